@@ -1,0 +1,1 @@
+//! Turns GCN machine IR into listings and code objects.

@@ -1,0 +1,1 @@
+//! GCN targets, instruction definitions, encodings and machine IR.

@@ -1,0 +1,1 @@
+//! LLVM IR for egisel: reader, analyses, lowering passes and reference interpreter.

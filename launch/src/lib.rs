@@ -1,0 +1,1 @@
+//! Launch files: what to run, and what came of it.

@@ -1,0 +1,1 @@
+//! Reads, types and evaluates egisel's rules and instruction semantics.

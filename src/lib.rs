@@ -1,0 +1,1 @@
+//! A compiler back end for AMD GCN GPUs.

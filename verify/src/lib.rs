@@ -1,0 +1,1 @@
+//! Verifies egisel's rules, and checks its output against the IR.
