@@ -1,1 +1,33 @@
 //! LLVM IR for egisel: reader, analyses, lowering passes and reference interpreter.
+
+/// Declares a dense index into one of the IR's tables.
+macro_rules! index_type {
+    ($name:ident) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+
+mod constant;
+mod error;
+mod function;
+mod inst;
+mod layout;
+mod metadata;
+mod module;
+mod types;
+
+pub use constant::*;
+pub use error::*;
+pub use function::*;
+pub use inst::*;
+pub use layout::*;
+pub use metadata::*;
+pub use module::*;
+pub use types::*;
