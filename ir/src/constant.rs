@@ -30,7 +30,11 @@ pub enum ConstKind {
     Global(GlobalId),
     Function(FuncId),
     /// A cast, `getelementptr`, binary or vector operation, with operands as the instruction's.
-    Expr { op: Op, flags: Flags, operands: Box<[ConstId]> },
+    Expr {
+        op: Op,
+        flags: Flags,
+        operands: Box<[ConstId]>,
+    },
     /// A `metadata` argument of an intrinsic: its string (`!"a"` or `!{!"a"}`), or else empty.
     Metadata(Box<str>),
 }

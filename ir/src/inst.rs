@@ -68,7 +68,9 @@ pub enum Op {
     /// A predecessor with several edges here is listed once for each, with the same value.
     Phi(Span),
     /// `base, indices...`, any of which may be a vector. Indices into structs are constants.
-    Gep { source: TypeId },
+    Gep {
+        source: TypeId,
+    },
     /// `vector, index`
     ExtractElement,
     /// `vector, element, index`
@@ -80,7 +82,10 @@ pub enum Op {
     /// `aggregate, member, indices...`; the indices are `i32` constants.
     InsertValue,
     /// `count`, which is `i32 1` where the text has none.
-    Alloca { allocated: TypeId, align: u32 },
+    Alloca {
+        allocated: TypeId,
+        align: u32,
+    },
     /// `pointer`
     Load(Access),
     /// `value, pointer`

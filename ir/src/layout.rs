@@ -72,7 +72,8 @@ impl DataLayout {
             "p" => {
                 let space = if rest.starts_with(':') { 0 } else { field(0)? };
                 let bits = field(1).filter(|bits| bits % 32 == 0 && (32..=256).contains(bits))?;
-                let index_bits = Some(field(4).unwrap_or(bits)).filter(|n| (1..=bits).contains(n))?;
+                let index_bits =
+                    Some(field(4).unwrap_or(bits)).filter(|n| (1..=bits).contains(n))?;
                 self.pointers.retain(|pointer| pointer.space != space);
                 self.pointers.push(Pointer { space, bits, align: align(2)?, index_bits });
             }

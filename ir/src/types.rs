@@ -49,8 +49,15 @@ pub enum Type {
     /// Element (an integer, float or pointer) and length (at least 1).
     Vector(TypeId, u32),
     Array(TypeId, u64),
-    Struct { fields: Box<[TypeId]>, packed: bool },
-    Function { result: TypeId, params: Box<[TypeId]>, variadic: bool },
+    Struct {
+        fields: Box<[TypeId]>,
+        packed: bool,
+    },
+    Function {
+        result: TypeId,
+        params: Box<[TypeId]>,
+        variadic: bool,
+    },
     /// A struct with no body, or a target extension type. It has no size.
     Opaque(Box<str>),
     Label,

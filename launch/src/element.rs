@@ -100,7 +100,8 @@ impl Element {
         let bits = if magnitude == "nan" {
             infinity | (fraction ^ fraction >> 1)
         } else if let Some(payload) = magnitude.strip_prefix("nan:0x") {
-            infinity | u64::from_str_radix(payload, 16).ok().filter(|n| (1..=fraction).contains(n))?
+            infinity
+                | u64::from_str_radix(payload, 16).ok().filter(|n| (1..=fraction).contains(n))?
         } else if let Some(digits) = magnitude.strip_prefix("0x") {
             self.float_bits(hex_float(digits)?)
         } else {

@@ -203,7 +203,9 @@ impl WrittenLaunch {
 
 fn decode(element: Element, key: &str, index: usize, value: &Value) -> Result<u64, String> {
     let name = || format!("{element:?}").to_lowercase();
-    element.decode(value).ok_or_else(|| format!("{key}[{index}]: {value} is not a valid {}", name()))
+    element
+        .decode(value)
+        .ok_or_else(|| format!("{key}[{index}]: {value} is not a valid {}", name()))
 }
 
 impl WrittenArg {
