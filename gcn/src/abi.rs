@@ -1,0 +1,214 @@
+//! What lowering learns about a module and the emitter needs: symbols, entry conventions and the
+//! properties of memory accesses. Selection passes all of it through.
+
+/// An index into [`Linkage::symbols`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SymbolId(pub u32);
+
+/// Everything in a module but its code.
+#[derive(Clone, Debug, Default)]
+pub struct Linkage {
+    pub symbols: Vec<Symbol>,
+    /// 5 or 6.
+    pub code_object_version: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub binding: Binding,
+    pub visibility: Visibility,
+    pub kind: SymbolKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Local,
+    Global,
+    Weak,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Default,
+    Hidden,
+    Protected,
+}
+
+#[derive(Clone, Debug)]
+pub enum SymbolKind {
+    /// Defined by the function whose [`FunctionInfo::symbol`] this is.
+    Function,
+    Data(Data),
+    /// Defined in another object.
+    External,
+}
+
+/// A variable in global or constant memory. LDS variables have no symbol: they are constants.
+#[derive(Clone, Debug)]
+pub struct Data {
+    pub size: u64,
+    pub align: u32,
+    pub writable: bool,
+    /// The initial contents; what lies between their end and `size` is zero.
+    pub bytes: Vec<u8>,
+    pub pointers: Vec<DataPointer>,
+}
+
+/// A 64-bit address stored in a variable.
+#[derive(Clone, Copy, Debug)]
+pub struct DataPointer {
+    pub offset: u64,
+    pub symbol: SymbolId,
+    pub addend: i64,
+}
+
+/// A function's properties, apart from its code.
+#[derive(Clone, Debug)]
+pub struct FunctionInfo {
+    pub symbol: SymbolId,
+    pub convention: Convention,
+    pub float_mode: FloatMode,
+    /// Bytes a lane of static allocas. They start at address 0 in a kernel, and at
+    /// [`Input::FrameBase`] in any other function.
+    pub frame_bytes: u32,
+    pub frame_align: u32,
+    /// Static LDS, with that of every callee.
+    pub lds_bytes: u32,
+    /// The least and the most work-items in a group.
+    pub group_size: (u32, u32),
+    /// `amdgpu-waves-per-eu`: the least and the most waves a SIMD.
+    pub waves: Option<(u32, u32)>,
+    /// The hardware inputs that this function or anything that it calls may read.
+    pub inputs: Vec<Input>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Convention {
+    Kernel(Kernel),
+    /// Takes and returns this many 32-bit words, each in a vector register.
+    Callable { parameters: u32, results: u32 },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Kernel {
+    /// The explicit arguments, then the hidden ones that the code may read.
+    pub arguments: Vec<KernelArgument>,
+    pub kernarg_bytes: u32,
+    pub kernarg_align: u32,
+    pub required_group_size: Option<[u32; 3]>,
+    pub uniform_group_size: bool,
+    /// The source language and its version.
+    pub language: Option<(String, [u32; 2])>,
+}
+
+/// One entry of the metadata's `.args`; each field is the key of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct KernelArgument {
+    pub name: Option<String>,
+    pub type_name: Option<String>,
+    pub offset: u32,
+    pub size: u32,
+    pub value_kind: &'static str,
+    pub address_space: Option<&'static str>,
+    pub access: Option<&'static str>,
+    pub actual_access: Option<&'static str>,
+    pub pointee_align: Option<u32>,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+    pub is_pipe: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatMode {
+    pub denormals_f32: bool,
+    pub denormals_f16_f64: bool,
+    pub ieee: bool,
+    pub dx10_clamp: bool,
+}
+
+/// A value that is in a register, or that the prologue makes, when a function starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Input {
+    /// 32 bits in a vector register, by axis.
+    WorkItemId(u8),
+    /// 32 bits, scalar, by axis.
+    WorkGroupId(u8),
+    /// 64 bits, scalar, as are the next four. Kernels only.
+    KernargPointer,
+    /// Callable functions only: a kernel finds its hidden arguments from `KernargPointer`.
+    HiddenArgumentPointer,
+    DispatchPointer,
+    QueuePointer,
+    DispatchId,
+    /// 32 bits, scalar: the high half of a flat pointer into LDS.
+    SharedAperture,
+    /// 32 bits, scalar: the high half of a flat pointer into private memory.
+    PrivateAperture,
+    /// 32 bits, scalar: the private address of a callable function's allocas.
+    FrameBase,
+    /// One 32-bit word of a callable function's parameters, in a vector register.
+    Parameter(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Flat,
+    Global,
+    /// Global memory that nothing writes while the access can see it, read in aligned whole
+    /// words: what the scalar cache may serve.
+    Constant,
+    Local,
+    Private,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ordering {
+    NotAtomic,
+    Monotonic,
+    Acquire,
+    Release,
+    AcquireRelease,
+    SequentiallyConsistent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    SingleThread,
+    Wavefront,
+    Workgroup,
+    Agent,
+    System,
+}
+
+/// How an atomic access or a fence orders memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sync {
+    pub ordering: Ordering,
+    pub scope: Scope,
+    /// A `-one-as` scope: only the accessed address space is ordered.
+    pub one_space: bool,
+}
+
+/// An index into a function's table of [`Access`]es.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AccessId(pub u32);
+
+/// What the scheduler and the memory model need to know of one load, store or atomic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub space: Space,
+    pub sync: Sync,
+    pub volatile: bool,
+    pub nontemporal: bool,
+    /// Nothing in the function writes what this reads.
+    pub invariant: bool,
+    /// Accesses that name different objects do not overlap.
+    pub object: Option<u32>,
+    /// The bytes touched are `offset..offset + bytes` from the address that `base` names, so
+    /// accesses in one block with one `base` and disjoint ranges do not overlap in any one lane.
+    pub base: u32,
+    pub offset: i64,
+    pub bytes: u32,
+}
