@@ -1,0 +1,109 @@
+//! Runs compiled expressions, on one set of inputs or on a wave of them.
+
+use super::{Node, NodeId, Prim, mask};
+
+/// The names that `(mode NAME)` takes, each with its bit in [`Machine::mode`].
+pub const MODE_BITS: [(&str, u8); 6] = [
+    ("denormals-in-32", 4),
+    ("denormals-out-32", 5),
+    ("denormals-in-64", 6),
+    ("denormals-out-64", 7),
+    ("dx10-clamp", 8),
+    ("ieee", 9),
+];
+
+/// What `feature`, `target` and `mode` read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Machine<'a> {
+    /// Bit `i` stands for `Library::features[i]`.
+    pub features: u128,
+    /// In the order of `Library::parameters`.
+    pub parameters: &'a [u64],
+    /// Laid out as the hardware's MODE register.
+    pub mode: u32,
+}
+
+impl Machine<'_> {
+    /// The value of a leaf other than an input.
+    #[inline]
+    pub fn leaf(&self, node: &Node) -> u64 {
+        match node.prim {
+            Prim::Feature => (self.features >> node.value) as u64 & 1,
+            Prim::Target => self.parameters[node.value as usize] & mask(node.width),
+            Prim::Mode => u64::from(self.mode >> node.value) & 1,
+            _ => node.value,
+        }
+    }
+}
+
+/// Computes every node into the same place of `values`, which must be at least as long.
+#[inline]
+pub fn evaluate(nodes: &[Node], inputs: &[u64], machine: &Machine, values: &mut [u64]) {
+    for (index, node) in nodes.iter().enumerate() {
+        values[index] = match node.prim {
+            Prim::Input => inputs[node.value as usize] & mask(node.width),
+            Prim::Const | Prim::Feature | Prim::Target | Prim::Mode => machine.leaf(node),
+            _ => {
+                let [a, b, c] = node.args;
+                node.apply(values[a as usize], values[b as usize], values[c as usize])
+            }
+        };
+    }
+}
+
+/// Evaluates up to 64 lanes at once, and keeps its memory between runs.
+#[derive(Clone, Debug, Default)]
+pub struct Lanes {
+    values: Vec<[u64; 64]>,
+}
+
+impl Lanes {
+    /// Computes the first `lanes` lanes. `load` fills in the input with a given index.
+    pub fn evaluate(
+        &mut self,
+        nodes: &[Node],
+        lanes: usize,
+        machine: &Machine,
+        mut load: impl FnMut(usize, &mut [u64]),
+    ) {
+        if self.values.len() < nodes.len() {
+            self.values.resize(nodes.len(), [0; 64]);
+        }
+        for (index, node) in nodes.iter().enumerate() {
+            let (earlier, rest) = self.values.split_at_mut(index);
+            let out = &mut rest[0][..lanes];
+            if node.prim == Prim::Input {
+                load(node.value as usize, out);
+                out.iter_mut().for_each(|value| *value &= mask(node.width));
+            } else if node.prim.arity() == 0 {
+                out.fill(machine.leaf(node));
+            } else {
+                apply_to_lanes(*node, earlier, out);
+            }
+        }
+    }
+
+    /// A node's value in each lane of the last evaluation. Lanes beyond its count hold leftovers.
+    pub fn value(&self, id: NodeId) -> &[u64; 64] {
+        &self.values[id as usize]
+    }
+}
+
+fn apply_to_lanes(node: Node, earlier: &[[u64; 64]], out: &mut [u64]) {
+    let [a, b, c] = node.args.map(|id| &earlier[id as usize][..out.len()]);
+    // The common operations each get a loop with no dispatch inside it.
+    macro_rules! dispatch {
+        ($($prim:ident)*) => {
+            match node.prim {
+                $(Prim::$prim => for lane in 0..out.len() {
+                    out[lane] = node.apply_as(Prim::$prim, a[lane], b[lane], c[lane]);
+                })*
+                _ => for lane in 0..out.len() {
+                    out[lane] = node.apply(a[lane], b[lane], c[lane]);
+                }
+            }
+        };
+    }
+    dispatch!(Not Zext Sext Trunc Add Sub Mul And Or Xor Shl LShr AShr Eq ULt SLt If
+        FNeg FAbs IsNan Flush FAdd FSub FMul Fma FEq FLt FLe);
+}

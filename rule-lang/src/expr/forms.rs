@@ -1,0 +1,414 @@
+//! The built-in functions, lowered to primitives.
+
+use super::builder::Open;
+use super::{Builder, Literal, MODE_BITS, Node, NodeId, Prim, Value, float};
+use crate::sexp::Sexp;
+use crate::{Diagnostic, Span};
+
+/// How a built-in function takes its operands.
+#[derive(Clone, Copy)]
+enum Shape {
+    /// As many operands as the primitive has, all as wide as the result.
+    Plain(Prim),
+    /// Folds one or more operands from the left.
+    Chain(Prim),
+    /// The second operand has a width of its own.
+    Shift(Prim),
+    Compare {
+        prim: Prim,
+        swap: bool,
+        negate: bool,
+    },
+    /// The result's width, then one operand.
+    Convert(Prim),
+    /// A question about one float, or a change to its bits.
+    Class,
+    /// Has its own code, and this many operands.
+    Special(usize),
+    /// Has its own code, and at least this many operands.
+    Variadic(usize),
+}
+
+const fn compare(prim: Prim, swap: bool, negate: bool) -> Shape {
+    Shape::Compare { prim, swap, negate }
+}
+
+#[rustfmt::skip]
+const FUNCTIONS: &[(&str, Shape)] = {
+    use {Prim::*, Shape::*};
+    &[
+        ("+", Chain(Add)), ("-", Chain(Sub)), ("*", Chain(Mul)), ("neg", Special(1)),
+        ("and", Chain(And)), ("or", Chain(Or)), ("xor", Chain(Xor)), ("not", Plain(Not)),
+        ("umin", Chain(UMin)), ("umax", Chain(UMax)), ("smin", Chain(SMin)), ("smax", Chain(SMax)),
+        ("umulh", Plain(UMulH)), ("smulh", Plain(SMulH)),
+        ("udiv", Plain(UDiv)), ("sdiv", Plain(SDiv)), ("urem", Plain(URem)), ("srem", Plain(SRem)),
+        ("shl", Shift(Shl)), ("lshr", Shift(LShr)), ("ashr", Shift(AShr)),
+        ("=", compare(Eq, false, false)), ("!=", compare(Eq, false, true)),
+        ("u<", compare(ULt, false, false)), ("u>=", compare(ULt, false, true)),
+        ("u>", compare(ULt, true, false)), ("u<=", compare(ULt, true, true)),
+        ("s<", compare(SLt, false, false)), ("s>=", compare(SLt, false, true)),
+        ("s>", compare(SLt, true, false)), ("s<=", compare(SLt, true, true)),
+        ("popcount", Plain(Popcount)), ("clz", Plain(Clz)), ("ctz", Plain(Ctz)),
+        ("reverse", Plain(Reverse)),
+        ("zext", Convert(Zext)), ("sext", Convert(Sext)), ("trunc", Convert(Trunc)),
+        ("resize", Special(2)), ("as", Special(2)), ("width", Special(1)),
+        ("bits", Special(3)), ("bit", Special(2)), ("concat", Variadic(1)),
+        ("low-bits", Special(2)), ("sext-bits", Special(2)),
+        ("f+", Plain(FAdd)), ("f-", Plain(FSub)), ("f*", Plain(FMul)), ("f/", Plain(FDiv)),
+        ("fma", Plain(Fma)), ("fma-scaled", Special(4)), ("fsqrt", Plain(FSqrt)),
+        ("fneg", Plain(FNeg)), ("fabs", Plain(FAbs)), ("flush", Plain(Flush)),
+        ("ffloor", Plain(FFloor)), ("fceil", Plain(FCeil)),
+        ("ftrunc", Plain(FTrunc)), ("frint", Plain(FRint)),
+        ("f=", compare(FEq, false, false)),
+        ("f<", compare(FLt, false, false)), ("f>", compare(FLt, true, false)),
+        ("f<=", compare(FLe, false, false)), ("f>=", compare(FLe, true, false)),
+        ("nan?", Class), ("snan?", Class), ("inf?", Class), ("zero?", Class),
+        ("denormal?", Class), ("negative?", Special(1)), ("quiet", Class),
+        ("ldexp", Shift(Ldexp)), ("frexp-mantissa", Plain(FrexpMantissa)), ("frexp-exponent", Class),
+        ("fconvert", Convert(FConvert)), ("fconvert-toward-zero", Convert(FConvertTowardZero)),
+        ("signed->float", Convert(SignedToFloat)), ("unsigned->float", Convert(UnsignedToFloat)),
+        ("float->signed", Convert(FloatToSigned)), ("float->unsigned", Convert(FloatToUnsigned)),
+        ("exp2", Plain(Exp2)), ("log2", Plain(Log2)), ("sin", Plain(Sin)), ("cos", Plain(Cos)),
+        ("rsqrt", Plain(Rsqrt)), ("sin-turns", Plain(SinTurns)), ("cos-turns", Plain(CosTurns)),
+        ("if", Variadic(3)), ("nth", Variadic(2)), ("let", Special(2)),
+        ("feature", Special(1)), ("target", Special(1)), ("mode", Special(1)),
+    ]
+};
+
+pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
+    FUNCTIONS.iter().map(|&(name, _)| name)
+}
+
+/// Whether the primitive reads its first operand as a float.
+pub(super) fn is_float(prim: Prim) -> bool {
+    use Prim::*;
+    let within = |first: Prim, last: Prim| (first as u8..=last as u8).contains(&(prim as u8));
+    within(FNeg, FConvertTowardZero)
+        || within(FloatToSigned, CosTurns)
+        || within(FAdd, Ldexp)
+        || within(Fma, FmaScaled)
+}
+
+/// An operand, and where it was written.
+type Operand = (Value, Span);
+
+impl Builder<'_> {
+    /// Compiles a use of a built-in function, if `name` is one.
+    pub(super) fn built_in(&mut self, name: &str, operands: &[Sexp], span: Span) -> Option<Value> {
+        let &(_, shape) = FUNCTIONS.iter().find(|(known, _)| *known == name)?;
+        let (least, exact) = match shape {
+            Shape::Plain(prim) => (prim.arity(), true),
+            Shape::Chain(prim) => (1 + usize::from(prim == Prim::Sub), false),
+            Shape::Shift(_) | Shape::Compare { .. } | Shape::Convert(_) => (2, true),
+            Shape::Class => (1, true),
+            Shape::Special(count) => (count, true),
+            Shape::Variadic(least) => (least, false),
+        };
+        if operands.len() < least || (exact && operands.len() > least) {
+            let wanted = format!("{}{least}", if exact { "" } else { "at least " });
+            return Some(self.wrong_count(name, &wanted, operands.len(), span));
+        }
+        let value = match name {
+            "if" => self.choice(operands, span),
+            "feature" | "target" | "mode" => self.machine_leaf(name, &operands[0]),
+            _ => self.function(name, shape, operands, span),
+        };
+        Some(value.unwrap_or(Value::Invalid))
+    }
+
+    fn function(
+        &mut self,
+        name: &str,
+        shape: Shape,
+        written: &[Sexp],
+        span: Span,
+    ) -> Option<Value> {
+        let operands: Vec<Operand> = written.iter().map(|it| (self.value(it), it.span)).collect();
+        if let Shape::Plain(prim) | Shape::Compare { prim, .. } = shape
+            && is_float(prim)
+        {
+            written.iter().for_each(|operand| self.refuse_integer_as_float(operand));
+        }
+        match shape {
+            Shape::Plain(prim) => self.uniform(prim, &operands, span),
+            Shape::Chain(prim) => {
+                let width = operands.iter().find_map(|&(value, _)| self.width_of(value));
+                let mut total = operands[0];
+                if let Some(width) = width {
+                    total.0 = Value::Node(self.at_width(total.0, width, total.1)?);
+                }
+                for &operand in &operands[1..] {
+                    total.0 = self.uniform(prim, &[total, operand], span)?;
+                }
+                Some(total.0)
+            }
+            Shape::Shift(prim) => self.shift(prim, operands[0], operands[1], span),
+            Shape::Compare { prim, swap, negate } => {
+                let mut ids = self.same_width(&operands, is_float(prim))?;
+                if swap {
+                    ids.reverse();
+                }
+                let holds = self.graph.op(prim, &ids);
+                Some(Value::Node(if negate { self.graph.op(Prim::Not, &[holds]) } else { holds }))
+            }
+            Shape::Convert(prim) => self.conversion(name, prim, operands[0], operands[1]),
+            Shape::Class => self.class(name, operands[0]).map(Value::Node),
+            Shape::Special(_) | Shape::Variadic(_) => self.special(name, &operands, span),
+        }
+    }
+
+    /// `(f+ x 1)` would add the smallest denormal, which nobody means.
+    fn refuse_integer_as_float(&mut self, operand: &Sexp) {
+        if let Some(text) = operand.atom()
+            && let Some(Literal::Integer(value)) = Literal::parse(text)
+            && value != 0
+            && !text.starts_with("0x")
+        {
+            let error = Diagnostic::new(operand.span, "expected a float, found an integer");
+            self.report(error.with_help(format!("write `{value}.0`, or the bits in hexadecimal")));
+        }
+    }
+
+    /// Brings operands to the width of the first that has one.
+    fn same_width(&mut self, operands: &[Operand], float: bool) -> Option<Vec<NodeId>> {
+        if operands.iter().any(|&(value, _)| value == Value::Invalid) {
+            return None;
+        }
+        let sized = operands.iter().find(|&&(value, _)| self.width_of(value).is_some());
+        let &(leader, span) = sized.unwrap_or(&operands[0]);
+        let leader = self.settle(leader, span)?;
+        let width = self.graph.width(leader);
+        if float && !float::is_float_width(width) {
+            self.fail(span, format!("a float has 16, 32 or 64 bits, not {width}"));
+            return None;
+        }
+        operands.iter().map(|&(value, span)| self.at_width(value, width, span)).collect()
+    }
+
+    /// An operation as wide as its operands, which stays open if they all are.
+    fn uniform(&mut self, prim: Prim, operands: &[Operand], span: Span) -> Option<Value> {
+        if operands.iter().all(|(value, _)| matches!(value, Value::Open(_))) {
+            let values = operands.iter().map(|&(value, _)| value).collect();
+            return Some(self.open(Open::Operation(prim, values), span));
+        }
+        let ids = self.same_width(operands, is_float(prim))?;
+        Some(Value::Node(self.graph.op(prim, &ids)))
+    }
+
+    fn shift(&mut self, prim: Prim, value: Operand, amount: Operand, span: Span) -> Option<Value> {
+        let mut amount = self.settle(amount.0, amount.1)?;
+        if prim == Prim::Ldexp {
+            if self.graph.width(amount) > 32 {
+                amount = self.graph.op_constant(Prim::SMin, amount, i32::MAX as u64);
+                amount = self.graph.op_constant(Prim::SMax, amount, i32::MIN as u64);
+                amount = self.graph.resize(amount, 32);
+            }
+            amount = self.graph.convert(Prim::Sext, 32, &[amount]);
+        }
+        if let Value::Open(_) = value.0 {
+            return Some(
+                self.open(Open::Operation(prim, vec![value.0, Value::Node(amount)]), span),
+            );
+        }
+        let value = self.same_width(&[value], is_float(prim))?[0];
+        Some(Value::Node(self.graph.op(prim, &[value, amount])))
+    }
+
+    fn select(&mut self, test: NodeId, yes: Operand, no: Operand, span: Span) -> Option<Value> {
+        if let (Value::Open(_), Value::Open(_)) = (yes.0, no.0) {
+            let operands = vec![Value::Node(test), yes.0, no.0];
+            return Some(self.open(Open::Operation(Prim::If, operands), span));
+        }
+        let ids = self.same_width(&[yes, no], false)?;
+        Some(Value::Node(self.graph.op(Prim::If, &[test, ids[0], ids[1]])))
+    }
+
+    fn choice(&mut self, operands: &[Sexp], span: Span) -> Option<Value> {
+        if operands.len().is_multiple_of(2) {
+            return Some(self.fail(span, "this `if` lacks a value for when no condition holds"));
+        }
+        let mut otherwise = operands.last()?;
+        let mut arms = Vec::new();
+        for arm in operands.chunks_exact(2) {
+            let test = self.value(&arm[0]);
+            let test = self.at_width(test, 1, arm[0].span);
+            match test.and_then(|test| self.graph.as_constant(test)) {
+                Some(0) => {}
+                Some(_) => {
+                    otherwise = &arm[1];
+                    break;
+                }
+                None => arms.push((test, (self.value(&arm[1]), arm[1].span))),
+            }
+        }
+        let mut result = (self.value(otherwise), otherwise.span);
+        for (test, value) in arms.into_iter().rev() {
+            result.0 = self.select(test?, value, result, span)?;
+        }
+        Some(result.0)
+    }
+
+    fn machine_leaf(&mut self, kind: &str, operand: &Sexp) -> Option<Value> {
+        let known: Vec<&str> = match kind {
+            "feature" => self.library.features.iter().map(String::as_str).collect(),
+            "target" => self.library.parameters.iter().map(String::as_str).collect(),
+            _ => MODE_BITS.iter().map(|&(name, _)| name).collect(),
+        };
+        let name = operand.to_string();
+        let Some(index) = known.iter().position(|&known| known == name) else {
+            let error = Diagnostic::new(operand.span, format!("unknown {kind} name `{name}`"));
+            let error = error.with_help(format!("the names are: {}", known.join(", ")));
+            return Some(self.report(error.suggesting(&name, known)));
+        };
+        Some(match kind {
+            "feature" => Value::Node(self.graph.leaf(Prim::Feature, index as u64, 1)),
+            "target" => self.open(Open::Target(index as u64), operand.span),
+            _ => Value::Node(self.graph.leaf(Prim::Mode, MODE_BITS[index].1.into(), 1)),
+        })
+    }
+
+    /// An operand that must be a constant from `least` to `most`.
+    fn static_number(&mut self, (value, span): Operand, least: i64, most: i64) -> Option<i64> {
+        let id = self.settle(value, span)?;
+        match self.graph.as_constant(id).map(|number| number as i64) {
+            Some(number) if (least..=most).contains(&number) => return Some(number),
+            Some(number) => self.fail(span, format!("expected {least} to {most}, found {number}")),
+            None => self.fail(span, "this must be a number that no input or target changes"),
+        };
+        None
+    }
+
+    fn conversion(&mut self, name: &str, prim: Prim, to: Operand, of: Operand) -> Option<Value> {
+        use Prim::*;
+        let width = self.static_number(to, 1, 64)? as u8;
+        if matches!((prim, of.0), (Zext | Sext, Value::Open(_))) {
+            return self.at_width(of.0, width, of.1).map(Value::Node);
+        }
+        let id = self.same_width(&[of], is_float(prim))?[0];
+        let from = self.graph.width(id);
+        let possible = match prim {
+            Zext | Sext => width >= from,
+            Trunc => width <= from,
+            FloatToSigned | FloatToUnsigned => true,
+            _ => float::is_float_width(width),
+        };
+        if !possible {
+            return Some(self.fail(to.1, format!("`{name}` cannot make {width} bits from {from}")));
+        }
+        Some(Value::Node(self.graph.convert(prim, width, &[id])))
+    }
+
+    fn class(&mut self, name: &str, operand: Operand) -> Option<NodeId> {
+        let id = self.same_width(&[operand], true)?[0];
+        let graph = &mut self.graph;
+        let width = graph.width(id);
+        let magnitude = graph.op(Prim::FAbs, &[id]);
+        Some(match name {
+            "nan?" => graph.op(Prim::IsNan, &[id]),
+            "inf?" => graph.op_constant(Prim::Eq, magnitude, float::infinity(width)),
+            "zero?" => graph.op_constant(Prim::Eq, magnitude, 0),
+            "quiet" => graph.op_constant(Prim::Or, id, float::quiet_bit(width)),
+            "frexp-exponent" => graph.op(Prim::FrexpExponent, &[id]),
+            "snan?" => {
+                let payload = graph.op_constant(Prim::Sub, magnitude, float::infinity(width) + 1);
+                graph.op_constant(Prim::ULt, payload, float::quiet_bit(width) - 1)
+            }
+            _ => {
+                let below = graph.op_constant(Prim::Sub, magnitude, 1);
+                graph.op_constant(Prim::ULt, below, 2 * float::quiet_bit(width) - 1)
+            }
+        })
+    }
+
+    fn special(&mut self, name: &str, operands: &[Operand], span: Span) -> Option<Value> {
+        let (first, last) = (operands[0], *operands.last()?);
+        let id = match name {
+            "neg" => {
+                let zero = self.open(Open::Literal(Literal::Integer(0)), span);
+                return self.uniform(Prim::Sub, &[(zero, span), first], span);
+            }
+            "width" => {
+                let id = self.settle(first.0, first.1)?;
+                let width = Literal::Integer(self.graph.width(id).into());
+                return Some(self.open(Open::Literal(width), span));
+            }
+            "low-bits" => {
+                let ones = self.open(Open::Literal(Literal::Integer(-1)), span);
+                let high = self.shift(Prim::Shl, (ones, span), first, span)?;
+                let low = self.uniform(Prim::Not, &[(high, span)], span)?;
+                return self.uniform(Prim::And, &[last, (low, span)], span);
+            }
+            "nth" => {
+                let index = self.settle(first.0, first.1)?;
+                let mut result = last;
+                for (place, &value) in operands[1..operands.len() - 1].iter().enumerate().rev() {
+                    if place as u64 <= super::mask(self.graph.width(index)) {
+                        let test = self.graph.op_constant(Prim::Eq, index, place as u64);
+                        result.0 = self.select(test, value, result, span)?;
+                    }
+                }
+                return Some(result.0);
+            }
+            "as" => {
+                let width = self.static_number(first, 1, 64)? as u8;
+                self.at_width(last.0, width, last.1)?
+            }
+            "fma-scaled" => {
+                let value = self.static_number(first, -4096, 4096)? as u64;
+                let args = self.same_width(&operands[1..], true)?.try_into().ok()?;
+                let [first, ..]: [NodeId; 3] = args;
+                let width = self.graph.width(first);
+                self.graph.add(Node { value, args, prim: Prim::FmaScaled, width })
+            }
+            "concat" => self.concat(operands, span)?,
+            _ => self.bit_field(name, operands)?,
+        };
+        Some(Value::Node(id))
+    }
+
+    fn concat(&mut self, operands: &[Operand], span: Span) -> Option<NodeId> {
+        let mut joined = None;
+        for &(value, place) in operands {
+            if let Value::Open(_) = value {
+                let error = Diagnostic::new(place, "nothing here gives this part a width");
+                self.report(error.with_help("state one, as in `(as 16 0)`"));
+                return None;
+            }
+            let part = self.settle(value, place)?;
+            if joined.map_or(0, |high| self.graph.width(high)) + self.graph.width(part) > 64 {
+                self.fail(span, "the parts add up to more than 64 bits");
+                return None;
+            }
+            joined = Some(joined.map_or(part, |high| self.graph.concat(high, part)));
+        }
+        joined
+    }
+
+    /// The forms that take some of the bits of their last operand.
+    fn bit_field(&mut self, name: &str, operands: &[Operand]) -> Option<NodeId> {
+        let (first, &(value, span)) = (operands[0], operands.last()?);
+        let id = self.settle(value, span)?;
+        let width = self.graph.width(id);
+        Some(match name {
+            "negative?" => self.graph.op_constant(Prim::SLt, id, 0),
+            "resize" => {
+                let width = self.static_number(first, 1, 64)? as u8;
+                self.graph.resize(id, width)
+            }
+            "sext-bits" => {
+                let count = self.settle(first.0, first.1)?;
+                let count = self.graph.resize(count, self.graph.width(count).max(8));
+                let count = self.graph.op_constant(Prim::UMin, count, width.into());
+                let whole = self.graph.constant(width.into(), self.graph.width(count));
+                let unused = self.graph.op(Prim::Sub, &[whole, count]);
+                let raised = self.graph.op(Prim::Shl, &[id, unused]);
+                self.graph.op(Prim::AShr, &[raised, unused])
+            }
+            _ => {
+                let high = self.static_number(first, 0, i64::from(width) - 1)?;
+                let low = self.static_number(operands[operands.len() - 2], 0, high)?;
+                self.graph.extract(id, low as u8, (high - low + 1) as u8)
+            }
+        })
+    }
+}
