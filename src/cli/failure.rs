@@ -1,0 +1,104 @@
+//! How a command ends, and how a diagnostic looks.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// Why a command did not succeed. Each text is ready to print.
+#[derive(Debug)]
+pub enum Failure {
+    /// The input was refused.
+    Refused(String),
+    /// A check failed, and the command has already said which.
+    Reported,
+    Usage(String),
+    /// A fault in egisel itself.
+    Internal(String),
+}
+
+impl Failure {
+    pub fn refused(message: impl Display) -> Self {
+        Failure::Refused(plain(Level::ERROR, &message.to_string()))
+    }
+
+    pub fn usage(message: impl Display) -> Self {
+        Failure::Usage(plain(Level::ERROR, &message.to_string()))
+    }
+
+    pub fn internal(message: impl Display) -> Self {
+        Failure::Internal(plain(Level::ERROR, &format!("internal error in egisel: {message}")))
+    }
+
+    /// Prints the failure and returns its exit status.
+    pub fn report(self) -> u8 {
+        let (text, status) = match self {
+            Failure::Reported => return 1,
+            Failure::Refused(text) => (text, 1),
+            Failure::Usage(text) => (text, 2),
+            Failure::Internal(text) => (text, 70),
+        };
+        note(&text);
+        status
+    }
+}
+
+/// Runs a command. A panic is an internal error.
+pub fn exit_status(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode {
+    panic::set_hook(Box::new(|panic| {
+        note(&format!("egisel {panic}"));
+        let trace = std::backtrace::Backtrace::capture();
+        if trace.status() == std::backtrace::BacktraceStatus::Captured {
+            note(&trace.to_string());
+        }
+    }));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(command));
+    match outcome.unwrap_or_else(|_| Err(Failure::internal("the command stopped early"))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => ExitCode::from(failure.report()),
+    }
+}
+
+/// Writes a line to standard error. If that is closed, nobody is left to tell.
+pub fn note(text: &str) {
+    let _ = writeln!(std::io::stderr().lock(), "{text}");
+}
+
+fn renderer() -> Renderer {
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    if colour { Renderer::styled() } else { Renderer::plain() }
+}
+
+/// A diagnostic that points at no place.
+pub fn plain(level: Level<'_>, message: &str) -> String {
+    renderer().render(&[Group::with_title(level.primary_title(message))])
+}
+
+/// A diagnostic that quotes the line of `text` in which the bytes `span` start. Its first line
+/// holds the place too, for scripts that keep no more.
+pub fn located(
+    level: Level<'_>,
+    file: &str,
+    text: &[u8],
+    span: Range<usize>,
+    message: &str,
+) -> String {
+    let at = span.start.min(text.len());
+    let start = text[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |i| i + 1);
+    let end = text[at..].iter().position(|&byte| byte == b'\n').map_or(text.len(), |i| at + i);
+    let number = text[..start].iter().filter(|&&byte| byte == b'\n').count() + 1;
+    let part = |range: Range<usize>| String::from_utf8_lossy(&text[range]);
+    let stop = span.end.clamp(at, end);
+    let (before, marked) = (part(start..at), part(at..stop));
+    let before = before.trim_start_matches('\u{feff}');
+    let line = format!("{before}{marked}{}", part(stop..end));
+    let line = line.trim_end_matches('\r');
+    let marked = before.len().min(line.len())..(before.len() + marked.len()).min(line.len());
+    let title = format!("{file}:{number}:{}: {message}", before.chars().count() + 1);
+    let excerpt =
+        Snippet::source(line).line_start(number).annotation(AnnotationKind::Primary.span(marked));
+    renderer().render(&[level.primary_title(title).element(excerpt)])
+}

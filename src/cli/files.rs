@@ -1,0 +1,101 @@
+//! Reading inputs, and writing results whole or not at all.
+
+use std::fmt::Display;
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use annotate_snippets::Level;
+
+use super::failure::{self, Failure};
+
+/// A file that has been read, under the name that diagnostics give it.
+pub struct Input {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
+    /// Reads a file, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Input, Failure> {
+        let (name, bytes) = if path == "-" {
+            let mut bytes = Vec::new();
+            ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else {
+            (path.display().to_string(), fs::read(path))
+        };
+        match bytes {
+            Ok(bytes) => Ok(Input { name, bytes }),
+            Err(error) => Err(Failure::refused(format!("cannot read {name}: {error}"))),
+        }
+    }
+
+    /// Refuses the input for what is at a byte offset.
+    pub fn error_at(&self, offset: usize, message: impl Display) -> Failure {
+        Failure::Refused(self.render(Level::ERROR, Some(offset), &message.to_string()))
+    }
+
+    /// Turns the library's refusal of this input into the command's.
+    pub fn failure(&self, error: egisel::Error) -> Failure {
+        match error {
+            egisel::Error::Input { offset: Some(offset), message } => {
+                self.error_at(offset, message)
+            }
+            egisel::Error::Input { offset: None, message } => {
+                Failure::refused(format!("{}: {message}", self.name))
+            }
+            egisel::Error::Options(message) => Failure::usage(message),
+            egisel::Error::Internal(message) => {
+                Failure::internal(format!("{}: {message}", self.name))
+            }
+        }
+    }
+
+    /// Prints a warning about this input.
+    pub fn warn(&self, message: &str) {
+        failure::note(&self.render(Level::WARNING, None, message));
+    }
+
+    fn render(&self, level: Level<'_>, offset: Option<usize>, message: &str) -> String {
+        match offset {
+            Some(at) => failure::located(level, &self.name, &self.bytes, at..at, message),
+            None => failure::plain(level, &format!("{}: {message}", self.name)),
+        }
+    }
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
+pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::refused(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a file, or standard output for `-`. An older file is replaced only by a whole new one.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+    if path == "-" {
+        return print(bytes);
+    }
+    replace(path, bytes.as_ref())
+        .map_err(|error| Failure::refused(format!("cannot write {}: {error}", path.display())))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    // A device or a pipe cannot be replaced, and a link is written through.
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let folder = path.parent().unwrap_or(&path);
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(bytes)?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.persist(&path).map(drop).map_err(|error| error.error)
+}

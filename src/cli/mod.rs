@@ -1,0 +1,30 @@
+//! The command line: one file a command, and what they share.
+
+mod compile;
+mod failure;
+mod files;
+mod flags;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A compiler back end for AMD GCN GPUs.
+#[derive(Parser)]
+#[command(name = "egisel", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Compile(compile::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse_from(flags::respell(std::env::args_os()));
+    failure::exit_status(|| match cli.command {
+        Command::Compile(args) => compile::run(args),
+    })
+}

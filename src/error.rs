@@ -1,0 +1,30 @@
+//! Why a compilation stopped.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    /// The IR is ill-formed or unsupported. `offset` counts bytes from the start of the source.
+    Input { offset: Option<usize>, message: String },
+    /// The [`Options`](crate::Options) name no processor, or something that does not exist.
+    Options(String),
+    /// A fault in egisel itself.
+    Internal(String),
+}
+
+impl From<egisel_ir::Error> for Error {
+    fn from(error: egisel_ir::Error) -> Self {
+        Error::Input { offset: Some(error.pos.0 as usize), message: error.message }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Input { message, .. } | Error::Options(message) => f.write_str(message),
+            Error::Internal(message) => write!(f, "internal error: {message}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
