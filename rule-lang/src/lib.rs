@@ -5,6 +5,13 @@
 
 mod diagnostic;
 pub mod expr;
+mod flags;
+mod rule_set;
 pub mod sexp;
 
 pub use diagnostic::{Diagnostic, Source, Span, closest};
+pub use flags::Flags;
+pub use rule_set::{
+    Access, AccessKind, Aligned, Expr, Kind, MAX_ARGS, MAX_SLOTS, Modifier, OpId, Operator, Rule,
+    RuleId, RuleSet, Space, Term, TermId,
+};

@@ -33,6 +33,11 @@ pub struct Definition {
 }
 
 impl Library {
+    /// The name of every built-in function and definition.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        forms::names().chain(self.definitions.keys().map(String::as_str))
+    }
+
     /// Takes in a `(define ...)` form. Its body is checked wherever it is used.
     pub fn define(&mut self, form: &Sexp) -> Result<(), Diagnostic> {
         let malformed = || Diagnostic::new(form.span, "expected `(define (NAME ARG...) BODY)`");

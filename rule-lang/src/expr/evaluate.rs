@@ -24,13 +24,14 @@ pub struct Machine<'a> {
 }
 
 impl Machine<'_> {
-    /// The value of a leaf other than an input.
+    /// The value of a leaf other than an input. No hint is known to hold.
     #[inline]
     pub fn leaf(&self, node: &Node) -> u64 {
         match node.prim {
             Prim::Feature => (self.features >> node.value) as u64 & 1,
             Prim::Target => self.parameters[node.value as usize] & mask(node.width),
             Prim::Mode => u64::from(self.mode >> node.value) & 1,
+            Prim::Uniform | Prim::Constant | Prim::SingleUse => 0,
             _ => node.value,
         }
     }
@@ -42,7 +43,7 @@ pub fn evaluate(nodes: &[Node], inputs: &[u64], machine: &Machine, values: &mut 
     for (index, node) in nodes.iter().enumerate() {
         values[index] = match node.prim {
             Prim::Input => inputs[node.value as usize] & mask(node.width),
-            Prim::Const | Prim::Feature | Prim::Target | Prim::Mode => machine.leaf(node),
+            prim if prim.arity() == 0 => machine.leaf(node),
             _ => {
                 let [a, b, c] = node.args;
                 node.apply(values[a as usize], values[b as usize], values[c as usize])

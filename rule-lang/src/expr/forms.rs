@@ -23,6 +23,8 @@ enum Shape {
     Convert(Prim),
     /// A question about one float, or a change to its bits.
     Class,
+    /// A question about what the compiler knows of an input.
+    Hint(Prim),
     /// Has its own code, and this many operands.
     Special(usize),
     /// Has its own code, and at least this many operands.
@@ -72,6 +74,7 @@ const FUNCTIONS: &[(&str, Shape)] = {
         ("rsqrt", Plain(Rsqrt)), ("sin-turns", Plain(SinTurns)), ("cos-turns", Plain(CosTurns)),
         ("if", Variadic(3)), ("nth", Variadic(2)), ("let", Special(2)),
         ("feature", Special(1)), ("target", Special(1)), ("mode", Special(1)),
+        ("uniform", Hint(Uniform)), ("constant", Hint(Constant)), ("single-use", Hint(SingleUse)),
     ]
 };
 
@@ -100,7 +103,7 @@ impl Builder<'_> {
             Shape::Plain(prim) => (prim.arity(), true),
             Shape::Chain(prim) => (1 + usize::from(prim == Prim::Sub), false),
             Shape::Shift(_) | Shape::Compare { .. } | Shape::Convert(_) => (2, true),
-            Shape::Class => (1, true),
+            Shape::Class | Shape::Hint(_) => (1, true),
             Shape::Special(count) => (count, true),
             Shape::Variadic(least) => (least, false),
         };
@@ -152,6 +155,17 @@ impl Builder<'_> {
                 Some(Value::Node(if negate { self.graph.op(Prim::Not, &[holds]) } else { holds }))
             }
             Shape::Convert(prim) => self.conversion(name, prim, operands[0], operands[1]),
+            Shape::Hint(prim) => {
+                let id = self.settle(operands[0].0, span)?;
+                Some(match self.graph.nodes()[id as usize] {
+                    Node { prim: Prim::Input, value, .. } => {
+                        Value::Node(self.graph.leaf(prim, value, 1))
+                    }
+                    _ => {
+                        self.fail(operands[0].1, format!("`{name}` asks about a pattern variable"))
+                    }
+                })
+            }
             Shape::Class => self.class(name, operands[0]).map(Value::Node),
             Shape::Special(_) | Shape::Variadic(_) => self.special(name, &operands, span),
         }

@@ -21,6 +21,12 @@ pub enum Prim {
     Target,
     /// Bit `value` of the float mode.
     Mode,
+    /// A hint: the compiler knows that input `value` is the same in every lane.
+    Uniform,
+    /// A hint: the compiler knows that input `value` is a constant.
+    Constant,
+    /// A hint: input `value` has one use.
+    SingleUse,
 
     Not,
     Popcount,
@@ -164,7 +170,7 @@ impl Node {
         let real = |value| float::decode(value, from);
         let round = |value| float::encode(value, width);
         let result = match prim {
-            Const | Input | Feature | Target | Mode => self.value,
+            Const | Input | Feature | Target | Mode | Uniform | Constant | SingleUse => self.value,
             Not => !a,
             Popcount => a.count_ones().into(),
             Clz => u64::from(a.leading_zeros()) + u64::from(width) - 64,
