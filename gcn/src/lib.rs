@@ -1,1 +1,45 @@
 //! GCN targets, instruction definitions, encodings and machine IR.
+//!
+//! Each instruction is one entry in `defs/`. The printer, the encoder, the decoder, the emulator
+//! and the rule verifier all derive from that entry.
+//!
+//! ```
+//! use egisel_gcn::{Inst, Modifiers, Operand, Target, op};
+//!
+//! let target = Target::by_name("gfx900").unwrap();
+//! let sources = [Operand::Const(7), Operand::vgpr(2, 1)];
+//! let add = Inst::new(op::V_ADD_U32, &[Operand::vgpr(1, 1)], &sources, Modifiers::NONE);
+//! assert_eq!(add.display(&target).to_string(), "v_add_u32_e32 v1, 7, v2");
+//!
+//! let mut bytes = Vec::new();
+//! add.encode(&target, &mut bytes).unwrap();
+//! assert_eq!(bytes, [0x87, 0x04, 0x02, 0x68]);
+//! ```
+
+pub mod abi;
+mod constant;
+mod def;
+mod encode;
+pub mod hazard;
+mod inst;
+mod legal;
+mod memory_model;
+pub mod mir;
+mod modifiers;
+mod named;
+mod occupancy;
+mod print;
+mod reg;
+mod target;
+
+pub use constant::is_inline_constant;
+pub use def::{Access, Counters, Def, Flags, Format, Kind, Memory, Number, Opcode, OperandDef};
+pub use def::{Slot, Space, Unit, op, variant};
+pub use inst::{Inst, MAX_OPERANDS};
+pub use legal::{Fit, Form, Illegal, Source, fit};
+pub use memory_model::{AddressSpace, ScopeRules};
+pub use modifiers::{Field, Modifiers, Select, Wait, is_dpp_control};
+pub use occupancy::{Budget, Usage};
+pub use print::{Listing, export_target_name};
+pub use reg::{Operand, Reg};
+pub use target::{Feature, Features, Property, Setting, Target, TargetError};

@@ -1,0 +1,392 @@
+//! The instruction table. `build/` generates it from the files in `defs/`.
+
+use crate::named::named_enum;
+use crate::{Feature, Features, Reg, Target};
+use std::fmt;
+
+include!(concat!(env!("OUT_DIR"), "/table.rs"));
+
+/// One instruction with one operand shape. It covers the e32, e64, SDWA and DPP encodings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Opcode(u16);
+
+impl Opcode {
+    pub const COUNT: usize = DEFS.len();
+
+    #[inline]
+    pub fn def(self) -> &'static Def {
+        &DEFS[self.0 as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        self.def().name
+    }
+
+    pub fn by_name(name: &str) -> Option<Opcode> {
+        DEFS.binary_search_by(|def| def.name.cmp(name)).ok().map(|i| Opcode(i as u16))
+    }
+
+    /// A dense index below [`Opcode::COUNT`].
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The inverse of [`Opcode::index`].
+    pub const fn from_index(index: usize) -> Opcode {
+        assert!(index < Opcode::COUNT);
+        Opcode(index as u16)
+    }
+
+    pub fn all() -> impl Iterator<Item = Opcode> {
+        (0..Opcode::COUNT).map(Opcode::from_index)
+    }
+
+    /// The target's opcode with this encoding.
+    pub(crate) fn find(target: &Target, format: Format, code: u16, variant: u8) -> Option<Opcode> {
+        let wanted = (format, code, variant);
+        let key = |opcode: &Opcode| (opcode.def().format, opcode.def().code, opcode.def().variant);
+        static BY_ENCODING: std::sync::LazyLock<Vec<Opcode>> = std::sync::LazyLock::new(|| {
+            let mut all: Vec<Opcode> = Opcode::all().collect();
+            all.sort_by_key(|opcode| {
+                (opcode.def().format, opcode.def().code, opcode.def().variant)
+            });
+            all
+        });
+        let first = BY_ENCODING.partition_point(|opcode| key(opcode) < wanted);
+        let same = BY_ENCODING[first..].iter().take_while(|opcode| key(opcode) == wanted);
+        same.copied().find(|opcode| target.supports(*opcode))
+    }
+}
+
+impl fmt::Debug for Opcode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Display for Opcode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// Everything that is known of one [`Opcode`].
+#[derive(Debug)]
+pub struct Def {
+    /// The mnemonic, with a suffix such as `_saddr` or `_rtn` where it has several shapes.
+    pub name: &'static str,
+    pub mnemonic: &'static str,
+    pub format: Format,
+    /// The value of the format's opcode field.
+    pub code: u16,
+    /// Which of the mnemonic's shapes this is: a set of the bits in [`variant`].
+    pub variant: u8,
+    /// In assembly order, then the implicit ones. `exec` is never listed: see [`Flags`].
+    pub results: &'static [OperandDef],
+    pub sources: &'static [OperandDef],
+    /// Cycles that one wave spends issuing it; a full-rate instruction takes 4.
+    pub cycles: u8,
+    pub memory: Option<Memory>,
+    pub flags: Flags,
+    /// The opcode that gives the same results with the first two sources exchanged.
+    pub commuted: Option<Opcode>,
+    pub needs: Features,
+    /// The `means` clause of the entry, as text.
+    pub(crate) meaning: &'static str,
+}
+
+/// The bits of [`Def::variant`].
+pub mod variant {
+    /// An atomic that returns the old value.
+    pub const RTN: u8 = 1;
+    /// A global or scratch access with a scalar base, or a scalar load with a register offset.
+    pub const SADDR: u8 = 2;
+    pub const OFFEN: u8 = 4;
+    pub const IDXEN: u8 = 8;
+    /// A DPP instruction with a tied source for the lanes that it leaves alone.
+    pub const DPP: u8 = 16;
+}
+
+impl Def {
+    #[inline]
+    pub const fn has(&self, flags: Flags) -> bool {
+        self.flags.0 & flags.0 != 0
+    }
+
+    #[inline]
+    pub const fn unit(&self) -> Unit {
+        use Format::*;
+        match self.format {
+            Sop1 | Sop2 | Sopk | Sopc => Unit::Salu,
+            Sopp => Unit::Control,
+            Smem => Unit::Smem,
+            Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vintrp => Unit::Valu,
+            Ds => Unit::Lds,
+            Flat | Global | Scratch | Mubuf | Mtbuf | Mimg => Unit::Vmem,
+            Exp => Unit::Export,
+        }
+    }
+
+    /// Whether what it does depends on `exec`, as for nearly every vector instruction.
+    pub const fn reads_exec(&self) -> bool {
+        let vector = matches!(self.unit(), Unit::Valu | Unit::Lds | Unit::Vmem | Unit::Export);
+        self.has(Flags::READS_EXEC) || (vector && !self.has(Flags::IGNORES_EXEC))
+    }
+
+    pub const fn writes_exec(&self) -> bool {
+        self.has(Flags::WRITES_EXEC)
+    }
+
+    /// Whether it must run even if no result is used.
+    pub fn has_side_effects(&self) -> bool {
+        self.has(Flags::EFFECT.with(Flags::WRITES_EXEC).with(Flags::BRANCH).with(Flags::ENDS_BLOCK))
+            || self.memory.is_some_and(|memory| memory.access != Access::Load)
+    }
+
+    /// The `s_waitcnt` counters that stay raised until it completes.
+    pub const fn counters(&self) -> Counters {
+        let (vm, lgkm, exp) = match self.unit() {
+            Unit::Vmem => (true, matches!(self.format, Format::Flat), false),
+            Unit::Smem | Unit::Lds => (false, true, false),
+            Unit::Export => (false, false, true),
+            _ => (false, self.has(Flags::MESSAGE), false),
+        };
+        Counters { vm, lgkm, exp }
+    }
+
+    /// Results, then sources.
+    pub fn operands(&self) -> impl Iterator<Item = &'static OperandDef> + use<> {
+        self.results.iter().chain(self.sources)
+    }
+
+    /// The position among the sources of the one with this role.
+    pub fn source_index(&self, slot: Slot) -> Option<usize> {
+        self.sources.iter().position(|source| source.slot == slot)
+    }
+}
+
+/// An encoding family. `Vop1`, `Vop2` and `Vopc` also have the longer encodings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Format {
+    Sop1,
+    Sop2,
+    Sopk,
+    Sopc,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Vop3p,
+    Vintrp,
+    Ds,
+    Flat,
+    Global,
+    Scratch,
+    Mubuf,
+    Mtbuf,
+    Mimg,
+    Exp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Unit {
+    Salu,
+    /// Branches, waits, barriers and messages.
+    Control,
+    Smem,
+    Valu,
+    Lds,
+    Vmem,
+    Export,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct Counters {
+    pub vm: bool,
+    pub lgkm: bool,
+    pub exp: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Memory {
+    pub space: Space,
+    pub access: Access,
+    /// Bytes a lane at each address; 0 where a descriptor's format decides.
+    pub bytes: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Space {
+    /// Global memory, LDS or scratch, by aperture.
+    Flat,
+    Global,
+    /// Global memory through the scalar cache.
+    Constant,
+    Lds,
+    Scratch,
+    /// Whatever a buffer descriptor covers, which may be scratch.
+    Buffer,
+    Image,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Access {
+    Load,
+    Store,
+    Atomic,
+}
+
+/// Yes-or-no facts about an instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Flags(u32);
+
+impl Flags {
+    pub const NONE: Flags = Flags(0);
+    /// A scalar instruction that reads `exec`.
+    pub const READS_EXEC: Flags = Flags(1);
+    pub const WRITES_EXEC: Flags = Flags(1 << 1);
+    /// A vector instruction that runs whatever `exec` holds.
+    pub const IGNORES_EXEC: Flags = Flags(1 << 2);
+    /// It does something that its results and its memory access do not show.
+    pub const EFFECT: Flags = Flags(1 << 3);
+    /// `simm16` is the distance in dwords from the next instruction to a branch target.
+    pub const BRANCH: Flags = Flags(1 << 4);
+    /// Control never passes to the next instruction.
+    pub const ENDS_BLOCK: Flags = Flags(1 << 5);
+    /// A lane's result depends on other lanes.
+    pub const CROSS_LANE: Flags = Flags(1 << 6);
+    /// A 16-bit result leaves the register's other half as it was, instead of clearing it.
+    pub const KEEPS_HALF: Flags = Flags(1 << 7);
+    /// A VOP3 instruction that takes `op_sel`.
+    pub const OP_SEL: Flags = Flags(1 << 8);
+    /// An integer instruction that saturates under `clamp`.
+    pub const SATURATES: Flags = Flags(1 << 9);
+    /// A VOP1 or VOP2 instruction with no e64, SDWA or DPP encoding.
+    pub const SHORT_ONLY: Flags = Flags(1 << 10);
+    /// A DS instruction with two addresses, at `offset0` and `offset1`.
+    pub const PAIR: Flags = Flags(1 << 11);
+    /// It takes `simm16`.
+    pub const SIMM16: Flags = Flags(1 << 12);
+    /// Its `simm16` is sign-extended.
+    pub const SIGNED: Flags = Flags(1 << 13);
+    /// It counts in `lgkmcnt` without being a memory instruction.
+    pub const MESSAGE: Flags = Flags(1 << 14);
+    /// A sample that takes derivatives across each quad.
+    pub const NEEDS_QUADS: Flags = Flags(1 << 15);
+    /// It gives four texels of the one channel that `dmask` picks.
+    pub const GATHER: Flags = Flags(1 << 16);
+    /// It interpolates the attribute that `attr` and `chan` name.
+    pub const INTERPOLATES: Flags = Flags(1 << 17);
+    /// It flushes denormal sources and results in every mode.
+    pub const FLUSHES: Flags = Flags(1 << 18);
+    /// Its result is within a stated error of its meaning, not equal to it.
+    pub const APPROXIMATE: Flags = Flags(1 << 19);
+    /// It reads float sources as they are, whatever the mode says of denormals.
+    pub const RAW_SOURCES: Flags = Flags(1 << 20);
+
+    pub const fn with(self, other: Flags) -> Flags {
+        Flags(self.0 | other.0)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct OperandDef {
+    pub slot: Slot,
+    pub kind: Kind,
+    /// The size of the value: 1 for a lane mask or SCC, and 0 for an image's data and address,
+    /// whose lengths depend on the modifiers and the image.
+    pub bits: u16,
+    pub number: Number,
+    /// For a source, the result that must be given the same register.
+    pub tied: Option<u8>,
+    /// For a result, that it may not overlap a source.
+    pub early_clobber: bool,
+    /// It may be [`Operand::Off`](crate::Operand::Off).
+    pub optional: bool,
+}
+
+impl OperandDef {
+    pub const fn name(&self) -> &'static str {
+        self.slot.name()
+    }
+
+    /// Registers that it takes; 0 where that varies.
+    pub fn dwords(&self, target: &Target) -> u8 {
+        match self.kind {
+            Kind::Mask => target.mask_dwords(),
+            _ => self.bits.div_ceil(32) as u8,
+        }
+    }
+
+    /// Whether `neg` and `abs` mean something for it.
+    pub const fn is_float(&self) -> bool {
+        matches!(self.number, Number::Float | Number::PackedFloat | Number::Mixed)
+    }
+}
+
+named_enum! {
+    /// An operand's role, which is also its name in the instruction's meaning.
+    Slot {
+        Dst = "dst",
+        /// The second result of `v_swap_b32`.
+        Dst1 = "dst1",
+        /// A lane mask result: a comparison or a carry.
+        Sdst = "sdst",
+        Src0 = "src0",
+        Src1 = "src1",
+        Src2 = "src2",
+        Src3 = "src3",
+        /// A lane mask source: a condition or a carry.
+        Mask = "mask",
+        /// A constant that is always a literal.
+        K = "k",
+        /// What the result's register held before.
+        Old = "old",
+        Scc = "scc",
+        M0 = "m0",
+        Vcc = "vcc",
+        Addr = "addr",
+        Data = "data",
+        Data1 = "data1",
+        Saddr = "saddr",
+        Soffset = "soffset",
+        Rsrc = "rsrc",
+        Sampler = "sampler",
+    }
+}
+
+/// What an operand may be.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Kind {
+    Vgpr,
+    /// A scalar register, never a constant.
+    Sgpr,
+    /// A scalar register or a constant.
+    Scalar,
+    /// A VGPR, a scalar register or a constant, within the constant bus's limit.
+    Any,
+    /// Scalar registers that hold one bit a lane.
+    Mask,
+    Scc,
+    /// This register only. `vcc` as a lane mask has a size of 1 bit.
+    Fixed(Reg),
+    /// A constant only.
+    Literal,
+}
+
+/// How an instruction reads an operand, which decides its inline constants and its modifiers.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Number {
+    /// Unsigned, or plain bits.
+    Unsigned,
+    Signed,
+    Float,
+    /// Two 16-bit integers.
+    PackedInt,
+    /// Two 16-bit floats.
+    PackedFloat,
+    /// An f32, or either f16 half, as `op_sel_hi` says.
+    Mixed,
+}

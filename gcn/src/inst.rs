@@ -1,0 +1,208 @@
+//! An instruction on physical registers.
+
+use crate::legal::Shape;
+use crate::{Def, Form, Illegal, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Slot, Source};
+use crate::{Target, op};
+
+/// The most results and sources together that an instruction has.
+pub const MAX_OPERANDS: usize = 6;
+
+/// An instruction that is ready to encode.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Inst {
+    pub opcode: Opcode,
+    /// One for each of `Def::results`, then one for each of `Def::sources`; the rest are `Off`.
+    pub operands: [Operand; MAX_OPERANDS],
+    pub modifiers: Modifiers,
+}
+
+impl Inst {
+    /// # Panics
+    /// If the counts of results and sources are not the opcode's.
+    pub fn new(
+        opcode: Opcode,
+        results: &[Operand],
+        sources: &[Operand],
+        modifiers: Modifiers,
+    ) -> Inst {
+        let def = opcode.def();
+        assert!(
+            results.len() == def.results.len() && sources.len() == def.sources.len(),
+            "{opcode} has {} results and {} sources",
+            def.results.len(),
+            def.sources.len()
+        );
+        let mut operands = [Operand::Off; MAX_OPERANDS];
+        operands[..results.len()].copy_from_slice(results);
+        operands[results.len()..][..sources.len()].copy_from_slice(sources);
+        Inst { opcode, operands, modifiers }
+    }
+
+    /// An instruction with no operands but its `simm16`, such as `s_nop`.
+    pub fn immediate(opcode: Opcode, simm16: i32) -> Inst {
+        Inst::new(opcode, &[], &[], Modifiers::offset(simm16))
+    }
+
+    #[inline]
+    pub fn def(&self) -> &'static Def {
+        self.opcode.def()
+    }
+
+    #[inline]
+    pub fn results(&self) -> &[Operand] {
+        &self.operands[..self.def().results.len()]
+    }
+
+    #[inline]
+    pub fn sources(&self) -> &[Operand] {
+        let def = self.def();
+        &self.operands[def.results.len()..][..def.sources.len()]
+    }
+
+    /// Each result and source beside its definition.
+    pub fn described(&self) -> impl Iterator<Item = (&'static OperandDef, Operand)> + use<> {
+        self.def().operands().zip(self.operands)
+    }
+
+    /// The first operand with this role, or `Off`.
+    pub fn operand(&self, slot: Slot) -> Operand {
+        self.described().find(|(def, _)| def.slot == slot).map_or(Operand::Off, |(_, found)| found)
+    }
+
+    /// The shortest encoding and its size in bytes.
+    pub fn form(&self, target: &Target) -> Result<(Form, u8), Illegal> {
+        let def = self.def();
+        let mut vcc = true;
+        for (i, (wanted, operand)) in self.described().enumerate() {
+            let tied =
+                wanted.tied.is_none_or(|result| self.operands[usize::from(result)] == operand);
+            let clobbers =
+                wanted.early_clobber && self.sources().iter().any(|s| s.overlaps(operand));
+            if !self.admits(target, wanted, operand, i < def.results.len()) || !tied || clobbers {
+                return Err(Illegal::Operand(wanted.slot));
+            }
+            vcc &= wanted.kind != Kind::Mask || operand.reg() == Some(Reg::VCC);
+        }
+        let mut sources = [Source::Off; MAX_OPERANDS];
+        for (source, operand) in sources.iter_mut().zip(self.sources()) {
+            *source = match *operand {
+                Operand::Reg(Reg::M0, _) => Source::M0,
+                Operand::Reg(reg, _) if reg.is_vgpr() => Source::Vgpr,
+                Operand::Reg(reg, _) => Source::Sgpr(reg.0.into()),
+                Operand::Const(value) => Source::Const(value),
+                Operand::Literal(_) => Source::Symbol,
+                Operand::Off => Source::Off,
+            };
+        }
+        let shape =
+            Shape::new(target, self.opcode, &sources[..def.sources.len()], &self.modifiers)?;
+        let form = shape.form(vcc)?;
+        Ok((form, shape.bytes(form)))
+    }
+
+    /// Whether a register is of the right file, length and alignment. Constants are tested later.
+    fn admits(
+        &self,
+        target: &Target,
+        wanted: &OperandDef,
+        operand: Operand,
+        written: bool,
+    ) -> bool {
+        let Operand::Reg(reg, dwords) = operand else { return !written };
+        let length = match (wanted.kind, wanted.dwords(target), wanted.slot) {
+            (Kind::Fixed(Reg::VCC), ..) => target.mask_dwords(),
+            (_, 0, Slot::Addr) => dwords.clamp(1, 16),
+            (_, 0, _) => self.modifiers.image_data_dwords(self.def()),
+            (_, fixed, _) => fixed,
+        };
+        let (first, count) = (u32::from(reg.index()), u32::from(dwords));
+        let placed = match reg.0 {
+            256.. => {
+                first + count <= target.addressable_vgprs
+                    && (count == 1 || first % target.vgpr_tuple_alignment == 0)
+            }
+            235..=238 | 251..=253 => !written && count <= 2,
+            125 | 128.. => false,
+            _ if reg.is_sgpr() => {
+                first % count.clamp(1, 4) == 0 && first + count <= target.addressable_sgprs
+            }
+            _ => count == 1 || (count == 2 && first % 2 == 0 && reg != Reg::M0),
+        };
+        dwords == length
+            && match wanted.kind {
+                Kind::Scc => reg == Reg::SCC,
+                Kind::Fixed(fixed) => reg == fixed,
+                Kind::Vgpr => placed && reg.is_vgpr(),
+                Kind::Any => placed,
+                Kind::Literal => false,
+                Kind::Sgpr | Kind::Mask => placed && reg.0 < 128,
+                Kind::Scalar => placed && !reg.is_vgpr(),
+            }
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self, target: &Target) -> Result<u32, Illegal> {
+        self.form(target).map(|(_, bytes)| bytes.into())
+    }
+
+    /// The same instruction with its first two sources exchanged.
+    pub fn commuted(&self) -> Option<Inst> {
+        let opcode = self.def().commuted.filter(|_| self.modifiers.dpp_ctrl.is_none())?;
+        let mut other =
+            Inst { opcode, operands: self.operands, modifiers: self.modifiers.commuted() };
+        let first = self.def().results.len();
+        other.operands.swap(first, first + 1);
+        Some(other)
+    }
+
+    /// The shortest spelling of this instruction: commuted into e32, with its constant in `simm16`,
+    /// or accumulating in place. It reads and writes the same registers.
+    #[must_use]
+    pub fn shortened(&self, target: &Target) -> Inst {
+        let size = |inst: &Inst| inst.size(target).unwrap_or(u32::MAX);
+        let own = size(self);
+        if own == 4 {
+            return *self;
+        }
+        let commuted = self.commuted();
+        let in_place = |inst: &Inst| inst.in_place();
+        let spellings = [commuted, self.in_place(), commuted.as_ref().and_then(in_place)];
+        spellings
+            .into_iter()
+            .flatten()
+            .filter(|inst| size(inst) < own)
+            .min_by_key(size)
+            .unwrap_or(*self)
+    }
+
+    /// The two-address or SOPK instruction that does the same, if the operands allow one.
+    fn in_place(&self) -> Option<Inst> {
+        let short = SHORT_SPELLINGS.iter().find(|pair| pair.0 == self.opcode)?.1;
+        if short.def().format != crate::Format::Sopk {
+            return Some(Inst { opcode: short, ..*self });
+        }
+        let (&Operand::Const(value), rest) = self.sources().split_last()? else { return None };
+        Some(Inst::new(short, self.results(), rest, Modifiers::offset(value as i32)))
+    }
+}
+
+/// Instructions beside a shorter one with the same operands, less a last constant for SOPK.
+const SHORT_SPELLINGS: &[(Opcode, Opcode)] = &[
+    (op::V_MAD_F32, op::V_MAC_F32),
+    (op::V_FMA_F32, op::V_FMAC_F32),
+    (op::S_MOV_B32, op::S_MOVK_I32),
+    (op::S_ADD_I32, op::S_ADDK_I32),
+    (op::S_MUL_I32, op::S_MULK_I32),
+    (op::S_CMP_EQ_I32, op::S_CMPK_EQ_I32),
+    (op::S_CMP_LG_I32, op::S_CMPK_LG_I32),
+    (op::S_CMP_GT_I32, op::S_CMPK_GT_I32),
+    (op::S_CMP_GE_I32, op::S_CMPK_GE_I32),
+    (op::S_CMP_LT_I32, op::S_CMPK_LT_I32),
+    (op::S_CMP_LE_I32, op::S_CMPK_LE_I32),
+    (op::S_CMP_EQ_U32, op::S_CMPK_EQ_U32),
+    (op::S_CMP_LG_U32, op::S_CMPK_LG_U32),
+    (op::S_CMP_GT_U32, op::S_CMPK_GT_U32),
+    (op::S_CMP_GE_U32, op::S_CMPK_GE_U32),
+    (op::S_CMP_LT_U32, op::S_CMPK_LT_U32),
+    (op::S_CMP_LE_U32, op::S_CMPK_LE_U32),
+];

@@ -1,0 +1,233 @@
+//! Which encoding holds an instruction, if any. The same test serves before registers are assigned.
+
+use crate::def::variant;
+use crate::modifiers::is_dpp_control;
+use crate::{Def, Field, Flags, Format, Kind, Modifiers, Opcode, Property, Slot, Target, Unit};
+use std::fmt;
+
+/// A source as the legality test sees it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Source {
+    Vgpr,
+    /// Any scalar register, lane mask or SCC. Equal numbers mean the same register.
+    Sgpr(u32),
+    /// `m0`, which `v_writelane_b32` may read beside another scalar.
+    M0,
+    Const(u64),
+    /// A literal that a relocation fills in.
+    Symbol,
+    Off,
+}
+
+/// The encodings of a vector instruction. All other instructions are `Plain`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Form {
+    Plain,
+    E32,
+    E64,
+    Sdwa,
+    Dpp,
+}
+
+/// How an instruction can be encoded.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Fit {
+    /// The shortest form, given `vcc` wherever that helps.
+    pub form: Form,
+    pub bytes: u8,
+    /// There is no encoding unless every lane mask operand is `vcc`.
+    pub needs_vcc: bool,
+    /// `form` needs every lane mask operand to be `vcc`.
+    pub prefers_vcc: bool,
+}
+
+/// Why an instruction has no encoding.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Illegal {
+    Unsupported,
+    /// The operand is of the wrong kind, size or alignment, or is not the register it is tied to.
+    Operand(Slot),
+    Modifier(Field),
+    ConstantBus,
+    Literal,
+    /// No one encoding has room for all of these operands and modifiers.
+    Combination,
+}
+
+impl fmt::Display for Illegal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Illegal::Unsupported => f.write_str("the processor lacks this instruction"),
+            Illegal::Operand(slot) => write!(f, "the operand `{}` is not allowed", slot.name()),
+            Illegal::Modifier(field) => {
+                write!(f, "the modifier `{}` is out of range", field.name())
+            }
+            Illegal::ConstantBus => f.write_str("it reads too many scalar registers and literals"),
+            Illegal::Literal => f.write_str("it has no room for this literal"),
+            Illegal::Combination => f.write_str("no encoding takes these operands and modifiers"),
+        }
+    }
+}
+
+impl std::error::Error for Illegal {}
+
+/// Whether, and how, an opcode can be encoded with these sources, one for each of `Def::sources`.
+pub fn fit(
+    target: &Target,
+    opcode: Opcode,
+    sources: &[Source],
+    modifiers: &Modifiers,
+) -> Result<Fit, Illegal> {
+    let shape = Shape::new(target, opcode, sources, modifiers)?;
+    let form = shape.form(true)?;
+    let without_vcc = shape.form(!opcode.def().operands().any(|o| o.kind == Kind::Mask));
+    Ok(Fit {
+        form,
+        bytes: shape.bytes(form),
+        needs_vcc: without_vcc.is_err(),
+        prefers_vcc: without_vcc != Ok(form),
+    })
+}
+
+/// What decides the encoding of an instruction whose sources are each acceptable.
+pub(crate) struct Shape<'a> {
+    def: &'static Def,
+    modifiers: &'a Modifiers,
+    literal: bool,
+    /// Whether `src0` and `src1` are VGPRs, or absent.
+    vector: [bool; 2],
+}
+
+impl<'a> Shape<'a> {
+    pub(crate) fn new(
+        target: &Target,
+        opcode: Opcode,
+        sources: &[Source],
+        modifiers: &'a Modifiers,
+    ) -> Result<Shape<'a>, Illegal> {
+        let def = opcode.def();
+        if !target.supports(opcode) {
+            return Err(Illegal::Unsupported);
+        }
+        if sources.len() != def.sources.len() {
+            return Err(Illegal::Combination);
+        }
+        check_modifiers(target, opcode, modifiers)?;
+        let mut literal: Option<Option<u32>> = None;
+        let mut vector = [true; 2];
+        let mut scalars = 0;
+        for (i, (operand, &source)) in def.sources.iter().zip(sources).enumerate() {
+            let allowed = match source {
+                Source::Vgpr => matches!(operand.kind, Kind::Vgpr | Kind::Any),
+                Source::Sgpr(_) | Source::M0 => !matches!(operand.kind, Kind::Vgpr | Kind::Literal),
+                Source::Const(_) | Source::Symbol => {
+                    matches!(operand.kind, Kind::Scalar | Kind::Any | Kind::Literal)
+                }
+                Source::Off => operand.optional,
+            };
+            if !allowed {
+                return Err(Illegal::Operand(operand.slot));
+            }
+            let dword = match source {
+                Source::Const(value)
+                    if operand.kind == Kind::Literal || !operand.is_inline(value) =>
+                {
+                    Some(Some(operand.literal_for(value).ok_or(Illegal::Literal)?))
+                }
+                Source::Symbol => Some(None),
+                _ => None,
+            };
+            if let Some(dword) = dword
+                && literal.replace(dword).is_some_and(|other| other != dword || dword.is_none())
+            {
+                return Err(Illegal::Literal);
+            }
+            let lane_select =
+                source == Source::M0 && operand.slot == Slot::Src1 && def.has(Flags::CROSS_LANE);
+            if matches!(source, Source::Sgpr(_) | Source::M0) && !lane_select {
+                let same = |j: usize| {
+                    sources[j] == source && def.sources[j].dwords(target) == operand.dwords(target)
+                };
+                scalars += i64::from(!(0..i).any(same));
+            }
+            match operand.slot {
+                Slot::Src0 => vector[0] = source == Source::Vgpr,
+                Slot::Src1 => vector[1] = source == Source::Vgpr,
+                _ => {}
+            }
+        }
+        let on_bus = scalars + i64::from(literal.is_some());
+        if def.unit() == Unit::Valu && on_bus > target.property(Property::ConstantBusLimit) {
+            return Err(Illegal::ConstantBus);
+        }
+        Ok(Shape { def, modifiers, literal: literal.is_some(), vector })
+    }
+
+    /// The shortest form, given whether every lane mask operand is `vcc`.
+    pub(crate) fn form(&self, vcc: bool) -> Result<Form, Illegal> {
+        let (def, m) = (self.def, self.modifiers);
+        let form = match def.format {
+            Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk => return Ok(Form::Plain),
+            Format::Vop3 | Format::Vop3p => Form::E64,
+            Format::Vop1 | Format::Vop2 | Format::Vopc => {
+                if m.dpp_ctrl.is_some() {
+                    let fits =
+                        vcc && self.vector == [true; 2] && !m.is_sdwa() && !m.clamp && m.omod == 0;
+                    fits.then_some(Form::Dpp).ok_or(Illegal::Combination)?
+                } else if def.variant & variant::DPP != 0 {
+                    return Err(Illegal::Modifier(Field::DppCtrl));
+                } else if m.is_sdwa() {
+                    (vcc || def.format == Format::Vopc)
+                        .then_some(Form::Sdwa)
+                        .ok_or(Illegal::Combination)?
+                } else if vcc && self.vector[1] && m.neg | m.abs | m.omod == 0 && !m.clamp {
+                    return Ok(Form::E32);
+                } else if def.has(Flags::SHORT_ONLY) {
+                    return Err(Illegal::Combination);
+                } else {
+                    Form::E64
+                }
+            }
+            _ => Form::Plain,
+        };
+        if self.literal { Err(Illegal::Literal) } else { Ok(form) }
+    }
+
+    pub(crate) fn bytes(&self, form: Form) -> u8 {
+        use Format::*;
+        let short = form == Form::E32
+            || matches!(self.def.format, Sop1 | Sop2 | Sopc | Sopk | Sopp | Vintrp);
+        if short && !self.literal { 4 } else { 8 }
+    }
+}
+
+fn check_modifiers(target: &Target, opcode: Opcode, m: &Modifiers) -> Result<(), Illegal> {
+    if *m == Modifiers::NONE {
+        return Ok(());
+    }
+    let def = opcode.def();
+    let check = |field: Field, value: i64| {
+        let field = match field {
+            Field::Offset if def.has(Flags::SIMM16.with(Flags::BRANCH)) => Field::Simm16,
+            Field::Offset0 if def.has(Flags::INTERPOLATES) => Field::Attr,
+            Field::Offset1 if def.has(Flags::INTERPOLATES) => Field::Chan,
+            Field::Offset0 if def.format == Format::Mtbuf => Field::Format,
+            Field::Offset0 if def.format == Format::Exp => Field::Target,
+            _ => field,
+        };
+        let fits = field.range(opcode, target).is_some_and(|range| match field {
+            Field::Neg | Field::NegHi | Field::Abs | Field::Sext => value & !range.end() == 0,
+            Field::OpSel => {
+                value & !i64::from(def.source_mask(|_| true) | 8) == 0 && value <= *range.end()
+            }
+            Field::DppCtrl => is_dpp_control(value as u16),
+            _ => range.contains(&value),
+        });
+        fits.then_some(()).ok_or(Illegal::Modifier(field))
+    };
+    // A lone offset is by far the commonest case.
+    if *m == Modifiers::offset(m.offset) {
+        return check(Field::Offset, m.offset.into());
+    }
+    m.changed().try_for_each(|(field, value)| check(field, value))
+}

@@ -1,0 +1,109 @@
+//! Address spaces and synchronisation scopes by name, and what each scope costs.
+
+use crate::abi::Scope;
+use crate::named::named_enum;
+use crate::{Modifiers, Opcode, Target, op};
+
+named_enum! {
+    /// An address space of the IR. Its discriminant is its number.
+    AddressSpace {
+        Flat = "flat",
+        Global = "global",
+        Region = "region",
+        Local = "local",
+        Constant = "constant",
+        Private = "private",
+        Constant32 = "constant32",
+        BufferPointer = "buffer-pointer",
+        BufferResource = "buffer-resource",
+    }
+}
+
+impl AddressSpace {
+    pub fn from_number(number: u32) -> Option<AddressSpace> {
+        AddressSpace::ALL.get(number as usize).copied()
+    }
+
+    pub const fn pointer_bits(self) -> u32 {
+        match self {
+            AddressSpace::Flat | AddressSpace::Global | AddressSpace::Constant => 64,
+            AddressSpace::BufferPointer => 160,
+            AddressSpace::BufferResource => 128,
+            _ => 32,
+        }
+    }
+
+    /// What a flat null pointer becomes when it is cast to this space.
+    pub const fn null(self) -> u64 {
+        match self {
+            AddressSpace::Region | AddressSpace::Local | AddressSpace::Private => 0xffff_ffff,
+            _ => 0,
+        }
+    }
+}
+
+impl Scope {
+    /// Reads a `syncscope` name. The flag is set for a `one-as` form, which orders only the
+    /// address space that is accessed.
+    pub fn parse(name: &str) -> Option<(Scope, bool)> {
+        let (scope, one_space) = match name {
+            "one-as" => ("", true),
+            "-one-as" => return None,
+            _ => name.strip_suffix("-one-as").map_or((name, false), |scope| (scope, true)),
+        };
+        let scope = match scope {
+            "" => Scope::System,
+            "agent" => Scope::Agent,
+            "workgroup" => Scope::Workgroup,
+            "wavefront" => Scope::Wavefront,
+            "singlethread" => Scope::SingleThread,
+            _ => return None,
+        };
+        Some((scope, one_space))
+    }
+}
+
+/// What makes global memory coherent within one scope. A release is `write_back` then the waits;
+/// an acquire is the waits then `invalidate`.
+#[derive(Clone, Copy, Debug)]
+pub struct ScopeRules {
+    pub write_back: &'static [(Opcode, Modifiers)],
+    pub waits_vm: bool,
+    /// Dropped under a `one-as` scope.
+    pub waits_lgkm: bool,
+    pub invalidate: &'static [(Opcode, Modifiers)],
+    /// The cache bits of an atomic load, an atomic store and a read-modify-write.
+    pub load: Modifiers,
+    pub store: Modifiers,
+    pub update: Modifiers,
+}
+
+const WITHIN_WAVE: ScopeRules = ScopeRules {
+    write_back: &[],
+    waits_vm: false,
+    waits_lgkm: false,
+    invalidate: &[],
+    load: Modifiers::NONE,
+    store: Modifiers::NONE,
+    update: Modifiers::NONE,
+};
+
+/// A group's waves share one L1 cache, which keeps their accesses in order.
+const WITHIN_GROUP: ScopeRules = ScopeRules { waits_lgkm: true, ..WITHIN_WAVE };
+
+const THROUGH_L2: ScopeRules = ScopeRules {
+    waits_vm: true,
+    invalidate: &[(op::BUFFER_WBINVL1_VOL, Modifiers::NONE)],
+    load: Modifiers { glc: true, ..Modifiers::NONE },
+    ..WITHIN_GROUP
+};
+
+impl Target {
+    pub fn scope_rules(&self, scope: Scope) -> &'static ScopeRules {
+        match scope {
+            Scope::SingleThread | Scope::Wavefront => &WITHIN_WAVE,
+            Scope::Workgroup => &WITHIN_GROUP,
+            Scope::Agent | Scope::System => &THROUGH_L2,
+        }
+    }
+}

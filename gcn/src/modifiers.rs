@@ -1,0 +1,448 @@
+//! The parts of an instruction that are not operands: offsets, cache bits, SDWA, DPP and the rest.
+
+use crate::def::variant;
+use crate::named::named_enum;
+use crate::{
+    Def, Feature, Flags, Format, Kind, Number, Opcode, Property, Slot, Space, Target, Unit,
+};
+use std::ops::RangeInclusive;
+
+/// The part of a register that SDWA reads or writes. The values are the hardware's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub enum Select {
+    Byte0,
+    Byte1,
+    Byte2,
+    Byte3,
+    Word0,
+    Word1,
+    #[default]
+    Dword,
+}
+
+impl Select {
+    pub const ALL: [Select; 7] = {
+        use Select::*;
+        [Byte0, Byte1, Byte2, Byte3, Word0, Word1, Dword]
+    };
+
+    /// The first bit and the number of bits.
+    pub const fn bits(self) -> (u32, u32) {
+        match self {
+            Select::Dword => (0, 32),
+            Select::Word0 => (0, 16),
+            Select::Word1 => (16, 16),
+            byte => (byte as u32 * 8, 8),
+        }
+    }
+}
+
+/// The default is an instruction written with no modifier. In the masks, bit n is for `src`n.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Modifiers {
+    /// A memory instruction's byte offset, or `simm16`.
+    pub offset: i32,
+    /// Also holds `attr`, `format` and an export's `target`.
+    pub offset0: u8,
+    /// Also holds `chan`.
+    pub offset1: u8,
+    /// On an atomic, the opcode says whether it returns a value, and this stays false.
+    pub glc: bool,
+    pub slc: bool,
+    pub clamp: bool,
+    /// For packed sources, negates the low half.
+    pub neg: u8,
+    pub neg_hi: u8,
+    pub abs: u8,
+    /// Makes an SDWA selection signed.
+    pub sext: u8,
+    /// 1 doubles the result, 2 quadruples it and 3 halves it.
+    pub omod: u8,
+    /// Bit 3 is for the result.
+    pub op_sel: u8,
+    /// `None` is the assembler's default: see [`Modifiers::op_sel_hi_of`].
+    pub op_sel_hi: Option<u8>,
+    pub dst_sel: Select,
+    pub src_sel: [Select; 2],
+    /// What SDWA does with the rest of the result: 0 clears, 1 extends the sign, 2 keeps.
+    pub dst_unused: u8,
+    pub dpp_ctrl: Option<u16>,
+    pub row_mask: u8,
+    pub bank_mask: u8,
+    pub dmask: u8,
+    /// The one-bit fields from [`Field::BoundCtrl`] on. Use `get` and `set`.
+    pub switches: u16,
+}
+
+named_enum! {
+    /// A modifier by name. Values are the hardware's.
+    Field {
+        Offset = "offset",
+        Simm16 = "simm16",
+        Offset0 = "offset0",
+        Offset1 = "offset1",
+        Attr = "attr",
+        Chan = "chan",
+        /// The data format in bits 3:0 and the number format in bits 6:4.
+        Format = "format",
+        Target = "target",
+        Glc = "glc",
+        Slc = "slc",
+        Clamp = "clamp",
+        Neg = "neg",
+        NegHi = "neg_hi",
+        Abs = "abs",
+        Sext = "sext",
+        Neg0 = "neg0",
+        Neg1 = "neg1",
+        Neg2 = "neg2",
+        Abs0 = "abs0",
+        Abs1 = "abs1",
+        Abs2 = "abs2",
+        Sext0 = "sext0",
+        Sext1 = "sext1",
+        Omod = "omod",
+        OpSel = "op_sel",
+        OpSelHi = "op_sel_hi",
+        DstSel = "dst_sel",
+        Src0Sel = "src0_sel",
+        Src1Sel = "src1_sel",
+        DstUnused = "dst_unused",
+        DppCtrl = "dpp_ctrl",
+        RowMask = "row_mask",
+        BankMask = "bank_mask",
+        Dmask = "dmask",
+        BoundCtrl = "bound_ctrl",
+        Unorm = "unorm",
+        Da = "da",
+        A16 = "a16",
+        D16 = "d16",
+        Tfe = "tfe",
+        Lwe = "lwe",
+        Done = "done",
+        Compr = "compr",
+        Vm = "vm",
+        High = "high",
+    }
+}
+
+impl Default for Modifiers {
+    fn default() -> Modifiers {
+        Modifiers::NONE
+    }
+}
+
+impl Modifiers {
+    pub const NONE: Modifiers = Modifiers {
+        offset: 0,
+        offset0: 0,
+        offset1: 0,
+        glc: false,
+        slc: false,
+        clamp: false,
+        neg: 0,
+        neg_hi: 0,
+        abs: 0,
+        sext: 0,
+        omod: 0,
+        op_sel: 0,
+        op_sel_hi: None,
+        dst_sel: Select::Dword,
+        src_sel: [Select::Dword; 2],
+        dst_unused: 0,
+        dpp_ctrl: None,
+        row_mask: 15,
+        bank_mask: 15,
+        dmask: 0,
+        switches: 0,
+    };
+
+    /// Only an offset or a `simm16`.
+    pub const fn offset(offset: i32) -> Modifiers {
+        Modifiers { offset, ..Modifiers::NONE }
+    }
+
+    /// A field's value; -1 for an `op_sel_hi` or a `dpp_ctrl` that is not set.
+    pub fn get(&self, field: Field) -> i64 {
+        use Field::*;
+        let bit = |mask: u8, first: Field| i64::from(mask >> (field as u8 - first as u8) & 1);
+        match field {
+            Offset | Simm16 => self.offset.into(),
+            Offset0 | Attr | Format | Target => self.offset0.into(),
+            Offset1 | Chan => self.offset1.into(),
+            Glc => self.glc.into(),
+            Slc => self.slc.into(),
+            Clamp => self.clamp.into(),
+            Neg => self.neg.into(),
+            NegHi => self.neg_hi.into(),
+            Abs => self.abs.into(),
+            Sext => self.sext.into(),
+            Neg0 | Neg1 | Neg2 => bit(self.neg, Neg0),
+            Abs0 | Abs1 | Abs2 => bit(self.abs, Abs0),
+            Sext0 | Sext1 => bit(self.sext, Sext0),
+            Omod => self.omod.into(),
+            OpSel => self.op_sel.into(),
+            OpSelHi => self.op_sel_hi.map_or(-1, i64::from),
+            DstSel => self.dst_sel as i64,
+            Src0Sel => self.src_sel[0] as i64,
+            Src1Sel => self.src_sel[1] as i64,
+            DstUnused => self.dst_unused.into(),
+            DppCtrl => self.dpp_ctrl.map_or(-1, i64::from),
+            RowMask => self.row_mask.into(),
+            BankMask => self.bank_mask.into(),
+            Dmask => self.dmask.into(),
+            _ => i64::from(self.switches >> (field as u8 - BoundCtrl as u8) & 1),
+        }
+    }
+
+    /// Whether a one-bit field is set.
+    pub fn is(&self, field: Field) -> bool {
+        self.get(field) != 0
+    }
+
+    /// Sets a field to a value that lies in its [range](Field::range).
+    pub fn set(&mut self, field: Field, value: i64) {
+        use Field::*;
+        let byte = value as u8;
+        let put = |mask: &mut u8, first: Field| {
+            let bit = field as u8 - first as u8;
+            *mask = *mask & !(1 << bit) | (byte & 1) << bit;
+        };
+        let select = Select::ALL[usize::from(byte).min(6)];
+        match field {
+            Offset | Simm16 => self.offset = value as i32,
+            Offset0 | Attr | Format | Target => self.offset0 = byte,
+            Offset1 | Chan => self.offset1 = byte,
+            Glc => self.glc = value != 0,
+            Slc => self.slc = value != 0,
+            Clamp => self.clamp = value != 0,
+            Neg => self.neg = byte,
+            NegHi => self.neg_hi = byte,
+            Abs => self.abs = byte,
+            Sext => self.sext = byte,
+            Neg0 | Neg1 | Neg2 => put(&mut self.neg, Neg0),
+            Abs0 | Abs1 | Abs2 => put(&mut self.abs, Abs0),
+            Sext0 | Sext1 => put(&mut self.sext, Sext0),
+            Omod => self.omod = byte,
+            OpSel => self.op_sel = byte,
+            OpSelHi => self.op_sel_hi = (value >= 0).then_some(byte),
+            DstSel => self.dst_sel = select,
+            Src0Sel => self.src_sel[0] = select,
+            Src1Sel => self.src_sel[1] = select,
+            DstUnused => self.dst_unused = byte,
+            DppCtrl => self.dpp_ctrl = (value >= 0).then_some(value as u16),
+            RowMask => self.row_mask = byte,
+            BankMask => self.bank_mask = byte,
+            Dmask => self.dmask = byte,
+            _ => {
+                let bit = field as u8 - BoundCtrl as u8;
+                self.switches = self.switches & !(1 << bit) | u16::from(value != 0) << bit;
+            }
+        }
+    }
+
+    #[must_use]
+    pub fn with(mut self, field: Field, value: i64) -> Modifiers {
+        self.set(field, value);
+        self
+    }
+
+    /// The fields that differ from the default, each bit under one name only.
+    pub fn changed(&self) -> impl Iterator<Item = (Field, i64)> + use<> {
+        use Field::*;
+        let this = *self;
+        let alias = |field: Field| {
+            matches!(field, Simm16 | Attr | Chan | Format | Target)
+                || (Neg0..=Sext1).contains(&field)
+        };
+        let fields = Field::ALL.iter().filter(move |&&field| !alias(field));
+        fields.map(move |&field| (field, this.get(field))).filter(|&(f, v)| v != Self::NONE.get(f))
+    }
+
+    pub fn is_sdwa(&self) -> bool {
+        self.dst_sel != Select::Dword || self.src_sel != [Select::Dword; 2] || self.sext != 0
+    }
+
+    /// `op_sel_hi` with its default filled in: high halves for packed sources, f32 for mixed ones.
+    pub fn op_sel_hi_of(&self, def: &Def) -> u8 {
+        let mixed = def.sources.first().is_some_and(|source| source.number == Number::Mixed);
+        self.op_sel_hi.unwrap_or(if mixed { 0 } else { 7 })
+    }
+
+    /// The modifiers to go with [`Def::commuted`].
+    #[must_use]
+    pub fn commuted(mut self) -> Modifiers {
+        let swap = |mask: u8| mask & !3 | (mask & 1) << 1 | mask >> 1 & 1;
+        for mask in
+            [&mut self.neg, &mut self.neg_hi, &mut self.abs, &mut self.sext, &mut self.op_sel]
+        {
+            *mask = swap(*mask);
+        }
+        self.op_sel_hi = self.op_sel_hi.map(swap);
+        self.src_sel.swap(0, 1);
+        self
+    }
+
+    /// The dwords of data that an image instruction moves.
+    pub fn image_data_dwords(&self, def: &Def) -> u8 {
+        let channels =
+            if def.has(Flags::GATHER) { 4 } else { self.dmask.count_ones().max(1) as u8 };
+        let dwords = if self.is(Field::D16) { channels.div_ceil(2) } else { channels };
+        dwords + u8::from(self.is(Field::Tfe))
+    }
+}
+
+impl std::fmt::Debug for Modifiers {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_map().entries(self.changed().map(|(field, value)| (field.name(), value))).finish()
+    }
+}
+
+/// The position of a source's bit in the modifier masks.
+pub(crate) fn source_bit(slot: Slot) -> Option<usize> {
+    [Slot::Src0, Slot::Src1, Slot::Src2].iter().position(|&source| source == slot)
+}
+
+impl Def {
+    /// The mask of the sources that take `neg`.
+    pub fn float_sources(&self) -> u8 {
+        self.source_mask(|source| source.is_float())
+    }
+
+    pub(crate) fn source_mask(&self, test: impl Fn(&crate::OperandDef) -> bool) -> u8 {
+        let bits = self.sources.iter().filter(|source| test(source));
+        bits.filter_map(|source| source_bit(source.slot)).fold(0, |mask, bit| mask | 1 << bit)
+    }
+
+    /// Whether it is a VOP1, VOP2 or VOPC instruction on single registers.
+    fn is_extensible(&self) -> bool {
+        matches!(self.format, Format::Vop1 | Format::Vop2 | Format::Vopc)
+            && !self.has(Flags::SHORT_ONLY)
+            && self.operands().all(|operand| operand.bits <= 32)
+    }
+
+    pub fn has_sdwa(&self) -> bool {
+        self.is_extensible() && self.sources.iter().all(|source| source.tied.is_none())
+    }
+
+    pub fn has_dpp(&self) -> bool {
+        self.is_extensible() && self.format != Format::Vopc
+    }
+}
+
+impl Field {
+    /// The values that this field takes on an opcode, or `None` if the opcode has no such field.
+    /// Within a mask's range, only the bits of suitable sources may be set.
+    pub fn range(self, opcode: Opcode, target: &Target) -> Option<RangeInclusive<i64>> {
+        use crate::Format as F;
+        use Field::*;
+        let def = opcode.def();
+        let up_to = |present: bool, most: i64| (present && most > 0).then_some(0..=most);
+        let signed = |bits: i64| Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1);
+        let unsigned = |bits: i64| Some(0..=(1 << bits) - 1);
+        let valu =
+            def.unit() == Unit::Valu && def.format != F::Vintrp && !def.has(Flags::SHORT_ONLY);
+        let packed = def.format == F::Vop3p;
+        let mixed = def.sources.first().is_some_and(|source| source.number == Number::Mixed);
+        let result = def.results.first().filter(|result| result.kind == Kind::Vgpr);
+        let float_result = valu && result.is_some_and(|result| result.is_float());
+        let floats = if valu { i64::from(def.float_sources()) } else { 0 };
+        let all = i64::from(def.source_mask(|_| true));
+        // The carry-out of the long encoding lies where `abs` would.
+        let takes_abs = def.results.len() < 2 && (!packed || mixed);
+        let bit = |mask: i64, first: Field| up_to(mask >> (self as u8 - first as u8) & 1 != 0, 1);
+        let sdwa = def.has_sdwa() && target.has(Feature::Sdwa);
+        let dpp = def.has_dpp() && target.has(Feature::Dpp);
+        let cached = def.memory.is_some() && def.unit() != Unit::Lds;
+        let image = def.format == F::Mimg;
+        match self {
+            Offset => match def.format {
+                _ if def.memory.is_none() && def.format != F::Ds => None,
+                F::Flat => unsigned(target.property(Property::FlatOffsetBits)),
+                F::Global => signed(target.property(Property::GlobalOffsetBits)),
+                F::Scratch => signed(target.property(Property::ScratchOffsetBits)),
+                F::Mubuf | F::Mtbuf => unsigned(target.property(Property::BufferOffsetBits)),
+                F::Smem if def.memory?.space == Space::Buffer => {
+                    unsigned(target.property(Property::SmemBufferOffsetBits))
+                }
+                F::Smem => signed(target.property(Property::SmemOffsetBits)),
+                F::Ds if !def.has(Flags::PAIR) => unsigned(target.property(Property::DsOffsetBits)),
+                _ => None,
+            },
+            Simm16 if def.has(Flags::SIGNED.with(Flags::BRANCH)) => signed(16),
+            Simm16 => up_to(def.has(Flags::SIMM16), 0xffff),
+            Offset0 | Offset1 => up_to(def.has(Flags::PAIR), 255),
+            Attr => up_to(def.has(Flags::INTERPOLATES), 32),
+            Chan => up_to(def.has(Flags::INTERPOLATES), 3),
+            High => up_to(def.has(Flags::INTERPOLATES) && def.format == F::Vop3, 1),
+            Format => up_to(def.format == F::Mtbuf, 127),
+            Target => up_to(def.format == F::Exp, 63),
+            Done | Compr | Vm => up_to(def.format == F::Exp, 1),
+            Glc => up_to(cached && def.memory?.access != crate::Access::Atomic, 1),
+            Slc => up_to(cached && def.format != F::Smem, 1),
+            Clamp => up_to(float_result || def.has(Flags::SATURATES), 1),
+            Omod => up_to(float_result && !packed && !def.has(Flags::OP_SEL), 3),
+            Neg => up_to(true, floats),
+            NegHi => up_to(packed && !mixed, floats),
+            Abs => up_to(takes_abs, floats),
+            Sext => up_to(sdwa, all & !floats),
+            Neg0 | Neg1 | Neg2 => bit(floats, Neg0),
+            Abs0 | Abs1 | Abs2 => bit(floats, Abs0).filter(|_| takes_abs),
+            Sext0 | Sext1 => bit(all & !floats, Sext0).filter(|_| sdwa),
+            OpSel if def.has(Flags::OP_SEL) => Some(0..=15),
+            OpSel => up_to(packed, all),
+            OpSelHi => up_to(packed, 7),
+            DstSel => up_to(sdwa && result.is_some(), 6),
+            DstUnused => up_to(sdwa && result.is_some(), 2),
+            Src0Sel => up_to(sdwa, 6),
+            Src1Sel => up_to(sdwa && all & 2 != 0, 6),
+            DppCtrl => up_to(dpp, 0x143),
+            RowMask | BankMask => up_to(dpp, 15),
+            BoundCtrl => up_to(dpp, 1),
+            Dmask => up_to(image, 15),
+            A16 => up_to(image && target.has(Feature::R128A16), 1),
+            D16 => up_to(image && def.variant & variant::RTN == 0, 1),
+            Unorm | Da | Tfe | Lwe => up_to(image, 1),
+        }
+    }
+}
+
+/// Whether the hardware defines this DPP control.
+pub fn is_dpp_control(control: u16) -> bool {
+    matches!(control, 0..=0xff | 0x130 | 0x134 | 0x138 | 0x13c | 0x140..=0x143)
+        || (matches!(control, 0x101..=0x12f) && control & 15 != 0)
+}
+
+/// The operand of `s_waitcnt`: how many operations of each kind may stay outstanding.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Wait {
+    pub vm: u8,
+    pub exp: u8,
+    pub lgkm: u8,
+}
+
+impl Wait {
+    /// Each counter at its largest value, which waits for nothing.
+    pub const NONE: Wait = Wait { vm: 63, exp: 7, lgkm: 15 };
+    pub const ALL: Wait = Wait { vm: 0, exp: 0, lgkm: 0 };
+
+    pub fn from_simm16(simm16: i32) -> Wait {
+        let field = |shift: u32, mask: i32| (simm16 >> shift & mask) as u8;
+        Wait { vm: field(0, 15) | field(14, 3) << 4, exp: field(4, 7), lgkm: field(8, 15) }
+    }
+
+    pub fn simm16(self) -> i32 {
+        let Wait { vm, exp, lgkm } = self.min(Wait::NONE);
+        i32::from(vm & 15) | i32::from(vm >> 4) << 14 | i32::from(exp) << 4 | i32::from(lgkm) << 8
+    }
+
+    /// The wait that satisfies both.
+    #[must_use]
+    pub fn min(self, other: Wait) -> Wait {
+        Wait {
+            vm: self.vm.min(other.vm),
+            exp: self.exp.min(other.exp),
+            lgkm: self.lgkm.min(other.lgkm),
+        }
+    }
+}

@@ -1,0 +1,336 @@
+//! An instruction as assembly text that `llvm-mc` turns into the bytes of [`Inst::encode`].
+
+use crate::constant::FLOATS;
+use crate::def::variant;
+use crate::modifiers::source_bit;
+use crate::{Field, Flags, Form, Format, Inst, Kind, Number, Operand, OperandDef, Slot, Target};
+use crate::{Wait, op};
+use std::fmt::{self, Display, Formatter};
+
+pub(crate) const SELECTS: [&str; 7] =
+    ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
+pub(crate) const UNUSED: [&str; 3] = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"];
+pub(crate) const OMODS: [&str; 4] = ["", "mul:2", "mul:4", "div:2"];
+pub(crate) const PARAMETERS: [&str; 3] = ["p10", "p20", "p0"];
+/// DPP controls that take a count of 1 to 15, with the control for a count of 0.
+pub(crate) const DPP_SHIFTS: [(&str, u16); 3] =
+    [("row_shl", 0x100), ("row_shr", 0x110), ("row_ror", 0x120)];
+pub(crate) const DPP_NAMES: [(&str, u16); 8] = [
+    ("wave_shl:1", 0x130),
+    ("wave_rol:1", 0x134),
+    ("wave_shr:1", 0x138),
+    ("wave_ror:1", 0x13c),
+    ("row_mirror", 0x140),
+    ("row_half_mirror", 0x141),
+    ("row_bcast:15", 0x142),
+    ("row_bcast:31", 0x143),
+];
+
+/// The name of an export's target: `mrt0`, `pos1`, `param7`.
+pub fn export_target_name(target: u8) -> String {
+    match target {
+        0..8 => format!("mrt{target}"),
+        8 => "mrtz".into(),
+        9 => "null".into(),
+        12..16 => format!("pos{}", target - 12),
+        32.. => format!("param{}", target - 32),
+        _ => format!("invalid_target_{target}"),
+    }
+}
+
+/// See [`Inst::display`].
+pub struct Listing<'a> {
+    inst: &'a Inst,
+    target: &'a Target,
+    symbol: Option<&'a dyn Display>,
+}
+
+impl Inst {
+    pub fn display<'a>(&'a self, target: &'a Target) -> Listing<'a> {
+        Listing { inst: self, target, symbol: None }
+    }
+}
+
+impl<'a> Listing<'a> {
+    /// Prints `symbol` in place of the branch distance, or of an [`Operand::Literal`].
+    #[must_use]
+    pub fn with_symbol(self, symbol: &'a dyn Display) -> Listing<'a> {
+        Listing { symbol: Some(symbol), ..self }
+    }
+}
+
+/// Whether an operand is written in assembly text.
+pub(crate) fn is_written(operand: &OperandDef) -> bool {
+    let returns_in_place = operand.slot == Slot::Data && operand.tied.is_some();
+    !matches!(operand.slot, Slot::Old | Slot::Scc | Slot::M0 | Slot::Vcc | Slot::Dst1)
+        && !returns_in_place
+}
+
+/// Writes a space before the first item and commas between the rest.
+struct List<'a, 'b> {
+    f: &'a mut Formatter<'b>,
+    started: bool,
+}
+
+impl<'b> List<'_, 'b> {
+    fn next(&mut self) -> Result<&mut Formatter<'b>, fmt::Error> {
+        self.f.write_str(if std::mem::replace(&mut self.started, true) { ", " } else { " " })?;
+        Ok(self.f)
+    }
+
+    fn item(&mut self, item: impl Display) -> fmt::Result {
+        write!(self.next()?, "{item}")
+    }
+}
+
+impl Display for Listing<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (def, m) = (self.inst.def(), &self.inst.modifiers);
+        // An illegal instruction is still printed, for the message that reports it.
+        let form = self.inst.form(self.target).map(|(form, _)| form).unwrap_or(match m.dpp_ctrl {
+            Some(_) => Form::Dpp,
+            None if m.is_sdwa() => Form::Sdwa,
+            None => Form::Plain,
+        });
+        f.write_str(def.mnemonic)?;
+        let has_forms = matches!(def.format, Format::Vop1 | Format::Vop2 | Format::Vopc);
+        f.write_str(match form {
+            _ if !has_forms || def.has(Flags::SHORT_ONLY) => "",
+            Form::Plain => "",
+            Form::E32 => "_e32",
+            Form::E64 => "_e64",
+            Form::Sdwa => "_sdwa",
+            Form::Dpp => "_dpp",
+        })?;
+        self.operands(f)?;
+        match def.unit() {
+            crate::Unit::Valu => self.vector_modifiers(f, form),
+            crate::Unit::Salu | crate::Unit::Control => Ok(()),
+            _ => self.memory_modifiers(f),
+        }
+    }
+}
+
+impl Listing<'_> {
+    fn operands(&self, f: &mut Formatter) -> fmt::Result {
+        let (inst, def, m) = (self.inst, self.inst.def(), &self.inst.modifiers);
+        if def.format == Format::Exp {
+            write!(f, " {}", export_target_name(m.offset0))?;
+            let mut list = List { f, started: false };
+            let shift = u8::from(m.is(Field::Compr));
+            return (0..4).try_for_each(|i| list.item(inst.sources()[i >> shift]));
+        }
+        let mut list = List { f, started: false };
+        let immediate_first = matches!(inst.opcode, op::S_SETREG_B32 | op::S_SETREG_IMM32_B32);
+        if immediate_first || inst.opcode == op::V_INTERP_MOV_F32 {
+            if !immediate_first {
+                list.item(inst.operands[0])?;
+            }
+            self.immediate(&mut list)?;
+        }
+        let no_address = inst.operand(Slot::Addr) == Operand::Off;
+        for (wanted, operand) in inst.described().filter(|(wanted, _)| is_written(wanted)) {
+            // `off` stands where the missing vector address would.
+            let after_address = match def.format {
+                Format::Scratch => def.sources[0].slot,
+                _ => Slot::Rsrc,
+            };
+            if no_address && wanted.slot == after_address && def.unit() == crate::Unit::Vmem {
+                list.item("off")?;
+            }
+            if inst.opcode != op::V_INTERP_MOV_F32 {
+                self.operand(list.next()?, wanted, operand)?;
+            }
+            let before_attribute = match def.format {
+                Format::Vop3 => Slot::Src1,
+                _ if inst.opcode == op::V_INTERP_MOV_F32 => Slot::Dst,
+                _ => Slot::Src0,
+            };
+            if def.has(Flags::INTERPOLATES) && wanted.slot == before_attribute {
+                let channel = ['x', 'y', 'z', 'w'][usize::from(m.offset1 & 3)];
+                list.item(format_args!("attr{}.{channel}", m.offset0))?;
+            }
+        }
+        let scalar_part = def.variant & variant::SADDR != 0;
+        match def.format {
+            Format::Global | Format::Scratch if !scalar_part => list.item("off"),
+            Format::Smem if !scalar_part && def.memory.is_some() => list.item(Hex(m.offset)),
+            Format::Vintrp => Ok(()),
+            _ if def.has(Flags::SIMM16.with(Flags::BRANCH)) && !immediate_first => {
+                self.immediate(&mut list)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn immediate(&self, list: &mut List) -> fmt::Result {
+        let (def, value) = (self.inst.def(), self.inst.modifiers.offset);
+        let wait = Wait::from_simm16(value);
+        match (self.symbol, self.inst.opcode) {
+            (Some(symbol), _) if def.has(Flags::BRANCH) => list.item(symbol),
+            (_, op::S_WAITCNT) if wait != Wait::NONE && wait.simm16() == value => {
+                let counters = [
+                    ("vmcnt", wait.vm, Wait::NONE.vm),
+                    ("expcnt", wait.exp, Wait::NONE.exp),
+                    ("lgkmcnt", wait.lgkm, Wait::NONE.lgkm),
+                ];
+                let mut waited = counters.iter().filter(|(_, count, none)| count != none);
+                waited.try_for_each(|(name, count, _)| write!(list.f, " {name}({count})"))
+            }
+            (_, op::S_GETREG_B32 | op::S_SETREG_B32 | op::S_SETREG_IMM32_B32) => list.item(
+                format_args!("hwreg({}, {}, {})", value & 63, value >> 6 & 31, (value >> 11) + 1),
+            ),
+            (_, op::V_INTERP_MOV_F32) => list.item(PARAMETERS[value.clamp(0, 2) as usize]),
+            _ if def.format == Format::Sopk && !def.has(Flags::BRANCH) => {
+                list.item(Hex(value & 0xffff))
+            }
+            _ => list.item(value),
+        }
+    }
+
+    fn operand(&self, f: &mut Formatter, wanted: &OperandDef, operand: Operand) -> fmt::Result {
+        let (def, m) = (self.inst.def(), &self.inst.modifiers);
+        let inline_signs = def.format != Format::Vop3p || wanted.number == Number::Mixed;
+        let bit = source_bit(wanted.slot).filter(|_| inline_signs);
+        let has = |mask: u8| bit.is_some_and(|bit| mask >> bit & 1 != 0);
+        // A minus before a constant would be read as part of it.
+        let (open, close) = match (has(m.neg), has(m.abs)) {
+            _ if has(m.sext) => ("sext(", ")"),
+            (true, true) => ("-|", "|"),
+            (false, true) => ("|", "|"),
+            (true, false) if operand.reg().is_none() => ("neg(", ")"),
+            (true, false) => ("-", ""),
+            (false, false) => ("", ""),
+        };
+        f.write_str(open)?;
+        match (operand, self.symbol) {
+            (Operand::Literal(_), Some(symbol)) => symbol.fmt(f)?,
+            (Operand::Literal(dword), None) => literal(f, wanted, dword)?,
+            (Operand::Const(value), _) => constant(f, wanted, value)?,
+            _ => operand.fmt(f)?,
+        }
+        f.write_str(close)
+    }
+
+    fn vector_modifiers(&self, f: &mut Formatter, form: Form) -> fmt::Result {
+        let (def, m) = (self.inst.def(), &self.inst.modifiers);
+        let sources = def.source_mask(|_| true);
+        let bits = |f: &mut Formatter, name: &str, mask: u8, present: u8| {
+            let values: Vec<_> =
+                (0..4).filter(|i| present >> i & 1 != 0).map(|i| mask >> i & 1).collect();
+            write!(f, " {name}:{}", format!("{values:?}").replace(' ', ""))
+        };
+        if m.op_sel != 0 {
+            bits(
+                f,
+                "op_sel",
+                m.op_sel,
+                if def.format == Format::Vop3p { sources } else { sources | 8 },
+            )?;
+        }
+        if def.format == Format::Vop3p {
+            if (m.op_sel_hi_of(def) ^ crate::Modifiers::NONE.op_sel_hi_of(def)) & sources != 0 {
+                bits(f, "op_sel_hi", m.op_sel_hi_of(def), sources)?;
+            }
+            for (name, mask) in [("neg_lo", m.neg), ("neg_hi", m.neg_hi)] {
+                if mask != 0 && def.sources[0].number != Number::Mixed {
+                    bits(f, name, mask, sources)?;
+                }
+            }
+        }
+        self.switches(f, &[Field::High, Field::Clamp])?;
+        if m.omod != 0 {
+            write!(f, " {}", OMODS[usize::from(m.omod & 3)])?;
+        }
+        if form == Form::Sdwa {
+            if def.format != Format::Vopc {
+                let unused = UNUSED[usize::from(m.dst_unused.min(2))];
+                write!(f, " dst_sel:{} dst_unused:{unused}", SELECTS[m.dst_sel as usize])?;
+            }
+            for i in (0..2).filter(|i| sources >> i & 1 != 0) {
+                write!(f, " src{i}_sel:{}", SELECTS[m.src_sel[i] as usize])?;
+            }
+        }
+        if let Some(control) = m.dpp_ctrl {
+            let lane = |i: u16| control >> (2 * i) & 3;
+            if let Some((name, _)) = DPP_NAMES.iter().find(|named| named.1 == control) {
+                write!(f, " {name}")?;
+            } else if let Some((name, _)) = DPP_SHIFTS.iter().find(|shift| shift.1 == control & !15)
+            {
+                write!(f, " {name}:{}", control & 15)?;
+            } else {
+                write!(f, " quad_perm:[{},{},{},{}]", lane(0), lane(1), lane(2), lane(3))?;
+            }
+            write!(f, " row_mask:{:#x} bank_mask:{:#x}", m.row_mask, m.bank_mask)?;
+            if m.is(Field::BoundCtrl) {
+                f.write_str(" bound_ctrl:1")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn memory_modifiers(&self, f: &mut Formatter) -> fmt::Result {
+        let (def, m) = (self.inst.def(), &self.inst.modifiers);
+        if def.format == Format::Mtbuf {
+            write!(f, " format:{}", m.offset0)?;
+        }
+        for (bit, name) in [(variant::IDXEN, " idxen"), (variant::OFFEN, " offen")] {
+            if def.variant & bit != 0 {
+                f.write_str(name)?;
+            }
+        }
+        if m.offset != 0 && (def.format != Format::Smem || def.variant & variant::SADDR != 0) {
+            write!(f, " offset:{}", m.offset)?;
+        }
+        for (name, value) in [("offset0", m.offset0), ("offset1", m.offset1)] {
+            if value != 0 && def.has(Flags::PAIR) {
+                write!(f, " {name}:{value}")?;
+            }
+        }
+        if m.dmask != 0 {
+            write!(f, " dmask:{:#x}", m.dmask)?;
+        }
+        self.switches(f, &[Field::Unorm])?;
+        if m.glc || def.variant & variant::RTN != 0 {
+            f.write_str(" glc")?;
+        }
+        use Field::{A16, Compr, D16, Da, Done, Lwe, Slc, Tfe, Vm};
+        self.switches(f, &[Slc, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])
+    }
+
+    fn switches(&self, f: &mut Formatter, fields: &[Field]) -> fmt::Result {
+        let mut set = fields.iter().filter(|&&field| self.inst.modifiers.is(field));
+        set.try_for_each(|field| write!(f, " {}", field.name()))
+    }
+}
+
+fn constant(f: &mut Formatter, wanted: &OperandDef, value: u64) -> fmt::Result {
+    match wanted.inline_code(value).filter(|_| wanted.kind != Kind::Literal) {
+        Some(code @ 128..=192) => write!(f, "{}", code - 128),
+        Some(code @ 193..=208) => write!(f, "-{}", code - 192),
+        Some(248) if wanted.bits == 64 => f.write_str("0.15915494309189532"),
+        Some(code) => f.write_str(FLOATS[usize::from(code - 240)].0),
+        None => match wanted.literal_for(value) {
+            Some(dword) => literal(f, wanted, dword),
+            None => write!(f, "{value:#x}"),
+        },
+    }
+}
+
+/// The assembler would make some dwords inline unless told otherwise.
+fn literal(f: &mut Formatter, wanted: &OperandDef, dword: u32) -> fmt::Result {
+    let ambiguous = wanted.is_inline(dword.into()) || wanted.is_inline(wanted.literal_value(dword));
+    match ambiguous && wanted.kind != Kind::Literal {
+        true => write!(f, "lit({dword:#x})"),
+        false => write!(f, "{dword:#x}"),
+    }
+}
+
+/// Hexadecimal with a sign.
+struct Hex(i32);
+
+impl Display for Hex {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "{}{:#x}", if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs())
+    }
+}
