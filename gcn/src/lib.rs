@@ -18,11 +18,13 @@
 
 pub mod abi;
 mod constant;
+mod decode;
 mod def;
 mod encode;
 pub mod hazard;
 mod inst;
 mod legal;
+pub mod meaning;
 mod memory_model;
 pub mod mir;
 mod modifiers;
@@ -33,6 +35,7 @@ mod reg;
 mod target;
 
 pub use constant::is_inline_constant;
+pub use decode::DecodeError;
 pub use def::{Access, Counters, Def, Flags, Format, Kind, Memory, Number, Opcode, OperandDef};
 pub use def::{Slot, Space, Unit, op, variant};
 pub use inst::{Inst, MAX_OPERANDS};

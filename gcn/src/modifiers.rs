@@ -1,6 +1,5 @@
 //! The parts of an instruction that are not operands: offsets, cache bits, SDWA, DPP and the rest.
 
-use crate::def::variant;
 use crate::named::named_enum;
 use crate::{
     Def, Feature, Flags, Format, Kind, Number, Opcode, Property, Slot, Space, Target, Unit,
@@ -343,11 +342,13 @@ impl Field {
         let valu =
             def.unit() == Unit::Valu && def.format != F::Vintrp && !def.has(Flags::SHORT_ONLY);
         let packed = def.format == F::Vop3p;
+        let has_halves = packed && !matches!(def.sources[0].number, Number::Unsigned);
         let mixed = def.sources.first().is_some_and(|source| source.number == Number::Mixed);
         let result = def.results.first().filter(|result| result.kind == Kind::Vgpr);
         let float_result = valu && result.is_some_and(|result| result.is_float());
         let floats = if valu { i64::from(def.float_sources()) } else { 0 };
         let all = i64::from(def.source_mask(|_| true));
+        let integers = if floats != 0 && float_result { 0 } else { all & !floats };
         // The carry-out of the long encoding lies where `abs` would.
         let takes_abs = def.results.len() < 2 && (!packed || mixed);
         let bit = |mask: i64, first: Field| up_to(mask >> (self as u8 - first as u8) & 1 != 0, 1);
@@ -381,17 +382,20 @@ impl Field {
             Glc => up_to(cached && def.memory?.access != crate::Access::Atomic, 1),
             Slc => up_to(cached && def.format != F::Smem, 1),
             Clamp => up_to(float_result || def.has(Flags::SATURATES), 1),
-            Omod => up_to(float_result && !packed && !def.has(Flags::OP_SEL), 3),
+            Omod => up_to(
+                float_result && !packed && !def.has(Flags::OP_SEL.with(Flags::INTERPOLATES)),
+                3,
+            ),
             Neg => up_to(true, floats),
             NegHi => up_to(packed && !mixed, floats),
             Abs => up_to(takes_abs, floats),
-            Sext => up_to(sdwa, all & !floats),
+            Sext => up_to(sdwa, integers),
             Neg0 | Neg1 | Neg2 => bit(floats, Neg0),
             Abs0 | Abs1 | Abs2 => bit(floats, Abs0).filter(|_| takes_abs),
-            Sext0 | Sext1 => bit(all & !floats, Sext0).filter(|_| sdwa),
+            Sext0 | Sext1 => bit(integers, Sext0).filter(|_| sdwa),
             OpSel if def.has(Flags::OP_SEL) => Some(0..=15),
-            OpSel => up_to(packed, all),
-            OpSelHi => up_to(packed, 7),
+            OpSel => up_to(has_halves, all),
+            OpSelHi => up_to(has_halves, 7),
             DstSel => up_to(sdwa && result.is_some(), 6),
             DstUnused => up_to(sdwa && result.is_some(), 2),
             Src0Sel => up_to(sdwa, 6),
@@ -401,8 +405,13 @@ impl Field {
             BoundCtrl => up_to(dpp, 1),
             Dmask => up_to(image, 15),
             A16 => up_to(image && target.has(Feature::R128A16), 1),
-            D16 => up_to(image && def.variant & variant::RTN == 0, 1),
-            Unorm | Da | Tfe | Lwe => up_to(image, 1),
+            D16 => {
+                let query =
+                    matches!(opcode, crate::op::IMAGE_GET_LOD | crate::op::IMAGE_GET_RESINFO);
+                up_to(image && !query && def.memory?.access != crate::Access::Atomic, 1)
+            }
+            Tfe => up_to(image && !def.has(Flags::GATHER), 1),
+            Unorm | Da | Lwe => up_to(image, 1),
         }
     }
 }

@@ -1,0 +1,204 @@
+//! Every opcode, with many operands and modifiers, against `llvm-mc-22` and against the decoder.
+
+use egisel_gcn::{Field, Flags, Format, Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg};
+use egisel_gcn::{Slot, Target, op, variant};
+use std::process::Command;
+
+/// A seeded xorshift generator.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: u64) -> u64 {
+        self.0 ^= self.0 << 13;
+        self.0 ^= self.0 >> 7;
+        self.0 ^= self.0 << 17;
+        self.0 % bound
+    }
+
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len() as u64) as usize]
+    }
+}
+
+fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDef) -> Operand {
+    let dwords = match wanted.dwords(target) {
+        0 if wanted.slot == Slot::Addr => 4,
+        0 => inst.modifiers.image_data_dwords(inst.def()),
+        dwords => dwords,
+    };
+    let vgpr = Operand::vgpr(random.below(120) as u16 * 2, dwords);
+    let sgpr = Operand::sgpr(random.below(20) as u16 * 4, dwords);
+    let vcc = Operand::Reg(Reg::VCC, target.mask_dwords());
+    let integers = [0, 1, 64, 65, -1i64 as u64, -16i64 as u64, -17i64 as u64, 0xffff, 0xffff_fff0];
+    let floats = [0x3c00, 0x3118, 0x3f80_0000, 0x3e22_f983, 0x4024 << 48, 0xc010 << 48, 1 << 32];
+    let (integer, float) =
+        (Operand::Const(random.pick(&integers)), Operand::Const(random.pick(&floats)));
+    match wanted.kind {
+        Kind::Vgpr if wanted.optional => random.pick(&[vgpr, Operand::Off]),
+        Kind::Vgpr => vgpr,
+        Kind::Sgpr => sgpr,
+        Kind::Scalar => {
+            random.pick(&[sgpr, sgpr, integer, float, Operand::Reg(Reg::EXEC, dwords), Operand::M0])
+        }
+        Kind::Any => random.pick(&[vgpr, vgpr, vgpr, vgpr, sgpr, integer, float]),
+        Kind::Mask => random.pick(&[vcc, vcc, sgpr]),
+        Kind::Scc => Operand::SCC,
+        Kind::Fixed(Reg::VCC) => vcc,
+        Kind::Fixed(reg) => Operand::Reg(reg, dwords),
+        Kind::Literal => random.pick(&[integer, float]),
+    }
+}
+
+fn modifiers(random: &mut Random, target: &Target, opcode: Opcode) -> Modifiers {
+    let def = opcode.def();
+    let mut modifiers = Modifiers::NONE;
+    let fields: Vec<_> =
+        Field::ALL.iter().filter_map(|&f| Some((f, f.range(opcode, target)?))).collect();
+    for _ in 0..random.below(4).min(fields.len() as u64) {
+        let (field, range) = &fields[random.below(fields.len() as u64) as usize];
+        let any = range.start() + random.below((range.end() - range.start() + 1) as u64) as i64;
+        modifiers.set(*field, random.pick(&[*range.start(), *range.end(), any, any]));
+    }
+    // The assembler asks more of these fields than their width does.
+    match def.format {
+        _ if def.variant & variant::DPP != 0 => modifiers.dpp_ctrl = Some(0x111),
+        _ if opcode == op::V_INTERP_MOV_F32 => modifiers.offset %= 3,
+        _ if opcode == op::S_SET_GPR_IDX_ON => modifiers.offset %= 16,
+        Format::Exp => modifiers.offset0 = random.pick(&[0, 7, 8, 9, 12, 15, 32, 63]),
+        Format::Mimg if def.mnemonic.ends_with("cmpswap") => modifiers.dmask = 3,
+        Format::Mimg if def.has(Flags::GATHER) || def.mnemonic.contains("atomic") => {
+            modifiers.dmask = 1
+        }
+        _ => {}
+    }
+    modifiers
+}
+
+fn samples(target: &Target) -> Vec<Inst> {
+    let mut random = Random(0x9e37_79b9_7f4a_7c15);
+    let mut all = Vec::new();
+    for opcode in Opcode::all().filter(|&opcode| target.supports(opcode)) {
+        let before = all.len();
+        for _ in 0..if opcode.def().unit() == egisel_gcn::Unit::Valu { 60 } else { 16 } {
+            let modifiers = modifiers(&mut random, target, opcode);
+            let mut inst = Inst { opcode, operands: Default::default(), modifiers };
+            for (i, wanted) in opcode.def().operands().enumerate() {
+                inst.operands[i] = match wanted.tied {
+                    Some(result) => inst.operands[usize::from(result)],
+                    None => operand(&mut random, target, &inst, wanted),
+                };
+            }
+            all.extend(inst.form(target).is_ok().then_some(inst));
+        }
+        assert!(all.len() > before, "no legal sample of {opcode}");
+    }
+    all
+}
+
+fn bytes(inst: &Inst, target: &Target) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    inst.encode(target, &mut bytes).unwrap();
+    bytes
+}
+
+fn report(faults: &[String]) {
+    let shown: Vec<_> = faults.iter().step_by(faults.len() / 40 + 1).cloned().collect();
+    assert!(faults.is_empty(), "{} faults, among them:\n{}", faults.len(), shown.join("\n"));
+}
+
+fn agrees_with_llvm_mc(processor: &str) {
+    let target = Target::by_name(processor).unwrap();
+    let samples = samples(&target);
+    let lines: Vec<String> = samples.iter().map(|inst| inst.display(&target).to_string()).collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, lines.join("\n")).unwrap();
+    let output = Command::new("llvm-mc-22")
+        .args(["-triple=amdgcn", "-show-encoding", &format!("-mcpu={processor}")])
+        .arg(file.path())
+        .output()
+        .expect("llvm-mc-22 is installed");
+    let errors = String::from_utf8_lossy(&output.stderr);
+    let errors: Vec<_> = errors.lines().collect();
+    let message =
+        |pair: &[&str]| Some(format!("{}: {}", pair[1], pair[0].split_once("error: ")?.1));
+    report(&errors.windows(2).filter_map(message).collect::<Vec<_>>());
+
+    let listing = String::from_utf8_lossy(&output.stdout);
+    let theirs: Vec<&str> =
+        listing.lines().filter_map(|line| Some(line.split_once("encoding: ")?.1)).collect();
+    assert_eq!(theirs.len(), samples.len());
+    let differing = samples.iter().zip(&lines).zip(theirs).filter_map(|((inst, line), theirs)| {
+        let ours: Vec<_> = bytes(inst, &target).iter().map(|byte| format!("{byte:#04x}")).collect();
+        let ours = format!("[{}]", ours.join(","));
+        (ours != theirs).then(|| format!("{line}: {ours}, not {theirs}"))
+    });
+    report(&differing.collect::<Vec<_>>());
+}
+
+#[test]
+fn gfx900_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx900");
+}
+
+#[test]
+fn gfx906_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx906");
+}
+
+#[test]
+fn decoding_undoes_encoding() {
+    let target = Target::by_name("gfx906").unwrap();
+    let faults = samples(&target).into_iter().filter_map(|inst| {
+        let encoded = bytes(&inst, &target);
+        let decoded = Inst::decode(&target, &encoded);
+        let same = decoded.is_ok_and(|(again, size)| {
+            size as usize == encoded.len() && bytes(&again, &target) == encoded
+        });
+        (!same).then(|| {
+            format!(
+                "{}: {:?}",
+                inst.display(&target),
+                decoded.map(|d| d.0.display(&target).to_string())
+            )
+        })
+    });
+    report(&faults.collect::<Vec<_>>());
+}
+
+#[test]
+fn arbitrary_bytes_decode_or_are_refused() {
+    let target = Target::by_name("gfx906").unwrap();
+    let mut random = Random(7);
+    let mut decoded = 0;
+    for _ in 0..200_000 {
+        let word = random.below(u64::MAX) & (random.below(u64::MAX) | 0xffff_0000);
+        if let Ok((inst, size)) = Inst::decode(&target, &word.to_le_bytes()) {
+            assert!(size == 4 || size == 8);
+            assert!(inst.display(&target).to_string().starts_with(inst.def().mnemonic));
+            decoded += 1;
+        }
+    }
+    assert!(decoded > 10_000);
+}
+
+#[test]
+fn every_meaning_compiles_under_its_modifiers() {
+    let target = Target::by_name("gfx906").unwrap();
+    let mix = Target::by_name("gfx900").unwrap();
+    let mixed = samples(&mix).into_iter().filter(|inst| !target.supports(inst.opcode));
+    let mut faults = Vec::new();
+    for inst in samples(&target).into_iter().step_by(3).chain(mixed) {
+        match std::panic::catch_unwind(|| {
+            egisel_gcn::meaning::meaning(inst.opcode, &inst.modifiers)
+        }) {
+            Ok(Some(meaning)) => assert!(!meaning.outputs.is_empty()),
+            Ok(None) => assert!(
+                inst.def().has(Flags::EFFECT.with(Flags::CROSS_LANE))
+                    || inst.def().format == Format::Mimg
+            ),
+            Err(_) => faults.push(inst.opcode.to_string()),
+        }
+    }
+    faults.dedup();
+    report(&faults);
+}
