@@ -1,0 +1,192 @@
+//! Turns allocated code into real instructions: the memory model's cache bits, waits and cache
+//! operations, the addresses of symbols, and each instruction's shortest spelling.
+
+use egisel_gcn::abi::{
+    Access, Binding, Convention, Ordering, Scope, Space, SymbolId, Sync, Visibility,
+};
+use egisel_gcn::{Feature, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op};
+
+use super::line::{Block, Line, Tag};
+use crate::code::{Code, Item};
+use crate::module::{Context, RelocationKind};
+
+pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
+    let is_kernel = matches!(code.info.convention, Convention::Kernel(_));
+    let mut blocks = Vec::with_capacity(code.blocks.len() + 1);
+    // A caller leaves its arguments in flight.
+    blocks.push(if is_kernel { Vec::new() } else { vec![Line::wait(Wait::ALL, Tag::Plain)] });
+    for block in std::mem::take(&mut code.blocks) {
+        let mut out = Expansion { context, lines: Vec::with_capacity(block.items.len() * 9 / 8) };
+        for item in block.items {
+            match item {
+                Item::Inst(inst, Some(id)) => out.access(inst, &code.accesses[id.0 as usize]),
+                Item::Inst(inst, None) => out.plain(inst),
+                Item::Fence(sync) => out.fence(sync),
+                Item::Branch { opcode, target } => out.branch(opcode, target + 1),
+                Item::SymbolAddress { pair, symbol } => out.address(pair, symbol),
+                Item::Call(inst, _) => out.lines.push(Line { inst, tag: Tag::Call }),
+            }
+        }
+        blocks.push(out.lines);
+    }
+    blocks
+}
+
+fn acquires(ordering: Ordering) -> bool {
+    matches!(
+        ordering,
+        Ordering::Acquire | Ordering::AcquireRelease | Ordering::SequentiallyConsistent
+    )
+}
+
+fn releases(ordering: Ordering) -> bool {
+    matches!(
+        ordering,
+        Ordering::Release | Ordering::AcquireRelease | Ordering::SequentiallyConsistent
+    )
+}
+
+fn drain(vm: bool, lgkm: bool) -> Wait {
+    let count = |drained, otherwise| if drained { 0 } else { otherwise };
+    Wait { vm: count(vm, Wait::NONE.vm), lgkm: count(lgkm, Wait::NONE.lgkm), ..Wait::NONE }
+}
+
+struct Expansion<'a> {
+    context: &'a Context<'a>,
+    lines: Block,
+}
+
+impl Expansion<'_> {
+    fn plain(&mut self, inst: Inst) {
+        let target = self.context.target;
+        if inst.opcode == op::S_BARRIER && !target.has(Feature::BackOffBarrier) {
+            self.wait(Wait::ALL);
+        }
+        let tag = if inst.opcode == op::S_SETPC_B64 { Tag::Return } else { Tag::Plain };
+        self.lines.push(Line { inst: inst.shortened(target), tag });
+    }
+
+    fn branch(&mut self, opcode: Opcode, target: u32) {
+        let condition = |source: &egisel_gcn::OperandDef| match source.kind {
+            egisel_gcn::Kind::Fixed(register) => {
+                Operand::Reg(register, self.context.target.mask_dwords())
+            }
+            _ => Operand::SCC,
+        };
+        let sources: Vec<Operand> = opcode.def().sources.iter().map(condition).collect();
+        let inst = Inst::new(opcode, &[], &sources, Modifiers::NONE);
+        self.lines.push(Line { inst, tag: Tag::Branch(target) });
+    }
+
+    fn wait(&mut self, wait: Wait) {
+        if wait != Wait::NONE {
+            self.lines.push(Line::wait(wait, Tag::Optional));
+        }
+    }
+
+    fn cache_operations(&mut self, operations: &[(Opcode, Modifiers)]) {
+        let line = |&(opcode, modifiers)| Line::plain(Inst::new(opcode, &[], &[], modifiers));
+        self.lines.extend(operations.iter().map(line));
+    }
+
+    /// Completes earlier accesses, having first written them back if `publish` is set.
+    fn complete_earlier(&mut self, rules: &ScopeRules, sync: Sync, publish: bool) {
+        let wait = drain(rules.waits_vm, rules.waits_lgkm && !sync.one_space);
+        if publish && !rules.write_back.is_empty() {
+            self.cache_operations(rules.write_back);
+            self.lines.push(Line::wait(wait, Tag::Plain));
+        } else {
+            self.wait(wait);
+        }
+    }
+
+    fn fence(&mut self, sync: Sync) {
+        let rules = self.context.target.scope_rules(sync.scope);
+        self.complete_earlier(rules, sync, releases(sync.ordering));
+        if acquires(sync.ordering) {
+            self.cache_operations(rules.invalidate);
+        }
+    }
+
+    fn access(&mut self, mut inst: Inst, access: &Access) {
+        let def = inst.def();
+        let kind = def.memory.map_or(egisel_gcn::Access::Atomic, |memory| memory.access);
+        let sync = access.sync;
+        if def.unit() == Unit::Smem {
+            let tag = if access.invariant { Tag::Plain } else { Tag::ReadsWritable };
+            return self.lines.push(Line { inst, tag });
+        }
+        // Only the work-group sees LDS, where accesses are in order, and only the lane sees scratch.
+        let scope = match access.space {
+            _ if sync.ordering == Ordering::NotAtomic => Scope::SingleThread,
+            Space::Private => Scope::SingleThread,
+            Space::Local if sync.one_space => Scope::SingleThread,
+            Space::Local => sync.scope.min(Scope::Workgroup),
+            Space::Flat | Space::Global | Space::Constant => sync.scope,
+        };
+        let rules = self.context.target.scope_rules(scope);
+        let cached = def.unit() == Unit::Vmem;
+        let is_plain =
+            cached && kind != egisel_gcn::Access::Atomic && sync.ordering == Ordering::NotAtomic;
+        if cached {
+            let bits = match kind {
+                egisel_gcn::Access::Load => &rules.load,
+                egisel_gcn::Access::Store => &rules.store,
+                egisel_gcn::Access::Atomic => &rules.update,
+            };
+            let bypasses = is_plain && access.volatile && kind == egisel_gcn::Access::Load;
+            let streams = is_plain && access.nontemporal && !access.volatile;
+            inst.modifiers.glc |= bits.glc || bypasses || streams;
+            inst.modifiers.slc |= bits.slc || streams;
+        }
+        if releases(sync.ordering) {
+            self.complete_earlier(rules, sync, kind != egisel_gcn::Access::Load);
+        }
+        self.lines.push(Line::plain(inst));
+        if is_plain && access.volatile {
+            self.wait(drain(true, false));
+        }
+        if acquires(sync.ordering) && kind != egisel_gcn::Access::Store {
+            let raised = def.counters();
+            self.wait(drain(raised.vm && rules.waits_vm, raised.lgkm && rules.waits_lgkm));
+            self.cache_operations(rules.invalidate);
+        }
+    }
+
+    fn address(&mut self, pair: Reg, symbol: SymbolId) {
+        use RelocationKind::*;
+        let whole = Operand::Reg(pair, 2);
+        let [low, high] = [0, 1].map(|word| Operand::Reg(pair.plus(word), 1));
+        let literal = Operand::Literal(0);
+        let mut relocated =
+            |opcode, results: &[Operand], sources: &[Operand], kind: Option<_>, addend| {
+                let tag = kind.map_or(Tag::Plain, |kind| Tag::Relocated { symbol, kind, addend });
+                self.lines
+                    .push(Line { inst: Inst::new(opcode, results, sources, Modifiers::NONE), tag });
+            };
+        if self.context.platform.has_absolute_addresses() {
+            relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
+            return relocated(op::S_MOV_B32, &[high], &[literal], Some(AbsoluteHigh), 0);
+        }
+        // Another code object may define or replace such a symbol, so its address is in a table.
+        let described = &self.context.linkage.symbols[symbol.0 as usize];
+        let may_be_absent = described.binding == Binding::Weak
+            && matches!(described.kind, egisel_gcn::abi::SymbolKind::External);
+        let by_slot = may_be_absent
+            || (described.binding != Binding::Local && described.visibility == Visibility::Default);
+        let kinds = if by_slot { [SlotLow, SlotHigh] } else { [RelativeLow, RelativeHigh] };
+        // Each addend is the literal's distance from the end of `s_getpc_b64`.
+        relocated(op::S_GETPC_B64, &[whole], &[], None, 0);
+        relocated(op::S_ADD_U32, &[low, Operand::SCC], &[low, literal], Some(kinds[0]), 4);
+        relocated(
+            op::S_ADDC_U32,
+            &[high, Operand::SCC],
+            &[high, literal, Operand::SCC],
+            Some(kinds[1]),
+            12,
+        );
+        if by_slot {
+            relocated(op::S_LOAD_DWORDX2, &[whole], &[whole], None, 0);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Inserts `s_nop` wherever the target's table of hazards asks for wait states.
+
+use egisel_gcn::Target;
+use egisel_gcn::hazard::{Clause, Tracker};
+
+use super::dataflow::{self, Inserter, Walk};
+use super::line::{Block, Line, Tag, falls_through, insert_lines};
+
+pub fn insert(blocks: &mut [Block], target: &Target) {
+    break_clauses(blocks, target);
+    dataflow::run(&mut Hazards { target }, blocks);
+}
+
+/// A taken branch ends a clause, so only the order in the file matters here.
+fn break_clauses(blocks: &mut [Block], target: &Target) {
+    let mut clause = Clause::default();
+    let mut breaks = Vec::new();
+    for block in blocks {
+        let conflicts = (0..).zip(&*block).filter(|(_, line)| clause.advance(target, &line.inst));
+        breaks.clear();
+        breaks.extend(conflicts.map(|(position, _)| (position, Line::nop(1))));
+        insert_lines(block, &breaks);
+    }
+}
+
+/// A transfer to another function is one wait state. A second is the wait that a callee starts
+/// with or, after a return, the one that [`Hazards`] puts before a DPP instruction.
+const STATES_OF_A_TRANSFER: u8 = 2;
+
+/// The wait states after which code that cannot be seen may safely follow.
+fn states_before_transfer(tracker: &Tracker) -> u8 {
+    let settles = |&states: &u8| {
+        let mut later = tracker.clone();
+        later.advance(&Line::nop(states + STATES_OF_A_TRANSFER).inst);
+        later == Tracker::default()
+    };
+    (0..).find(settles).expect("every hazard passes")
+}
+
+struct Hazards<'a> {
+    target: &'a Target,
+}
+
+impl Inserter for Hazards<'_> {
+    type State = Tracker;
+
+    fn merge(tracker: &mut Tracker, other: &Tracker) -> bool {
+        tracker.join(other)
+    }
+
+    fn walk(&mut self, index: usize, block: &Block, entry: &Tracker, out: &mut Walk<Tracker>) {
+        let mut tracker = entry.clone();
+        let mut follows_call = false;
+        for (position, line) in (0..).zip(block) {
+            let mut missing =
+                tracker.check(self.target, &line.inst).map_or(0, |(_, states)| states);
+            if matches!(line.tag, Tag::Call | Tag::Return) {
+                missing = missing.max(states_before_transfer(&tracker));
+            } else if follows_call && line.inst.modifiers.dpp_ctrl.is_some() {
+                missing = missing.max(1);
+            }
+            if missing > 0 {
+                out.insertions.push((position, Line::nop(missing)));
+                tracker.advance(&Line::nop(missing).inst);
+            }
+            tracker.advance(&line.inst);
+            follows_call = line.tag == Tag::Call;
+            if let Some(target) = line.target() {
+                out.exits.push((target as usize, tracker.clone()));
+            }
+        }
+        if falls_through(block) {
+            out.exits.push((index + 1, tracker));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The kernel descriptor: one table of fields gives both its bytes and its directives.
+
+use std::fmt::Write;
+
+use egisel_gcn::Target;
+use egisel_gcn::abi::Kernel;
+
+use super::resources::Resources;
+use crate::finish::Function;
+
+pub const SIZE: usize = 64;
+/// Where the distance from the descriptor to the code goes.
+pub const ENTRY_OFFSET: u64 = 16;
+
+/// Positions in bits.
+const RSRC1: u32 = 48 * 8;
+const RSRC2: u32 = 52 * 8;
+const PROPERTIES: u32 = 56 * 8;
+
+/// The descriptor counts SGPRs in eights, whatever the hardware's granule is.
+const SGPR_ENCODING_GRANULE: u32 = 8;
+
+struct Field {
+    /// Without `.amdhsa_`.
+    directive: &'static str,
+    position: u32,
+    value: u32,
+    /// What the assembler assumes, so that the listing need not say it.
+    default: u32,
+}
+
+pub struct Descriptor<'a> {
+    fields: Vec<Field>,
+    resources: &'a Resources,
+    target: &'a Target,
+}
+
+impl<'a> Descriptor<'a> {
+    pub fn new(
+        function: &Function,
+        kernel: &Kernel,
+        resources: &'a Resources,
+        target: &'a Target,
+    ) -> Self {
+        let (entry, mode) = (&function.entry, function.info.float_mode);
+        let denormals = |kept: bool| if kept { 3 } else { 0 };
+        let table = [
+            ("group_segment_fixed_size", 0, function.info.lds_bytes, 0),
+            ("private_segment_fixed_size", 32, resources.scratch, 0),
+            ("kernarg_size", 64, kernel.kernarg_bytes, 0),
+            ("user_sgpr_count", RSRC2 + 1, entry.user_sgprs().into(), entry.user_sgprs().into()),
+            ("user_sgpr_private_segment_buffer", PROPERTIES, entry.scratch_descriptor.into(), 0),
+            ("user_sgpr_dispatch_ptr", PROPERTIES + 1, entry.dispatch_pointer.into(), 0),
+            ("user_sgpr_queue_ptr", PROPERTIES + 2, entry.queue_pointer.into(), 0),
+            ("user_sgpr_kernarg_segment_ptr", PROPERTIES + 3, entry.kernarg_pointer.into(), 0),
+            ("user_sgpr_dispatch_id", PROPERTIES + 4, entry.dispatch_id.into(), 0),
+            ("user_sgpr_flat_scratch_init", PROPERTIES + 5, entry.scratch.into(), 0),
+            ("uses_dynamic_stack", PROPERTIES + 11, resources.dynamic_stack.into(), 0),
+            ("system_sgpr_private_segment_wavefront_offset", RSRC2, entry.scratch.into(), 0),
+            ("system_sgpr_workgroup_id_x", RSRC2 + 7, entry.group_ids[0].into(), 1),
+            ("system_sgpr_workgroup_id_y", RSRC2 + 8, entry.group_ids[1].into(), 0),
+            ("system_sgpr_workgroup_id_z", RSRC2 + 9, entry.group_ids[2].into(), 0),
+            ("system_vgpr_workitem_id", RSRC2 + 11, entry.last_item_axis.into(), 0),
+            ("float_denorm_mode_32", RSRC1 + 16, denormals(mode.denormals_f32), 0),
+            ("float_denorm_mode_16_64", RSRC1 + 18, denormals(mode.denormals_f16_f64), 3),
+            ("dx10_clamp", RSRC1 + 21, mode.dx10_clamp.into(), 1),
+            ("ieee_mode", RSRC1 + 23, mode.ieee.into(), 1),
+        ];
+        let field =
+            |(directive, position, value, default)| Field { directive, position, value, default };
+        Descriptor { fields: table.map(field).into(), resources, target }
+    }
+
+    pub fn bytes(&self) -> [u8; SIZE] {
+        let blocks = |count: u32, granule: u32| count.max(1).div_ceil(granule) - 1;
+        let registers = [
+            (RSRC1, blocks(self.resources.registers.vgprs, self.target.vgpr_granule)),
+            (RSRC1 + 6, blocks(self.resources.sgprs(self.target), SGPR_ENCODING_GRANULE)),
+        ];
+        let mut words = [0u32; SIZE / 4];
+        for (position, value) in self.fields.iter().map(|f| (f.position, f.value)).chain(registers)
+        {
+            words[position as usize / 32] |= value << (position % 32);
+        }
+        std::array::from_fn(|index| words[index / 4].to_le_bytes()[index % 4])
+    }
+
+    /// Appends what stands between `.amdhsa_kernel` and its end.
+    pub fn write_directives(&self, out: &mut String) {
+        let registers = &self.resources.registers;
+        let counts = [
+            ("next_free_vgpr", registers.vgprs),
+            ("next_free_sgpr", registers.sgprs),
+            ("reserve_vcc", registers.vcc.into()),
+            ("reserve_flat_scratch", registers.flat_scratch.into()),
+        ];
+        let stated = self.fields.iter().filter(|field| field.value != field.default);
+        for (directive, value) in stated.map(|field| (field.directive, field.value)).chain(counts) {
+            writeln!(out, "\t\t.amdhsa_{directive} {value}").unwrap();
+        }
+    }
+}

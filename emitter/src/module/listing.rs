@@ -1,0 +1,211 @@
+//! A module as assembly text, which `llvm-mc` turns into the same bytes as our own object.
+
+use std::fmt::{self, Display, Write};
+
+use egisel_gcn::abi::{Binding, Convention, Data, SymbolId, SymbolKind, Visibility};
+
+use super::descriptor::Descriptor;
+use super::image::{RelocationKind, Section};
+use super::{Module, Resources, data_section, entry_alignment, metadata};
+use crate::finish::{Function, Line, Tag};
+
+/// A symbol's name, in quotes unless the assembler would read it as that name without them.
+struct Name<'a>(&'a str);
+
+/// Beginnings of the words that mean something among an instruction's operands.
+const RESERVED: [&str; 12] = [
+    "vcc",
+    "exec",
+    "scc",
+    "m0",
+    "src_",
+    "flat_scratch",
+    "xnack",
+    "off",
+    "null",
+    "lds_direct",
+    "shared_",
+    "private_",
+];
+
+impl Display for Name<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let name = self.0;
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c))
+            && !["s", "v", "a", "acc", "ttmp", "tba", "tma", "abs", "neg", "lit", "sext"]
+                .contains(&stem)
+            && !RESERVED.iter().any(|word| name.starts_with(word));
+        if is_plain {
+            return f.write_str(name);
+        }
+        f.write_char('"')?;
+        for c in name.chars() {
+            match c {
+                '"' | '\\' => write!(f, "\\{c}")?,
+                _ if c.is_control() => write!(f, "\\{:03o}", u32::from(c))?,
+                _ => f.write_char(c)?,
+            }
+        }
+        f.write_char('"')
+    }
+}
+
+pub fn write(module: &Module, out: &mut String) -> fmt::Result {
+    writeln!(out, "\t.amdgcn_target \"{}\"", module.target_id())?;
+    if module.is_hsa() {
+        writeln!(out, "\t.amdhsa_code_object_version {}", module.linkage.code_object_version)?;
+    }
+    for (function, resources) in module.functions.iter().zip(&module.resources) {
+        write_function(module, function, resources, out)?;
+    }
+    for (index, symbol) in module.linkage.symbols.iter().enumerate() {
+        match &symbol.kind {
+            SymbolKind::Function => {}
+            SymbolKind::Data(data) => write_data(module, SymbolId(index as u32), data, out)?,
+            SymbolKind::External => write_attributes(module, SymbolId(index as u32), out)?,
+        }
+    }
+    if module.is_hsa() {
+        out.push_str("\n\t.amdgpu_metadata\n");
+        metadata::document(module).write_yaml(out);
+        out.push_str("\t.end_amdgpu_metadata\n");
+    }
+    Ok(())
+}
+
+fn write_attributes(module: &Module, id: SymbolId, out: &mut String) -> fmt::Result {
+    let symbol = &module.linkage.symbols[id.0 as usize];
+    let binding = match symbol.binding {
+        Binding::Local => None,
+        Binding::Global => Some("globl").filter(|_| !matches!(symbol.kind, SymbolKind::External)),
+        Binding::Weak => Some("weak"),
+    };
+    let visibility = match symbol.visibility {
+        Visibility::Default => None,
+        Visibility::Hidden => Some("hidden"),
+        Visibility::Protected => Some("protected"),
+    };
+    binding
+        .into_iter()
+        .chain(visibility)
+        .try_for_each(|word| writeln!(out, "\t.{word} {}", Name(&symbol.name)))
+}
+
+fn write_function(
+    module: &Module,
+    function: &Function,
+    resources: &Resources,
+    out: &mut String,
+) -> fmt::Result {
+    let id = function.info.symbol;
+    let name = Name(module.name(id));
+    out.push_str("\n\t.text\n");
+    write_attributes(module, id, out)?;
+    writeln!(
+        out,
+        "\t.p2align {}\n\t.type {name},@function\n{name}:",
+        entry_alignment(function).ilog2()
+    )?;
+    write_code(module, function, out)?;
+    writeln!(out, "\t.size {name}, .-{name}")?;
+    let figures = module.figures(function, resources);
+    writeln!(
+        out,
+        "; {} instructions, {} bytes, {} SGPRs, {} VGPRs, {} bytes of scratch, {} bytes of LDS\n; Occupancy: {}",
+        figures.instructions,
+        figures.bytes,
+        figures.sgprs,
+        figures.vgprs,
+        figures.scratch,
+        figures.lds,
+        figures.waves
+    )?;
+    if let (Convention::Kernel(kernel), true) = (&function.info.convention, module.is_hsa()) {
+        writeln!(out, "\n\t.rodata\n\t.p2align 6\n\t.amdhsa_kernel {name}")?;
+        Descriptor::new(function, kernel, resources, &module.target).write_directives(out);
+        out.push_str("\t.end_amdhsa_kernel\n");
+    }
+    Ok(())
+}
+
+fn write_code(module: &Module, function: &Function, out: &mut String) -> fmt::Result {
+    let label = |block| format!(".LBB{}_{block}", function.info.symbol.0);
+    let mut named = vec![false; function.blocks.len()];
+    function
+        .blocks
+        .iter()
+        .flatten()
+        .filter_map(Line::target)
+        .for_each(|block| named[block as usize] = true);
+    for (index, block) in function.blocks.iter().enumerate() {
+        if named[index] {
+            writeln!(out, "{}:", label(index as u32))?;
+        }
+        for Line { inst, tag } in block {
+            let text = inst.display(&module.target);
+            match *tag {
+                Tag::Branch(block) => writeln!(out, "\t{}", text.with_symbol(&label(block)))?,
+                Tag::Relocated { symbol, kind, addend } => {
+                    let operand = reference(module.name(symbol), kind, addend.into());
+                    writeln!(out, "\t{}", text.with_symbol(&operand))?;
+                }
+                _ => writeln!(out, "\t{text}")?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn reference(name: &str, kind: RelocationKind, addend: i64) -> String {
+    let specifier = match kind {
+        RelocationKind::AbsoluteLow => "@abs32@lo",
+        RelocationKind::AbsoluteHigh => "@abs32@hi",
+        RelocationKind::SlotLow => "@gotpcrel32@lo",
+        RelocationKind::SlotHigh => "@gotpcrel32@hi",
+        RelocationKind::RelativeLow => "@rel32@lo",
+        RelocationKind::RelativeHigh => "@rel32@hi",
+        _ => "",
+    };
+    let name = Name(name);
+    if addend == 0 { format!("{name}{specifier}") } else { format!("{name}{specifier}{addend:+}") }
+}
+
+fn write_data(module: &Module, id: SymbolId, data: &Data, out: &mut String) -> fmt::Result {
+    let name = Name(module.name(id));
+    let section = data_section(data);
+    writeln!(out, "\n\t{}", section.name())?;
+    write_attributes(module, id, out)?;
+    writeln!(out, "\t.p2align {}\n\t.type {name},@object\n{name}:", data.align.max(1).ilog2())?;
+    let bytes = if section == Section::Zeros { &[] } else { &data.bytes[..] };
+    let mut relocations: Vec<_> = super::data_relocations(data, 0).collect();
+    relocations.sort_by_key(|relocation| relocation.offset);
+    let mut written = 0;
+    for relocation in relocations {
+        write_bytes(bytes, written..relocation.offset, out)?;
+        let symbol = module.name(SymbolId(relocation.symbol as u32));
+        let directive = if relocation.kind.bytes() == 8 { "quad" } else { "long" };
+        writeln!(out, "\t.{directive} {}", reference(symbol, relocation.kind, relocation.addend))?;
+        written = relocation.offset + relocation.kind.bytes() as u64;
+    }
+    write_bytes(bytes, written..data.size, out)?;
+    writeln!(out, "\t.size {name}, {}", data.size)
+}
+
+/// Writes a range of a variable, which is zero past the end of `bytes`.
+fn write_bytes(bytes: &[u8], range: std::ops::Range<u64>, out: &mut String) -> fmt::Result {
+    let clamp = |offset: u64| offset.min(bytes.len() as u64) as usize;
+    let given = &bytes[clamp(range.start)..clamp(range.end)];
+    let (words, rest) = given.as_chunks::<4>();
+    for row in words.chunks(8) {
+        let row: Vec<_> =
+            row.iter().map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect();
+        writeln!(out, "\t.long {}", row.join(", "))?;
+    }
+    rest.iter().try_for_each(|byte| writeln!(out, "\t.byte {byte:#04x}"))?;
+    match range.end - range.start - given.len() as u64 {
+        0 => Ok(()),
+        zeros => writeln!(out, "\t.zero {zeros}"),
+    }
+}

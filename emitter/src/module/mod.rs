@@ -1,0 +1,241 @@
+//! Puts compiled functions and data together as a listing, an object or a code object.
+
+mod descriptor;
+mod document;
+mod image;
+mod link;
+mod listing;
+mod metadata;
+mod platform;
+mod relocatable;
+mod resources;
+
+use egisel_gcn::abi::{Convention, Data, Kernel, Linkage, SymbolId, SymbolKind, Visibility};
+use egisel_gcn::{Inst, Target, op};
+use serde::Serialize;
+
+pub(crate) use image::{Relocation, RelocationKind};
+pub use platform::{Platform, System};
+
+use crate::Error;
+use crate::finish::Function;
+use descriptor::Descriptor;
+use image::{Image, Section, Symbol};
+use resources::Resources;
+
+/// What the functions of one module share.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub target: &'a Target,
+    pub platform: &'a Platform,
+    pub linkage: &'a Linkage,
+}
+
+/// One function's figures. Registers and scratch include those of its callees.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Figures {
+    pub name: String,
+    pub instructions: u32,
+    pub bytes: u32,
+    /// With the special registers that the wave is charged for.
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    /// Bytes a lane.
+    pub scratch: u32,
+    /// Bytes a work-group.
+    pub lds: u32,
+    /// Waves per SIMD.
+    pub waves: u32,
+}
+
+/// A compiled module.
+#[derive(Clone, Debug)]
+pub struct Module {
+    target: Target,
+    platform: Platform,
+    linkage: Linkage,
+    functions: Vec<Function>,
+    resources: Vec<Resources>,
+}
+
+impl Module {
+    pub fn new(context: &Context, functions: Vec<Function>) -> Module {
+        Module {
+            target: context.target.clone(),
+            platform: context.platform.clone(),
+            linkage: context.linkage.clone(),
+            resources: resources::total(&functions, context),
+            functions,
+        }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub fn statistics(&self) -> Vec<Figures> {
+        self.functions
+            .iter()
+            .zip(&self.resources)
+            .map(|(f, totals)| self.figures(f, totals))
+            .collect()
+    }
+
+    /// Assembly text.
+    pub fn listing(&self) -> String {
+        let mut text = String::new();
+        listing::write(self, &mut text).expect("a string takes any text");
+        text
+    }
+
+    /// A relocatable ELF object.
+    pub fn object(&self) -> Vec<u8> {
+        relocatable::write(&self.image())
+    }
+
+    /// A linked code object. This fails if the code needs a hidden symbol that it does not define.
+    pub fn code_object(&self) -> Result<Vec<u8>, Error> {
+        link::link(self.image()).map_err(|link::Undefined(name)| {
+            Error::Unsupported(format!(
+                "`{name}` must be in the same code object but is not defined here; \
+                 write a `.o` and link it with the object that defines it"
+            ))
+        })
+    }
+
+    fn name(&self, symbol: SymbolId) -> &str {
+        &self.linkage.symbols[symbol.0 as usize].name
+    }
+
+    fn is_hsa(&self) -> bool {
+        self.platform.system == System::Hsa
+    }
+
+    fn target_id(&self) -> String {
+        format!("{}-{}", self.platform.triple(), self.target.id())
+    }
+
+    fn kernels(&self) -> impl Iterator<Item = (&Function, &Kernel, &Resources)> {
+        self.functions.iter().zip(&self.resources).filter_map(|(function, resources)| {
+            let Convention::Kernel(kernel) = &function.info.convention else { return None };
+            Some((function, kernel, resources))
+        })
+    }
+
+    fn figures(&self, function: &Function, resources: &Resources) -> Figures {
+        Figures {
+            name: self.name(function.info.symbol).to_owned(),
+            instructions: function.blocks.iter().map(|block| block.len() as u32).sum(),
+            bytes: function.bytes.len() as u32,
+            sgprs: resources.sgprs(&self.target),
+            vgprs: resources.registers.vgprs,
+            agprs: 0,
+            scratch: resources.scratch,
+            lds: function.info.lds_bytes,
+            waves: resources.waves(function, &self.target),
+        }
+    }
+
+    fn image(&self) -> Image {
+        let symbol = |symbol: &egisel_gcn::abi::Symbol| Symbol {
+            name: symbol.name.clone(),
+            binding: symbol.binding,
+            visibility: symbol.visibility,
+            place: None,
+            size: 0,
+        };
+        let mut image = Image {
+            os_abi: self.platform.os_abi(),
+            // Code object version 2 was the first, and is numbered 0.
+            abi_version: if self.is_hsa() { self.linkage.code_object_version as u8 - 2 } else { 0 },
+            flags: self.target.elf_flags(),
+            explicit_addends: self.is_hsa(),
+            sections: Default::default(),
+            symbols: self.linkage.symbols.iter().map(symbol).collect(),
+        };
+        self.add_code(&mut image);
+        if self.is_hsa() {
+            self.add_descriptors(&mut image);
+            let note = metadata::note(&metadata::document(self));
+            image.append(Section::Note, 4, &note, note.len() as u64);
+        }
+        for (index, symbol) in self.linkage.symbols.iter().enumerate() {
+            if let SymbolKind::Data(data) = &symbol.kind {
+                let section = data_section(data);
+                let offset =
+                    image.append(section, data.align.max(1).into(), &data.bytes, data.size);
+                image.define(index, section, offset, data.size);
+                image.section_mut(section).relocations.extend(data_relocations(data, offset));
+            }
+        }
+        image
+    }
+
+    fn add_code(&self, image: &mut Image) {
+        let mut nop = Vec::new();
+        Inst::immediate(op::S_NOP, 0)
+            .encode(&self.target, &mut nop)
+            .expect("every target has s_nop");
+        image.append(Section::Text, 4, &[], 0);
+        for function in &self.functions {
+            let (align, size) = (entry_alignment(function), function.bytes.len() as u64);
+            while !image.section(Section::Text).size.is_multiple_of(align) {
+                image.append(Section::Text, 4, &nop, 4);
+            }
+            let start = image.append(Section::Text, align, &function.bytes, size);
+            image.define(function.info.symbol.0 as usize, Section::Text, start, size);
+            let moved = |r: &Relocation| Relocation { offset: start + r.offset, ..*r };
+            image
+                .section_mut(Section::Text)
+                .relocations
+                .extend(function.relocations.iter().map(moved));
+        }
+    }
+
+    fn add_descriptors(&self, image: &mut Image) {
+        for (function, kernel, resources) in self.kernels() {
+            let bytes = Descriptor::new(function, kernel, resources, &self.target).bytes();
+            let size = descriptor::SIZE as u64;
+            let offset = image.append(Section::Constants, size, &bytes, size);
+            let symbol = function.info.symbol.0 as usize;
+            image.section_mut(Section::Constants).relocations.push(Relocation {
+                offset: offset + descriptor::ENTRY_OFFSET,
+                kind: RelocationKind::Relative64,
+                symbol,
+                addend: descriptor::ENTRY_OFFSET as i64,
+            });
+            let code = &mut image.symbols[symbol];
+            let place = Some((Section::Constants, offset));
+            let descriptor = Symbol { name: format!("{}.kd", code.name), place, size, ..*code };
+            // The distance to the code is fixed at link time, so nothing may replace the code.
+            if code.visibility == Visibility::Default {
+                code.visibility = Visibility::Protected;
+            }
+            image.symbols.push(descriptor);
+        }
+    }
+}
+
+fn entry_alignment(function: &Function) -> u64 {
+    if matches!(function.info.convention, Convention::Callable { .. }) { 4 } else { 256 }
+}
+
+/// A constant that holds addresses is written once, by the loader, so it lies with the data.
+fn data_section(data: &Data) -> Section {
+    match (data.writable, data.pointers.is_empty()) {
+        (false, true) => Section::Constants,
+        (true, true) if data.bytes.iter().all(|&byte| byte == 0) => Section::Zeros,
+        _ => Section::Data,
+    }
+}
+
+/// The addresses in a variable that lies at `start`.
+fn data_relocations(data: &Data, start: u64) -> impl Iterator<Item = Relocation> {
+    data.pointers.iter().map(move |pointer| Relocation {
+        offset: start + pointer.offset,
+        kind: RelocationKind::Absolute64,
+        symbol: pointer.symbol.0 as usize,
+        addend: pointer.addend,
+    })
+}

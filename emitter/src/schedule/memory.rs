@@ -1,0 +1,109 @@
+//! Which memory operations and side effects must stay in order.
+
+use egisel_gcn::abi::{Access, Ordering, Space};
+use egisel_gcn::mir::{Instruction, Op};
+
+/// How an instruction is ordered beyond its operands.
+pub enum Effect<'a> {
+    None,
+    Read(&'a Access),
+    Write(&'a Access),
+    /// It keeps its place among all accesses and other effects.
+    Fence,
+    /// Nothing at all moves past it.
+    Wall,
+}
+
+impl<'a> Effect<'a> {
+    pub fn of(instruction: &Instruction, accesses: &'a [Access]) -> Self {
+        let def = match instruction.op {
+            Op::Machine(opcode) => opcode.def(),
+            Op::Copy | Op::Join | Op::SymbolAddress(_) => return Effect::None,
+            Op::Fence(_) => return Effect::Fence,
+            _ => return Effect::Wall,
+        };
+        match instruction.access.map(|id| &accesses[id.0 as usize]) {
+            _ if def.writes_exec() => Effect::Wall,
+            None if def.memory.is_some() || def.has_side_effects() => Effect::Fence,
+            None => Effect::None,
+            Some(access) => match access.sync.ordering {
+                _ if access.volatile => Effect::Fence,
+                Ordering::NotAtomic if def.has_side_effects() => Effect::Write(access),
+                Ordering::NotAtomic if access.invariant => Effect::None,
+                Ordering::NotAtomic => Effect::Read(access),
+                Ordering::Monotonic => Effect::Write(access),
+                _ => Effect::Fence,
+            },
+        }
+    }
+}
+
+fn may_overlap(a: &Access, b: &Access) -> bool {
+    let end = |access: &Access| access.offset.saturating_add(access.bytes.into());
+    let other_objects = a.object.zip(b.object).is_some_and(|(a, b)| a != b);
+    let apart = a.base == b.base && (end(a) <= b.offset || end(b) <= a.offset);
+    !other_objects && !apart
+}
+
+/// A write that finds this many accesses to compare itself with stands for them all from then on,
+/// which keeps the graph linear in size.
+const MOST_COMPARED: usize = 96;
+
+/// The accesses to one kind of memory since the last node that all later ones follow.
+#[derive(Default)]
+struct History<'a> {
+    floor: Option<u32>,
+    reads: Vec<(u32, &'a Access)>,
+    writes: Vec<(u32, &'a Access)>,
+}
+
+impl<'a> History<'a> {
+    fn fence(&mut self, node: u32, follow: &mut impl FnMut(u32)) {
+        let earlier = self.reads.drain(..).chain(self.writes.drain(..)).map(|(node, _)| node);
+        earlier.chain(self.floor.replace(node)).for_each(follow);
+    }
+
+    fn access(
+        &mut self,
+        node: u32,
+        access: &'a Access,
+        writes: bool,
+        follow: &mut impl FnMut(u32),
+    ) {
+        if writes && self.reads.len() + self.writes.len() >= MOST_COMPARED {
+            return self.fence(node, follow);
+        }
+        let reads = if writes { &self.reads[..] } else { &[] };
+        let conflicts =
+            reads.iter().chain(&self.writes).filter(|(_, other)| may_overlap(access, other));
+        conflicts.map(|&(node, _)| node).chain(self.floor).for_each(follow);
+        if writes { &mut self.writes } else { &mut self.reads }.push((node, access));
+    }
+}
+
+/// The accesses so far in a block: global, then LDS, then private.
+#[derive(Default)]
+pub struct MemoryOrder<'a>([History<'a>; 3]);
+
+impl<'a> MemoryOrder<'a> {
+    /// Records an effect of `node`, and names each earlier node that it must follow.
+    pub fn add(&mut self, node: u32, effect: &Effect<'a>, mut follow: impl FnMut(u32)) {
+        let (access, writes) = match *effect {
+            Effect::None => return,
+            Effect::Fence | Effect::Wall => {
+                return self.0.iter_mut().for_each(|history| history.fence(node, &mut follow));
+            }
+            Effect::Read(access) => (access, false),
+            Effect::Write(access) => (access, true),
+        };
+        let kinds = match access.space {
+            Space::Global | Space::Constant => 0..1,
+            Space::Local => 1..2,
+            Space::Private => 2..3,
+            Space::Flat => 0..3,
+        };
+        self.0[kinds]
+            .iter_mut()
+            .for_each(|history| history.access(node, access, writes, &mut follow));
+    }
+}

@@ -1,0 +1,100 @@
+//! Measures the register pressure of an order, and looks for an order with less.
+
+use super::graph::{Graph, NONE, Pressure, Region, SCALAR, VECTOR};
+
+/// Follows the live words as nodes are placed one after another.
+pub struct Tracker<'a> {
+    graph: &'a Graph,
+    /// By word, the readers that are not placed yet.
+    unread: Vec<u32>,
+    placed: Vec<bool>,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        let unread = graph.words.iter().map(|word| word.readers).collect();
+        Tracker { graph, unread, placed: vec![false; graph.nodes.len()] }
+    }
+
+    pub fn is_placed(&self, node: u32) -> bool {
+        self.placed[node as usize]
+    }
+
+    /// How the pressure would change if `node` came next. A word that is not yet defined is not
+    /// live, so reading it frees nothing.
+    pub fn growth(&self, node: u32) -> Pressure {
+        let mut growth = self.graph.nodes[node as usize].defined;
+        for &index in self.graph.reads(node) {
+            let word = &self.graph.words[index as usize];
+            let is_live = word.defined_by == NONE || self.is_placed(word.defined_by);
+            growth[usize::from(word.bank)] -=
+                i32::from(is_live && !word.live_out && self.unread[index as usize] == 1);
+        }
+        growth
+    }
+
+    pub fn place(&mut self, node: u32) {
+        self.placed[node as usize] = true;
+        self.graph.reads(node).iter().for_each(|&word| self.unread[word as usize] -= 1);
+    }
+
+    fn take_back(&mut self, order: &[u32]) {
+        for &node in order {
+            self.placed[node as usize] = false;
+            self.graph.reads(node).iter().for_each(|&word| self.unread[word as usize] += 1);
+        }
+    }
+
+    /// Reports the pressure before each node of `order` and after the last.
+    pub fn profile(&mut self, region: &Region, order: &[u32], mut report: impl FnMut(Pressure)) {
+        let mut live = region.entry;
+        report(live);
+        for &node in order {
+            let growth = self.growth(node);
+            live = [live[VECTOR] + growth[VECTOR], live[SCALAR] + growth[SCALAR]];
+            self.place(node);
+            report(live);
+        }
+        self.take_back(order);
+    }
+
+    pub fn peak(&mut self, region: &Region, order: &[u32]) -> Pressure {
+        let mut peak = [0; 2];
+        self.profile(region, order, |live| peak = highest(peak, live));
+        peak
+    }
+
+    /// The source order, but with each node that adds to the pressure put off until it is needed.
+    pub fn lazy_order(&mut self, region: &Region) -> Vec<u32> {
+        let mut order = Vec::with_capacity(region.nodes.len());
+        let mut stack = Vec::new();
+        for node in region.nodes.clone() {
+            let growth = self.growth(node);
+            let grows = growth[VECTOR] > 0 || (growth[VECTOR] == 0 && growth[SCALAR] > 0);
+            if !grows || !self.graph.nodes[node as usize].deferrable {
+                self.demand(node, &mut order, &mut stack);
+            }
+        }
+        region.nodes.clone().for_each(|node| self.demand(node, &mut order, &mut stack));
+        self.take_back(&order);
+        order
+    }
+
+    /// Places `node`, after whatever it depends on.
+    fn demand(&mut self, node: u32, order: &mut Vec<u32>, stack: &mut Vec<(u32, usize)>) {
+        stack.extend((!self.is_placed(node)).then_some((node, 0)));
+        while let Some((node, edge)) = stack.pop() {
+            if let Some(next) = self.graph.edges(node).get(edge) {
+                stack.push((node, edge + 1));
+                stack.extend((!self.is_placed(next.from)).then_some((next.from, 0)));
+            } else {
+                self.place(node);
+                order.push(node);
+            }
+        }
+    }
+}
+
+pub fn highest(a: Pressure, b: Pressure) -> Pressure {
+    [a[VECTOR].max(b[VECTOR]), a[SCALAR].max(b[SCALAR])]
+}
