@@ -21,6 +21,7 @@ mod inst;
 mod layout;
 mod metadata;
 mod module;
+mod read;
 mod types;
 
 pub use constant::*;
@@ -30,4 +31,5 @@ pub use inst::*;
 pub use layout::*;
 pub use metadata::*;
 pub use module::*;
+pub use read::*;
 pub use types::*;
