@@ -1,17 +1,22 @@
 //! Reads, types and evaluates egisel's rules and instruction meanings.
 //!
 //! [`sexp`] turns text into trees with positions, and [`expr`] compiles and evaluates the
-//! bit-vector language of `docs/expressions.md`.
+//! bit-vector language of `docs/expressions.md`. On top of those, [`compile`] turns the rule
+//! files of `docs/rules.md` into a [`RuleSet`].
 
+mod compile;
 mod diagnostic;
 pub mod expr;
 mod flags;
 mod rule_set;
 pub mod sexp;
+mod signature;
 
+pub use compile::{Compiler, VERSION, compile};
 pub use diagnostic::{Diagnostic, Source, Span, closest};
 pub use flags::Flags;
 pub use rule_set::{
     Access, AccessKind, Aligned, Expr, Kind, MAX_ARGS, MAX_SLOTS, Modifier, OpId, Operator, Rule,
     RuleId, RuleSet, Space, Term, TermId,
 };
+pub use signature::{Field, InstructionSet, Port, PortKind, Signature};

@@ -137,6 +137,17 @@ pub struct Operator<'a> {
     pub accesses: &'a [Access],
 }
 
+impl Operator<'_> {
+    /// The width that `NAME.N` states: the result's, or a comparison's operands', or a store's data's.
+    pub fn main_width(&self) -> u16 {
+        match self.bits {
+            0 => self.args.last().copied().unwrap_or(0),
+            1 => self.args.first().copied().unwrap_or(1),
+            bits => bits,
+        }
+    }
+}
+
 /// A rule at one set of widths.
 #[derive(Clone, Copy, Debug)]
 pub struct Rule<'a> {
@@ -319,6 +330,19 @@ impl RuleSet {
         let start = self.operators.partition_point(|row| name_of(row) < name);
         let count = self.operators[start..].iter().take_while(|row| name_of(row) == name).count();
         (start as u16..(start + count) as u16).map(OpId)
+    }
+
+    /// The operator's name with as many widths as tell it from its other instances.
+    pub fn spelling(&self, op: OpId) -> String {
+        let operator = self.operator(op);
+        let (name, width) = (operator.name, operator.main_width());
+        let alike =
+            self.operators_named(name).filter(|&it| self.operator(it).main_width() == width);
+        match (alike.count(), operator.args.first()) {
+            (2.., Some(first)) => format!("{name}.{first}.{}", operator.bits),
+            _ if width == 0 => name.to_owned(),
+            _ => format!("{name}.{width}"),
+        }
     }
 
     pub fn find_operator(&self, name: &str, args: &[u16], bits: u16) -> Option<OpId> {

@@ -1,0 +1,99 @@
+//! Expands `(for (W 32 64) FORM...)`.
+
+use crate::Diagnostic;
+use crate::sexp::{Kind, MAX_DEPTH, Sexp};
+
+/// How many bytes of atoms and lists the templates of one file may make.
+const MAX_EXPANSION: usize = 16 << 20;
+
+pub(super) fn expand(forms: Vec<Sexp>, errors: &mut Vec<Diagnostic>) -> Vec<Sexp> {
+    let mut expander = Expander { done: Vec::new(), budget: MAX_EXPANSION };
+    for form in forms {
+        errors.extend(expander.form(form, 0).err());
+    }
+    expander.done
+}
+
+struct Expander {
+    done: Vec<Sexp>,
+    budget: usize,
+}
+
+impl Expander {
+    fn form(&mut self, form: Sexp, depth: usize) -> Result<(), Diagnostic> {
+        let Some(("for", rest)) = form.form() else {
+            self.done.push(form);
+            return Ok(());
+        };
+        let malformed = |span| {
+            Diagnostic::new(span, "expected `(for (NAME VALUE...) FORM...)`")
+                .with_help("with several names: `(for ((A B) (a1 b1) (a2 b2)) FORM...)`")
+        };
+        let (table, body) = rest.split_first().ok_or_else(|| malformed(form.span))?;
+        let header_and_rows = table.list().and_then(<[Sexp]>::split_first);
+        let (header, rows) = header_and_rows.ok_or_else(|| malformed(table.span))?;
+        let names = header.list().unwrap_or(std::slice::from_ref(header)).iter().map(Sexp::atom);
+        let names: Vec<_> = names.collect::<Option<_>>().ok_or_else(|| malformed(header.span))?;
+        for row in rows {
+            let values = header.list().and(row.list()).unwrap_or(std::slice::from_ref(row));
+            if values.len() != names.len() {
+                let message = format!("expected {} values, found {}", names.len(), values.len());
+                return Err(Diagnostic::new(row.span, message).with_label(header.span, "the names"));
+            }
+            let row: Vec<_> = names.iter().copied().zip(values).collect();
+            for form in body {
+                let form = self.substitute(form, &row, depth + 1)?;
+                self.form(form, depth + 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn substitute(
+        &mut self,
+        form: &Sexp,
+        row: &[(&str, &Sexp)],
+        depth: usize,
+    ) -> Result<Sexp, Diagnostic> {
+        self.spend(8 + form.atom().map_or(0, str::len), form)?;
+        if depth > MAX_DEPTH {
+            let message = format!("the template nests deeper than the limit of {MAX_DEPTH}");
+            return Err(Diagnostic::new(form.span, message));
+        }
+        let kind = match &form.kind {
+            Kind::List(items) => {
+                let items = items.iter().map(|item| self.substitute(item, row, depth + 1));
+                Kind::List(items.collect::<Result<_, _>>()?)
+            }
+            Kind::Atom(atom) => match row.iter().find(|(name, _)| name == atom) {
+                Some((_, value)) => return self.substitute(value, &[], depth),
+                None => Kind::Atom(self.fill_holes(atom, row, form)?),
+            },
+            Kind::Text(_) => form.kind.clone(),
+        };
+        Ok(Sexp { span: form.span, kind })
+    }
+
+    fn fill_holes(
+        &mut self,
+        atom: &str,
+        row: &[(&str, &Sexp)],
+        form: &Sexp,
+    ) -> Result<String, Diagnostic> {
+        let mut filled = atom.to_owned();
+        for (name, value) in row.iter().filter(|_| atom.contains('{')) {
+            let (hole, value) = (format!("{{{name}}}"), value.to_string());
+            self.spend(filled.matches(&hole).count() * value.len(), form)?;
+            filled = filled.replace(&hole, &value);
+        }
+        Ok(filled)
+    }
+
+    fn spend(&mut self, bytes: usize, form: &Sexp) -> Result<(), Diagnostic> {
+        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| {
+            let limit = MAX_EXPANSION >> 20;
+            Diagnostic::new(form.span, format!("templates expand beyond the limit of {limit} MiB"))
+        })?;
+        Ok(())
+    }
+}
