@@ -32,6 +32,7 @@ mod named;
 mod occupancy;
 mod print;
 mod reg;
+mod signatures;
 mod target;
 
 pub use constant::is_inline_constant;
@@ -45,4 +46,5 @@ pub use modifiers::{Field, Modifiers, Select, Wait, is_dpp_control};
 pub use occupancy::{Budget, Usage};
 pub use print::{Listing, export_target_name};
 pub use reg::{Operand, Reg};
+pub use signatures::instruction_set;
 pub use target::{Feature, Features, Property, Setting, Target, TargetError};
