@@ -1,0 +1,257 @@
+//! Loads, stores and atomics. A meaning gives the addresses and the values; this places them.
+
+use crate::code::Compiled;
+use crate::machine::Machine;
+use crate::memory::{Location, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::wave::{LANES, Wave, lanes};
+use crate::{Fault, Region};
+use egisel_gcn::meaning::Output;
+use egisel_gcn::{Access, Feature, Format, Inst, Memory, Operand, Reg, Slot, Space, variant};
+
+/// The four SGPRs that describe a buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct BufferDescriptor(pub u128);
+
+impl BufferDescriptor {
+    pub fn of(wave: &Wave, inst: &Inst) -> BufferDescriptor {
+        let words = wave.scalar_words(inst.operand(Slot::Rsrc)).iter().rev();
+        BufferDescriptor(words.fold(0, |all, &word| all << 32 | u128::from(word)))
+    }
+
+    /// The descriptor through which each lane of a wave sees its own scratch memory.
+    pub fn scratch(base: u64) -> BufferDescriptor {
+        let (swizzle, records, by_64_lanes, add_lane) =
+            (1 << 63, 0xffff_ffff << 64, 3 << 117, 1 << 119);
+        BufferDescriptor(u128::from(base) | swizzle | records | by_64_lanes | add_lane)
+    }
+
+    pub fn field(self, first: u32, count: u32) -> u64 {
+        (self.0 >> first) as u64 & ((1 << count) - 1)
+    }
+
+    fn locate(self, soffset: u64, index: Option<u64>, offset: u64, lane: usize) -> Location {
+        let (base, stride, records) =
+            (self.field(0, 48) + soffset, self.field(48, 14), self.field(64, 32));
+        let adds_lane = self.field(119, 1) != 0;
+        let record = index.unwrap_or(0) + if adds_lane { lane as u64 } else { 0 };
+        if self.field(63, 1) != 0 {
+            let together = 8 << self.field(117, 2);
+            let base = base + record / together * stride * together + record % together * 4;
+            // The offset wraps, which compilers rely on when they fold into a negative base.
+            return Location::Swizzled { base, offset: offset & 0xffff_ffff, step: 4 * together };
+        }
+        let valid = match index {
+            _ if adds_lane => u32::MAX.into(),
+            Some(index) if stride != 0 => u64::from(index < records) << 32,
+            _ => records.saturating_sub(offset),
+        };
+        Location::Clipped { address: base + record * stride + offset, valid }
+    }
+}
+
+fn private(wave: &Wave, offset: u64, lane: usize) -> Location {
+    let base = wave.scalar(Operand::Reg(Reg::FLAT_SCRATCH, 2)).wrapping_add(4 * lane as u64);
+    Location::Swizzled { base, offset, step: 4 * LANES as u64 }
+}
+
+/// One lane's data as bytes.
+fn gather(wave: &Wave, operand: Operand, lane: usize, out: &mut [u8; 16]) {
+    for (bytes, register) in out.chunks_exact_mut(4).zip(wave.vector(operand)) {
+        bytes.copy_from_slice(&register[lane].to_le_bytes());
+    }
+}
+
+fn word(bytes: &[u8]) -> u32 {
+    u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])
+}
+
+impl Machine<'_> {
+    pub fn scalar_load(
+        &mut self,
+        wave: &mut Wave,
+        inst: &Inst,
+        compiled: &Compiled,
+        memory: Memory,
+    ) -> Result<(), Fault> {
+        let mut addresses =
+            self.evaluator.one_lane((wave, inst, compiled), &compiled.addresses, 0, 0);
+        let address = addresses.next().expect("a load has an address").1;
+        drop(addresses);
+        let bytes = &mut [0; 64][..memory.bytes.into()];
+        if memory.space == Space::Buffer {
+            let descriptor = BufferDescriptor::of(wave, inst);
+            let size = descriptor.field(64, 32) * descriptor.field(48, 14).max(1);
+            let (address, valid) =
+                ((descriptor.field(0, 48) & !3) + address, size.saturating_sub(address));
+            self.memory.read(Location::Clipped { address, valid }, bytes)?;
+        } else if inst.def().variant & variant::SADDR != 0
+            && wave.scalar(inst.operand(Slot::Soffset)) as i64 + i64::from(inst.modifiers.offset)
+                < 0
+        {
+            return Err(Fault::Unsupported(
+                "a scalar load's two offsets have a negative sum".into(),
+            ));
+        } else {
+            self.memory.read_scalar(address, bytes)?;
+        }
+        for (register, bytes) in inst.operands[0].span().zip(bytes.chunks_exact(4)) {
+            wave.scalars[register] = word(bytes);
+        }
+        Ok(())
+    }
+
+    pub fn vector_access(
+        &mut self,
+        wave: &mut Wave,
+        inst: &Inst,
+        compiled: &Compiled,
+        memory: Memory,
+    ) -> Result<(), Fault> {
+        let (def, exec) = (inst.def(), wave.exec());
+        let scalar_base = def.format == Format::Scratch && def.variant & variant::SADDR != 0;
+        if scalar_base
+            && inst.modifiers.offset < 0
+            && self.target.has(Feature::NegativeScratchOffsetBug)
+        {
+            return Err(Fault::Unsupported(
+                "a scratch access with a scalar base faults on a negative offset".into(),
+            ));
+        }
+        self.evaluator.all_lanes((wave, inst, compiled), &compiled.addresses, exec, [0; 3]);
+        let output = |output| self.evaluator.output(&compiled.addresses, output).copied();
+        let first = output(Output::Address).expect("an access has an address");
+        let (second, indices) = (output(Output::Address1), output(Output::Index));
+        let [result, data, data1] =
+            [Slot::Dst, Slot::Data, Slot::Data1].map(|slot| inst.operand(slot));
+        let size = usize::from(memory.bytes);
+        for lane in lanes(exec) {
+            wave.lane = Some(lane);
+            let location =
+                self.locate(wave, inst, memory.space, first[lane], indices.map(|i| i[lane]), lane)?;
+            if size == 0 {
+                self.formatted_access(wave, inst, location, lane)?;
+                continue;
+            }
+            let other = second.map(|addresses| Location::Lds(addresses[lane] as u32));
+            let (mut read, mut written) = ([0; 16], [0; 16]);
+            if memory.access != Access::Store {
+                for (location, bytes) in
+                    [Some(location), other].into_iter().flatten().zip(read.chunks_mut(size))
+                {
+                    self.check_settled(wave, location, size)?;
+                    self.memory.read(location, bytes)?;
+                }
+            }
+            gather(wave, data, lane, &mut written);
+            let mut given = if other.is_some() { 2 * size } else { size };
+            if !compiled.values.outputs.is_empty() {
+                let held = u128::from_le_bytes(read) as u64;
+                for (output, value) in
+                    self.evaluator.one_lane((wave, inst, compiled), &compiled.values, lane, held)
+                {
+                    let bytes = if output == Output::Stored { &mut written } else { &mut read };
+                    *bytes = u128::from(value).to_le_bytes();
+                }
+                given = given.max(4);
+            }
+            if memory.access != Access::Load {
+                self.store(wave, inst, location, &written[..size])?;
+                if let Some(other) = other {
+                    gather(wave, data1, lane, &mut written);
+                    self.store(wave, inst, other, &written[..size])?;
+                }
+            }
+            for (register, bytes) in
+                wave.vector_mut(result).iter_mut().zip(read[..given].chunks_exact(4))
+            {
+                register[lane] = word(bytes);
+            }
+        }
+        wave.lane = None;
+        Ok(())
+    }
+
+    fn store(
+        &mut self,
+        wave: &mut Wave,
+        inst: &Inst,
+        location: Location,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
+        self.memory.write(location, bytes)?;
+        if let (Location::Lds(address), Format::Ds) = (location, inst.def().format) {
+            wave.note_lds_write(address..address + bytes.len() as u32);
+        }
+        Ok(())
+    }
+
+    fn check_settled(&self, wave: &Wave, location: Location, bytes: usize) -> Result<(), Fault> {
+        let Location::Lds(address) = location else { return Ok(()) };
+        let overlaps = |range: &std::ops::Range<u32>| {
+            address < range.end && range.start < address.saturating_add(bytes as u32)
+        };
+        match self
+            .unsettled_lds
+            .iter()
+            .any(|(writer, range)| *writer != wave.index && overlaps(range))
+        {
+            true => Err(Fault::UnsettledLds { address }),
+            false => Ok(()),
+        }
+    }
+
+    fn locate(
+        &self,
+        wave: &Wave,
+        inst: &Inst,
+        space: Space,
+        address: u64,
+        index: Option<u64>,
+        lane: usize,
+    ) -> Result<Location, Fault> {
+        Ok(match space {
+            Space::Lds => Location::Lds(address as u32),
+            Space::Scratch => private(wave, address, lane),
+            Space::Buffer => {
+                let soffset = wave.scalar(inst.operand(Slot::Soffset));
+                BufferDescriptor::of(wave, inst).locate(soffset, index, address, lane)
+            }
+            // The aperture is chosen before the offset is added.
+            Space::Flat => {
+                let base = wave.read(inst.operand(Slot::Addr), 0, lane);
+                let within = address.wrapping_sub(base & !0xffff_ffff);
+                match (base >> 32) as u32 {
+                    SHARED_APERTURE => {
+                        Location::Lds(u32::try_from(within).map_err(|_| Fault::OutOfBounds {
+                            region: Region::Lds,
+                            address: within,
+                            bytes: inst.def().memory.map_or(0, |memory| memory.bytes.into()),
+                            argument: None,
+                        })?)
+                    }
+                    PRIVATE_APERTURE => private(wave, within, lane),
+                    _ if self.target.has(Feature::FlatSegmentOffsetBug) => Location::Global(base),
+                    _ => Location::Global(address),
+                }
+            }
+            Space::Global | Space::Constant | Space::Image => Location::Global(address),
+        })
+    }
+}
+
+impl Wave {
+    fn note_lds_write(&mut self, range: std::ops::Range<u32>) {
+        /// Enough to hold every write that the counter can tell apart.
+        const KEPT: usize = 4096;
+        let number = self.counters.lds_progress().0;
+        if self.lds_writes.len() == KEPT {
+            self.lds_writes.drain(..KEPT / 2);
+        }
+        match self.lds_writes.last_mut() {
+            Some((last, earlier)) if *last == number && earlier.end == range.start => {
+                earlier.end = range.end
+            }
+            _ => self.lds_writes.push((number, range)),
+        }
+    }
+}

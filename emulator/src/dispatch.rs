@@ -1,0 +1,302 @@
+//! What the runtime and the dispatcher do for a kernel: its arguments, its packet and the first
+//! contents of each wave's registers.
+
+use crate::access::BufferDescriptor;
+use crate::code::Code;
+use crate::control::check_mode;
+use crate::loader::Kernel;
+use crate::machine::Machine;
+use crate::memory::{IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, PACKET_ADDRESS};
+use crate::memory::{Memory, PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE};
+use crate::wave::{LANES, Wave};
+use crate::{CodeObject, Error, Fault, buffer_address};
+use egisel_launch::{Arg, Launch};
+
+/// Bytes a lane that a kernel with a dynamic stack gets beyond its fixed size.
+const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
+const MAX_PRIVATE_BYTES: u32 = 128 << 10;
+const MAX_KERNARG_BYTES: u32 = 1 << 20;
+/// No wave's scratch offset is zero, so that code which forgets to add it fails.
+const FIRST_WAVE_OFFSET: u64 = 1024;
+
+fn refuse<T>(why: String) -> Result<T, Fault> {
+    Err(Fault::Launch(why))
+}
+
+/// The fields of a kernel descriptor.
+struct Descriptor {
+    address: u64,
+    lds_bytes: u32,
+    private_bytes: u32,
+    entry: u64,
+    rsrc1: u32,
+    rsrc2: u32,
+    /// Bits 0 to 6 enable the user SGPRs.
+    properties: u32,
+}
+
+impl Descriptor {
+    fn read(object: &CodeObject, name: &str) -> Result<Descriptor, Fault> {
+        let offset =
+            object.symbol(name).map(|symbol| symbol.offset).filter(|offset| offset % 64 == 0);
+        let bytes = offset.and_then(|offset| object.image.get(offset as usize..)?.get(..64));
+        let (Some(offset), Some(bytes)) = (offset, bytes) else {
+            return refuse(format!("the descriptor `{name}` is missing or misaligned"));
+        };
+        let word = |at: usize| {
+            u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+        };
+        let address = IMAGE_ADDRESS + offset;
+        let dynamic_stack = if word(56) >> 11 & 1 != 0 { DYNAMIC_STACK_BYTES } else { 0 };
+        let descriptor = Descriptor {
+            address,
+            lds_bytes: word(0),
+            private_bytes: word(4).saturating_add(dynamic_stack),
+            entry: address.wrapping_add(u64::from(word(16)) | u64::from(word(20)) << 32),
+            rsrc1: word(48),
+            rsrc2: word(52),
+            properties: word(56),
+        };
+        if descriptor.entry % 256 != 0 {
+            return refuse(format!("the entry of `{name}` is not aligned to 256 bytes"));
+        }
+        if descriptor.private_bytes > MAX_PRIVATE_BYTES {
+            return refuse(format!(
+                "the kernel needs more than {MAX_PRIVATE_BYTES} bytes of scratch a lane"
+            ));
+        }
+        Ok(descriptor)
+    }
+
+    fn enables(&self, bit: u32) -> bool {
+        self.rsrc2 >> bit & 1 != 0
+    }
+
+    /// Scratch bytes for each wave; none unless the descriptor enables scratch.
+    fn wave_scratch(&self) -> u64 {
+        u64::from(self.enables(0))
+            * u64::from(self.private_bytes.next_multiple_of(4))
+            * LANES as u64
+    }
+
+    /// The user SGPRs, padded to the count that the descriptor states.
+    fn user_sgprs(&self) -> Result<Vec<u32>, Fault> {
+        let values: [(u128, usize); 7] = [
+            (BufferDescriptor::scratch(SCRATCH_ADDRESS).0, 4),
+            (PACKET_ADDRESS.into(), 2),
+            (QUEUE_ADDRESS.into(), 2),
+            (KERNARG_ADDRESS.into(), 2),
+            (0, 2),
+            (SCRATCH_ADDRESS.into(), 2),
+            (self.private_bytes.next_multiple_of(4).into(), 1),
+        ];
+        let enabled = (0..).zip(values).filter(|(bit, _)| self.properties >> bit & 1 != 0);
+        let words = |(_, (value, count)): (u32, (u128, usize))| {
+            (0..count).map(move |i| (value >> (32 * i)) as u32)
+        };
+        let mut sgprs: Vec<u32> = enabled.flat_map(words).collect();
+        let stated = (self.rsrc2 >> 1 & 31) as usize;
+        if stated < sgprs.len() {
+            return refuse(format!(
+                "the descriptor enables {} user SGPRs but counts {stated}",
+                sgprs.len()
+            ));
+        }
+        sgprs.resize(stated, JUNK);
+        Ok(sgprs)
+    }
+}
+
+pub(crate) fn run_kernel(
+    machine: &mut Machine,
+    object: &CodeObject,
+    kernel: &Kernel,
+    launch: &Launch,
+) -> Result<(), Error> {
+    let descriptor = Descriptor::read(object, &kernel.symbol)?;
+    let items: u32 = launch.workgroup.iter().product();
+    if items > kernel.max_group_size {
+        refuse(format!(
+            "the work-group has {items} work-items, and the kernel allows {}",
+            kernel.max_group_size
+        ))?;
+    }
+    if let Some(required) =
+        kernel.required_group_size.filter(|&required| required != launch.workgroup)
+    {
+        refuse(format!("the kernel requires a work-group of {required:?}"))?;
+    }
+    let lds_bytes = place_arguments(&mut machine.memory, kernel, launch, descriptor.lds_bytes)?;
+    if lds_bytes > machine.target.lds_bytes.into() {
+        refuse(format!(
+            "the launch needs {lds_bytes} bytes of LDS, and there are {}",
+            machine.target.lds_bytes
+        ))?;
+    }
+    machine.memory.allocate(
+        PACKET_ADDRESS,
+        packet(launch, &descriptor, lds_bytes as u32),
+        Some(Vec::new()),
+    );
+    machine.memory.allocate(QUEUE_ADDRESS, queue(), Some(Vec::new()));
+    let scratch =
+        FIRST_WAVE_OFFSET + u64::from(items.div_ceil(LANES as u32)) * descriptor.wave_scratch();
+    machine.memory.allocate(SCRATCH_ADDRESS, vec![0; scratch as usize], None);
+
+    // The MODE register takes rounding and denormals from bits 19:12, and two more single bits.
+    let rsrc1 = descriptor.rsrc1;
+    let mode = check_mode(rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9)?;
+    let (sgprs, vgprs) =
+        (((rsrc1 >> 6 & 15) + 1) * 8, ((rsrc1 & 63) + 1) * machine.target.vgpr_granule);
+    let blank = Wave::new(descriptor.entry, sgprs, vgprs, mode);
+    let user_sgprs = descriptor.user_sgprs()?;
+    let mut code = Code::new(object);
+    for group in launch.groups() {
+        machine.memory.lds.clear();
+        machine.memory.lds.resize(lds_bytes.next_multiple_of(4) as usize, 0);
+        let size = launch.group_size(group);
+        let count = size.iter().product::<u32>().div_ceil(LANES as u32) as usize;
+        let mut waves = vec![blank.clone(); count];
+        for (index, wave) in waves.iter_mut().enumerate() {
+            wave.index = index;
+            start_wave(wave, &descriptor, &user_sgprs, group, size);
+        }
+        machine.run_group(&mut code, &mut waves, group)?;
+    }
+    Ok(())
+}
+
+fn start_wave(
+    wave: &mut Wave,
+    descriptor: &Descriptor,
+    user_sgprs: &[u32],
+    group: [u32; 3],
+    size: [u32; 3],
+) {
+    let items: u32 = size.iter().product();
+    let first = (wave.index * LANES) as u32;
+    let offset = FIRST_WAVE_OFFSET + wave.index as u64 * descriptor.wave_scratch();
+    wave.scratch = SCRATCH_ADDRESS + offset..SCRATCH_ADDRESS + offset + descriptor.wave_scratch();
+    let group_info = u32::from(first == 0) << 31 | items.div_ceil(LANES as u32);
+    let system =
+        [(7, group[0]), (8, group[1]), (9, group[2]), (10, group_info), (0, offset as u32)];
+    let system = system.iter().filter(|(bit, _)| descriptor.enables(*bit)).map(|(_, value)| value);
+    wave.scalars
+        .iter_mut()
+        .zip(user_sgprs.iter().chain(system))
+        .for_each(|(sgpr, &value)| *sgpr = value);
+
+    let active = (items - first).min(LANES as u32);
+    wave.set_exec(u64::MAX >> (LANES as u32 - active));
+    let axes = (descriptor.rsrc2 >> 11 & 3) as usize + 1;
+    for (lane, item) in (first..first + active).enumerate() {
+        let id = [item % size[0], item / size[0] % size[1], item / size[0] / size[1]];
+        wave.vectors.iter_mut().zip(id).take(axes).for_each(|(vgpr, id)| vgpr[lane] = id);
+    }
+}
+
+/// Allocates the buffers and the kernarg segment, and gives the bytes of LDS that a group needs.
+fn place_arguments(
+    memory: &mut Memory,
+    kernel: &Kernel,
+    launch: &Launch,
+    static_lds: u32,
+) -> Result<u64, Fault> {
+    let (hidden, explicit): (Vec<_>, Vec<_>) =
+        kernel.arguments.iter().partition(|a| a.kind.starts_with("hidden_"));
+    if explicit.len() != launch.args.len() {
+        return refuse(format!(
+            "the kernel takes {} arguments, and the launch gives {}",
+            explicit.len(),
+            launch.args.len()
+        ));
+    }
+    let overruns =
+        |a: &crate::loader::Argument| a.offset.saturating_add(a.size) > kernel.kernarg_bytes;
+    if explicit.len() > MAX_ARGUMENTS
+        || kernel.kernarg_bytes > MAX_KERNARG_BYTES
+        || kernel.arguments.iter().any(overruns)
+    {
+        return refuse("the kernel's arguments do not fit its kernarg segment".into());
+    }
+    // The runtime pads the segment, and fills in only what the metadata lists.
+    let mut segment = vec![JUNK as u8; kernel.kernarg_bytes.next_multiple_of(64) as usize];
+    let mut lds = u64::from(static_lds) + u64::from(launch.dynamic_lds);
+    for (index, (wanted, given)) in explicit.iter().zip(&launch.args).enumerate() {
+        let is_local = wanted.kind == "dynamic_shared_pointer";
+        let bytes = match given {
+            Arg::Local(bytes) if is_local => {
+                let start = lds.next_multiple_of(wanted.pointee_align.unwrap_or(1).max(16).into());
+                lds = start + u64::from(*bytes);
+                (start as u32).to_le_bytes().to_vec()
+            }
+            Arg::Local(_) => return refuse(format!("argument {index} is not a pointer to LDS")),
+            _ => place_argument(memory, index, given),
+        };
+        if bytes.len() != wanted.size as usize {
+            return refuse(format!(
+                "argument {index} has {} bytes, and the launch gives {}",
+                wanted.size,
+                bytes.len()
+            ));
+        }
+        segment[wanted.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+    }
+    for wanted in hidden {
+        let value = hidden_argument(&wanted.kind, launch, lds - u64::from(static_lds));
+        let place = segment[wanted.offset as usize..][..wanted.size as usize].iter_mut();
+        place.zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value);
+    }
+    memory.allocate(KERNARG_ADDRESS, segment, Some(Vec::new()));
+    Ok(lds)
+}
+
+/// Allocates what an argument points to, and gives the argument's own bytes.
+pub(crate) fn place_argument(memory: &mut Memory, index: usize, argument: &Arg) -> Vec<u8> {
+    match argument {
+        Arg::Buffer(buffer) => {
+            memory.allocate(buffer_address(index), buffer.bytes.clone(), None);
+            buffer_address(index).to_le_bytes().to_vec()
+        }
+        Arg::Value { bytes, .. } => bytes.clone(),
+        Arg::Local(_) => Vec::new(),
+    }
+}
+
+/// Services that a launch does not have, such as the printf buffer, are null.
+fn hidden_argument(kind: &str, launch: &Launch, dynamic_lds: u64) -> u64 {
+    let axis = ["_x", "_y", "_z"].iter().position(|suffix| kind.ends_with(suffix));
+    let (name, axis) = axis.map_or((kind, 0), |axis| (&kind[..kind.len() - 2], axis));
+    match name {
+        "hidden_block_count" => (launch.grid[axis] / launch.workgroup[axis]).into(),
+        "hidden_group_size" => launch.workgroup[axis].into(),
+        "hidden_remainder" => (launch.grid[axis] % launch.workgroup[axis]).into(),
+        "hidden_global_offset" => launch.offset[axis],
+        "hidden_grid_dims" => launch.dims.into(),
+        "hidden_dynamic_lds_size" => dynamic_lds,
+        "hidden_private_base" => PRIVATE_APERTURE.into(),
+        "hidden_shared_base" => SHARED_APERTURE.into(),
+        "hidden_queue_ptr" => QUEUE_ADDRESS,
+        _ => 0,
+    }
+}
+
+/// The HSA kernel dispatch packet.
+fn packet(launch: &Launch, descriptor: &Descriptor, lds_bytes: u32) -> Vec<u8> {
+    const KERNEL_DISPATCH: u32 = 2;
+    let [x, y, z] = launch.workgroup;
+    let words =
+        [KERNEL_DISPATCH | launch.dims << 16, x | y << 16, z].into_iter().chain(launch.grid);
+    let words = words.chain([descriptor.private_bytes, lds_bytes]).flat_map(u32::to_le_bytes);
+    words
+        .chain([descriptor.address, KERNARG_ADDRESS, 0, 0].into_iter().flat_map(u64::to_le_bytes))
+        .collect()
+}
+
+/// The queue, of which compiled code reads only the two apertures.
+fn queue() -> Vec<u8> {
+    let mut bytes = vec![0; 256];
+    bytes[64..68].copy_from_slice(&SHARED_APERTURE.to_le_bytes());
+    bytes[68..72].copy_from_slice(&PRIVATE_APERTURE.to_le_bytes());
+    bytes
+}

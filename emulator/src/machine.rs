@@ -1,0 +1,198 @@
+//! Runs the waves of one work-group, checking each instruction before it takes effect.
+
+use crate::alu::Evaluator;
+use crate::code::{Code, Compiled};
+use crate::memory::{IMAGE_ADDRESS, Memory};
+use crate::wave::{State, Wave, lanes};
+use crate::{CodeObject, Error, Fault, Place, control, cross_lane};
+use egisel_gcn::hazard::wait_states_of;
+use egisel_gcn::{Flags, Format, Inst, Operand, Reg, Setting, Target, Unit};
+use std::ops::Range;
+
+/// Instructions that a wave runs before the next has a turn, so that one may spin on another.
+const TURN: u32 = 4096;
+/// What a taken branch costs in the cycle model, beyond its issue.
+const BRANCH_CYCLES: u64 = 16;
+
+pub(crate) struct Machine<'a> {
+    object: &'a CodeObject,
+    pub target: &'a Target,
+    pub memory: Memory,
+    pub evaluator: Evaluator,
+    /// LDS writes that were outstanding at the last barrier, with the wave that made each.
+    pub unsettled_lds: Vec<(usize, Range<u32>)>,
+    pub instructions: u64,
+    pub cycles: u64,
+    step_limit: u64,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(object: &'a CodeObject, step_limit: u64) -> Machine<'a> {
+        let mut memory = Memory::default();
+        memory.allocate(IMAGE_ADDRESS, object.image.clone(), Some(object.writable.clone()));
+        let (evaluator, unsettled_lds) = Default::default();
+        Machine {
+            object,
+            target: object.target(),
+            memory,
+            evaluator,
+            unsettled_lds,
+            instructions: 0,
+            cycles: 0,
+            step_limit,
+        }
+    }
+
+    pub fn run_group(
+        &mut self,
+        code: &mut Code,
+        waves: &mut [Wave],
+        group: [u32; 3],
+    ) -> Result<(), Error> {
+        self.unsettled_lds.clear();
+        while waves.iter().any(|wave| wave.state != State::Ended) {
+            if waves.iter().all(|wave| wave.state != State::Running) {
+                self.release_barrier(waves);
+            }
+            for wave in waves.iter_mut() {
+                self.memory.own_scratch = wave.scratch.clone();
+                for _ in 0..TURN {
+                    if wave.state != State::Running {
+                        break;
+                    }
+                    let pc = wave.pc;
+                    self.step(code, wave)
+                        .map_err(|fault| self.locate_fault(fault, code, wave, pc, group))?;
+                }
+            }
+        }
+        self.cycles += waves.iter().map(|wave| wave.counters.clock).sum::<u64>();
+        Ok(())
+    }
+
+    /// A wave that has ended no longer counts towards a barrier.
+    fn release_barrier(&mut self, waves: &mut [Wave]) {
+        let waiting = |wave: &&mut Wave| wave.state == State::AtBarrier;
+        let latest =
+            waves.iter_mut().filter(waiting).map(|wave| wave.counters.clock).max().unwrap_or(0);
+        self.unsettled_lds.clear();
+        for wave in waves.iter_mut().filter(waiting) {
+            (wave.state, wave.counters.clock) = (State::Running, latest);
+            let complete = wave.counters.lds_progress().1;
+            wave.lds_writes.retain(|write| write.0 > complete);
+            self.unsettled_lds
+                .extend(wave.lds_writes.iter().map(|write| (wave.index, write.1.clone())));
+        }
+    }
+
+    fn step(&mut self, code: &mut Code, wave: &mut Wave) -> Result<(), Fault> {
+        if self.instructions == self.step_limit {
+            return Err(Fault::StepLimit(self.step_limit));
+        }
+        self.instructions += 1;
+        let decoded = code.fetch(wave.pc, wave.mode)?;
+        let adjusted = control::indexed(wave, &decoded.inst)
+            .or_else(|| crate::image::with_full_address(wave, &decoded.inst));
+        let inst = adjusted.as_ref().unwrap_or(&decoded.inst);
+        self.check(wave, inst)?;
+        wave.pc += u64::from(decoded.size);
+        let next = wave.pc;
+        wave.counters.clock += u64::from(inst.def().cycles) * u64::from(wait_states_of(inst));
+        self.execute(wave, inst, decoded.compiled.as_deref())?;
+        wave.counters.issue(inst);
+        if wave.pc != next {
+            wave.counters.clock += BRANCH_CYCLES;
+        }
+        Ok(())
+    }
+
+    /// Everything that the hardware would let pass, and then get wrong.
+    fn check(&self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
+        self.check_register_counts(wave, inst)?;
+        wave.counters.check(inst)?;
+        if let Some((hazard, missing)) = wave.hazards.check(self.target, inst) {
+            return Err(Fault::Hazard { description: hazard.description, missing });
+        }
+        wave.hazards.advance(inst);
+        let replays = self.target.xnack == Setting::On;
+        if replays && wave.clause.advance(self.target, inst) { Err(Fault::Replay) } else { Ok(()) }
+    }
+
+    fn check_register_counts(&self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
+        for operand in inst.operands {
+            let Operand::Reg(reg, dwords) = operand else { continue };
+            let end = u32::from(reg.index()) + u32::from(dwords);
+            if reg.is_vgpr() && end as usize > wave.vectors.len() {
+                let register = Reg::vgpr(end as u16 - 1);
+                return Err(Fault::RegisterCount { register, allowed: wave.vectors.len() as u32 });
+            } else if reg.is_sgpr() {
+                wave.sgprs_used = wave.sgprs_used.max(end);
+            } else if reg <= Reg::VCC_HI {
+                wave.extra_sgprs =
+                    wave.extra_sgprs.max(self.target.extra_sgprs(true, reg < Reg::VCC));
+            }
+        }
+        let allowed = wave.sgpr_allowance - wave.extra_sgprs;
+        match wave.sgprs_used > allowed {
+            true => Err(Fault::RegisterCount {
+                register: Reg::sgpr(wave.sgprs_used as u16 - 1),
+                allowed,
+            }),
+            false => Ok(()),
+        }
+    }
+
+    fn execute(
+        &mut self,
+        wave: &mut Wave,
+        inst: &Inst,
+        compiled: Option<&Compiled>,
+    ) -> Result<(), Fault> {
+        let def = inst.def();
+        match (def.unit(), compiled, def.memory) {
+            (Unit::Smem, Some(compiled), Some(memory)) => {
+                self.scalar_load(wave, inst, compiled, memory)?
+            }
+            (_, Some(compiled), Some(memory)) => {
+                self.vector_access(wave, inst, compiled, memory)?
+            }
+            (Unit::Valu, Some(compiled), _) => {
+                let parameters = self.attribute(inst)?;
+                self.evaluator.vector(wave, inst, compiled, parameters);
+            }
+            (_, Some(compiled), _) => self.evaluator.scalar(wave, inst, compiled),
+            _ if def.format == Format::Mimg => self.image(wave, inst)?,
+            (Unit::Valu, ..) if def.has(Flags::CROSS_LANE) => cross_lane::read_lane(wave, inst),
+            (Unit::Lds, ..) => cross_lane::permute(wave, inst),
+            (Unit::Export, ..) => self.export(wave, inst)?,
+            _ => control::run(wave, inst)?,
+        }
+        Ok(())
+    }
+
+    fn locate_fault(
+        &self,
+        fault: Fault,
+        code: &mut Code,
+        wave: &Wave,
+        pc: u64,
+        group: [u32; 3],
+    ) -> Error {
+        let offset = pc.wrapping_sub(IMAGE_ADDRESS);
+        let functions = self.object.symbols.iter().filter(|s| s.is_function && s.offset <= offset);
+        let (symbol, start) =
+            functions.max_by_key(|s| s.offset).map_or(("", 0), |s| (&s.name, s.offset));
+        let place = Place {
+            symbol: symbol.into(),
+            offset: offset - start,
+            instruction: code
+                .fetch(pc, wave.mode)
+                .ok()
+                .map(|decoded| decoded.inst.display(self.target).to_string()),
+            group,
+            wave: wave.index,
+            lane: wave.lane.or(lanes(wave.exec()).next()).unwrap_or(0),
+        };
+        Error { fault, place: Some(Box::new(place)) }
+    }
+}

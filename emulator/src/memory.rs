@@ -1,0 +1,182 @@
+//! Global memory, LDS and scratch. Every allocation lies far from the others, so that a stray
+//! address belongs to none.
+
+use crate::{Fault, Region};
+use std::ops::Range;
+
+/// Allocations lie this many address bits apart.
+const SLOT_BITS: u32 = 36;
+const SLOTS: usize = 2048;
+/// The slots from here on hold what is not an argument.
+pub(crate) const MAX_ARGUMENTS: usize = SLOTS - 8;
+pub(crate) const IMAGE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS);
+pub(crate) const KERNARG_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 1);
+pub(crate) const PACKET_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 2);
+pub(crate) const QUEUE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 3);
+pub(crate) const SCRATCH_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 4);
+
+/// The high half of a flat address in LDS.
+pub const SHARED_APERTURE: u32 = 0x1_0000;
+/// The high half of a flat address in private memory.
+pub const PRIVATE_APERTURE: u32 = 0x2_0000;
+
+/// What a register or a byte holds when nothing has given it a value.
+pub(crate) const JUNK: u32 = 0xbadc_0de5;
+
+/// Where the buffer of the argument with this index starts.
+pub const fn buffer_address(argument: usize) -> u64 {
+    (argument as u64 + 1) << SLOT_BITS
+}
+
+#[derive(Clone, Default)]
+struct Allocation {
+    bytes: Vec<u8>,
+    /// `None` if all of it may be written.
+    writable: Option<Vec<Range<usize>>>,
+}
+
+/// Where one lane's access goes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Location {
+    Global(u64),
+    Lds(u32),
+    /// Successive dwords of `offset` lie `step` bytes apart from `base` on.
+    Swizzled {
+        base: u64,
+        offset: u64,
+        step: u64,
+    },
+    /// In a buffer, of which only `valid` bytes from here are within range.
+    Clipped {
+        address: u64,
+        valid: u64,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    allocations: Vec<Allocation>,
+    pub lds: Vec<u8>,
+    /// The addresses of the running wave's scratch memory.
+    pub own_scratch: Range<u64>,
+}
+
+/// The nearest slot, and the distance from its start.
+fn slot_of(address: u64) -> (usize, usize) {
+    let slot = ((address.wrapping_add(1 << (SLOT_BITS - 1)) >> SLOT_BITS) as usize).wrapping_sub(1);
+    (slot, address.wrapping_sub((slot.wrapping_add(1) as u64) << SLOT_BITS) as usize)
+}
+
+impl Memory {
+    pub fn allocate(&mut self, address: u64, bytes: Vec<u8>, writable: Option<Vec<Range<usize>>>) {
+        self.allocations.resize(SLOTS, Allocation::default());
+        self.allocations[slot_of(address).0] = Allocation { bytes, writable };
+    }
+
+    /// The whole allocation that starts at `address`.
+    pub fn allocation(&mut self, address: u64) -> &mut Vec<u8> {
+        &mut self.allocations[slot_of(address).0].bytes
+    }
+
+    fn missed(address: u64, bytes: usize) -> Fault {
+        let slot = slot_of(address).0;
+        let region =
+            if slot == slot_of(SCRATCH_ADDRESS).0 { Region::Scratch } else { Region::Global };
+        Fault::OutOfBounds {
+            region,
+            address,
+            bytes: bytes as u32,
+            argument: (slot < MAX_ARGUMENTS).then_some(slot),
+        }
+    }
+
+    fn global(&mut self, address: u64, bytes: usize, write: bool) -> Result<&mut [u8], Fault> {
+        let (slot, start) = slot_of(address);
+        let foreign = slot == slot_of(SCRATCH_ADDRESS).0 && !self.own_scratch.contains(&address);
+        let allocation = self.allocations.get_mut(slot).filter(|_| !foreign);
+        let allocation = allocation.ok_or_else(|| Memory::missed(address, bytes))?;
+        let place = allocation.bytes.get_mut(start..start.saturating_add(bytes));
+        let place = place.ok_or_else(|| Memory::missed(address, bytes))?;
+        let covers = |range: &Range<usize>| range.start <= start && start + bytes <= range.end;
+        match &allocation.writable {
+            Some(ranges) if write && !ranges.iter().any(covers) => Err(Fault::ReadOnly { address }),
+            _ => Ok(place),
+        }
+    }
+
+    /// A scalar load. Compilers widen these, so one that starts in an allocation may run on to the
+    /// next multiple of its own size, and reads junk there.
+    pub fn read_scalar(&mut self, address: u64, out: &mut [u8]) -> Result<(), Fault> {
+        let (slot, start) = slot_of(address);
+        let size = self.allocations.get(slot).map_or(0, |allocation| allocation.bytes.len());
+        if start >= size || start + out.len() > size.next_multiple_of(out.len()) {
+            return Err(Memory::missed(address, out.len()));
+        }
+        let (inside, beyond) = out.split_at_mut(out.len().min(size - start));
+        beyond.fill(JUNK as u8);
+        self.read(Location::Global(address), inside)
+    }
+
+    pub fn read(&mut self, location: Location, out: &mut [u8]) -> Result<(), Fault> {
+        out.fill(0);
+        self.pieces(location, out.len(), false, |at, piece| {
+            out[at..][..piece.len()].copy_from_slice(piece)
+        })
+    }
+
+    pub fn write(&mut self, location: Location, data: &[u8]) -> Result<(), Fault> {
+        self.pieces(location, data.len(), true, |at, piece| {
+            piece.copy_from_slice(&data[at..][..piece.len()])
+        })
+    }
+
+    /// Visits each contiguous piece of an access, with its position in the access.
+    fn pieces(
+        &mut self,
+        location: Location,
+        bytes: usize,
+        write: bool,
+        mut visit: impl FnMut(usize, &mut [u8]),
+    ) -> Result<(), Fault> {
+        match location {
+            Location::Global(address) => visit(0, self.global(address, bytes, write)?),
+            Location::Lds(address) => {
+                let missed = Fault::OutOfBounds {
+                    region: Region::Lds,
+                    address: address.into(),
+                    bytes: bytes as u32,
+                    argument: None,
+                };
+                visit(
+                    0,
+                    self.lds.get_mut(address as usize..address as usize + bytes).ok_or(missed)?,
+                );
+            }
+            Location::Swizzled { base, offset, step } => {
+                let mut done = 0;
+                while done < bytes {
+                    let at = offset.wrapping_add(done as u64);
+                    let count = (4 - at as usize % 4).min(bytes - done);
+                    let address =
+                        base.wrapping_add((at / 4).wrapping_mul(step)).wrapping_add(at % 4);
+                    let missed = |_| Fault::OutOfBounds {
+                        region: Region::Scratch,
+                        address: offset,
+                        bytes: bytes as u32,
+                        argument: None,
+                    };
+                    visit(done, self.global(address, count, write).map_err(missed)?);
+                    done += count;
+                }
+            }
+            // The range is tested a dword at a time, by that dword's first byte.
+            Location::Clipped { address, valid } => {
+                let count = (bytes as u64).min(valid.next_multiple_of(4)) as usize;
+                if count > 0 {
+                    visit(0, self.global(address, count, write)?);
+                }
+            }
+        }
+        Ok(())
+    }
+}
