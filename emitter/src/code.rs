@@ -1,7 +1,9 @@
 //! A function on physical registers: what allocation makes, before waits, hazards and layout.
 
+use std::fmt::Write;
+
 use egisel_gcn::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
-use egisel_gcn::{Inst, Opcode, Reg};
+use egisel_gcn::{Inst, Opcode, Operand, Reg, Target};
 
 /// An allocated function, with its prologue and epilogue.
 #[derive(Clone, Debug)]
@@ -14,6 +16,31 @@ pub struct Code {
     pub frame_bytes: u32,
     /// What a kernel's descriptor must enable. It is empty for any other function.
     pub entry: Entry,
+}
+
+impl Code {
+    /// The blocks as text, for a dump.
+    pub fn listing(&self, target: &Target) -> String {
+        let mut text = String::new();
+        for (index, block) in self.blocks.iter().enumerate() {
+            let _ = writeln!(text, "b{index}:");
+            for item in &block.items {
+                let _ = match item {
+                    Item::Inst(inst, _) | Item::Call(inst, _) => {
+                        writeln!(text, "  {}", inst.display(target))
+                    }
+                    Item::Fence(sync) => {
+                        writeln!(text, "  fence {:?} {:?}", sync.ordering, sync.scope)
+                    }
+                    Item::Branch { opcode, target } => writeln!(text, "  {opcode} b{target}"),
+                    Item::SymbolAddress { pair, symbol } => {
+                        writeln!(text, "  address {}, @{}", Operand::Reg(*pair, 2), symbol.0)
+                    }
+                };
+            }
+        }
+        text
+    }
 }
 
 #[derive(Clone, Debug, Default)]

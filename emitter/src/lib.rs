@@ -1,15 +1,26 @@
 //! Turns GCN machine IR into listings and code objects.
+//!
+//! A function goes through [`schedule`], [`allocate`] and [`finish`], and then joins a [`Module`].
 
+mod allocate;
+mod assign;
+mod check;
 mod code;
+mod constrain;
+mod convention;
+mod exec;
 mod finish;
 mod latency;
+mod lir;
+mod live;
+mod lower;
 mod module;
+mod schedule;
+mod tidy;
 
+use allocate::budget;
+pub use allocate::{Error, Options, allocate};
+pub use code::Code;
 pub use finish::{Function, finish};
 pub use module::{Context, Figures, Module, Platform, System};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Error {
-    Unsupported(String),
-    Internal(String),
-}
+pub use schedule::schedule;

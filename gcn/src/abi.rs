@@ -87,7 +87,10 @@ pub struct FunctionInfo {
 pub enum Convention {
     Kernel(Kernel),
     /// Takes and returns this many 32-bit words, each in a vector register.
-    Callable { parameters: u32, results: u32 },
+    Callable {
+        parameters: u32,
+        results: u32,
+    },
 }
 
 #[derive(Clone, Debug, Default)]

@@ -12,6 +12,9 @@
 //! - A lane mask is a scalar register whose bits mean something only for the lanes that were
 //!   active at its definition; the other bits are arbitrary.
 
+mod text;
+mod validate;
+
 use smallvec::SmallVec;
 
 use crate::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
@@ -100,7 +103,12 @@ pub struct Phi {
 pub enum Terminator {
     Jump(BlockId),
     /// `condition` is a lane mask or, only where it is `uniform`, SCC.
-    Branch { condition: Operand, uniform: bool, then: BlockId, otherwise: BlockId },
+    Branch {
+        condition: Operand,
+        uniform: bool,
+        then: BlockId,
+        otherwise: BlockId,
+    },
     /// The result words, of either bank or constant.
     Return(Vec<Operand>),
     Unreachable,

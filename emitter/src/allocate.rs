@@ -1,0 +1,78 @@
+//! From machine IR to physical registers.
+
+use std::fmt;
+
+use egisel_gcn::abi::{Convention, FunctionInfo};
+use egisel_gcn::{Budget, Target, mir};
+
+use crate::code::Code;
+use crate::{assign, check, constrain, convention, exec, lower, tidy};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Validates the machine IR and checks the allocation, as debug builds always do.
+    pub check: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    /// The input asks for something that cannot be done.
+    Unsupported(String),
+    /// A fault in the compiler.
+    Internal(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Error::Unsupported(message) | Error::Internal(message)) = self;
+        f.write_str(message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The fewest registers in which the calling convention can work.
+const CONVENTION_NEEDS: Budget = Budget { sgprs: 40, vgprs: 48 };
+
+/// The registers that a function may have: those with which its largest group, and the least
+/// number of waves that it asks for, still fit.
+pub fn budget(info: &FunctionInfo, target: &Target) -> Budget {
+    let waves = target.least_waves(info.group_size.1).max(info.waves.map_or(1, |(least, _)| least));
+    target.budget(waves, target.extra_sgprs(true, true))
+}
+
+/// Gives a function exec masks, registers and a frame.
+pub fn allocate(
+    mut function: mir::Function,
+    target: &Target,
+    options: &Options,
+) -> Result<Code, Error> {
+    let checking = options.check || cfg!(debug_assertions);
+    if checking {
+        function
+            .validate(target)
+            .map_err(|problem| Error::Internal(format!("ill-formed machine IR: {problem}")))?;
+    }
+    let (mut program, inputs) = exec::linearise(&mut function, target);
+    let mir::Function { info, accesses, .. } = function;
+    let mut boundary = convention::apply(&mut program, &info, &inputs)?;
+    constrain::run(&mut program, target);
+    let mut budget = budget(&info, target);
+    if boundary.has_stack_pointer() {
+        budget.sgprs = budget.sgprs.max(CONVENTION_NEEDS.sgprs);
+        budget.vgprs = budget.vgprs.max(CONVENTION_NEEDS.vgprs);
+    }
+    let is_kernel = matches!(info.convention, Convention::Kernel(_));
+    boundary.entry.scratch = is_kernel && (boundary.makes_calls || info.frame_bytes > 0);
+    boundary.place_inputs(&mut program);
+    let allocation = assign::run(&mut program, &mut boundary, budget, target)?;
+    if checking {
+        check::run(&program, &allocation.places, &|step, reg, word| {
+            allocation.is_written(step, reg, word)
+        })
+        .map_err(|problem| Error::Internal(format!("wrong register allocation: {problem}")))?;
+    }
+    let (mut blocks, frame_bytes) = lower::run(&program, &allocation, &boundary, &info, target);
+    tidy::run(&mut blocks);
+    Ok(Code { info, blocks, accesses, frame_bytes, entry: boundary.entry })
+}

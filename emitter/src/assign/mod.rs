@@ -1,0 +1,335 @@
+//! Register allocation: coalesce by value, place the bundles, and spill only if they do not fit.
+//!
+//! Scalars go first, since their spills take vector registers. A variable has one place for its
+//! whole life, so no code is added on an edge, where the exec mask may be wrong for it.
+
+mod bundle;
+mod busy;
+mod place;
+mod ranges;
+mod spill;
+
+use std::cell::OnceCell;
+
+use egisel_gcn::{self as gcn, Budget, Target, mir::Reg};
+
+use crate::Error;
+use crate::convention::{self, Boundary};
+use crate::lir::{Bank, Program, Var};
+use bundle::{Bundle, Bundles};
+use busy::Busy;
+pub use busy::Set;
+use place::Placement;
+pub use ranges::Ranges;
+
+/// Where every variable is, and what is left for the emitter's own use.
+pub struct Allocation {
+    pub ranges: Ranges,
+    /// By variable: its first register or slot.
+    pub places: Vec<u32>,
+    scalars: File,
+    vectors: File,
+    /// Lanes and stack words that hold variables.
+    pub lanes: u32,
+    pub stack_words: u32,
+    /// The VGPRs whose lanes hold scalars.
+    pub lane_registers: Vec<u16>,
+    /// An SGPR that nothing else uses, for the address of the spill area.
+    pub spill_base: u16,
+    /// The SGPRs that must be saved for the caller.
+    pub saved_scalars: Set,
+    pub saved_vectors: Set,
+}
+
+/// One file of registers.
+struct File {
+    /// Drawn when first asked for: few functions need a spare register.
+    busy: OnceCell<Busy>,
+    /// What may be written without being saved.
+    volatile: Set,
+}
+
+impl Allocation {
+    /// Whether the copy at a block and a step must write a word of an allocated variable.
+    pub fn is_written(&self, (block, step): (usize, usize), reg: Reg, word: u8) -> bool {
+        self.ranges.is_live(reg, word, self.ranges.block_starts[block] + 2 * step as u32 + 1)
+    }
+
+    /// The registers of a bank that hold nothing while the step at `position` runs.
+    pub fn spare_at(&self, program: &Program, bank: Bank, position: u32) -> Set {
+        let file = if bank == Bank::Scalar { &self.scalars } else { &self.vectors };
+        let busy = file.busy.get_or_init(|| {
+            let mut busy = Busy::new(self.ranges.positions());
+            for (index, var) in program.vars.iter().enumerate().filter(|(_, var)| var.bank == bank)
+            {
+                for word in 0..var.words {
+                    let register = Set::single(self.places[index] as u16 + u16::from(word));
+                    self.ranges
+                        .of(Reg(index as u32), word)
+                        .iter()
+                        .for_each(|s| busy.take(s.start, s.end, register));
+                }
+            }
+            busy
+        });
+        file.volatile & !busy.taken(position, position + 2)
+    }
+}
+
+/// The places that a bank has to give.
+#[derive(Clone, Debug)]
+struct Pool {
+    bank: Bank,
+    allowed: Set,
+    /// What survives a call.
+    preserved: Set,
+    /// The width of `vcc`, in the bank that has it.
+    vcc: Option<usize>,
+    widest_alignment: u8,
+}
+
+impl Pool {
+    fn new(bank: Bank, size: u32, target: &Target) -> Pool {
+        let widest_alignment = match bank {
+            Bank::Scalar => 4,
+            Bank::Vector => target.vgpr_tuple_alignment as u8,
+            _ => 1,
+        };
+        let allowed = (0..size as u16).collect();
+        let preserved =
+            (0..size as u16).filter(|&index| convention::is_preserved(bank, index)).collect();
+        let vcc = (bank == Bank::Scalar).then_some(target.mask_dwords().into());
+        Pool { bank, allowed, preserved, vcc, widest_alignment }
+    }
+
+    fn alignment(&self, words: u8) -> u8 {
+        words.next_power_of_two().min(self.widest_alignment)
+    }
+
+    fn capacity(&self) -> u32 {
+        self.allowed.len()
+    }
+
+    /// Where a bundle could start if nothing else were there.
+    fn places_for(&self, bundle: &Bundle) -> Set {
+        let width = bundle.tracks.len();
+        let vcc = if self.vcc == Some(width) { Set::single(gcn::Reg::VCC.0) } else { Set::EMPTY };
+        let fitting =
+            (1..width).fold(self.allowed, |places, word| places & self.allowed.lowered(word));
+        (fitting | vcc) & Set::every(bundle.align, bundle.phase)
+    }
+
+    /// Keeps the highest of `among` from being given out.
+    fn reserve(&mut self, among: Set) -> Result<u16, Error> {
+        let reserved = (self.allowed & among).last().ok_or_else(|| too_few(self.bank))?;
+        self.allowed.remove(reserved);
+        Ok(reserved)
+    }
+}
+
+fn too_few(bank: Bank) -> Error {
+    let file = if bank == Bank::Scalar { "scalar" } else { "vector" };
+    Error::Unsupported(format!(
+        "a function that needs more {file} registers at once than its occupancy allows"
+    ))
+}
+
+pub fn run(
+    program: &mut Program,
+    boundary: &mut Boundary,
+    budget: Budget,
+    target: &Target,
+) -> Result<Allocation, Error> {
+    let mut allocator = Allocator {
+        ranges: Ranges::new(program, target, true),
+        program,
+        target,
+        places: Vec::new(),
+        hold: true,
+    };
+    loop {
+        let allocation = allocator.all_banks(boundary, budget)?;
+        if boundary.is_callable || boundary.entry.scratch || allocation.stack_words == 0 {
+            return Ok(allocation);
+        }
+        // Enabling scratch memory moves the group ids.
+        boundary.entry.scratch = true;
+        boundary.place_inputs(allocator.program);
+        allocator.ranges = allocation.ranges;
+    }
+}
+
+struct Allocator<'a> {
+    program: &'a mut Program,
+    target: &'a Target,
+    ranges: Ranges,
+    places: Vec<u32>,
+    /// Whether runs of vector loads keep their addresses, which saves a wait state between them.
+    hold: bool,
+}
+
+/// What is settled once the scalars are placed.
+struct Scalars {
+    volatile: Set,
+    spill_base: u16,
+    saved: Set,
+    lanes: u32,
+}
+
+impl Allocator<'_> {
+    fn all_banks(&mut self, boundary: &Boundary, budget: Budget) -> Result<Allocation, Error> {
+        let scalars = self.scalars(boundary, budget)?;
+        let mut pool = Pool::new(Bank::Vector, budget.vgprs, self.target);
+        let mut volatile = if boundary.has_stack_pointer() {
+            pool.allowed & !pool.preserved
+        } else {
+            pool.allowed
+        };
+        let mut for_lanes = match (boundary.makes_calls, boundary.is_callable) {
+            (true, _) => pool.preserved,
+            (_, true) => pool.allowed & !(0..convention::RESULT_REGISTERS as u16).collect::<Set>(),
+            _ => pool.allowed,
+        };
+        // One more lane breaks a cycle of copies.
+        let lanes = scalars.lanes + u32::from(scalars.lanes > 0) + scalars.saved.len();
+        let lane_count = lanes.div_ceil(self.target.wave_size) as usize;
+        (0..lane_count).try_for_each(|_| pool.reserve(for_lanes).map(drop))?;
+        let in_memory =
+            |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming | Bank::Outgoing);
+        if self.program.vars.iter().any(in_memory) || !self.vectors_fit(&pool) {
+            // A copy from memory to memory goes through a register.
+            for_lanes.remove(pool.reserve(volatile)?);
+            self.spill_to_fit(&pool)?;
+        }
+        let used = self.used(Bank::Vector);
+        let lane_registers: Vec<u16> = (for_lanes & !used).iter().take(lane_count).collect();
+        lane_registers.iter().for_each(|&register| volatile.remove(register));
+        let stack_words = self.slots(Bank::Stack);
+        for (place, var) in self.places.iter_mut().zip(&self.program.vars) {
+            *place = var.fixed.map_or(*place, u32::from);
+        }
+        Ok(Allocation {
+            ranges: std::mem::take(&mut self.ranges),
+            places: std::mem::take(&mut self.places),
+            scalars: File { busy: OnceCell::new(), volatile: scalars.volatile },
+            vectors: File { busy: OnceCell::new(), volatile },
+            lanes: scalars.lanes,
+            stack_words,
+            lane_registers,
+            spill_base: scalars.spill_base,
+            saved_scalars: scalars.saved,
+            saved_vectors: if boundary.is_callable { used & pool.preserved } else { Set::EMPTY },
+        })
+    }
+
+    fn scalars(&mut self, boundary: &Boundary, budget: Budget) -> Result<Scalars, Error> {
+        use convention::*;
+        let mut pool = Pool::new(Bank::Scalar, budget.sgprs, self.target);
+        let (mut volatile, mut spare) = (pool.allowed, (budget.sgprs as u16 & !1) - 2);
+        if boundary.has_stack_pointer() {
+            SCRATCH_DESCRIPTOR
+                .chain([STACK_POINTER, FRAME_POINTER])
+                .for_each(|index| pool.allowed.remove(index));
+            (volatile, spare) = ((SCRATCH_DESCRIPTOR.end..RETURN_ADDRESS).collect(), SPARE_PAIR);
+        }
+        let spare: Set = [spare, spare + 1].into_iter().collect();
+        pool.allowed = pool.allowed & !spare;
+        let reserved = pool.reserve(volatile)?;
+        self.spill_to_fit(&pool)?;
+        let used = self.used(Bank::Scalar);
+        let lowest = (volatile & !used & !spare).first().filter(|_| !boundary.has_stack_pointer());
+        let spill_base = lowest.unwrap_or(reserved);
+        volatile.remove(spill_base);
+        let saved = if boundary.is_callable { used & pool.preserved } else { Set::EMPTY };
+        Ok(Scalars { volatile, spill_base, saved, lanes: self.slots(Bank::Lane) })
+    }
+
+    fn waves(&self, bank: Bank, count: u32) -> u32 {
+        match bank {
+            Bank::Scalar => {
+                self.target.waves_with_sgprs(count + self.target.extra_sgprs(true, true))
+            }
+            _ => self.target.waves_with_vgprs(count),
+        }
+    }
+
+    fn attempt(&self, pool: &Pool, eager: bool) -> (Bundles, Option<Placement>) {
+        let bundles = Bundles::coalesce(self.program, &self.ranges, pool, eager);
+        let least = spill::pressure(&bundles, &self.ranges).into_iter().max().unwrap_or(0) as u32;
+        let may_fit = least <= pool.capacity() + pool.vcc.map_or(0, |words| words as u32 + 1);
+        let place = || {
+            place::registers(&bundles, &self.ranges, pool, least, |count| {
+                self.waves(pool.bank, count)
+            })
+        };
+        let placement = may_fit.then(place).flatten();
+        (bundles, placement)
+    }
+
+    /// Places the vectors if that takes no spill. Loads keep their addresses unless it costs a wave.
+    fn vectors_fit(&mut self, pool: &Pool) -> bool {
+        let mut best = self.attempt(pool, true);
+        let waves = |placement: &Option<Placement>| {
+            placement.as_ref().map(|p| self.target.waves_with_vgprs(p.count))
+        };
+        if self.hold && self.ranges.holds_vectors && waves(&best.1) != Some(self.target.max_waves) {
+            self.hold = false;
+            self.ranges = Ranges::new(self.program, self.target, false);
+            let other = self.attempt(pool, true);
+            if waves(&other.1) > waves(&best.1) {
+                best = other;
+            }
+        }
+        best.1.map(|placement| self.record(pool.bank, best.0, &placement)).is_some()
+    }
+
+    fn spill_to_fit(&mut self, pool: &Pool) -> Result<(), Error> {
+        let (mut slack, mut eager) = (0, true);
+        loop {
+            let (mut bundles, placement) = self.attempt(pool, eager);
+            if let Some(placement) = placement {
+                self.record(pool.bank, bundles, &placement);
+                return Ok(());
+            }
+            // Tuples leave gaps, so each round asks for more room than the last.
+            loop {
+                let exhausted = slack > 2 * pool.capacity();
+                slack += 1 + slack / 2;
+                if spill::run(self.program, &self.ranges, &mut bundles, pool, slack) {
+                    self.hold &= pool.bank == Bank::Scalar;
+                    self.ranges = Ranges::new(self.program, self.target, self.hold);
+                    break;
+                } else if exhausted && !std::mem::take(&mut eager) {
+                    return Err(too_few(pool.bank));
+                } else if exhausted {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Places a bank of slots, and gives their number.
+    fn slots(&mut self, bank: Bank) -> u32 {
+        if self.program.vars.iter().all(|var| var.bank != bank) {
+            return 0;
+        }
+        let pool = Pool::new(bank, Set::SIZE.into(), self.target);
+        let bundles = Bundles::coalesce(self.program, &self.ranges, &pool, true);
+        let placement = place::slots(&bundles, &self.ranges, &pool);
+        self.record(bank, bundles, &placement);
+        placement.count
+    }
+
+    fn record(&mut self, bank: Bank, mut bundles: Bundles, placement: &Placement) {
+        self.places.resize(self.program.vars.len(), 0);
+        for (index, _) in self.program.vars.iter().enumerate().filter(|(_, var)| var.bank == bank) {
+            let (bundle, distance) = bundles.find(Reg(index as u32));
+            self.places[index] = placement.places[bundle] + distance as u32;
+        }
+    }
+
+    fn used(&self, bank: Bank) -> Set {
+        let vars = self.program.vars.iter().zip(&self.places).filter(|(var, _)| var.bank == bank);
+        vars.flat_map(|(var, &place)| place as u16..place as u16 + u16::from(var.words)).collect()
+    }
+}

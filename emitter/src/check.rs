@@ -1,0 +1,232 @@
+//! Checks an allocation by running the program on names instead of values.
+//!
+//! Each place holds the names of the words that it is certain to equal, and a step may read a word
+//! only from a place that holds its name. Nothing here trusts the allocator's live ranges.
+
+use egisel_gcn::mir::{Operand, Reg};
+
+use crate::convention::is_preserved;
+use crate::lir::{Bank, Block, Op, Program, Step, Word};
+
+/// A word of a variable.
+type Name = (u32, u8);
+/// Sorted pairs of a place and a name that it holds.
+type State = Vec<(u32, Name)>;
+
+/// The name of a word whose value does not matter.
+const ANY: Name = (u32::MAX, 0);
+/// Slots are numbered after the registers.
+const FIRST_SLOT: u32 = 256;
+
+/// Whether the copy at a block and a step writes a word. The emitter drops those that it thinks dead.
+pub type IsWritten<'a> = &'a dyn Fn((usize, usize), Reg, u8) -> bool;
+
+/// `places` gives each variable's first register or slot.
+pub fn run(program: &Program, places: &[u32], is_written: IsWritten) -> Result<(), String> {
+    for (index, (var, &place)) in program.vars.iter().zip(places).enumerate() {
+        if var.fixed.is_some_and(|fixed| u32::from(fixed) != place) {
+            return Err(format!("%{index} is not in its fixed register"));
+        }
+    }
+    let mut checker = Checker::new(program, places, is_written);
+    [Bank::Scalar, Bank::Vector].into_iter().try_for_each(|bank| checker.bank(bank))
+}
+
+struct Checker<'a> {
+    program: &'a Program,
+    places: &'a [u32],
+    is_written: IsWritten<'a>,
+    /// By variable and word: the word that it is a copy of, or itself.
+    names: Vec<Vec<Name>>,
+    /// By variable: the first block that defines it.
+    homes: Vec<u32>,
+    /// Scalars and their slots, or vectors and theirs.
+    bank: Bank,
+    /// By place.
+    held: Vec<Vec<Name>>,
+}
+
+impl<'a> Checker<'a> {
+    fn new(program: &'a Program, places: &'a [u32], is_written: IsWritten<'a>) -> Self {
+        let own = |(index, var): (u32, &crate::lir::Var)| {
+            (0..var.words).map(|word| (index, word)).collect()
+        };
+        let mut names: Vec<Vec<Name>> = (0..).zip(&program.vars).map(own).collect();
+        let mut homes = vec![u32::MAX; program.vars.len()];
+        for (index, step) in (0..)
+            .zip(&program.blocks)
+            .flat_map(|(i, block)| block.steps.iter().map(move |step| (i, step)))
+        {
+            step.results
+                .iter()
+                .for_each(|reg| homes[reg.0 as usize] = homes[reg.0 as usize].min(index));
+            let moves = (step.op == Op::Copy).then(|| program.moves(step)).into_iter().flatten();
+            for ((to, word), from) in moves.filter(|((to, _), _)| !program[*to].mutable) {
+                let is_alike = |var: crate::lir::Var| {
+                    var.bank.is_allocated()
+                        && var.bank.is_per_lane() == program[to].bank.is_per_lane()
+                };
+                names[to.0 as usize][usize::from(word)] = match from {
+                    Word::Undef => ANY,
+                    Word::Of(from, word) if !program[from].mutable && is_alike(program[from]) => {
+                        names[from.0 as usize][usize::from(word)]
+                    }
+                    _ => continue,
+                };
+            }
+        }
+        let ends = program
+            .vars
+            .iter()
+            .zip(places)
+            .map(|(var, place)| FIRST_SLOT + place + u32::from(var.words));
+        let held = vec![Vec::new(); ends.max().unwrap_or(0) as usize];
+        Checker { program, places, is_written, names, homes, bank: Bank::Scalar, held }
+    }
+
+    fn bank(&mut self, bank: Bank) -> Result<(), String> {
+        self.bank = bank;
+        let blocks = &self.program.blocks;
+        let mut entries: Vec<Option<State>> = vec![None; blocks.len()];
+        let mut exits = entries.clone();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (index, block) in blocks.iter().enumerate() {
+                let entry = if index == 0 {
+                    Some(State::new())
+                } else {
+                    self.meet(index as u32, block, &exits)
+                };
+                if let Some(state) = entry.as_ref().filter(|_| entry != entries[index]) {
+                    exits[index] = Some(
+                        self.block(index, state)
+                            .map_err(|problem| format!("block {index}: {problem}"))?,
+                    );
+                    (entries[index], changed) = (entry, true);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn meet(&self, index: u32, block: &Block, exits: &[Option<State>]) -> Option<State> {
+        let known = || {
+            block
+                .predecessors(self.bank)
+                .iter()
+                .filter_map(|&from| Some((from, exits[from as usize].as_ref()?)))
+        };
+        let (_, latest) =
+            known().filter(|&(from, _)| from < index).max_by_key(|&(from, _)| from)?;
+        // A wave that skipped a scalar's definition has no lanes that will read it.
+        let is_moot =
+            |from: u32, name: Name| self.bank == Bank::Scalar && from < self.homes[name.0 as usize];
+        let mut state = latest.clone();
+        known().for_each(|(from, other)| {
+            state.retain(|fact| other.binary_search(fact).is_ok() || is_moot(from, fact.1))
+        });
+        Some(state)
+    }
+
+    fn block(&mut self, at: usize, entry: &State) -> Result<State, String> {
+        let block = &self.program.blocks[at];
+        entry.iter().for_each(|&(place, name)| self.held[place as usize].push(name));
+        for (index, step) in block.steps.iter().enumerate() {
+            self.step(step, (at, index))
+                .map_err(|problem| format!("step {index}, {:?}: {problem}", step.op))?;
+        }
+        block.exit_operands.iter().try_for_each(|&operand| self.read(operand))?;
+        let mut exit = State::new();
+        for (place, names) in (0..).zip(&mut self.held).filter(|(_, names)| !names.is_empty()) {
+            names.sort_unstable();
+            exit.extend(names.drain(..).map(|name| (place, name)));
+        }
+        exit.dedup();
+        Ok(exit)
+    }
+
+    /// Where a word of this bank is, and its name.
+    fn locate(&self, reg: Reg, word: u8) -> Option<(usize, Name)> {
+        let bank = self.program[reg].bank;
+        let place = self.places[reg.0 as usize]
+            + u32::from(word)
+            + if bank == self.bank { 0 } else { FIRST_SLOT };
+        let is_checked = bank.is_allocated() && bank.is_per_lane() == self.bank.is_per_lane();
+        is_checked.then(|| (place as usize, self.names[reg.0 as usize][usize::from(word)]))
+    }
+
+    fn read(&self, operand: Operand) -> Result<(), String> {
+        let Operand::Reg(slice) = operand else { return Ok(()) };
+        for word in slice.first..slice.first + slice.words {
+            if let Some((place, name)) = self.locate(slice.reg, word)
+                && name != ANY
+                && !self.held[place].contains(&name)
+            {
+                let (reg, held) = (slice.reg.0, &self.held[place]);
+                return Err(format!(
+                    "word {word} of %{reg} is not in {:?} place {place}, which holds {held:?}",
+                    self.bank
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, step: &Step, index: (usize, usize)) -> Result<(), String> {
+        step.operands.iter().try_for_each(|&operand| self.read(operand))?;
+        match step.op {
+            Op::Copy => {
+                self.copy(step, index);
+                return Ok(());
+            }
+            Op::Call(_) => {
+                let clobbered =
+                    (0..FIRST_SLOT as u16).filter(|&index| !is_preserved(self.bank, index));
+                clobbered.for_each(|index| self.held[usize::from(index)].clear());
+            }
+            _ => {}
+        }
+        for (reg, word) in step
+            .results
+            .iter()
+            .flat_map(|&reg| (0..self.program[reg].words).map(move |word| (reg, word)))
+        {
+            if let Some((place, name)) = self.locate(reg, word) {
+                self.held[place].clear();
+                self.held[place].push(name);
+            }
+        }
+        Ok(())
+    }
+
+    /// A word that the emitter leaves unwritten keeps what its place held, and gains no name
+    /// unless any value will do.
+    fn copy(&mut self, step: &Step, index: (usize, usize)) {
+        let (mut overwritten, mut named) = (Vec::new(), Vec::new());
+        for ((reg, word), from) in self.program.moves(step) {
+            let Some((place, name)) = self.locate(reg, word) else { continue };
+            let source = if let Word::Of(reg, word) = from { self.locate(reg, word) } else { None };
+            let is_free = from == Word::Undef
+                || source.is_some_and(|(from, name)| from == place || name == ANY);
+            if is_free || (self.is_written)(index, reg, word) {
+                let is_unchanged =
+                    is_free || source.is_some_and(|(_, name)| self.held[place].contains(&name));
+                overwritten.extend((!is_unchanged).then_some(place));
+                named.push((place, name));
+                named.extend(
+                    source
+                        .filter(|(_, name)| *name != ANY && !self.program[Reg(name.0)].mutable)
+                        .map(|s| (place, s.1)),
+                );
+            } else if self.program[reg].mutable {
+                self.held[place].retain(|&held| held != name);
+            }
+        }
+        overwritten.into_iter().for_each(|place| self.held[place].clear());
+        for (place, name) in named {
+            if name != ANY && !self.held[place].contains(&name) {
+                self.held[place].push(name);
+            }
+        }
+    }
+}

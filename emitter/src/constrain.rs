@@ -1,0 +1,102 @@
+//! Isolates each demand that an instruction makes of a register in a variable of its own, joined
+//! to the real one by a copy. Every demand can then be met, and coalescing removes most copies.
+
+use egisel_gcn::mir::Operand;
+use egisel_gcn::{self as gcn, Format, Kind, Opcode, OperandDef, Source, Target, Unit};
+use smallvec::SmallVec;
+
+use crate::lir::{Bank, Op, Program, Step};
+
+pub fn run(program: &mut Program, target: &Target) {
+    let is_demanding = |operand: &OperandDef| {
+        matches!(operand.kind, Kind::Mask | Kind::Fixed(_)) || operand.tied.is_some()
+    };
+    for index in 0..program.blocks.len() {
+        let old = std::mem::take(&mut program.blocks[index].steps);
+        let mut steps = Vec::with_capacity(old.len() + old.len() / 8);
+        for step in old {
+            match step.op {
+                Op::Machine(opcode) if opcode.def().operands().any(is_demanding) => {
+                    isolate(program, target, opcode, step, &mut steps);
+                }
+                _ => steps.push(step),
+            }
+        }
+        program.blocks[index].steps = steps;
+    }
+}
+
+fn isolate(
+    program: &mut Program,
+    target: &Target,
+    opcode: Opcode,
+    mut step: Step,
+    steps: &mut Vec<Step>,
+) {
+    let def = opcode.def();
+    let needs_vcc = def.unit() == Unit::Valu && needs_vcc(program, target, opcode, &step);
+    let place = |operand: &OperandDef| match operand.kind {
+        Kind::Fixed(reg) if reg == gcn::Reg::VCC => Some((reg.0, target.mask_dwords())),
+        Kind::Fixed(reg) => Some((reg.0, operand.dwords(target))),
+        Kind::Mask if needs_vcc => Some((gcn::Reg::VCC.0, target.mask_dwords())),
+        _ => None,
+    };
+    let shortens = |operand: &OperandDef| operand.kind == Kind::Mask && def.format != Format::Vop3;
+    for (wanted, operand) in def.sources.iter().zip(&mut step.operands) {
+        let isolated = match (place(wanted), wanted.tied, *operand) {
+            (.., Operand::Off) => continue,
+            (Some((place, words)), ..) => program.fixed(Bank::Scalar, words, place),
+            (_, Some(result), _) => {
+                let result = program[step.results[usize::from(result)]];
+                program.temporary(result.bank, result.words)
+            }
+            (.., Operand::Const { .. }) if wanted.kind == Kind::Mask => {
+                program.temporary(Bank::Scalar, target.mask_dwords())
+            }
+            (.., Operand::Reg(slice)) if shortens(wanted) => {
+                program[slice.reg].vcc_gain = program[slice.reg].vcc_gain.saturating_add(1);
+                continue;
+            }
+            _ => continue,
+        };
+        let value = match *operand {
+            Operand::Const { bits, .. } => Operand::Const { bits, words: program[isolated].words },
+            Operand::Reg(slice) => Operand::Reg(gcn::mir::Slice {
+                words: slice.words.min(program[isolated].words),
+                ..slice
+            }),
+            other => other,
+        };
+        steps.push(Step::copy(isolated, value));
+        *operand = program.all_of(isolated);
+    }
+    let mut after = Step::parallel();
+    for (wanted, result) in def.results.iter().zip(&mut step.results) {
+        if let Some((place, words)) = place(wanted) {
+            let isolated = program.fixed(Bank::Scalar, words, place);
+            after.add(std::mem::replace(result, isolated), program.all_of(isolated));
+        } else if shortens(wanted) {
+            program[*result].vcc_gain = program[*result].vcc_gain.saturating_add(1);
+        }
+    }
+    steps.push(step);
+    after.append_to(steps);
+}
+
+fn needs_vcc(program: &Program, target: &Target, opcode: Opcode, step: &Step) -> bool {
+    let def = opcode.def();
+    if !def.operands().any(|operand| operand.kind == Kind::Mask) {
+        return false;
+    }
+    let sources = def.sources.iter().zip(&step.operands).map(|(wanted, operand)| match *operand {
+        Operand::Reg(slice) if program[slice.reg].bank == Bank::Vector => Source::Vgpr,
+        Operand::Reg(slice) => Source::Sgpr(slice.reg.0 << 5 | u32::from(slice.first)),
+        Operand::Off => Source::Off,
+        _ if wanted.kind == Kind::Mask => Source::Sgpr(u32::MAX),
+        Operand::Exec => Source::Sgpr(u32::MAX),
+        Operand::Const { bits, .. } => Source::Const(bits),
+        Operand::Undef { .. } => Source::Vgpr,
+    });
+    let sources: SmallVec<[Source; gcn::MAX_OPERANDS]> = sources.collect();
+    gcn::fit(target, opcode, &sources, &step.modifiers).is_ok_and(|fit| fit.needs_vcc)
+}

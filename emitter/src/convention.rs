@@ -1,0 +1,340 @@
+//! Where values are when a function starts, calls and returns. The convention is llc's, so that
+//! code from both compilers links together.
+
+use egisel_gcn::abi::{Convention, FunctionInfo, Input};
+use egisel_gcn::mir::{Operand, Reg, Slice};
+use egisel_gcn::{self as gcn, op};
+
+use crate::Error;
+use crate::code::Entry;
+use crate::lir::{Bank, Op, Program, Step};
+
+/// `s[0:3]` holds the scratch descriptor, through which llc's code reaches its stack.
+pub const SCRATCH_DESCRIPTOR: std::ops::Range<u16> = 0..4;
+/// A caller-saved pair that is kept for the emitter's own short sequences.
+pub const SPARE_PAIR: u16 = 28;
+pub const RETURN_ADDRESS: u16 = 30;
+/// Counts bytes a wave. The stack grows up.
+pub const STACK_POINTER: u16 = 32;
+pub const FRAME_POINTER: u16 = 33;
+/// Holds the three work-item ids, ten bits each. The registers below it hold arguments.
+const WORK_ITEM_IDS: u16 = 31;
+pub const RESULT_REGISTERS: usize = 32;
+
+/// Whether a call leaves this register as it was.
+pub fn is_preserved(bank: Bank, index: u16) -> bool {
+    match bank {
+        Bank::Vector => index >= 40 && index & 8 != 0,
+        _ => matches!(index, 32..40 | 96..102) || ((48..96).contains(&index) && index & 8 == 0),
+    }
+}
+
+/// The first SGPR in which a callable function receives an input.
+fn passed_in(input: Input) -> Option<u16> {
+    Some(match input {
+        Input::DispatchPointer => 4,
+        Input::QueuePointer => 6,
+        Input::HiddenArgumentPointer => 8,
+        Input::DispatchId => 10,
+        Input::WorkGroupId(axis) => 12 + u16::from(axis),
+        _ => return None,
+    })
+}
+
+/// What the frame and the descriptor need to know of a function's edges.
+#[derive(Debug, Default)]
+pub struct Boundary {
+    pub is_callable: bool,
+    pub makes_calls: bool,
+    pub incoming_words: u32,
+    pub outgoing_words: u32,
+    pub entry: Entry,
+    /// A kernel's inputs, whose registers depend on which others are enabled.
+    hardware: Vec<(Input, Reg)>,
+}
+
+impl Boundary {
+    /// Whether the convention's fixed registers are in force.
+    pub fn has_stack_pointer(&self) -> bool {
+        self.is_callable || self.makes_calls
+    }
+
+    /// Puts a kernel's inputs where [`Boundary::entry`] now says that they arrive.
+    pub fn place_inputs(&self, program: &mut Program) {
+        for &(input, reg) in &self.hardware {
+            program[reg].fixed = self.entry.register(input);
+        }
+    }
+}
+
+/// Defines the function's inputs, and surrounds its calls and its return with copies.
+pub fn apply(
+    program: &mut Program,
+    info: &FunctionInfo,
+    inputs: &[(Input, Reg)],
+) -> Result<Boundary, Error> {
+    let is_call = |step: &Step| matches!(step.op, Op::Call(_));
+    let makes_calls = program.blocks.iter().any(|block| block.steps.iter().any(is_call));
+    let is_callable = matches!(info.convention, Convention::Callable { .. });
+    let mut prologue = Prologue {
+        program,
+        info,
+        boundary: Boundary { is_callable, makes_calls, ..Boundary::default() },
+        start: Step::new(Op::Start, &[], &[]),
+        copies: [Step::parallel(), Step::parallel()],
+        derived: Vec::new(),
+        known: Vec::new(),
+        item_ids: None,
+    };
+    let mut renames = [Step::parallel(), Step::parallel()];
+    for &(input, reg) in inputs {
+        let value = prologue.input(input)?;
+        renames[usize::from(prologue.program[reg].bank.is_per_lane())].add(reg, value);
+    }
+    let passed = if makes_calls { prologue.passed_on()? } else { Vec::new() };
+    let return_address = is_callable.then(|| prologue.receive(Bank::Scalar, 2, RETURN_ADDRESS).1);
+    let Prologue { mut boundary, start, copies, derived, .. } = prologue;
+    if let Convention::Callable { parameters, .. } = info.convention {
+        boundary.incoming_words = parameters.saturating_sub(WORK_ITEM_IDS.into());
+    }
+    boundary.entry.scratch_descriptor = makes_calls && !is_callable;
+    boundary.place_inputs(program);
+    let mut first = Vec::new();
+    [start]
+        .into_iter()
+        .chain(copies)
+        .chain(derived)
+        .chain(renames)
+        .for_each(|step| step.append_to(&mut first));
+    program.blocks[0].steps.splice(0..0, first);
+    for index in 0..program.blocks.len() {
+        if makes_calls && program.blocks[index].steps.iter().any(is_call) {
+            let mut steps = Vec::new();
+            for step in std::mem::take(&mut program.blocks[index].steps) {
+                match is_call(&step) {
+                    true => call(program, &mut boundary, step, &passed, &mut steps)?,
+                    false => steps.push(step),
+                }
+            }
+            program.blocks[index].steps = steps;
+        }
+    }
+    if let Some(address) = return_address {
+        leave(program, address)?;
+    }
+    Ok(boundary)
+}
+
+struct Prologue<'a> {
+    program: &'a mut Program,
+    info: &'a FunctionInfo,
+    boundary: Boundary,
+    start: Step,
+    /// Out of the fixed registers: scalars, then vectors.
+    copies: [Step; 2],
+    derived: Vec<Step>,
+    known: Vec<(Input, Operand)>,
+    item_ids: Option<Operand>,
+}
+
+fn word(bits: u32) -> Operand {
+    Operand::Const { bits: bits.into(), words: 1 }
+}
+
+fn part(operand: Operand, first: u8) -> Operand {
+    match operand {
+        Operand::Reg(slice) => {
+            Operand::Reg(Slice { first: slice.first + first, words: 1, ..slice })
+        }
+        _ => operand,
+    }
+}
+
+impl Prologue<'_> {
+    /// A fixed register that is live on entry, and a free copy of it.
+    fn receive(&mut self, bank: Bank, words: u8, place: u16) -> (Reg, Operand) {
+        let (fixed, free) = (self.program.fixed(bank, words, place), self.program.var(bank, words));
+        self.start.results.push(fixed);
+        self.copies[usize::from(bank.is_per_lane())].add(free, self.program.all_of(fixed));
+        (fixed, self.program.all_of(free))
+    }
+
+    fn compute(
+        &mut self,
+        opcode: gcn::Opcode,
+        bank: Bank,
+        words: u8,
+        operands: &[Operand],
+    ) -> Operand {
+        let results = [self.program.var(bank, words), self.program.scc];
+        self.derived.push(Step::machine(opcode, &results[..opcode.def().results.len()], operands));
+        self.program.all_of(results[0])
+    }
+
+    fn input(&mut self, input: Input) -> Result<Operand, Error> {
+        if let Some(&(_, known)) = self.known.iter().find(|known| known.0 == input) {
+            return Ok(known);
+        }
+        let (bank, words) = match input {
+            Input::WorkItemId(_) => (Bank::Vector, 1),
+            Input::WorkGroupId(_) => (Bank::Scalar, 1),
+            _ => (Bank::Scalar, 2),
+        };
+        let value = match (input, &self.info.convention) {
+            (Input::SharedAperture | Input::PrivateAperture, _) => {
+                let shared = input == Input::SharedAperture;
+                let base = if shared { gcn::Reg::SHARED_BASE } else { gcn::Reg::PRIVATE_BASE };
+                let base = self.program.fixed(Bank::Special, 2, base.0);
+                part(self.compute(op::S_MOV_B64, Bank::Scalar, 2, &[self.program.all_of(base)]), 1)
+            }
+            (Input::FrameBase, Convention::Kernel(_)) => word(0),
+            (Input::FrameBase, _) => {
+                let base = self.program.var(Bank::Scalar, 1);
+                self.derived.push(Step::new(Op::FrameBase, &[base], &[]));
+                self.program.all_of(base)
+            }
+            (Input::HiddenArgumentPointer, Convention::Kernel(kernel)) => {
+                let explicit =
+                    kernel.arguments.iter().filter(|a| !a.value_kind.starts_with("hidden_"));
+                let offset =
+                    explicit.map(|a| a.offset + a.size).max().unwrap_or(0).next_multiple_of(8);
+                let base = self.input(Input::KernargPointer)?;
+                let low =
+                    self.compute(op::S_ADD_U32, Bank::Scalar, 1, &[part(base, 0), word(offset)]);
+                let operands = [part(base, 1), word(0), self.program.all_of(self.program.scc)];
+                let high = self.compute(op::S_ADDC_U32, Bank::Scalar, 1, &operands);
+                let sum = self.program.var(Bank::Scalar, 2);
+                self.derived.push(Step::new(Op::Copy, &[sum], &[low, high]));
+                self.program.all_of(sum)
+            }
+            (_, Convention::Kernel(_)) if self.boundary.entry.register(input).is_some() => {
+                let (fixed, value) = self.receive(bank, words, 0);
+                self.boundary.entry.enable(input);
+                self.boundary.hardware.push((input, fixed));
+                value
+            }
+            (Input::Parameter(index), Convention::Callable { .. }) => {
+                return Ok(match u16::try_from(index).map_err(|_| too_many("parameters"))? {
+                    index @ ..WORK_ITEM_IDS => self.receive(Bank::Vector, 1, index).1,
+                    index => {
+                        let slot = self.program.fixed(Bank::Incoming, 1, index - WORK_ITEM_IDS);
+                        self.program.all_of(slot)
+                    }
+                });
+            }
+            (Input::WorkItemId(axis), _) => {
+                let operands = [self.packed_item_ids()?, word(10 * u32::from(axis)), word(10)];
+                self.compute(op::V_BFE_U32, Bank::Vector, 1, &operands)
+            }
+            _ => {
+                let place = passed_in(input);
+                let place = place
+                    .ok_or_else(|| Error::Internal(format!("this function has no {input:?}")))?;
+                self.receive(bank, words, place).1
+            }
+        };
+        self.known.push((input, value));
+        Ok(value)
+    }
+
+    fn packed_item_ids(&mut self) -> Result<Operand, Error> {
+        if self.item_ids.is_none() && self.boundary.is_callable {
+            self.item_ids = Some(self.receive(Bank::Vector, 1, WORK_ITEM_IDS).1);
+        }
+        if let Some(ids) = self.item_ids {
+            return Ok(ids);
+        }
+        let mut packed = self.input(Input::WorkItemId(0))?;
+        for axis in [1, 2] {
+            if self.info.inputs.contains(&Input::WorkItemId(axis)) {
+                let operands =
+                    [self.input(Input::WorkItemId(axis))?, word(10 * u32::from(axis)), packed];
+                packed = self.compute(op::V_LSHL_OR_B32, Bank::Vector, 1, &operands);
+            }
+        }
+        Ok(packed)
+    }
+
+    /// The inputs that callees may read, each with the register that takes it.
+    fn passed_on(&mut self) -> Result<Vec<(Bank, u16, Operand)>, Error> {
+        let mut passed = Vec::new();
+        for &input in &self.info.inputs {
+            if let Some(place) = passed_in(input) {
+                passed.push((Bank::Scalar, place, self.input(input)?));
+            }
+        }
+        if self.info.inputs.iter().any(|input| matches!(input, Input::WorkItemId(_))) {
+            passed.push((Bank::Vector, WORK_ITEM_IDS, self.packed_item_ids()?));
+        }
+        Ok(passed)
+    }
+}
+
+fn too_many(what: &str) -> Error {
+    Error::Unsupported(format!("a function with more {what} than the calling convention holds"))
+}
+
+fn call(
+    program: &mut Program,
+    boundary: &mut Boundary,
+    step: Step,
+    passed: &[(Bank, u16, Operand)],
+    steps: &mut Vec<Step>,
+) -> Result<(), Error> {
+    let address = program.temporary(Bank::Scalar, 2);
+    let mut call = Step::new(step.op, &[], &[program.all_of(address)]);
+    let [mut stack, mut vectors, mut scalars, mut results] =
+        std::array::from_fn(|_| Step::parallel());
+    let mut arguments = step.operands.iter().copied();
+    if step.op == Op::Call(None) {
+        scalars.add(address, arguments.next().unwrap_or(Operand::Undef { words: 2 }));
+    }
+    let mut in_registers = passed.to_vec();
+    for (index, argument) in arguments.enumerate() {
+        match u16::try_from(index).map_err(|_| too_many("parameters"))? {
+            index @ ..WORK_ITEM_IDS => in_registers.push((Bank::Vector, index, argument)),
+            index => stack.add(program.fixed(Bank::Outgoing, 1, index - WORK_ITEM_IDS), argument),
+        }
+    }
+    boundary.outgoing_words = boundary.outgoing_words.max(stack.results.len() as u32);
+    for (bank, place, value) in in_registers {
+        let fixed = program.fixed(bank, program.words_in(value), place);
+        if bank.is_per_lane() { &mut vectors } else { &mut scalars }.add(fixed, value);
+        call.operands.push(program.all_of(fixed));
+    }
+    let returned = step.results.iter().copied().filter(|&result| !program.is_scc(result));
+    for (index, result) in returned.collect::<Vec<_>>().into_iter().enumerate() {
+        if index >= RESULT_REGISTERS {
+            return Err(too_many("results"));
+        }
+        let fixed = program.fixed(Bank::Vector, 1, index as u16);
+        call.results.push(fixed);
+        results.add(result, program.all_of(fixed));
+    }
+    [stack, vectors, scalars].into_iter().for_each(|copy| copy.append_to(steps));
+    if let Op::Call(Some(symbol)) = step.op {
+        steps.push(Step::new(Op::SymbolAddress(symbol), &[address], &[]));
+    }
+    steps.push(call);
+    results.append_to(steps);
+    Ok(())
+}
+
+fn leave(program: &mut Program, address: Operand) -> Result<(), Error> {
+    let last = program.blocks.len() - 1;
+    let results = std::mem::take(&mut program.blocks[last].exit_operands);
+    if results.len() > RESULT_REGISTERS {
+        return Err(too_many("results"));
+    }
+    let mut vectors = Step::parallel();
+    for (index, result) in results.into_iter().enumerate() {
+        vectors.add(program.fixed(Bank::Vector, 1, index as u16), result);
+    }
+    let fixed = program.fixed(Bank::Scalar, 2, RETURN_ADDRESS);
+    let held = vectors.results.iter().chain([&fixed]).map(|&reg| program.all_of(reg)).collect();
+    let block = &mut program.blocks[last];
+    block.exit_operands = held;
+    vectors.append_to(&mut block.steps);
+    block.steps.push(Step::copy(fixed, address));
+    Ok(())
+}

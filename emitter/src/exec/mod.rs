@@ -1,0 +1,302 @@
+//! Turns the control flow of lanes into that of a wave, for any reducible graph, with no
+//! structuriser.
+//!
+//! The blocks run in one order. A uniform branch stays a branch. After a divergent one the wave
+//! runs the earlier side while the other side's lanes wait. Most blocks need no record of their
+//! waiting lanes: a join has the mask of its dominator, and an `else` has its branch's mask less
+//! the condition. Only the rest collect a mask, edge by edge.
+
+mod edges;
+mod graph;
+mod masks;
+mod route;
+
+use egisel_gcn::abi::Input;
+use egisel_gcn::mir::{self, Operand, Reg, Terminator};
+use egisel_gcn::{Target, op};
+use smallvec::smallvec;
+
+use crate::lir::{Block, Exit, MaskOps, Program, Step, Test};
+use edges::Merge;
+use graph::{NONE, Node, Role};
+use route::{Arrival, Route};
+
+/// Marks a branch target as a node whose first block is not known yet.
+const NODE: u32 = 1 << 31;
+
+/// Takes the function's code. The inputs that it reads are returned, for the prologue to define.
+pub fn linearise(function: &mut mir::Function, target: &Target) -> (Program, Vec<(Input, Reg)>) {
+    let nodes = graph::build(function);
+    let routes = route::plan(function, &nodes);
+    let program = Program::new(&function.classes, target);
+    let mut lineariser = Lineariser {
+        ops: MaskOps::of(program.mask_words),
+        exact_for: vec![NONE; program.vars.len()],
+        program,
+        blocks: &mut function.blocks,
+        nodes: &nodes,
+        routes: &routes,
+        states: vec![State::default(); nodes.len()],
+        steps: Vec::new(),
+        inputs: Vec::new(),
+        results: Vec::new(),
+    };
+    lineariser.declare_merges();
+    (0..nodes.len()).for_each(|node| lineariser.node(node));
+    lineariser.link();
+    (lineariser.program, lineariser.inputs)
+}
+
+struct Lineariser<'a> {
+    program: Program,
+    ops: MaskOps,
+    blocks: &'a mut [mir::Block],
+    nodes: &'a [Node],
+    routes: &'a [Route],
+    states: Vec<State>,
+    /// By register: the [`Route::lanes`] outside which a mask is known to be zero.
+    exact_for: Vec<usize>,
+    /// The steps of the block being made.
+    steps: Vec<Step>,
+    inputs: Vec<(Input, Reg)>,
+    results: Vec<Operand>,
+}
+
+#[derive(Clone, Default)]
+struct State {
+    first_block: u32,
+    last_block: u32,
+    /// The node's mask, where it is kept.
+    saved: Option<Reg>,
+    /// Its branch's condition.
+    condition: Option<Operand>,
+    /// What its edges write for its phis; a latch has its header's.
+    phis: Vec<Merge>,
+    /// The lanes that wait for it.
+    collected: Option<Merge>,
+    /// What it must clear for the nodes that it anchors.
+    clears: Vec<(Reg, Operand)>,
+}
+
+impl Lineariser<'_> {
+    fn node(&mut self, index: usize) {
+        let (node, route) = (&self.nodes[index], &self.routes[index]);
+        self.states[index].first_block = self.program.blocks.len() as u32;
+        if index > 0 && self.routes[node.anchor].lanes == route.lanes {
+            self.states[index].saved = self.states[node.anchor].saved;
+        }
+        self.arrive(index);
+        if route.guarded {
+            let (taken, otherwise) =
+                (NODE | route.waiting as u32, self.program.blocks.len() as u32 + 1);
+            self.finish_block(
+                index,
+                Exit::Branch { test: Test::NoLanes, taken, otherwise },
+                Vec::new(),
+            );
+        }
+        match node.role {
+            Role::Block(block) => {
+                self.read_phis(index, block);
+                let instructions = std::mem::take(&mut self.blocks[block].instructions);
+                self.steps.reserve(instructions.len() + 4);
+                instructions
+                    .into_iter()
+                    .for_each(|instruction| self.instruction(index, instruction));
+                self.leave(index, block);
+            }
+            Role::Latch(header) => {
+                self.finish_block(index, Exit::Jump(NODE | header as u32), Vec::new())
+            }
+            Role::End => {
+                let results = std::mem::take(&mut self.results);
+                self.finish_block(index, Exit::Return, results);
+            }
+        }
+        self.states[index].last_block = self.program.blocks.len() as u32 - 1;
+    }
+
+    /// Sets `exec` for a node that lanes wait for.
+    fn arrive(&mut self, index: usize) {
+        let anchor = self.nodes[index].anchor;
+        let exec = self.program.exec;
+        match self.routes[index].arrival {
+            Arrival::Direct => {}
+            Arrival::Rejoin => self.steps.push(Step::copy(exec, self.mask_of(anchor))),
+            Arrival::Side => self.narrow(
+                exec,
+                self.mask_of(anchor),
+                anchor,
+                self.nodes[anchor].successors[0] == index,
+            ),
+            Arrival::Collect { carried } => {
+                let collected =
+                    self.states[index].collected.expect("declared with the node's arrival");
+                let collected = self.program.all_of(collected.var);
+                if carried {
+                    self.bitwise(self.ops.or, exec, Operand::Exec, collected);
+                } else {
+                    self.steps.push(Step::copy(exec, collected));
+                }
+            }
+        }
+    }
+
+    /// A node's mask: its saved copy, or `exec` while the node itself runs.
+    fn mask_of(&self, index: usize) -> Operand {
+        self.states[index].saved.map_or(Operand::Exec, |saved| self.program.all_of(saved))
+    }
+
+    /// Gives `result` the lanes of `mask` that take one side of a node's branch.
+    fn narrow(&mut self, result: Reg, mask: Operand, index: usize, then: bool) {
+        let condition = self.states[index].condition.expect("the node ends in a branch");
+        if then && self.is_exact(condition, index) {
+            self.steps.push(Step::copy(result, condition));
+        } else {
+            self.bitwise(
+                if then { self.ops.and } else { self.ops.and_not },
+                result,
+                mask,
+                condition,
+            );
+        }
+    }
+
+    fn leave(&mut self, index: usize, block: usize) {
+        let (node, route) = (&self.nodes[index], &self.routes[index]);
+        self.write_direct_phis(index, block);
+        let mut clear = Step::parallel();
+        self.states[index].clears.iter().for_each(|&(var, value)| clear.add(var, value));
+        clear.append_to(&mut self.steps);
+        match &mut self.blocks[block].terminator {
+            Terminator::Branch { condition, .. } => self.states[index].condition = Some(*condition),
+            Terminator::Return(results) => self.results = std::mem::take(results),
+            Terminator::Jump(_) | Terminator::Unreachable => {}
+        }
+        if node.divergent {
+            return self.split(index, block);
+        }
+        if let Some(saved) = self.new_save(index) {
+            self.steps.push(Step::copy(saved, Operand::Exec));
+        }
+        if let Some(condition) = self.states[index].condition {
+            return self.branch(index, block, condition);
+        }
+        self.cross_edge(index, block, 0);
+        self.finish_block(index, Exit::Jump(NODE | route.next[0] as u32), Vec::new());
+    }
+
+    /// A variable for the node's mask, if one is needed and none holds it yet.
+    fn new_save(&mut self, index: usize) -> Option<Reg> {
+        if !self.routes[index].mask_is_needed || self.states[index].saved.is_some() {
+            return None;
+        }
+        self.states[index].saved = Some(self.program.mask());
+        self.states[index].saved
+    }
+
+    fn split(&mut self, index: usize, block: usize) {
+        let next = self.routes[index].next[0];
+        self.cross_edge(index, block, 0);
+        self.cross_edge(index, block, 1);
+        let sets_own_mask = !matches!(
+            self.routes[next].arrival,
+            Arrival::Direct | Arrival::Collect { carried: true }
+        );
+        let side = self.nodes[index]
+            .successors
+            .iter()
+            .position(|&successor| successor == next && !sets_own_mask);
+        let condition = self.states[index].condition.expect("the node ends in a branch");
+        match (self.new_save(index), side) {
+            (Some(saved), Some(side)) => {
+                let opcode = [op::S_AND_SAVEEXEC_B64, op::S_ANDN1_SAVEEXEC_B64][side];
+                self.steps.push(Step::machine(opcode, &[saved, self.program.scc], &[condition]));
+            }
+            (Some(saved), None) => self.steps.push(Step::copy(saved, Operand::Exec)),
+            (None, Some(side)) => {
+                // Reading the saved mask may leave the last write of `exec` dead.
+                let mask = if self.is_exact(condition, index) {
+                    Operand::Exec
+                } else {
+                    self.mask_of(index)
+                };
+                self.narrow(self.program.exec, mask, index, side == 0);
+            }
+            (None, None) => {}
+        }
+        self.finish_block(index, Exit::Jump(NODE | next as u32), Vec::new());
+    }
+
+    /// A uniform branch. An edge that has work to do gets a block.
+    fn branch(&mut self, index: usize, block: usize, condition: Operand) {
+        let (test, operands) = match condition {
+            Operand::Reg(slice) if self.program.is_scc(slice.reg) => (Test::Scc, Vec::new()),
+            Operand::Reg(slice) if self.is_exact(condition, index) => {
+                self.program[slice.reg].vcc_gain += 4;
+                (Test::AnySet, vec![condition])
+            }
+            _ => {
+                self.test_mask(index, condition);
+                (Test::Scc, Vec::new())
+            }
+        };
+        let from = self.program.blocks.len();
+        self.finish_block(index, Exit::Return, operands);
+        let next = self.routes[index].next;
+        let mut targets = next.map(|next| NODE | next as u32);
+        // The edge that can fall through goes last.
+        for side in if next[0] < next[1] { [1, 0] } else { [0, 1] } {
+            self.cross_edge(index, block, side);
+            if !self.steps.is_empty() {
+                let onward =
+                    std::mem::replace(&mut targets[side], self.program.blocks.len() as u32);
+                self.finish_block(index, Exit::Jump(onward), Vec::new());
+            }
+        }
+        self.program.blocks[from].exit =
+            Exit::Branch { test, taken: targets[0], otherwise: targets[1] };
+    }
+
+    /// To a lane, the blocks of one node are a straight line.
+    fn finish_block(&mut self, index: usize, exit: Exit, exit_operands: Vec<Operand>) {
+        let own = self.program.blocks.len() as u32;
+        self.program.blocks.push(Block {
+            lane_predecessors: if own == self.states[index].first_block {
+                smallvec![]
+            } else {
+                smallvec![own - 1]
+            },
+            wave_predecessors: smallvec![],
+            loop_depth: self.nodes[index].loop_depth,
+            steps: std::mem::take(&mut self.steps),
+            exit,
+            exit_operands,
+        });
+    }
+
+    fn link(&mut self) {
+        let resolve = |target: &mut u32| {
+            if *target & NODE != 0 {
+                *target = self.states[(*target & !NODE) as usize].first_block;
+            }
+        };
+        for block in &mut self.program.blocks {
+            match &mut block.exit {
+                Exit::Jump(target) => resolve(target),
+                Exit::Branch { taken, otherwise, .. } => {
+                    [taken, otherwise].into_iter().for_each(resolve)
+                }
+                Exit::Return => {}
+            }
+        }
+        for (node, state) in self.nodes.iter().zip(&self.states) {
+            let goes_on = |from: &&usize| !matches!(self.nodes[**from].role, Role::Block(block) if matches!(self.blocks[block].terminator, Terminator::Unreachable));
+            let from =
+                node.predecessors.iter().chain(node.heads.iter().map(|l| &l.latch)).filter(goes_on);
+            let from = from.map(|&from| self.states[from].last_block);
+            self.program.blocks[state.first_block as usize].lane_predecessors = from.collect();
+        }
+        self.program.link();
+    }
+}

@@ -1,0 +1,322 @@
+//! The linear form: a function in the order in which a wave runs it, with the exec mask explicit
+//! and no phis, still on virtual registers.
+//!
+//! It has two control-flow graphs. A scalar follows the wave's branches. A vector follows the
+//! edges that a lane takes, so values on the two sides of a divergent branch may share a register:
+//! each side writes only its own lanes.
+
+use egisel_gcn::abi::{AccessId, SymbolId, Sync};
+use egisel_gcn::mir::{Class, Operand, Reg, Slice};
+use egisel_gcn::{self as gcn, Modifiers, Opcode, Target};
+use smallvec::{SmallVec, smallvec};
+
+/// Where a variable is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Bank {
+    Scalar,
+    Vector,
+    /// A spilt scalar, in one lane of a VGPR.
+    Lane,
+    /// A spilt vector, in the stack frame.
+    Stack,
+    /// A register that is never allocated, such as `exec` or SCC.
+    Special,
+    /// A word of the function's own stack arguments.
+    Incoming,
+    /// A word of a callee's stack arguments.
+    Outgoing,
+}
+
+impl Bank {
+    /// Whether each lane has a value of its own.
+    pub fn is_per_lane(self) -> bool {
+        !matches!(self, Bank::Scalar | Bank::Lane | Bank::Special)
+    }
+
+    pub fn is_allocated(self) -> bool {
+        matches!(self, Bank::Scalar | Bank::Vector | Bank::Lane | Bank::Stack)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Var {
+    pub bank: Bank,
+    pub words: u8,
+    /// The place in the bank that it must have.
+    pub fixed: Option<u16>,
+    /// It may have several definitions: it stands for a phi, or collects a mask.
+    pub mutable: bool,
+    /// It lives only next to one instruction that needs it in a register.
+    pub unspillable: bool,
+    /// How much shorter the code is when this is `vcc`.
+    pub vcc_gain: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Machine(Opcode),
+    /// The results, end to end, take the operands, end to end, all at once. The results are all
+    /// per lane or all scalar. Only this may touch a variable that is not in a register.
+    Copy,
+    /// Defines the variables that are in registers on entry.
+    Start,
+    /// Defines the private address of a callable function's allocas, and clobbers SCC.
+    FrameBase,
+    SymbolAddress(SymbolId),
+    /// The first operand is the address; the other operands and the results are fixed.
+    Call(Option<SymbolId>),
+    Fence(Sync),
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub op: Op,
+    pub results: SmallVec<[Reg; 2]>,
+    pub operands: SmallVec<[Operand; 3]>,
+    pub modifiers: Modifiers,
+    pub access: Option<AccessId>,
+}
+
+impl Step {
+    pub fn new(op: Op, results: &[Reg], operands: &[Operand]) -> Step {
+        let (results, operands) = (SmallVec::from_slice(results), SmallVec::from_slice(operands));
+        Step { op, results, operands, modifiers: Modifiers::NONE, access: None }
+    }
+
+    pub fn machine(opcode: Opcode, results: &[Reg], operands: &[Operand]) -> Step {
+        Step::new(Op::Machine(opcode), results, operands)
+    }
+
+    pub fn copy(result: Reg, operand: Operand) -> Step {
+        Step::new(Op::Copy, &[result], &[operand])
+    }
+
+    /// A copy of nothing, to [`Step::add`] to.
+    pub fn parallel() -> Step {
+        Step::new(Op::Copy, &[], &[])
+    }
+
+    pub fn add(&mut self, result: Reg, operand: Operand) {
+        self.results.push(result);
+        self.operands.push(operand);
+    }
+
+    /// Appends the step to `steps` unless it has no results.
+    pub fn append_to(self, steps: &mut Vec<Step>) {
+        if !self.results.is_empty() {
+            steps.push(self);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    Scc,
+    NoLanes,
+    /// The block's exit operand is not zero.
+    AnySet,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Jump(u32),
+    Branch { test: Test, taken: u32, otherwise: u32 },
+    Return,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub lane_predecessors: SmallVec<[u32; 2]>,
+    pub wave_predecessors: SmallVec<[u32; 2]>,
+    pub loop_depth: u32,
+    pub steps: Vec<Step>,
+    pub exit: Exit,
+    pub exit_operands: Vec<Operand>,
+}
+
+impl Block {
+    pub fn predecessors(&self, bank: Bank) -> &[u32] {
+        if bank.is_per_lane() { &self.lane_predecessors } else { &self.wave_predecessors }
+    }
+
+    /// A guess at how often it runs.
+    pub fn frequency(&self) -> u32 {
+        1 << (3 * self.loop_depth.min(6))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// The last one returns, and no other does.
+    pub blocks: Vec<Block>,
+    /// By register. The machine IR's registers keep their numbers.
+    pub vars: Vec<Var>,
+    pub exec: Reg,
+    pub scc: Reg,
+    pub mask_words: u8,
+}
+
+/// One word of what a copy reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    Of(Reg, u8),
+    Const(u32),
+    Undef,
+}
+
+impl Program {
+    pub fn new(classes: &[Class], target: &Target) -> Program {
+        let mask_words = target.mask_dwords();
+        let vars = Vec::with_capacity(classes.len() * 3 / 2 + 16);
+        let mut program =
+            Program { blocks: Vec::new(), vars, exec: Reg(0), scc: Reg(0), mask_words };
+        for class in classes {
+            match *class {
+                Class::Vector(words) => program.var(Bank::Vector, words),
+                Class::Scalar(words) => program.var(Bank::Scalar, words),
+                Class::Scc => program.fixed(Bank::Special, 1, gcn::Reg::SCC.0),
+            };
+        }
+        program.exec = program.fixed(Bank::Special, mask_words, gcn::Reg::EXEC.0);
+        program.scc = program.fixed(Bank::Special, 1, gcn::Reg::SCC.0);
+        program
+    }
+
+    pub fn var(&mut self, bank: Bank, words: u8) -> Reg {
+        self.vars.push(Var {
+            bank,
+            words,
+            fixed: None,
+            mutable: false,
+            unspillable: false,
+            vcc_gain: 0,
+        });
+        Reg(self.vars.len() as u32 - 1)
+    }
+
+    pub fn mutable(&mut self, bank: Bank, words: u8) -> Reg {
+        let reg = self.var(bank, words);
+        self[reg].mutable = true;
+        reg
+    }
+
+    pub fn temporary(&mut self, bank: Bank, words: u8) -> Reg {
+        let reg = self.var(bank, words);
+        self[reg].unspillable = true;
+        reg
+    }
+
+    pub fn fixed(&mut self, bank: Bank, words: u8, place: u16) -> Reg {
+        let reg = self.temporary(bank, words);
+        self[reg].fixed = Some(place);
+        reg
+    }
+
+    pub fn mask(&mut self) -> Reg {
+        self.var(Bank::Scalar, self.mask_words)
+    }
+
+    /// All of a variable, as an operand.
+    pub fn all_of(&self, reg: Reg) -> Operand {
+        Operand::Reg(Slice { reg, first: 0, words: self[reg].words })
+    }
+
+    pub fn is_scc(&self, reg: Reg) -> bool {
+        self[reg].bank == Bank::Special && self[reg].fixed == Some(gcn::Reg::SCC.0)
+    }
+
+    pub fn words_in(&self, operand: Operand) -> u8 {
+        match operand {
+            Operand::Reg(Slice { words, .. })
+            | Operand::Const { words, .. }
+            | Operand::Undef { words } => words,
+            Operand::Exec => self.mask_words,
+            Operand::Off => 0,
+        }
+    }
+
+    /// Each word that a copy writes, beside the word that it takes.
+    pub fn moves<'a>(&'a self, copy: &'a Step) -> impl Iterator<Item = ((Reg, u8), Word)> + 'a {
+        let written =
+            copy.results.iter().flat_map(|&reg| (0..self[reg].words).map(move |word| (reg, word)));
+        let read = copy.operands.iter().flat_map(move |&operand| {
+            (0..self.words_in(operand)).map(move |word| match operand {
+                Operand::Reg(slice) => Word::Of(slice.reg, slice.first + word),
+                Operand::Const { bits, .. } => {
+                    Word::Const(bits.checked_shr(32 * u32::from(word)).unwrap_or(0) as u32)
+                }
+                Operand::Exec => Word::Of(self.exec, word),
+                Operand::Undef { .. } | Operand::Off => Word::Undef,
+            })
+        });
+        written.zip(read)
+    }
+
+    /// Fills in the wave's predecessors from the blocks' exits.
+    pub fn link(&mut self) {
+        for index in 0..self.blocks.len() {
+            let targets: SmallVec<[u32; 2]> = match self.blocks[index].exit {
+                Exit::Jump(target) => smallvec![target],
+                Exit::Branch { taken, otherwise, .. } => smallvec![taken, otherwise],
+                Exit::Return => smallvec![],
+            };
+            for target in targets {
+                self.blocks[target as usize].wave_predecessors.push(index as u32);
+            }
+        }
+    }
+}
+
+impl std::ops::Index<Reg> for Program {
+    type Output = Var;
+
+    fn index(&self, reg: Reg) -> &Var {
+        &self.vars[reg.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<Reg> for Program {
+    fn index_mut(&mut self, reg: Reg) -> &mut Var {
+        &mut self.vars[reg.0 as usize]
+    }
+}
+
+/// The scalar instructions that work on a whole lane mask.
+#[derive(Clone, Copy, Debug)]
+pub struct MaskOps {
+    pub mov: Opcode,
+    pub and: Opcode,
+    /// The first source, less the second.
+    pub and_not: Opcode,
+    pub or: Opcode,
+    pub xor: Opcode,
+    pub select: Opcode,
+    pub not_equal: Opcode,
+}
+
+impl MaskOps {
+    pub fn of(words: u8) -> MaskOps {
+        use gcn::op::*;
+        let [mov, and, and_not, or, xor, select, not_equal] = match words {
+            1 => [
+                S_MOV_B32,
+                S_AND_B32,
+                S_ANDN2_B32,
+                S_OR_B32,
+                S_XOR_B32,
+                S_CSELECT_B32,
+                S_CMP_LG_U32,
+            ],
+            _ => [
+                S_MOV_B64,
+                S_AND_B64,
+                S_ANDN2_B64,
+                S_OR_B64,
+                S_XOR_B64,
+                S_CSELECT_B64,
+                S_CMP_LG_U64,
+            ],
+        };
+        MaskOps { mov, and, and_not, or, xor, select, not_equal }
+    }
+}

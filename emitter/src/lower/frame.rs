@@ -1,0 +1,254 @@
+//! The stack frame, and the code that enters and leaves it.
+//!
+//! A callable function's frame holds its stack arguments, its spills, the registers that it saves,
+//! and then its allocas. A kernel's has its allocas first. A callee's arguments follow the frame.
+
+use egisel_gcn::abi::FunctionInfo;
+use egisel_gcn::{Inst, Modifiers, Operand, Property, Reg, Slot, op};
+
+use super::Writer;
+use super::moves::{Place, Source};
+use crate::assign::Allocation;
+use crate::code::Item;
+use crate::convention::{Boundary, RETURN_ADDRESS, STACK_POINTER};
+use crate::lir::{Bank, MaskOps};
+
+const STACK_ALIGN: u32 = 16;
+/// A caller-saved pair that holds nothing on entry or on return.
+const SAVED_EXEC: u16 = 16;
+
+/// Offsets in words count from the spill base.
+pub struct Frame {
+    pub first_spill: u32,
+    /// A word that breaks a cycle of copies.
+    pub spare_word: u32,
+    first_save: u32,
+    pub first_outgoing: u32,
+    /// The spill base's distance from the start of the frame.
+    base: u32,
+    allocas: u32,
+    alloca_align: u32,
+    bytes: u32,
+    pub reported_bytes: u32,
+    /// Whether the body reads the spill base.
+    is_addressed: bool,
+}
+
+impl Frame {
+    pub fn new(allocation: &Allocation, boundary: &Boundary, info: &FunctionInfo) -> Frame {
+        let first_spill = boundary.incoming_words;
+        let spare_word = first_spill + allocation.stack_words;
+        let first_save = spare_word + u32::from(allocation.stack_words > 0);
+        let lanes = if boundary.is_callable { allocation.lane_registers.len() as u32 } else { 0 };
+        let own = 4 * (first_save + allocation.saved_vectors.len() + lanes);
+        let alloca_align = info.frame_align.max(1);
+        let (base, allocas, end) = if boundary.is_callable {
+            let allocas = own.next_multiple_of(alloca_align.min(STACK_ALIGN));
+            (0, allocas, allocas + alloca_align.saturating_sub(STACK_ALIGN) + info.frame_bytes)
+        } else {
+            let base = info.frame_bytes.next_multiple_of(4);
+            (base, 0, base + own)
+        };
+        let bytes = end.next_multiple_of(if boundary.makes_calls { STACK_ALIGN } else { 4 });
+        Frame {
+            first_spill,
+            spare_word,
+            first_save,
+            first_outgoing: (bytes - base) / 4,
+            base,
+            allocas,
+            alloca_align,
+            bytes,
+            reported_bytes: bytes + 4 * boundary.outgoing_words,
+            is_addressed: first_save + boundary.outgoing_words > 0,
+        }
+    }
+}
+
+fn constant(value: u32) -> Operand {
+    Operand::Const(value.into())
+}
+
+const STACK: Operand = Operand::sgpr(STACK_POINTER, 1);
+
+impl Writer<'_> {
+    pub(super) fn prologue(&mut self) {
+        if !self.boundary.is_callable {
+            return self.start_kernel();
+        }
+        if self.frame.is_addressed || self.saves_registers() {
+            self.frame_address(self.spill_base(), 0, false);
+        }
+        self.transfer_saved(true);
+        self.move_stack_pointer(op::S_ADD_I32);
+    }
+
+    fn start_kernel(&mut self) {
+        let entry = self.boundary.entry;
+        let sgpr = |index| Operand::sgpr(index, 1);
+        let mut add_wave_offset = |to: Reg, from: u16| {
+            self.scalar(
+                op::S_ADD_U32,
+                Operand::Reg(to, 1),
+                &[sgpr(from), sgpr(entry.wave_offset())],
+            );
+            self.scalar(
+                op::S_ADDC_U32,
+                Operand::Reg(to.plus(1), 1),
+                &[sgpr(from + 1), constant(0), Operand::SCC],
+            );
+        };
+        if entry.scratch {
+            add_wave_offset(Reg::FLAT_SCRATCH, entry.flat_scratch_init());
+        }
+        if entry.scratch_descriptor {
+            add_wave_offset(Reg::sgpr(0), 0);
+            self.scalar(
+                op::S_MOV_B32,
+                STACK,
+                &[constant(self.frame.bytes * self.target.wave_size)],
+            );
+        }
+        self.after_call();
+    }
+
+    pub(super) fn epilogue(&mut self) {
+        if !self.boundary.is_callable {
+            return self.emit(op::S_ENDPGM, &[], &[]);
+        }
+        self.move_stack_pointer(op::S_SUB_I32);
+        if self.boundary.makes_calls && self.saves_registers() {
+            self.frame_address(self.spill_base(), 0, false);
+        }
+        self.transfer_saved(false);
+        self.emit(op::S_SETPC_B64, &[], &[Operand::sgpr(RETURN_ADDRESS, 2)]);
+    }
+
+    /// Sets the spill base, which a callee need not preserve.
+    pub(super) fn after_call(&mut self) {
+        if self.frame.is_addressed {
+            self.frame_address(self.spill_base(), self.frame.base, true);
+        }
+    }
+
+    pub(super) fn alloca_address(&mut self, result: Operand) {
+        let align = self.frame.alloca_align;
+        self.frame_address(result, self.frame.allocas + align.saturating_sub(STACK_ALIGN), true);
+        if align > STACK_ALIGN {
+            self.scalar(op::S_AND_B32, result, &[result, constant(align.wrapping_neg())]);
+        }
+    }
+
+    /// The private address of a byte of the frame. `in_body`, a caller's stack pointer is past it.
+    fn frame_address(&mut self, result: Operand, offset: u32, in_body: bool) {
+        if !self.boundary.is_callable {
+            return self.scalar(op::S_MOV_B32, result, &[constant(offset)]);
+        }
+        self.scalar(op::S_LSHR_B32, result, &[STACK, constant(self.target.wave_size.ilog2())]);
+        let offset = offset.wrapping_sub(if in_body && self.boundary.makes_calls {
+            self.frame.bytes
+        } else {
+            0
+        });
+        if offset != 0 {
+            self.scalar(op::S_ADD_I32, result, &[result, constant(offset)]);
+        }
+    }
+
+    fn move_stack_pointer(&mut self, opcode: egisel_gcn::Opcode) {
+        if self.boundary.makes_calls && self.frame.bytes > 0 {
+            self.scalar(
+                opcode,
+                STACK,
+                &[STACK, constant(self.frame.bytes * self.target.wave_size)],
+            );
+        }
+    }
+
+    fn spill_base(&self) -> Operand {
+        Operand::sgpr(self.allocation.spill_base, 1)
+    }
+
+    fn saves_registers(&self) -> bool {
+        self.allocation.saved_vectors.len() > 0 || !self.allocation.lane_registers.is_empty()
+    }
+
+    /// Saves, or restores, what belongs to the caller.
+    fn transfer_saved(&mut self, saving: bool) {
+        let allocation = self.allocation;
+        let moves = |registers: &mut dyn Iterator<Item = (Place, Place)>| -> Vec<(Place, Source)> {
+            registers
+                .map(|(register, home)| {
+                    if saving { (home, Source::At(register)) } else { (register, Source::At(home)) }
+                })
+                .collect()
+        };
+        let first_lane = allocation.lanes + u32::from(allocation.lanes > 0);
+        let scalars = moves(
+            &mut allocation
+                .saved_scalars
+                .iter()
+                .map(Place::Scalar)
+                .zip((first_lane..).map(Place::Lane)),
+        );
+        let mut homes = (self.frame.first_save..).map(Place::Memory);
+        let whole = moves(
+            &mut allocation.lane_registers.iter().copied().map(Place::Vector).zip(&mut homes),
+        );
+        let vectors =
+            moves(&mut allocation.saved_vectors.iter().map(Place::Vector).zip(&mut homes));
+        if !saving {
+            self.in_sequence(&scalars);
+        }
+        if !whole.is_empty() {
+            let saved = Operand::sgpr(SAVED_EXEC, self.program.mask_words);
+            self.scalar(op::S_OR_SAVEEXEC_B64, saved, &[Operand::Const(u64::MAX)]);
+            self.in_sequence(&whole);
+            self.scalar(MaskOps::of(self.program.mask_words).mov, self.exec(), &[saved]);
+        }
+        self.in_sequence(&vectors);
+        if saving {
+            self.in_sequence(&scalars);
+        }
+    }
+
+    /// Loads or stores up to four words of the frame, and leaves SCC as it was.
+    pub(super) fn access_frame(&mut self, word: u32, register: u16, words: u8, store: bool) {
+        use op::*;
+        let opcodes = match store {
+            true => [
+                SCRATCH_STORE_DWORD_SADDR,
+                SCRATCH_STORE_DWORDX2_SADDR,
+                SCRATCH_STORE_DWORDX3_SADDR,
+                SCRATCH_STORE_DWORDX4_SADDR,
+            ],
+            false => [
+                SCRATCH_LOAD_DWORD_SADDR,
+                SCRATCH_LOAD_DWORDX2_SADDR,
+                SCRATCH_LOAD_DWORDX3_SADDR,
+                SCRATCH_LOAD_DWORDX4_SADDR,
+            ],
+        };
+        let (opcode, data) = (opcodes[usize::from(words) - 1], Operand::vgpr(register, words));
+        let (mut base, mut offset) = (self.spill_base(), 4 * word);
+        if offset >= 1 << (self.target.property(Property::ScratchOffsetBits) - 1) {
+            let [far, scc] = [0, 1].map(|skip| Operand::sgpr(self.spare(Bank::Scalar, skip), 1));
+            if self.boundary.is_callable {
+                self.scalar(S_CSELECT_B32, scc, &[constant(1), constant(0), Operand::SCC]);
+                self.scalar(S_ADD_I32, far, &[base, constant(offset)]);
+                self.emit(S_CMP_LG_U32, &[Operand::SCC], &[scc, constant(0)]);
+            } else {
+                self.scalar(S_MOV_B32, far, &[constant(self.frame.base + offset)]);
+            }
+            (base, offset) = (far, 0);
+        }
+        let source =
+            |def: &egisel_gcn::OperandDef| if def.slot == Slot::Saddr { base } else { data };
+        let sources: Vec<Operand> = opcode.def().sources.iter().map(source).collect();
+        let results = &[data][..opcode.def().results.len()];
+        self.items.push(Item::Inst(
+            Inst::new(opcode, results, &sources, Modifiers::offset(offset as i32)),
+            None,
+        ));
+    }
+}

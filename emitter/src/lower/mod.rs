@@ -1,0 +1,172 @@
+//! Writes the allocated program out as machine instructions, between a prologue and an epilogue.
+
+mod frame;
+mod moves;
+
+use egisel_gcn::abi::FunctionInfo;
+use egisel_gcn::mir::{self, Slice};
+use egisel_gcn::{Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Target, op};
+use smallvec::SmallVec;
+
+use crate::assign::Allocation;
+use crate::code::{Block, Item};
+use crate::convention::{Boundary, RETURN_ADDRESS};
+use crate::lir::{self, Bank, Exit, MaskOps, Op, Program, Step, Test};
+use frame::Frame;
+
+/// The function's blocks, and the size of its frame.
+pub fn run(
+    program: &Program,
+    allocation: &Allocation,
+    boundary: &Boundary,
+    info: &FunctionInfo,
+    target: &Target,
+) -> (Vec<Block>, u32) {
+    let frame = Frame::new(allocation, boundary, info);
+    let mut writer =
+        Writer { program, allocation, boundary, target, frame, items: Vec::new(), position: None };
+    writer.prologue();
+    let blocks = program
+        .blocks
+        .iter()
+        .zip(&allocation.ranges.block_starts)
+        .map(|(block, &start)| writer.block(block, start));
+    (blocks.collect(), writer.frame.reported_bytes)
+}
+
+struct Writer<'a> {
+    program: &'a Program,
+    allocation: &'a Allocation,
+    boundary: &'a Boundary,
+    target: &'a Target,
+    frame: Frame,
+    items: Vec<Item>,
+    /// Where the step being written reads; none in the prologue and the epilogue.
+    position: Option<u32>,
+}
+
+impl Writer<'_> {
+    fn block(&mut self, block: &lir::Block, start: u32) -> Block {
+        self.items.reserve(block.steps.len() + 2);
+        for (step, position) in block.steps.iter().zip((start..).step_by(2)) {
+            self.position = Some(position);
+            self.step(step, position);
+        }
+        self.position = None;
+        match block.exit {
+            Exit::Jump(target) => self.items.push(Item::Branch { opcode: op::S_BRANCH, target }),
+            Exit::Branch { test, taken, otherwise } => {
+                let opcode = match (test, &block.exit_operands[..]) {
+                    (Test::AnySet, &[mir::Operand::Reg(mask)]) => self.test(self.register(mask)),
+                    (Test::NoLanes, _) => op::S_CBRANCH_EXECZ,
+                    _ => op::S_CBRANCH_SCC1,
+                };
+                self.items.push(Item::Branch { opcode, target: taken });
+                self.items.push(Item::Branch { opcode: op::S_BRANCH, target: otherwise });
+            }
+            Exit::Return => self.epilogue(),
+        }
+        Block { items: std::mem::take(&mut self.items) }
+    }
+
+    /// The branch that is taken if the mask is not zero.
+    fn test(&mut self, mask: Operand) -> Opcode {
+        if mask.reg() == Some(Reg::VCC) {
+            return op::S_CBRANCH_VCCNZ;
+        }
+        self.emit(
+            MaskOps::of(self.program.mask_words).not_equal,
+            &[Operand::SCC],
+            &[mask, Operand::Const(0)],
+        );
+        op::S_CBRANCH_SCC1
+    }
+
+    fn step(&mut self, step: &Step, position: u32) {
+        let result = |index: usize| {
+            let reg = step.results[index];
+            self.register(Slice { reg, first: 0, words: self.program[reg].words })
+        };
+        match step.op {
+            Op::Machine(opcode) => {
+                let results: SmallVec<[Operand; 2]> = (0..step.results.len()).map(result).collect();
+                let sources = opcode
+                    .def()
+                    .sources
+                    .iter()
+                    .zip(&step.operands)
+                    .map(|(def, &operand)| self.source(def, operand));
+                let sources: SmallVec<[Operand; 5]> = sources.collect();
+                self.items.push(Item::Inst(
+                    Inst::new(opcode, &results, &sources, step.modifiers),
+                    step.access,
+                ));
+            }
+            Op::Copy => self.copy(step, position),
+            Op::Start => {}
+            Op::FrameBase => self.alloca_address(result(0)),
+            Op::SymbolAddress(symbol) => {
+                let pair = Reg::sgpr(self.allocation.places[step.results[0].0 as usize] as u16);
+                self.items.push(Item::SymbolAddress { pair, symbol });
+            }
+            Op::Call(symbol) => {
+                let address = self.source(&op::S_SWAPPC_B64.def().sources[0], step.operands[0]);
+                let call = Inst::new(
+                    op::S_SWAPPC_B64,
+                    &[Operand::sgpr(RETURN_ADDRESS, 2)],
+                    &[address],
+                    Modifiers::NONE,
+                );
+                self.items.push(Item::Call(call, symbol));
+                self.after_call();
+            }
+            Op::Fence(sync) => self.items.push(Item::Fence(sync)),
+        }
+    }
+
+    fn register(&self, slice: Slice) -> Operand {
+        let index = self.allocation.places[slice.reg.0 as usize] as u16 + u16::from(slice.first);
+        match self.program[slice.reg].bank {
+            Bank::Vector => Operand::vgpr(index, slice.words),
+            _ => Operand::Reg(Reg(index), slice.words),
+        }
+    }
+
+    fn source(&self, def: &OperandDef, operand: mir::Operand) -> Operand {
+        match operand {
+            mir::Operand::Reg(slice) => self.register(slice),
+            mir::Operand::Const { bits, .. } => Operand::Const(bits),
+            mir::Operand::Exec => self.exec(),
+            mir::Operand::Off => Operand::Off,
+            mir::Operand::Undef { words } => match def.kind {
+                Kind::Vgpr | Kind::Any => Operand::vgpr(0, words),
+                Kind::Scalar | Kind::Literal => Operand::Const(0),
+                Kind::Scc => Operand::SCC,
+                Kind::Mask => self.exec(),
+                Kind::Sgpr | Kind::Fixed(_) => Operand::sgpr(0, words),
+            },
+        }
+    }
+
+    fn exec(&self) -> Operand {
+        Operand::Reg(Reg::EXEC, self.program.mask_words)
+    }
+
+    fn emit(&mut self, opcode: Opcode, results: &[Operand], sources: &[Operand]) {
+        self.items.push(Item::Inst(Inst::new(opcode, results, sources, Modifiers::NONE), None));
+    }
+
+    /// A scalar instruction with one result, and perhaps SCC.
+    fn scalar(&mut self, opcode: Opcode, result: Operand, sources: &[Operand]) {
+        self.emit(opcode, &[result, Operand::SCC][..opcode.def().results.len()], sources);
+    }
+
+    /// A register that is free during this step, after the first `skip` such.
+    fn spare(&self, bank: Bank, skip: usize) -> u16 {
+        let Some(position) = self.position else {
+            return crate::convention::SPARE_PAIR + skip as u16;
+        };
+        let spare = self.allocation.spare_at(self.program, bank, position).iter().nth(skip);
+        spare.expect("allocation keeps registers back")
+    }
+}
