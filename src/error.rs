@@ -1,6 +1,7 @@
 //! Why a compilation stopped.
 
 use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
@@ -28,3 +29,11 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+pub(crate) fn contain_panics<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Err(Error::Internal(text.unwrap_or("a pass stopped early").to_owned()))
+    })
+}

@@ -1,28 +1,91 @@
-//! A compiler back end for AMD GCN GPUs.
+//! A compiler back end for AMD GCN GPUs: LLVM IR in, a listing or a code object out.
+//!
+//! ```
+//! let ir = r#"
+//!     define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
+//!       store i32 42, ptr addrspace(1) %out
+//!       ret void
+//!     }"#;
+//! let program = egisel::compile(ir.as_bytes(), &egisel::Options::new("gfx900"))?;
+//! assert!(program.listing().contains("global_store_dword"));
+//! assert!(program.code_object()?.starts_with(b"\x7fELF"));
+//! assert_eq!(program.statistics()[0].waves, 10);
+//! # Ok::<(), egisel::Error>(())
+//! ```
+//!
+//! Any number of threads may compile at once. The library neither prints nor exits, and a panic
+//! within it comes back as [`Error::Internal`].
 
 mod error;
+mod options;
+mod pending;
+mod pipeline;
+mod rules;
 
+use std::time::Duration;
+
+pub use egisel_emitter::Figures;
+pub use egisel_rule_lang::Source;
 pub use error::Error;
+pub use options::{Observer, Options, Stage};
+pub use rules::{RuleErrors, Rules};
 
-pub struct Options {
-    pub processor: Option<String>,
-    pub features: String,
-    pub triple: Option<String>,
-    pub level: u8,
+use error::contain_panics;
+use pipeline::Times;
+
+/// Compiles LLVM IR. The same source and options always give the same bytes.
+pub fn compile(source: &[u8], options: &Options) -> Result<Program, Error> {
+    contain_panics(|| {
+        let mut times = Times::default();
+        let module = times.measure(Stage::Read, || egisel_ir::read(source))?;
+        pipeline::compile_module(&module, options, times)
+    })
 }
 
-pub struct Program(());
+/// Compiles IR that has already been read.
+pub fn compile_module(module: &egisel_ir::Module, options: &Options) -> Result<Program, Error> {
+    contain_panics(|| pipeline::compile_module(module, options, Times::default()))
+}
+
+/// A compiled module.
+#[derive(Clone, Debug)]
+pub struct Program {
+    module: egisel_emitter::Module,
+    warnings: Vec<String>,
+    times: Times,
+}
 
 impl Program {
-    pub fn warnings(&self) -> &[String] {
-        &[]
+    /// Assembly text, which `llvm-mc` turns into the same code as [`Program::object`].
+    pub fn listing(&self) -> String {
+        self.module.listing()
     }
 
+    /// A relocatable ELF object.
+    pub fn object(&self) -> Vec<u8> {
+        self.module.object()
+    }
+
+    /// A linked code object, as a runtime loads it. This fails if the code needs a hidden symbol
+    /// that the module does not define.
     pub fn code_object(&self) -> Result<Vec<u8>, Error> {
-        Err(Error::Internal("there is no emitter yet".into()))
+        contain_panics(|| {
+            let linked = self.module.code_object();
+            linked.map_err(|error| Error::Input { offset: None, message: error.to_string() })
+        })
     }
-}
 
-pub fn compile(_source: &[u8], _options: &Options) -> Result<Program, Error> {
-    Err(Error::Internal("there is no selector yet".into()))
+    /// Each function's size, registers and occupancy.
+    pub fn statistics(&self) -> Vec<Figures> {
+        self.module.statistics()
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// How long a stage took, summed over the functions.
+    pub fn time(&self, stage: Stage) -> Duration {
+        self.times.0[stage as usize]
+    }
 }

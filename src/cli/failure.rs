@@ -7,6 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use egisel_rule_lang::{Diagnostic, Source, Span};
 
 /// Why a command did not succeed. Each text is ready to print.
 #[derive(Debug)]
@@ -33,17 +34,34 @@ impl Failure {
         Failure::Internal(plain(Level::ERROR, &format!("internal error in egisel: {message}")))
     }
 
-    /// Prints the failure and returns its exit status.
-    pub fn report(self) -> u8 {
-        let (text, status) = match self {
-            Failure::Reported => return 1,
-            Failure::Refused(text) => (text, 1),
-            Failure::Usage(text) => (text, 2),
-            Failure::Internal(text) => (text, 70),
-        };
-        note(&text);
-        status
+    pub fn status(&self) -> u8 {
+        match self {
+            Failure::Refused(_) | Failure::Reported => 1,
+            Failure::Usage(_) => 2,
+            Failure::Internal(_) => 70,
+        }
     }
+
+    pub fn report(&self) {
+        if let Failure::Refused(text) | Failure::Usage(text) | Failure::Internal(text) = self {
+            note(text);
+        }
+    }
+}
+
+/// Refuses rule files, with every error in them.
+pub fn in_rules(sources: &[Source], diagnostics: &[Diagnostic]) -> Failure {
+    let quote = |level, span: Span, message: &str| {
+        let source = &sources[span.file as usize];
+        located(level, &source.name, source.text.as_bytes(), span.range(), message)
+    };
+    let mut parts = Vec::new();
+    for diagnostic in diagnostics {
+        parts.push(quote(Level::ERROR, diagnostic.span, &diagnostic.message));
+        parts.extend(diagnostic.labels.iter().map(|(span, text)| quote(Level::NOTE, *span, text)));
+        parts.extend(diagnostic.help.iter().map(|help| plain(Level::HELP, help)));
+    }
+    Failure::Refused(parts.join("\n"))
 }
 
 /// Runs a command. A panic is an internal error.
@@ -58,7 +76,10 @@ pub fn exit_status(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode {
     let outcome = panic::catch_unwind(AssertUnwindSafe(command));
     match outcome.unwrap_or_else(|_| Err(Failure::internal("the command stopped early"))) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => ExitCode::from(failure.report()),
+        Err(failure) => {
+            failure.report();
+            ExitCode::from(failure.status())
+        }
     }
 }
 

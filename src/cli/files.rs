@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use annotate_snippets::Level;
 
@@ -28,6 +28,13 @@ impl Input {
             Ok(bytes) => Ok(Input { name, bytes }),
             Err(error) => Err(Failure::refused(format!("cannot read {name}: {error}"))),
         }
+    }
+
+    /// Compiles the input, and prints the warnings.
+    pub fn compile(&self, options: &egisel::Options) -> Result<egisel::Program, Failure> {
+        let program = egisel::compile(&self.bytes, options).map_err(|error| self.failure(error))?;
+        program.warnings().iter().for_each(|warning| self.warn(warning));
+        Ok(program)
     }
 
     /// Refuses the input for what is at a byte offset.
@@ -62,6 +69,38 @@ impl Input {
             None => failure::plain(level, &format!("{}: {message}", self.name)),
         }
     }
+}
+
+/// Reads rule files. A folder stands for its `.rules` files, in the order of their names.
+pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<egisel::Source>, Failure> {
+    let mut sources = Vec::new();
+    for path in paths {
+        let unreadable =
+            |error| Failure::refused(format!("cannot read {}: {error}", path.display()));
+        let mut files = vec![path.clone()];
+        if path.is_dir() {
+            let entries = fs::read_dir(path).map_err(unreadable)?.map(|entry| Ok(entry?.path()));
+            files = entries.collect::<io::Result<_>>().map_err(unreadable)?;
+            files.retain(|file| file.extension().is_some_and(|extension| extension == "rules"));
+            files.sort();
+        }
+        if files.is_empty() {
+            return Err(Failure::refused(format!("{} holds no .rules file", path.display())));
+        }
+        for file in files {
+            let input = Input::read(&file)?;
+            let text = str::from_utf8(&input.bytes)
+                .map_err(|error| input.error_at(error.valid_up_to(), "this is not UTF-8 text"))?;
+            sources.push(egisel::Source::new(&input.name, text));
+        }
+    }
+    Ok(sources)
+}
+
+/// Whether two paths lead to one existing file.
+pub fn are_same(a: &Path, b: &Path) -> bool {
+    let is_a = |b| fs::canonicalize(a).is_ok_and(|a| a == b && a.is_file());
+    fs::canonicalize(b).is_ok_and(is_a)
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.

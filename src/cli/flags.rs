@@ -1,10 +1,9 @@
 //! The flags of every command that compiles.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::failure::Failure;
-use super::files::Input;
+use super::failure::{self, Failure};
+use super::files::{self, Input};
 
 #[derive(clap::Args)]
 pub struct CompileFlags {
@@ -28,35 +27,20 @@ pub struct CompileFlags {
 
 impl CompileFlags {
     pub fn options(&self) -> Result<egisel::Options, Failure> {
+        let rules = egisel::Rules::with_files(files::read_rules(&self.rules)?);
         Ok(egisel::Options {
             processor: self.mcpu.clone(),
             features: self.mattr.join(","),
             triple: self.mtriple.clone(),
             level: self.level,
+            rules: rules
+                .map_err(|errors| failure::in_rules(&errors.sources, &errors.diagnostics))?,
+            ..egisel::Options::default()
         })
     }
 
     /// Compiles `input`, and prints the warnings.
     pub fn compile(&self, input: &Input) -> Result<egisel::Program, Failure> {
-        let program = egisel::compile(&input.bytes, &self.options()?);
-        let program = program.map_err(|error| input.failure(error))?;
-        program.warnings().iter().for_each(|warning| input.warn(warning));
-        Ok(program)
+        input.compile(&self.options()?)
     }
-}
-
-/// llc's long flags, which it writes with one dash.
-const LLC_FLAGS: &[&str] = &["mcpu", "mattr", "mtriple"];
-
-/// Gives llc's flags their second dash.
-pub fn respell(arguments: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
-    arguments.map(|argument| {
-        let flag = argument.to_str().and_then(|text| text.strip_prefix('-'));
-        match flag {
-            Some(flag) if flag.split('=').next().is_some_and(|name| LLC_FLAGS.contains(&name)) => {
-                format!("--{flag}").into()
-            }
-            _ => argument,
-        }
-    })
 }

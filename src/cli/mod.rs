@@ -4,6 +4,7 @@ mod compile;
 mod failure;
 mod files;
 mod flags;
+mod llc;
 
 use std::process::ExitCode;
 
@@ -23,7 +24,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(flags::respell(std::env::args_os()));
+    let cli = Cli::parse_from(llc::respell(std::env::args_os()));
     failure::exit_status(|| match cli.command {
         Command::Compile(args) => compile::run(args),
     })

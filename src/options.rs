@@ -1,0 +1,138 @@
+//! What the caller may choose, and how that and the module decide the target.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use egisel_emitter::Platform;
+use egisel_gcn::{Feature, Target};
+use egisel_ir::Module;
+
+use crate::{Error, Rules};
+
+/// Is shown each function, by name, after each stage from `Lower` to `Allocate`.
+pub type Observer = Arc<dyn Fn(Stage, &str, &dyn Display) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Options {
+    /// A processor such as `gfx900`, or a target id such as `gfx906:xnack-`. Without one, the
+    /// functions' `"target-cpu"` decides.
+    pub processor: Option<String>,
+    /// A list such as `+xnack,-trap-handler`.
+    pub features: String,
+    /// Without one, the module's triple decides, and failing that it is `amdgcn-amd-amdhsa`.
+    pub triple: Option<String>,
+    /// From 0, the fastest to compile, to 3.
+    pub level: u8,
+    /// 5 or 6. Without one, the module's flag decides.
+    pub code_object_version: Option<u32>,
+    pub rules: Rules,
+    /// With an observer, functions compile one after another.
+    pub observer: Option<Observer>,
+    /// Whether to check each pass's result, and each register allocation symbolically.
+    pub check_passes: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            processor: None,
+            features: String::new(),
+            triple: None,
+            level: 3,
+            code_object_version: None,
+            rules: Rules::built_in(),
+            observer: None,
+            check_passes: cfg!(debug_assertions),
+        }
+    }
+}
+
+/// A step of the compiler, in the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Read,
+    Lower,
+    Select,
+    Schedule,
+    Allocate,
+    /// Waits, hazards, branches and encoding.
+    Finish,
+}
+
+impl Stage {
+    pub const ALL: [Stage; 6] =
+        [Stage::Read, Stage::Lower, Stage::Select, Stage::Schedule, Stage::Allocate, Stage::Finish];
+
+    pub fn name(self) -> &'static str {
+        ["read", "lower", "select", "schedule", "allocate", "finish"][self as usize]
+    }
+}
+
+impl Options {
+    /// The defaults, for a processor.
+    pub fn new(processor: &str) -> Options {
+        Options { processor: Some(processor.to_owned()), ..Options::default() }
+    }
+
+    /// The target that `module` is compiled for. Overriding the module's own adds to `warnings`.
+    pub fn target(&self, module: &Module, warnings: &mut Vec<String>) -> Result<Target, Error> {
+        let defined = || module.functions.iter().filter(|function| !function.is_declaration());
+        let mut named = defined()
+            .filter_map(|function| Some((function.attrs.get("target-cpu")?, function.pos)))
+            .filter(|(name, _)| !name.is_empty());
+        let refuse = |error: egisel_gcn::TargetError| Error::Options(error.to_string());
+        let mut target = if let Some(processor) = &self.processor {
+            let target = Target::by_name(processor).map_err(refuse)?;
+            if let Some((other, _)) = named.find(|(name, _)| *name != target.name) {
+                warnings
+                    .push(format!("compiling for {}, though the IR names {other}", target.name));
+            }
+            target
+        } else {
+            let unnamed = "the IR names no processor: give one, as in `--mcpu gfx900`";
+            let (name, pos) = named.next().ok_or_else(|| Error::Options(unnamed.into()))?;
+            if let Some((other, pos)) = named.find(|(other, _)| *other != name) {
+                let message =
+                    format!("the functions name both {name} and {other}: choose with `--mcpu`");
+                return Err(egisel_ir::Error::new(pos, message).into());
+            }
+            Target::by_name(name).map_err(|error| egisel_ir::Error::new(pos, error.to_string()))?
+        };
+
+        // These two are part of the target id, so the IR's choice holds unless the caller made one.
+        let stated = || {
+            defined()
+                .filter_map(|f| f.attrs.get("target-features"))
+                .flat_map(|list| list.split(','))
+        };
+        for (feature, setting) in
+            [(Feature::Xnack, target.xnack), (Feature::SramEcc, target.sramecc)]
+        {
+            let choice = stated().find(|item| item.get(1..) == Some(feature.name()));
+            if let (Some(choice), egisel_gcn::Setting::Any) = (choice, setting) {
+                target.apply_attributes(choice).map_err(refuse)?;
+            }
+        }
+        target.apply_attributes(&self.features).map_err(refuse)?;
+        Ok(target)
+    }
+
+    pub(crate) fn platform(&self, module: &Module) -> Result<Platform, Error> {
+        let Some(triple) =
+            self.triple.as_ref().or(module.triple.as_ref()).filter(|t| !t.is_empty())
+        else {
+            return Ok(Platform::default());
+        };
+        Platform::from_triple(triple).ok_or_else(|| {
+            let message = format!(
+                "cannot compile for `{triple}`; the known triples are amdgcn-amd-amdhsa, \
+                 amdgcn-amd-amdpal and amdgcn-mesa-mesa3d"
+            );
+            if self.triple.is_some() {
+                Error::Options(message)
+            } else {
+                Error::Input { offset: None, message }
+            }
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! The compiler's passes, in order.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use egisel_emitter::{Context, Function};
+use egisel_ir::{FuncId, Module};
+use rayon::prelude::*;
+
+use crate::pending::{Plan, egisel_egraph_isel};
+
+use crate::{Error, Options, Program, Stage};
+
+/// With fewer IR instructions than this outside its largest function, a module is done before
+/// threads would have paid for their start.
+const PARALLEL_FROM: usize = 500;
+
+/// The time that each stage has taken, summed over threads.
+#[derive(Clone, Debug, Default)]
+pub struct Times(pub [Duration; Stage::ALL.len()]);
+
+impl Times {
+    pub fn measure<T>(&mut self, stage: Stage, pass: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = pass();
+        self.0[stage as usize] += start.elapsed();
+        result
+    }
+}
+
+pub fn compile_module(
+    module: &Module,
+    options: &Options,
+    mut times: Times,
+) -> Result<Program, Error> {
+    let mut warnings = Vec::new();
+    let platform = options.platform(module)?;
+    let target = options.target(module, &mut warnings)?;
+    let plan = times.measure(Stage::Lower, || Plan::new(module, &target, options.level > 0))?;
+    let mut linkage = std::borrow::Cow::Borrowed(plan.linkage());
+    match options.code_object_version {
+        Some(version @ (5 | 6)) => linkage.to_mut().code_object_version = version,
+        Some(other) => {
+            return Err(Error::Options(format!("code object version {other} is not 5 or 6")));
+        }
+        None => {}
+    }
+    let context = Context { target: &target, platform: &platform, linkage: &linkage };
+
+    let compile = |&id: &FuncId| {
+        let mut times = Times::default();
+        (compile_function(module, id, &plan, &context, options, &mut times), times)
+    };
+    let sizes = || plan.functions().iter().map(|&id| module.function(id).insts.len());
+    let is_small = sizes().sum::<usize>() - sizes().max().unwrap_or(0) < PARALLEL_FROM;
+    let results: Vec<_> = if is_small || options.observer.is_some() {
+        plan.functions().iter().map(compile).collect()
+    } else {
+        plan.functions().par_iter().map(compile).collect()
+    };
+    let mut functions = Vec::with_capacity(results.len());
+    for (function, own) in results {
+        times.0.iter_mut().zip(own.0).for_each(|(total, time)| *total += time);
+        functions.push(function?);
+    }
+    Ok(Program { module: egisel_emitter::Module::new(&context, functions), warnings, times })
+}
+
+fn compile_function(
+    module: &Module,
+    id: FuncId,
+    plan: &Plan,
+    context: &Context,
+    options: &Options,
+    times: &mut Times,
+) -> Result<Function, Error> {
+    let (source, target) = (module.function(id), context.target);
+    let name = &source.name;
+    let observe = |stage, result: &dyn Display| {
+        if let Some(observer) = &options.observer {
+            observer(stage, name, result);
+        }
+    };
+    let emitter_error = |error| match error {
+        egisel_emitter::Error::Unsupported(message) => {
+            egisel_ir::Error::new(source.pos, message).into()
+        }
+        egisel_emitter::Error::Internal(message) => {
+            Error::Internal(format!("in `{name}`: {message}"))
+        }
+    };
+
+    let flat = times.measure(Stage::Lower, || plan.lower(id))?;
+    observe(Stage::Lower, &flat);
+
+    let selection = egisel_egraph_isel::Options { level: options.level };
+    let select = || egisel_egraph_isel::select(&flat, options.rules.set(), target, &selection);
+    let mut mir = times.measure(Stage::Select, select)?;
+    drop(flat);
+    observe(Stage::Select, &mir);
+
+    if options.level > 0 {
+        times.measure(Stage::Schedule, || egisel_emitter::schedule(&mut mir, target));
+    }
+    observe(Stage::Schedule, &mir);
+
+    let allocation = egisel_emitter::Options { check: options.check_passes };
+    let code =
+        times.measure(Stage::Allocate, || egisel_emitter::allocate(mir, target, &allocation));
+    let code = code.map_err(emitter_error)?;
+    observe(Stage::Allocate, &format_args!("{code:#?}"));
+
+    times.measure(Stage::Finish, || egisel_emitter::finish(code, context)).map_err(emitter_error)
+}

@@ -1,0 +1,14 @@
+//! Tests of the whole compiler, in one program so that they link once. LLVM 22's tools are the
+//! oracle for encodings and file formats: `apt-get install llvm-22 clang-22 lld-22`.
+
+mod branches;
+mod command_line;
+mod determinism;
+mod fences;
+mod listings;
+mod metadata;
+mod occupancy;
+mod relocations;
+mod results;
+mod scheduling;
+mod support;

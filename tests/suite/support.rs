@@ -1,0 +1,148 @@
+//! What the tests share.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use egisel::{Options, Program};
+use tempfile::TempDir;
+
+/// A path from the project's root.
+pub fn path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+pub fn read(relative: &str) -> String {
+    fs::read_to_string(path(relative)).unwrap()
+}
+
+/// The IR files of a folder, in the order of their names.
+pub fn sources(folder: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(path(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries.filter(|file| file.extension().unwrap() == "ll").collect();
+    files.sort();
+    assert!(!files.is_empty(), "{folder} holds no IR");
+    files
+}
+
+pub fn compile_with(ir: &str, options: &Options) -> Program {
+    egisel::compile(ir.as_bytes(), options).unwrap_or_else(|error| panic!("{error:?}"))
+}
+
+pub fn compile(ir: &str) -> Program {
+    compile_with(ir, &Options::new("gfx900"))
+}
+
+/// `ir` with the definition of `name` and no other, so that a test depends on that one alone.
+pub fn only(ir: &str, name: &str) -> String {
+    let mut skipping = false;
+    let kept = ir.lines().filter(|line| {
+        skipping |= line.starts_with("define ") && !line.contains(&format!("@{name}("));
+        let keep = !skipping;
+        skipping &= *line != "}";
+        keep
+    });
+    kept.map(|line| format!("{line}\n")).collect()
+}
+
+/// One function's instructions and labels.
+#[derive(Debug)]
+pub struct Code(pub Vec<String>);
+
+impl Code {
+    pub fn of(program: &Program, name: &str) -> Code {
+        let listing = program.listing();
+        let lines = listing.lines().skip_while(|line| *line != format!("{name}:")).skip(1);
+        let code: Vec<_> = lines
+            .map(str::trim)
+            .take_while(|line| !line.starts_with(".size"))
+            .map(String::from)
+            .collect();
+        assert!(!code.is_empty(), "no function {name} in\n{listing}");
+        Code(code)
+    }
+
+    pub fn count(&self, text: &str) -> usize {
+        self.0.iter().filter(|line| line.contains(text)).count()
+    }
+
+    /// Asserts that these texts are on lines in this order. Neighbours may share a line.
+    #[track_caller]
+    pub fn assert_order(&self, texts: &[&str]) {
+        let mut rest = &self.0[..];
+        for text in texts {
+            let found = rest.iter().position(|line| line.contains(text));
+            rest = &rest[found
+                .unwrap_or_else(|| panic!("no `{text}` where {texts:?} has it: {self:#?}"))..];
+        }
+    }
+
+    /// The lines after the first that holds `from`, and before the next that holds `to`.
+    #[track_caller]
+    pub fn between(&self, from: &str, to: &str) -> Code {
+        self.assert_order(&[from, to]);
+        let after = self.0.iter().skip_while(|line| !line.contains(from)).skip(1);
+        Code(after.take_while(|line| !line.contains(to)).cloned().collect())
+    }
+}
+
+/// A folder that lasts as long as one test, and in which commands run.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Folder {
+        Folder(TempDir::new().unwrap())
+    }
+
+    pub fn join(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Folder {
+        fs::write(self.join(name), bytes).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.join(name)).unwrap()
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let program = if program == "egisel" { env!("CARGO_BIN_EXE_egisel") } else { program };
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path());
+        command
+    }
+
+    pub fn output(&self, program: &str, arguments: &[impl AsRef<OsStr>]) -> Output {
+        let output = self.command(program).args(arguments).output();
+        output.unwrap_or_else(|error| {
+            panic!("{program}: {error}; try `apt-get install llvm-22 clang-22 lld-22`")
+        })
+    }
+
+    /// Runs a command whose words are split at spaces. It must succeed, and print no warning.
+    #[track_caller]
+    pub fn run(&self, command: &str) -> String {
+        let words: Vec<&str> = command.split(' ').collect();
+        let output = self.output(words[0], &words[1..]);
+        let (out, errors) = (text(&output.stdout), text(&output.stderr));
+        assert!(
+            output.status.success() && !errors.contains("warning"),
+            "{command}:\n{out}{errors}"
+        );
+        out
+    }
+
+    /// Runs launches on a program in the emulator. They must give what they expect.
+    #[track_caller]
+    pub fn launch(&self, program: &Program, launches: &str) {
+        self.write("k.hsaco", program.code_object().unwrap()).write("k.json", launches);
+        self.run("egisel run k.hsaco k.json");
+    }
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
