@@ -12,6 +12,7 @@
 //! - A lane mask is a scalar register whose bits mean something only for the lanes that were
 //!   active at its definition; the other bits are arbitrary.
 
+mod special;
 mod text;
 mod validate;
 
@@ -19,6 +20,7 @@ use smallvec::SmallVec;
 
 use crate::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
 use crate::{Modifiers, Opcode};
+pub use special::{Assembly, Constraint, Special};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(pub u32);
