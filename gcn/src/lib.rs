@@ -17,6 +17,7 @@
 //! ```
 
 pub mod abi;
+pub mod asm;
 mod constant;
 mod decode;
 mod def;

@@ -66,6 +66,15 @@ pub(crate) fn is_written(operand: &OperandDef) -> bool {
         && !returns_in_place
 }
 
+/// The operand after which an interpolation names its attribute.
+pub(crate) fn before_attribute(opcode: crate::Opcode) -> Slot {
+    match opcode.def().format {
+        Format::Vop3 => Slot::Src1,
+        _ if opcode == op::V_INTERP_MOV_F32 => Slot::Dst,
+        _ => Slot::Src0,
+    }
+}
+
 /// Writes a space before the first item and commas between the rest.
 struct List<'a, 'b> {
     f: &'a mut Formatter<'b>,
@@ -141,12 +150,8 @@ impl Listing<'_> {
             if inst.opcode != op::V_INTERP_MOV_F32 {
                 self.operand(list.next()?, wanted, operand)?;
             }
-            let before_attribute = match def.format {
-                Format::Vop3 => Slot::Src1,
-                _ if inst.opcode == op::V_INTERP_MOV_F32 => Slot::Dst,
-                _ => Slot::Src0,
-            };
-            if def.has(Flags::INTERPOLATES) && wanted.slot == before_attribute {
+
+            if def.has(Flags::INTERPOLATES) && wanted.slot == before_attribute(inst.opcode) {
                 let channel = ['x', 'y', 'z', 'w'][usize::from(m.offset1 & 3)];
                 list.item(format_args!("attr{}.{channel}", m.offset0))?;
             }

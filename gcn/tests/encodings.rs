@@ -166,6 +166,20 @@ fn decoding_undoes_encoding() {
 }
 
 #[test]
+fn parsing_undoes_printing() {
+    let target = Target::by_name("gfx906").unwrap();
+    let faults = samples(&target).into_iter().filter_map(|inst| {
+        let text = inst.display(&target).to_string();
+        match egisel_gcn::asm::parse(&target, &text) {
+            Ok(parsed) if bytes(&parsed[0], &target) == bytes(&inst, &target) => None,
+            Ok(parsed) => Some(format!("{text}: read as {}", parsed[0].display(&target))),
+            Err(error) => Some(format!("{text}: {error}")),
+        }
+    });
+    report(&faults.collect::<Vec<_>>());
+}
+
+#[test]
 fn arbitrary_bytes_decode_or_are_refused() {
     let target = Target::by_name("gfx906").unwrap();
     let mut random = Random(7);

@@ -1,0 +1,469 @@
+//! Reads assembly text through the instruction definitions, for inline assembly.
+//!
+//! It takes what [`Inst::display`] prints, and comments. It has no labels, directives or
+//! expressions, and it picks the shortest encoding whatever suffix the mnemonic has.
+
+use crate::constant::FLOATS;
+use crate::modifiers::source_bit;
+use crate::print::{DPP_NAMES, DPP_SHIFTS, OMODS, PARAMETERS, SELECTS, UNUSED, is_written};
+use crate::reg::NAMED;
+use crate::{Access, Field, Flags, Format, Inst, Kind, Modifiers, Number, Opcode, Operand};
+use crate::{OperandDef, Reg, Slot, Target, Wait, export_target_name, op, variant};
+use egisel_rule_lang::expr::float;
+use std::fmt;
+
+/// What is wrong, and at which byte of the text.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct AsmError {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl fmt::Display for AsmError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for AsmError {}
+
+/// Replaces `$N` and `${N}` by the operands, and `$$` by `$`.
+pub fn substitute(template: &str, operands: &[Operand]) -> Result<String, AsmError> {
+    let mut text = String::new();
+    let mut rest = template;
+    while let Some((before, after)) = rest.split_once('$') {
+        text.push_str(before);
+        let offset = template.len() - after.len() - 1;
+        let digits = after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len());
+        let (number, next) = match after.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
+            Some(braced) => braced,
+            None => after.split_at(if after.starts_with('$') { 1 } else { digits }),
+        };
+        match number.parse().ok().and_then(|index: usize| operands.get(index)) {
+            Some(Operand::Const(value)) => text.push_str(&(*value as i64).to_string()),
+            Some(operand) => text.push_str(&operand.to_string()),
+            None if number == "$" => text.push('$'),
+            None => {
+                return Err(AsmError { offset, message: format!("`${number}` names no operand") });
+            }
+        }
+        rest = next;
+    }
+    Ok(text + rest)
+}
+
+/// Reads one instruction a line. Each is legal on `target`.
+pub fn parse(target: &Target, text: &str) -> Result<Vec<Inst>, AsmError> {
+    let mut insts = Vec::new();
+    let mut offset = 0;
+    for line in text.split('\n') {
+        let code =
+            line.split(';').next().and_then(|code| code.split("//").next()).unwrap_or_default();
+        let mut cursor = Cursor { rest: code.trim_end(), end: offset + code.trim_end().len() };
+        if !cursor.at_end() {
+            insts.push(statement(target, cursor)?);
+        }
+        offset += line.len() + 1;
+    }
+    Ok(insts)
+}
+
+/// Tries each opcode that has the mnemonic, and reports the one that got furthest.
+fn statement(target: &Target, mut cursor: Cursor) -> Result<Inst, AsmError> {
+    let start = cursor;
+    let word = cursor.word().to_ascii_lowercase();
+    let suffix =
+        ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| word.strip_suffix(suffix));
+    let mut worst = start.error(format!("unknown instruction `{word}`"));
+    for opcode in Opcode::all().filter(|opcode| opcode.def().mnemonic == suffix.unwrap_or(&word)) {
+        let inst = Inst { opcode, operands: Default::default(), modifiers: Modifiers::NONE };
+        let error = match (Reader { target, cursor, inst }).read() {
+            _ if !target.supports(opcode) => {
+                return Err(start.error(format!("{} has no `{word}`", target.name)));
+            }
+            Ok(inst) => match inst.form(target) {
+                Ok(_) => return Ok(inst),
+                Err(why) => AsmError { offset: cursor.end, message: format!("`{word}`: {why}") },
+            },
+            Err(error) => error,
+        };
+        if error.offset > worst.offset {
+            worst = error;
+        }
+    }
+    Err(if worst.offset == cursor.end { start.error(worst.message) } else { worst })
+}
+
+/// What is left of a line.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    rest: &'a str,
+    /// The offset of the line's end in the whole text.
+    end: usize,
+}
+
+impl<'a> Cursor<'a> {
+    fn error(&self, message: impl Into<String>) -> AsmError {
+        AsmError { offset: self.end - self.rest.trim_start().len(), message: message.into() }
+    }
+
+    fn at_end(&mut self) -> bool {
+        self.rest = self.rest.trim_start();
+        self.rest.is_empty()
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        self.rest.trim_start().strip_prefix(text).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn expect(&mut self, text: &str) -> Result<(), AsmError> {
+        self.eat(text).then_some(()).ok_or_else(|| self.error(format!("expected `{text}`")))
+    }
+
+    fn word(&mut self) -> &'a str {
+        let rest = self.rest.trim_start();
+        let length = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.');
+        let word;
+        (word, self.rest) = rest.split_at(length.unwrap_or(rest.len()));
+        word
+    }
+
+    /// The position among `names` of the next word.
+    fn one_of(&mut self, names: &[&str]) -> Result<i64, AsmError> {
+        let (start, word) = (*self, self.word());
+        let position = names.iter().position(|name| *name == word);
+        position
+            .map(|i| i as i64)
+            .ok_or_else(|| start.error(format!("expected one of {}", names.join(", "))))
+    }
+
+    fn integer(&mut self) -> Result<i64, AsmError> {
+        let (start, negative, word) = (*self, self.eat("-"), self.word());
+        let magnitude =
+            match (word.strip_prefix("0x"), word.strip_prefix("0b"), word.strip_prefix('0')) {
+                (Some(digits), ..) => u64::from_str_radix(digits, 16),
+                (_, Some(digits), _) => u64::from_str_radix(digits, 2),
+                (.., Some(_)) => u64::from_str_radix(word, 8),
+                _ => word.parse(),
+            };
+        let value = magnitude.map_err(|_| start.error("expected a number"))? as i64;
+        Ok(if negative { value.wrapping_neg() } else { value })
+    }
+
+    fn integer_in(&mut self, least: i64, most: i64) -> Result<i64, AsmError> {
+        let (start, value) = (*self, self.integer()?);
+        (least..=most)
+            .contains(&value)
+            .then_some(value)
+            .ok_or_else(|| start.error(format!("expected {least} to {most}")))
+    }
+
+    /// `[a,b,...]` as a mask with `bits` bits for each item.
+    fn list(&mut self, bits: usize) -> Result<(i64, usize), AsmError> {
+        self.expect("[")?;
+        let (mut mask, mut count) = (0, 0);
+        while count == 0 || (count < 4 && self.eat(",")) {
+            mask |= self.integer_in(0, (1 << bits) - 1)? << (bits * count);
+            count += 1;
+        }
+        self.expect("]").map(|()| (mask, count))
+    }
+}
+
+/// Reads the operands and modifiers of one opcode.
+struct Reader<'a> {
+    target: &'a Target,
+    cursor: Cursor<'a>,
+    inst: Inst,
+}
+
+impl Reader<'_> {
+    fn read(mut self) -> Result<Inst, AsmError> {
+        let (opcode, def) = (self.inst.opcode, self.inst.def());
+        let immediate_first = matches!(opcode, op::S_SETREG_B32 | op::S_SETREG_IMM32_B32)
+            || def.format == Format::Exp;
+        if immediate_first {
+            self.immediate()?;
+        }
+        let addressless = def.unit() == crate::Unit::Vmem && def.source_index(Slot::Addr).is_none();
+        for (i, wanted) in def.operands().enumerate() {
+            if addressless && matches!(wanted.slot, Slot::Rsrc)
+                || addressless && def.format == Format::Scratch && i == def.results.len()
+            {
+                self.cursor.eat(",");
+                self.cursor.expect("off")?;
+            }
+            self.inst.operands[i] = match (wanted.kind, wanted.tied) {
+                _ if is_written(wanted) => self.operand(wanted)?,
+                (_, Some(result)) => self.inst.operands[usize::from(result)],
+                (Kind::Fixed(Reg::VCC), _) => Operand::Reg(Reg::VCC, self.target.mask_dwords()),
+                (Kind::Fixed(reg), _) => Operand::Reg(reg, 1),
+                _ => Operand::SCC,
+            };
+            if def.has(Flags::INTERPOLATES) && wanted.slot == crate::print::before_attribute(opcode)
+            {
+                self.attribute()?;
+            }
+        }
+        if opcode == op::V_SWAP_B32 {
+            self.inst.operands[1] = self.inst.operand(Slot::Src0);
+        }
+        let scalar_part = def.variant & variant::SADDR != 0;
+        self.cursor.eat(",");
+        match def.format {
+            Format::Global | Format::Scratch if !scalar_part => self.cursor.expect("off")?,
+            Format::Smem if !scalar_part && def.memory.is_some() && !self.cursor.at_end() => {
+                self.field(Field::Offset, None)?
+            }
+            Format::Vintrp => {}
+            _ if def.has(Flags::SIMM16.with(Flags::BRANCH)) && !immediate_first => {
+                self.immediate()?
+            }
+            _ => {}
+        }
+        let mut shape = def.variant & (variant::SADDR | variant::DPP);
+        while !self.cursor.at_end() {
+            shape |= self.modifier()?;
+        }
+        if self.inst.modifiers.is(Field::Compr) {
+            let [low, _, high, ..] = self.inst.operands;
+            self.inst.operands[..4].copy_from_slice(&[low, high, Operand::Off, Operand::Off]);
+        }
+        if shape != def.variant {
+            return Err(self.cursor.error("these operands and modifiers do not go together"));
+        }
+        Ok(self.inst)
+    }
+
+    /// Sets a field to `value`, or to the number that comes next.
+    fn field(&mut self, field: Field, value: Option<i64>) -> Result<(), AsmError> {
+        let name = field.name();
+        let range = field.range(self.inst.opcode, self.target);
+        let range = range
+            .ok_or_else(|| self.cursor.error(format!("this instruction takes no `{name}`")))?;
+        let value =
+            value.map_or_else(|| self.cursor.integer_in(*range.start(), *range.end()), Ok)?;
+        self.inst.modifiers.set(field, value);
+        Ok(())
+    }
+
+    fn attribute(&mut self) -> Result<(), AsmError> {
+        self.cursor.eat(",");
+        if self.inst.opcode == op::V_INTERP_MOV_F32 {
+            self.inst.modifiers.offset = self.cursor.one_of(&PARAMETERS)? as i32;
+            self.cursor.eat(",");
+        }
+        let (start, word) = (self.cursor, self.cursor.word());
+        let parts = word.strip_prefix("attr").and_then(|rest| rest.split_once('.'));
+        let parts = parts.and_then(|(n, c)| {
+            Some((n.parse().ok()?, ["x", "y", "z", "w"].iter().position(|x| *x == c)?))
+        });
+        let (attribute, channel) =
+            parts.ok_or_else(|| start.error("expected an attribute such as `attr0.x`"))?;
+        (self.inst.modifiers.offset0, self.inst.modifiers.offset1) = (attribute, channel as u8);
+        Ok(())
+    }
+
+    fn immediate(&mut self) -> Result<(), AsmError> {
+        let (def, cursor) = (self.inst.def(), &mut self.cursor);
+        let start = *cursor;
+        if def.format == Format::Exp {
+            let word = cursor.word();
+            let target = (0..64).find(|&target| export_target_name(target) == word);
+            self.inst.modifiers.offset0 =
+                target.ok_or_else(|| start.error("expected a target such as `mrt0`"))?;
+            return Ok(());
+        }
+        let named = cursor.rest.trim_start().starts_with(char::is_alphabetic);
+        let value = if self.inst.opcode == op::S_WAITCNT && named {
+            let mut wait = Wait::NONE;
+            while !cursor.at_end() {
+                let which = cursor.one_of(&["vmcnt", "expcnt", "lgkmcnt"])? as usize;
+                let counter = [&mut wait.vm, &mut wait.exp, &mut wait.lgkm]
+                    .into_iter()
+                    .nth(which)
+                    .expect("one of three");
+                cursor.expect("(")?;
+                *counter = cursor.integer_in(0, (*counter).into())? as u8;
+                cursor.expect(")")?;
+                let _ = cursor.eat("&") || cursor.eat(",");
+            }
+            wait.simm16().into()
+        } else if cursor.eat("hwreg(") {
+            let register = if cursor.eat("HW_REG_") {
+                1 + cursor.one_of(&[
+                    "MODE",
+                    "STATUS",
+                    "TRAPSTS",
+                    "HW_ID",
+                    "GPR_ALLOC",
+                    "LDS_ALLOC",
+                    "IB_STS",
+                ])?
+            } else {
+                cursor.integer_in(0, 63)?
+            };
+            let (mut first, mut count) = (0, 32);
+            if cursor.eat(",") {
+                first = cursor.integer_in(0, 31)?;
+                cursor.expect(",")?;
+                count = cursor.integer_in(1, 32)?;
+            }
+            cursor.expect(")")?;
+            register | first << 6 | (count - 1) << 11
+        } else {
+            cursor.integer_in(-0x8000, 0xffff)?
+        };
+        let signed = def.has(Flags::SIGNED.with(Flags::BRANCH));
+        self.inst.modifiers.offset =
+            if signed { (value as i16).into() } else { (value as u16).into() };
+        Ok(())
+    }
+
+    fn operand(&mut self, wanted: &OperandDef) -> Result<Operand, AsmError> {
+        let cursor = &mut self.cursor;
+        cursor.eat(",");
+        let start = *cursor;
+        let signs_a_number = cursor
+            .rest
+            .trim_start()
+            .strip_prefix('-')
+            .is_some_and(|r| r.starts_with(|c: char| c.is_ascii_digit()));
+        let minus = !signs_a_number && cursor.eat("-");
+        let (sext, neg, abs, bars) =
+            (cursor.eat("sext("), cursor.eat("neg("), cursor.eat("abs("), cursor.eat("|"));
+        let operand = value(cursor, wanted)?;
+        for (opened, close) in [(bars, "|"), (abs, ")"), (neg, ")"), (sext, ")")] {
+            if opened {
+                cursor.expect(close)?;
+            }
+        }
+        let m = &mut self.inst.modifiers;
+        for (_, mask) in
+            [(minus || neg, &mut m.neg), (abs || bars, &mut m.abs), (sext, &mut m.sext)]
+                .into_iter()
+                .filter(|pair| pair.0)
+        {
+            *mask |= 1
+                << source_bit(wanted.slot)
+                    .ok_or_else(|| start.error("this operand takes no modifier"))?;
+        }
+        Ok(operand)
+    }
+
+    /// Reads one modifier, and gives the variant bit that it stands for, if any.
+    fn modifier(&mut self) -> Result<u8, AsmError> {
+        let (def, cursor) = (self.inst.def(), &mut self.cursor);
+        let start = *cursor;
+        let ends = |after: &Cursor| !after.rest.starts_with(|c: char| c.is_ascii_alphanumeric());
+        let mut phrase = |text: &str| {
+            *cursor = start;
+            cursor.eat(text) && ends(cursor)
+        };
+        if let Some(&(_, control)) = DPP_NAMES.iter().find(|named| phrase(named.0)) {
+            return self.field(Field::DppCtrl, Some(control.into())).map(|()| 0);
+        }
+        if let Some(omod) = (1..4).find(|&omod| phrase(OMODS[omod])) {
+            return self.field(Field::Omod, Some(omod as i64)).map(|()| 0);
+        }
+        *cursor = start;
+        let (word, has_value) = (cursor.word(), cursor.eat(":"));
+        let field = Field::by_name(if word == "neg_lo" { "neg" } else { word });
+        let (field, value) = match (word, field) {
+            ("offen", _) => return Ok(variant::OFFEN),
+            ("idxen", _) => return Ok(variant::IDXEN),
+            ("glc", _) if def.memory.is_some_and(|memory| memory.access == Access::Atomic) => {
+                return Ok(variant::RTN);
+            }
+            ("quad_perm", _) => (Field::DppCtrl, Some(cursor.list(2)?.0)),
+            (_, Some(field @ (Field::OpSel | Field::OpSelHi | Field::Neg | Field::NegHi))) => {
+                // The result's bit is written last, and lies at bit 3 however many sources there are.
+                let (mask, sources) = (cursor.list(1)?.0, def.source_mask(|_| true).count_ones());
+                (field, Some(mask & ((1 << sources) - 1) | (mask >> sources) << 3))
+            }
+            (_, Some(field @ (Field::DstSel | Field::Src0Sel | Field::Src1Sel))) => {
+                (field, Some(cursor.one_of(&SELECTS)?))
+            }
+            (_, Some(field @ Field::DstUnused)) => (field, Some(cursor.one_of(&UNUSED)?)),
+            // Both spellings set the bit.
+            (_, Some(field @ Field::BoundCtrl)) => (field, Some(cursor.integer_in(0, 1)? | 1)),
+            (_, Some(field)) => (field, (!has_value).then_some(1)),
+            _ => match DPP_SHIFTS.iter().find(|shift| shift.0 == word) {
+                Some(&(_, base)) => {
+                    (Field::DppCtrl, Some(i64::from(base) + cursor.integer_in(1, 15)?))
+                }
+                None => return Err(start.error("expected a modifier, or the end of the line")),
+            },
+        };
+        self.field(field, value).map(|()| 0)
+    }
+}
+
+/// A register, a number or `off`.
+fn value(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> {
+    let start = *cursor;
+    if cursor.eat("lit(") {
+        let dword = cursor.integer_in(i32::MIN.into(), u32::MAX.into())? as u32;
+        return cursor.expect(")").map(|()| Operand::Literal(dword));
+    }
+    let (negative, word) = (cursor.eat("-"), cursor.word());
+    if word.starts_with(|c: char| c.is_ascii_digit()) {
+        let Some(number) = word.parse::<f64>().ok().filter(|_| word.contains('.')) else {
+            *cursor = start;
+            return integer_constant(cursor, wanted);
+        };
+        let half = matches!(wanted.number, Number::PackedFloat | Number::Mixed);
+        let width = if half { 16 } else { wanted.bits.clamp(16, 64) as u8 };
+        // The usual spelling of 1/(2 pi) has too few digits to round to it in 64 bits.
+        let bits = if word == FLOATS[8].0 && width == 64 {
+            FLOATS[8].3
+        } else {
+            float::encode(number, width)
+        };
+        return Ok(Operand::Const(bits | u64::from(negative) << (width - 1)));
+    }
+    if let Some(&(reg, dwords, _)) = NAMED.iter().find(|named| named.2 == word) {
+        return Ok(Operand::Reg(
+            reg,
+            if dwords == 0 { wanted.bits.div_ceil(32) as u8 } else { dwords },
+        ));
+    }
+    let (file, digits) =
+        word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
+    let (base, count) = match file {
+        "off" if digits.is_empty() => return Ok(Operand::Off),
+        "v" => (256, 256),
+        "s" => (0, i64::from(Reg::FLAT_SCRATCH.0)),
+        "ttmp" => (108, 16),
+        _ => return Err(start.error("expected a register or a number")),
+    };
+    let (first, last) = if digits.is_empty() {
+        cursor.expect("[")?;
+        let first = cursor.integer_in(0, count - 1)?;
+        let last = if cursor.eat(":") {
+            cursor.integer_in(first, (first + 31).min(count - 1))?
+        } else {
+            first
+        };
+        cursor.expect("]").map(|()| (first, last))?
+    } else {
+        let index = digits.parse().ok().filter(|index| *index < count);
+        index.map(|index| (index, index)).ok_or_else(|| start.error("there is no such register"))?
+    };
+    Ok(Operand::Reg(Reg((base + first) as u16), (last - first + 1) as u8))
+}
+
+/// An integer that is not inline is a literal dword, which a 64-bit operand then extends its own way.
+fn integer_constant(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> {
+    if wanted.bits < 64 {
+        let bits = wanted.bits.max(16);
+        return Ok(Operand::Const(cursor.integer_in(-(1 << (bits - 1)), (1 << bits) - 1)? as u64));
+    }
+    let value = cursor.integer()?;
+    let is_dword = (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&value);
+    Ok(if is_dword && !wanted.is_inline(value as u64) {
+        Operand::Literal(value as u32)
+    } else {
+        Operand::Const(value as u64)
+    })
+}
