@@ -6,6 +6,8 @@ mod hazards;
 mod jumps;
 mod line;
 mod relax;
+#[cfg(test)]
+mod tests;
 mod waits;
 
 use egisel_gcn::abi::{FunctionInfo, SymbolId};

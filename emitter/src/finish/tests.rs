@@ -1,0 +1,194 @@
+//! Each pass alone, on assembly text. A `|` starts a block, and `-> n` is a branch's target.
+
+use egisel_gcn::{Target, asm};
+
+use super::{Block, Line, Tag, hazards, jumps, waits};
+
+fn target() -> Target {
+    Target::by_name("gfx900").unwrap()
+}
+
+fn parse(text: &str) -> Vec<Block> {
+    let line = |text: &str| {
+        let (text, tag) = match text.split_once(" -> ") {
+            Some((opcode, block)) => (format!("{opcode} 0"), Tag::Branch(block.parse().unwrap())),
+            None => (text.to_owned(), Tag::Plain),
+        };
+        Line { inst: asm::parse(&target(), &text).unwrap()[0], tag }
+    };
+    let block = |text: &str| {
+        text.lines().map(str::trim).filter(|text| !text.is_empty()).map(line).collect()
+    };
+    text.split('|').map(block).collect()
+}
+
+fn show(blocks: &[Block]) -> Vec<Vec<String>> {
+    let line = |line: &Line| format!("{} {:?}", line.inst.display(&target()), line.target());
+    blocks.iter().map(|block| block.iter().map(line).collect()).collect()
+}
+
+/// The pass must put back exactly the lines that start with `+`.
+#[track_caller]
+fn assert_inserts(pass: impl Fn(&mut [Block]), text: &str) {
+    let without: Vec<&str> = text.lines().filter(|line| !line.trim().starts_with('+')).collect();
+    let mut blocks = parse(&without.join("\n"));
+    pass(&mut blocks);
+    assert_eq!(show(&blocks), show(&parse(&text.replace("+ ", ""))));
+}
+
+#[test]
+fn a_wait_leaves_later_operations_outstanding() {
+    assert_inserts(
+        waits::insert,
+        "global_load_dword v0, v[8:9], off
+         global_store_dword v[8:9], v7, off
+         global_store_dword v[8:9], v6, off
+         + s_waitcnt vmcnt(2)
+         v_mov_b32 v1, v0",
+    );
+}
+
+#[test]
+fn overwriting_a_result_waits_unless_the_writer_returns_later() {
+    assert_inserts(
+        waits::insert,
+        "global_load_dword v0, v[8:9], off
+         global_load_dword v0, v[6:7], off
+         + s_waitcnt vmcnt(0)
+         ds_read_b32 v0, v1
+         + s_waitcnt lgkmcnt(0)
+         v_mov_b32 v0, 1",
+    );
+}
+
+#[test]
+fn scalar_and_flat_loads_return_in_any_order() {
+    assert_inserts(
+        waits::insert,
+        "s_load_dword s0, s[4:5], 0
+         ds_write_b32 v0, v1
+         + s_waitcnt lgkmcnt(0)
+         s_mov_b32 s1, s0
+         global_load_dword v0, v[8:9], off
+         flat_store_dword v[8:9], v7
+         + s_waitcnt vmcnt(0)
+         v_mov_b32 v1, v0",
+    );
+}
+
+#[test]
+fn the_path_with_the_fewest_later_operations_decides() {
+    assert_inserts(
+        waits::insert,
+        "global_load_dword v0, v[8:9], off
+         global_store_dword v[8:9], v7, off
+         s_cbranch_scc0 -> 2
+         | global_store_dword v[8:9], v6, off
+         |
+         + s_waitcnt vmcnt(1)
+         v_mov_b32 v1, v0",
+    );
+}
+
+#[test]
+fn a_load_is_waited_for_round_a_back_edge() {
+    assert_inserts(
+        waits::insert,
+        "s_nop 0
+         |
+         + s_waitcnt lgkmcnt(1)
+         v_add_u32 v1, v0, v1
+         ds_read_b32 v0, v2
+         ds_write_b32 v2, v1
+         s_cbranch_scc0 -> 1
+         | s_endpgm",
+    );
+}
+
+#[test]
+fn an_age_beyond_the_counter_still_waits() {
+    let writes = "ds_write_b32 v2, v1\n".repeat(20);
+    let text = format!("ds_read_b32 v0, v2\n{writes}+ s_waitcnt lgkmcnt(14)\nv_mov_b32 v1, v0");
+    assert_inserts(waits::insert, &text);
+}
+
+#[test]
+fn an_export_keeps_its_sources_until_it_is_done() {
+    assert_inserts(
+        waits::insert,
+        "exp param0 v0, v1, v2, v3
+         v_mov_b32 v4, v0
+         + s_waitcnt expcnt(0)
+         v_mov_b32 v1, 0",
+    );
+}
+
+#[test]
+fn a_store_does_not_overtake_a_scalar_load_of_writable_memory() {
+    let pass = |blocks: &mut [Block]| {
+        blocks[0][0].tag = Tag::ReadsWritable;
+        waits::insert(blocks);
+    };
+    assert_inserts(
+        pass,
+        "s_load_dword s0, s[4:5], 0
+         ds_write_b32 v0, v1
+         + s_waitcnt lgkmcnt(0)
+         global_store_dword v[8:9], v7, off",
+    );
+}
+
+#[test]
+fn a_hazard_is_followed_along_a_branch() {
+    assert_inserts(
+        |blocks| hazards::insert(blocks, &target()),
+        "v_readfirstlane_b32 s0, v0
+         s_cbranch_scc0 -> 2
+         | s_nop 7
+         |
+         + s_nop 3
+         global_load_dword v1, v2, s[0:1]",
+    );
+}
+
+#[test]
+fn a_run_of_loads_is_broken_only_where_it_could_not_be_replayed() {
+    let text = "global_load_dword v0, v[8:9], off
+                global_load_dword v1, v[6:7], off
+                + s_nop 0
+                global_load_dword v8, v[6:7], off";
+    assert_inserts(|blocks| hazards::insert(blocks, &target()), text);
+    let without_xnack = Target::by_name("gfx900:xnack-").unwrap();
+    assert_inserts(
+        |blocks| hazards::insert(blocks, &without_xnack),
+        &text.replace("+ s_nop 0", ""),
+    );
+}
+
+#[track_caller]
+fn assert_simplifies(before: &str, after: &str) {
+    let mut blocks = parse(before);
+    jumps::simplify(&mut blocks);
+    assert_eq!(show(&blocks), show(&parse(after)));
+}
+
+#[test]
+fn a_branch_over_a_jump_becomes_its_opposite() {
+    assert_simplifies(
+        "s_nop 0 \n s_branch -> 1 | s_nop 1 \n s_cbranch_execz -> 3 \n s_branch -> 2 | s_branch -> 1 | | s_endpgm",
+        "s_nop 0 | s_nop 1 \n s_cbranch_execnz -> 1 \n s_endpgm",
+    );
+}
+
+#[test]
+fn a_jump_to_the_end_of_the_program_ends_it() {
+    assert_simplifies(
+        "s_cbranch_scc0 -> 2 | s_nop 1 \n s_branch -> 3 | s_nop 2 | s_endpgm",
+        "s_cbranch_scc0 -> 1 \n s_nop 1 \n s_endpgm | s_nop 2 \n s_endpgm",
+    );
+}
+
+#[test]
+fn an_empty_endless_loop_stays() {
+    assert_simplifies("s_nop 0 | s_branch -> 2 | s_branch -> 1", "s_nop 0 | s_branch -> 1");
+}
