@@ -55,10 +55,12 @@ pub struct Data {
     pub pointers: Vec<DataPointer>,
 }
 
-/// A 64-bit address stored in a variable.
+/// An address stored in a variable.
 #[derive(Clone, Copy, Debug)]
 pub struct DataPointer {
     pub offset: u64,
+    /// 8, or 4 for the low half.
+    pub bytes: u8,
     pub symbol: SymbolId,
     pub addend: i64,
 }
@@ -81,6 +83,10 @@ pub struct FunctionInfo {
     pub waves: Option<(u32, u32)>,
     /// The hardware inputs that this function or anything that it calls may read.
     pub inputs: Vec<Input>,
+    /// The statements that [`Special::Assembly`](crate::mir::Special::Assembly) numbers.
+    pub assembly: Vec<crate::mir::Assembly>,
+    /// The callees that take `inreg` words, and how many: those come first in a call.
+    pub scalar_arguments: Vec<(SymbolId, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -91,6 +97,28 @@ pub enum Convention {
         parameters: u32,
         results: u32,
     },
+    Shader(Shader),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shader {
+    pub stage: Stage,
+    /// How many words arrive from `s0` on, and how many from `v0` on.
+    pub scalar_parameters: u32,
+    pub parameters: u32,
+    /// The first this many returned words go from `s0` on, and the rest from `v0` on.
+    pub scalar_results: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Pixel,
+    Compute,
+    Vertex,
+    Geometry,
+    Hull,
+    Export,
+    Local,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -153,6 +181,8 @@ pub enum Input {
     FrameBase,
     /// One 32-bit word of a callable function's parameters, in a vector register.
     Parameter(u32),
+    /// One word of the `inreg` parameters, which are numbered apart, in a scalar register.
+    ScalarParameter(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,11 +7,17 @@
 //!
 //! The control-flow graph is reducible, every block is reachable, and at most one returns. A block
 //! comes after its predecessors, but for back edges; the blocks of a loop are consecutive. Each
-//! loop has a preheader, whose only successor is the header. No branch has one block as both its
+//! loop's header has two predecessors: first a preheader, which has no other successor, and then
+//! the loop's last block. No branch has one block as both its
 //! targets. Where lanes may leave a loop at different times, a value that is defined in it reaches
 //! uses outside only through a divergent phi in an exit block.
 
-use egisel_gcn::abi::{Access, AccessId, FunctionInfo, Input, Linkage, SymbolId, Sync};
+mod display;
+mod validate;
+
+use crate::Pos;
+use egisel_gcn::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
+use egisel_gcn::mir::Special;
 pub use egisel_rule_lang::Flags;
 use smallvec::SmallVec;
 
@@ -27,16 +33,11 @@ pub struct Value(pub u32);
 pub struct NameId(pub u32);
 
 #[derive(Clone, Debug)]
-pub struct Module {
-    pub linkage: Linkage,
-    pub functions: Vec<Function>,
-}
-
-#[derive(Clone, Debug)]
 pub struct Function {
     pub info: FunctionInfo,
     pub blocks: Vec<Block>,
-    /// Constants and `Undef` need be in no block. Any other node that is in none is dead.
+    /// Constants and `Undef` are in no block, and every other node is in one. Arguments come before
+    /// their users, but for those of phis.
     pub nodes: Vec<Node>,
     pub accesses: Vec<Access>,
     pub names: Vec<String>,
@@ -59,7 +60,11 @@ pub struct Block {
 #[derive(Clone, Debug)]
 pub enum Terminator {
     Jump(BlockId),
-    Branch { condition: Value, then: BlockId, otherwise: BlockId },
+    Branch {
+        condition: Value,
+        then: BlockId,
+        otherwise: BlockId,
+    },
     /// 32-bit words.
     Return(Vec<Value>),
     Unreachable,
@@ -79,8 +84,8 @@ pub struct Node {
     pub range: (u64, u64),
     /// How many low bits of such a node are known to be zero.
     pub trailing_zeros: u8,
-    /// The line of the source that it comes from.
-    pub line: u32,
+    /// The place in the source that it comes from.
+    pub pos: Pos,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,6 +118,8 @@ pub enum Op {
     Call(Option<SymbolId>),
     /// One 32-bit word of what its argument, a call, returned. These directly follow the call.
     CallResult(u32),
+    /// Keeps its place. Inline assembly gives its results as a call does, but of any width.
+    Special(Special),
 }
 
 /// Each is the operator of `rules/operators.rules` whose name is the variant's in lower case.
@@ -166,3 +173,81 @@ pub enum Memory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
 pub enum Atomic { Swap, Add, Sub, And, Or, Xor, SMin, SMax, UMin, UMax, Inc, Dec, FAdd }
+
+impl BlockId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Terminator {
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> + use<> {
+        let targets = match *self {
+            Terminator::Jump(target) => [Some(target), None],
+            Terminator::Branch { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Terminator::Return(_) | Terminator::Unreachable => [None, None],
+        };
+        targets.into_iter().flatten()
+    }
+
+    /// The condition, or the results.
+    pub fn values(&self) -> &[Value] {
+        match self {
+            Terminator::Branch { condition, .. } => std::slice::from_ref(condition),
+            Terminator::Return(words) => words,
+            Terminator::Jump(_) | Terminator::Unreachable => &[],
+        }
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [Value] {
+        match self {
+            Terminator::Branch { condition, .. } => std::slice::from_mut(condition),
+            Terminator::Return(words) => words,
+            Terminator::Jump(_) | Terminator::Unreachable => &mut [],
+        }
+    }
+
+    pub(crate) fn for_each_target(&mut self, mut visit: impl FnMut(&mut BlockId)) {
+        match self {
+            Terminator::Jump(target) => visit(target),
+            Terminator::Branch { then, otherwise, .. } => {
+                [then, otherwise].into_iter().for_each(visit)
+            }
+            Terminator::Return(_) | Terminator::Unreachable => {}
+        }
+    }
+}
+
+impl Pure {
+    pub(crate) fn commutes(self) -> bool {
+        use Pure::*;
+        matches!(self, Add | Mul | UMulHi | SMulHi | And | Or | Xor | Eq | Ne)
+    }
+
+    pub(crate) fn shifts(self) -> bool {
+        matches!(self, Pure::Shl | Pure::LShr | Pure::AShr)
+    }
+
+    pub(crate) fn compares(self) -> bool {
+        use Pure::*;
+        matches!(self, Eq | Ne | ULt | ULe | SLt | SLe)
+            || matches!(self, FOeq | FOne | FOlt | FOle | FOrd | FUno | FUeq | FUne | FUlt | FUle)
+    }
+}
+
+impl Memory {
+    pub fn is_load(self) -> bool {
+        use Memory::*;
+        matches!(self, Load | LoadU8 | LoadI8 | LoadU16 | LoadI16 | LoadPair)
+    }
+
+    pub fn is_store(self) -> bool {
+        matches!(self, Memory::Store | Memory::Store8 | Memory::Store16 | Memory::StorePair)
+    }
+}

@@ -1,1 +1,93 @@
-//! Lowers LLVM IR to the flat form.
+//! Lowers LLVM IR to the [flat form](crate::flat).
+//!
+//! A [`Plan`] settles what concerns the whole module. It then lowers each function by itself, so
+//! that several can be lowered at once.
+
+mod address;
+mod arguments;
+mod bits;
+mod branches;
+mod calls;
+mod cfg;
+mod clobber;
+mod close;
+mod data;
+mod divergence;
+mod facts;
+mod finish;
+mod fold;
+mod graph;
+mod group;
+mod irreducible;
+mod kernel;
+mod lds;
+mod markers;
+mod merge;
+mod origin;
+mod place;
+mod plan;
+mod promote;
+mod shape;
+mod space;
+mod translate;
+mod usage;
+mod users;
+
+pub use plan::Plan;
+
+use crate::{Error, FuncId, Result, flat};
+use egisel_gcn::abi::Convention;
+use shape::Shape;
+
+/// Each round of promotion can uncover allocas whose addresses were kept in others.
+const PROMOTION_ROUNDS: usize = 4;
+
+impl Plan<'_> {
+    /// Lowers one of [`Plan::functions`].
+    pub fn lower(&self, id: FuncId) -> Result<flat::Function> {
+        let mut info = self.info(id)?;
+        let (mut graph, places) = translate::translate(self, id, &mut info)?;
+        let g = &mut graph;
+        g.simplify();
+        origin::trace_addresses(g);
+        for _ in 0..if self.optimize { PROMOTION_ROUNDS } else { 0 } {
+            if !promote::promote_allocas(g) {
+                break;
+            }
+            g.simplify();
+            origin::trace_addresses(g);
+        }
+        markers::remove_markers(g, &mut info).map_err(|bytes| {
+            let limit = facts::PRIVATE_LIMIT;
+            Error::new(
+                places[0],
+                format!("the allocas take {bytes} bytes, and a work-item has {limit}"),
+            )
+        })?;
+        merge::split_doublewords(g);
+        let mut kernarg_bytes = 0;
+        if let Convention::Kernel(kernel) = &info.convention {
+            arguments::gather_arguments(g, kernel);
+            kernarg_bytes = kernel.kernarg_bytes;
+        }
+        g.simplify();
+        let mut shape = Shape::impose(g);
+        if self.optimize {
+            address::expose_offsets(g);
+        }
+        g.sweep();
+        if self.module.function(id).is_kernel() {
+            clobber::mark_unclobbered(g, &shape);
+        }
+        divergence::analyse(g, &shape);
+        if self.optimize && branches::remove_branches(g, &shape) {
+            g.simplify();
+            shape = Shape::impose(g);
+        }
+        merge::merge_accesses(g, &self.target, kernarg_bytes);
+        finish::fit_results(g);
+        let function = finish::finish(graph, &shape, &places, info);
+        debug_assert_eq!(function.validate(), Ok(()), "in `{}`", self.module.function(id).name);
+        Ok(function)
+    }
+}

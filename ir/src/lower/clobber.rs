@@ -1,0 +1,91 @@
+//! Finds the global loads of a kernel that nothing before them can have written to, which the
+//! scalar cache may serve, and those that nothing at all writes to.
+
+use super::graph::{Graph, Op};
+use super::shape::Shape;
+use crate::flat::Value;
+use egisel_gcn::abi::{Ordering, Scope, Space, Sync};
+
+/// A set of classes, each standing for all that are the same modulo 64.
+type Classes = u64;
+
+fn classes(class: Option<u32>) -> Classes {
+    class.map_or(Classes::MAX, |class| 1 << (class % 64))
+}
+
+/// What may be seen to change in global memory when this node runs.
+fn changes(graph: &Graph, value: Value) -> Classes {
+    let acquires = |sync: Sync, least: Scope| {
+        sync.scope >= least
+            && !matches!(
+                sync.ordering,
+                Ordering::NotAtomic | Ordering::Monotonic | Ordering::Release
+            )
+    };
+    let everything_if = |condition| if condition { Classes::MAX } else { 0 };
+    match graph[value].op {
+        Op::Call(_) => Classes::MAX,
+        // What a barrier shows, the group's own stores wrote, and those count by themselves.
+        Op::Fence(sync) => everything_if(acquires(sync, Scope::Agent)),
+        Op::Pinned(name) => {
+            let name = &graph.names[name.0 as usize];
+            everything_if(
+                graph[value].kept && !name.ends_with("barrier") && !name.ends_with("trap"),
+            )
+        }
+        _ => match graph.access(value) {
+            Some((_, access)) if acquires(access.sync, Scope::Wavefront) => Classes::MAX,
+            Some((kind, access))
+                if !kind.is_load() && matches!(access.space, Space::Global | Space::Flat) =>
+            {
+                classes(access.class)
+            }
+            _ => 0,
+        },
+    }
+}
+
+pub fn mark_unclobbered(graph: &mut Graph, shape: &Shape) {
+    let own: Vec<Classes> = graph
+        .blocks
+        .iter()
+        .map(|block| block.body.iter().fold(0, |all, &value| all | changes(graph, value)))
+        .collect();
+    let anywhere = own.iter().fold(0, |all, own| all | own);
+    // With atomics, work-items on different paths can order their accesses by way of a fence.
+    let signals = graph
+        .blocks
+        .iter()
+        .flat_map(|block| &block.body)
+        .any(|&v| graph.access(v).is_some_and(|a| a.1.is_atomic()));
+    let mut in_loop = vec![0; own.len()];
+    for block in graph.block_ids().rev() {
+        let parent =
+            if shape.is_header(block) { shape.loop_of(shape.preheader(block)) } else { None };
+        shape.loop_of(block).inspect(|header| in_loop[header.index()] |= own[block.index()]);
+        parent.inspect(|parent| in_loop[parent.index()] |= in_loop[block.index()]);
+    }
+    let mut after = vec![0; own.len()];
+    for block in graph.block_ids() {
+        let mut changed = graph[block]
+            .predecessors
+            .iter()
+            .fold(in_loop[block.index()], |all, from| all | after[from.index()]);
+        for i in 0..graph[block].body.len() {
+            let value = graph[block].body[i];
+            changed |= changes(graph, value);
+            if signals && matches!(graph[value].op, Op::Fence(_)) {
+                changed |= anywhere;
+            }
+            if graph
+                .access(value)
+                .is_some_and(|(kind, a)| kind.is_load() && a.is_plain() && a.space == Space::Global)
+            {
+                let access = graph.access_mut(value);
+                access.unclobbered |= changed & classes(access.class) == 0;
+                access.invariant |= anywhere & classes(access.class) == 0;
+            }
+        }
+        after[block.index()] = changed;
+    }
+}

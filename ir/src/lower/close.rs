@@ -1,0 +1,87 @@
+//! Closes loops: a value that is defined in one reaches uses outside it only through phis.
+
+use super::graph::{Graph, Op, Values};
+use super::place::Placement;
+use super::shape::Shape;
+use crate::flat::{BlockId, Value};
+use rustc_hash::FxHashMap;
+
+pub fn close_loops(graph: &mut Graph, shape: &Shape) -> Placement {
+    let placement = Placement::new(graph, shape);
+    if !shape.has_loops() {
+        return placement;
+    }
+    let mut closer =
+        Closer { graph, shape, placement, exits: FxHashMap::default(), open: Vec::new() };
+    for value in std::mem::take(&mut closer.placement.order) {
+        closer.close_arguments(value);
+    }
+    for block in closer.graph.block_ids() {
+        for i in 0..closer.graph[block].end.values().len() {
+            let value = closer.seen_from(closer.graph[block].end.values()[i], block);
+            closer.graph[block].end.values_mut()[i] = value;
+        }
+    }
+    while let Some(phi) = closer.open.pop() {
+        closer.close_arguments(phi);
+    }
+    graph.refresh();
+    Placement::new(graph, shape)
+}
+
+struct Closer<'a> {
+    graph: &'a mut Graph,
+    shape: &'a Shape,
+    placement: Placement,
+    exits: FxHashMap<(Value, BlockId), Value>,
+    /// New phis, whose own arguments are yet to be closed.
+    open: Vec<Value>,
+}
+
+impl Closer<'_> {
+    fn close_arguments(&mut self, value: Value) {
+        let (block, op) = (self.placement.block(value), self.graph[value].op);
+        let mut args = self.graph[value].args.clone();
+        for (i, arg) in args.iter_mut().enumerate() {
+            let user = if op == Op::Phi { self.graph[block].predecessors[i] } else { block };
+            *arg = self.seen_from(*arg, user);
+        }
+        if !op.floats() {
+            self.graph[value].args = args;
+        } else if args != self.graph[value].args {
+            // A copy that is not shared: refreshing gives it its own arguments' replacements.
+            self.graph.stamp = self.graph[value].stamp;
+            let closed = self.graph.push(op, self.graph[value].bits, &args);
+            self.graph[closed].flags = self.graph[value].flags;
+            self.graph[closed].facts = self.graph[value].facts;
+            self.graph.replace(value, closed);
+        }
+    }
+
+    /// What stands for `value` in the block `user`.
+    fn seen_from(&mut self, mut value: Value, user: BlockId) -> Value {
+        loop {
+            let home = self.shape.loop_of(self.placement.block(value));
+            let Some(header) = home.filter(|&header| !self.shape.holds(header, user)) else {
+                return value;
+            };
+            // The first block after the loop that dominates the use: an exit, or a join of exits.
+            let exit = self.shape.dominators.highest_after(user, self.shape.latch(header));
+            value = match self.exits.get(&(value, exit)) {
+                Some(&phi) => phi,
+                None => self.new_phi(value, exit),
+            };
+        }
+    }
+
+    fn new_phi(&mut self, value: Value, exit: BlockId) -> Value {
+        let args = Values::from_elem(value, self.graph[exit].predecessors.len());
+        self.graph.stamp = self.graph[value].stamp;
+        let phi = self.graph.new_phi(exit, self.graph[value].bits, &args);
+        self.graph[phi].facts = self.graph[value].facts;
+        self.placement.set(phi, exit);
+        self.exits.insert((value, exit), phi);
+        self.open.push(phi);
+        phi
+    }
+}

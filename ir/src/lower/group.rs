@@ -1,0 +1,117 @@
+//! Sorts a block's loads and stores into groups that share a base and can be brought together:
+//! loads at the first of them, and stores at the last.
+
+use super::graph::{Access, Graph, Op};
+use crate::flat::{BlockId, Value};
+use egisel_gcn::abi::Space;
+
+/// Limits that keep the search linear.
+const MOST_OPEN: usize = 32;
+const MOST_CHECKED: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub value: Value,
+    /// Its place in the block's body.
+    pub position: usize,
+    pub access: Access,
+    pub base: Value,
+    pub offset: i64,
+}
+
+impl Member {
+    pub fn end(&self) -> i64 {
+        self.offset + i64::from(self.access.bytes)
+    }
+
+    fn may_overlap(&self, other: &Member) -> bool {
+        let apart = self.end() <= other.offset || other.end() <= self.offset;
+        self.access.may_alias(&other.access) && !(self.base == other.base && apart)
+    }
+}
+
+/// What the members of a group have in common.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Kind {
+    pub is_load: bool,
+    pub base: Value,
+    pub space: Space,
+    /// The address is uniform, and the memory has not changed.
+    pub is_scalar: bool,
+    invariant: bool,
+    nontemporal: bool,
+    /// The parts of a volatile access join each other and nothing else.
+    volatile: Option<u32>,
+}
+
+pub struct Group {
+    pub kind: Kind,
+    pub members: Vec<Member>,
+    /// The stores that a load would have to pass to join.
+    passed: Vec<Member>,
+}
+
+pub fn find_groups(graph: &mut Graph, block: BlockId) -> Vec<Group> {
+    let (mut open, mut closed): (Vec<Group>, Vec<Group>) = (Vec::new(), Vec::new());
+    for position in 0..graph[block].body.len() {
+        let value = graph[block].body[position];
+        let Some((kind, member)) = member(graph, value, position) else {
+            let is_inert = matches!(graph[value].op, Op::Pinned(_)) && !graph[value].kept;
+            // Loads stay below a call, or their results would have to survive it.
+            let is_call = matches!(graph[value].op, Op::Call(_));
+            closed.extend(
+                open.extract_if(.., |group| is_call || !(is_inert || group.kind.invariant)),
+            );
+            continue;
+        };
+        closed.extend(open.extract_if(.., |group| {
+            let is_own = group.kind == kind;
+            if !is_own && (kind.volatile.is_some() || group.kind.volatile.is_some()) {
+                return !group.kind.invariant;
+            }
+            if !group.kind.is_load {
+                return group.members.len() >= MOST_CHECKED
+                    || group.members.iter().any(|other| other.may_overlap(&member));
+            }
+            let (a, b) = (group.kind.space, kind.space);
+            if !kind.is_load
+                && !group.kind.invariant
+                && (a == b || a == Space::Flat || b == Space::Flat)
+            {
+                group.passed.push(member);
+            }
+            group.passed.len() > MOST_CHECKED
+                || (is_own && group.passed.iter().any(|store| store.may_overlap(&member)))
+        }));
+        match open.iter_mut().find(|group| group.kind == kind) {
+            Some(group) => group.members.push(member),
+            None => open.push(Group { kind, members: vec![member], passed: Vec::new() }),
+        }
+        if open.len() > MOST_OPEN {
+            closed.push(open.remove(0));
+        }
+    }
+    closed.append(&mut open);
+    closed
+}
+
+fn member(graph: &mut Graph, value: Value, position: usize) -> Option<(Kind, Member)> {
+    let (memory, &access) = graph.access(value).filter(|(_, access)| !access.is_atomic())?;
+    let (mut base, mut offset) = graph.base_and_offset(graph[value].args[0]);
+    // Offsets this far apart never merge, and might wrap round to overlap.
+    if offset.unsigned_abs() >= 1 << 30 {
+        (base, offset) = (graph[value].args[0], 0);
+    }
+    let is_unchanged =
+        memory.is_load() && !access.volatile && (access.invariant || access.unclobbered);
+    let kind = Kind {
+        is_load: memory.is_load(),
+        base,
+        space: access.space,
+        is_scalar: is_unchanged && access.space == Space::Global && !graph[base].divergent,
+        invariant: access.invariant,
+        nontemporal: access.nontemporal,
+        volatile: access.volatile.then_some(graph[value].stamp),
+    };
+    Some((kind, Member { value, position, access, base, offset }))
+}

@@ -1,0 +1,68 @@
+//! Finds a block for each floating node: the latest that dominates its uses, but outside any loop
+//! in which it does not vary.
+
+use super::cfg::{ENTRY, NO_BLOCK};
+use super::graph::{Graph, Op};
+use super::shape::Shape;
+use crate::flat::{BlockId, Value};
+
+pub struct Placement {
+    /// As [`Graph::live_nodes`] gives them.
+    pub order: Vec<Value>,
+    blocks: Vec<BlockId>,
+}
+
+impl Placement {
+    pub fn new(graph: &Graph, shape: &Shape) -> Self {
+        let order = graph.live_nodes();
+        let mut earliest = vec![ENTRY; graph.nodes.len()];
+        let mut blocks = vec![NO_BLOCK; graph.nodes.len()];
+        let used_in = |blocks: &mut [BlockId], value: Value, block: BlockId| {
+            if graph[value].op.floats() {
+                let known = &mut blocks[value.index()];
+                *known =
+                    if *known == NO_BLOCK { block } else { shape.dominators.common(*known, block) };
+            }
+        };
+        for id in graph.block_ids() {
+            let block = &graph[id];
+            for &value in block.phis.iter().chain(&block.body) {
+                (earliest[value.index()], blocks[value.index()]) = (id, id);
+            }
+            for &phi in &block.phis {
+                for (&arg, &from) in graph[phi].args.iter().zip(&block.predecessors) {
+                    used_in(&mut blocks, arg, from);
+                }
+            }
+            block.end.values().iter().for_each(|&value| used_in(&mut blocks, value, id));
+        }
+        for &value in order.iter().filter(|&&value| graph[value].op.floats()) {
+            let args = graph[value].args.iter().map(|arg| earliest[arg.index()]);
+            earliest[value.index()] = args.max().unwrap_or(ENTRY);
+        }
+        for &value in order.iter().rev().filter(|&&value| graph[value].op != Op::Phi) {
+            let mut block = blocks[value.index()];
+            if graph[value].op.floats() && graph[value].args.is_empty() {
+                block = ENTRY;
+            }
+            while let Some(header) = shape.loop_of(block).filter(|&h| earliest[value.index()] < h) {
+                block = shape.preheader(header);
+            }
+            blocks[value.index()] = block;
+            graph[value].args.iter().for_each(|&arg| used_in(&mut blocks, arg, block));
+        }
+        Placement { order, blocks }
+    }
+
+    pub fn block(&self, value: Value) -> BlockId {
+        self.blocks[value.index()]
+    }
+
+    /// Records where a node that was made afterwards is.
+    pub fn set(&mut self, value: Value, block: BlockId) {
+        if self.blocks.len() <= value.index() {
+            self.blocks.resize(value.index() + 1, NO_BLOCK);
+        }
+        self.blocks[value.index()] = block;
+    }
+}

@@ -1,0 +1,324 @@
+//! The module-level step: symbols, data, LDS, the call graph and each function's properties.
+
+use super::calls::CallGraph;
+use super::data::Initialiser;
+use super::kernel;
+use super::lds::{LdsLayout, is_lds};
+use super::space::space_numbered;
+use crate::{self as ir, Error, FuncId, GlobalId, Metadata, Module, Result};
+use egisel_gcn::Target;
+use egisel_gcn::abi::{
+    Binding, Convention, FloatMode, FunctionInfo, Input, Linkage, Space, Symbol, SymbolId,
+    SymbolKind, Visibility,
+};
+
+/// Everything about a module that lowering its functions, one apart from another, needs.
+pub struct Plan<'a> {
+    pub(super) module: &'a Module,
+    pub(super) target: Target,
+    pub(super) optimize: bool,
+    linkage: Linkage,
+    functions: Vec<FuncId>,
+    calls: CallGraph,
+    lds: LdsLayout,
+    function_symbols: Vec<Option<SymbolId>>,
+    global_symbols: Vec<Option<SymbolId>>,
+    group_sizes: Vec<(u32, u32)>,
+}
+
+/// Where a variable is.
+pub(super) enum Home {
+    Symbol(SymbolId),
+    Lds(u32),
+    /// LDS that no kernel of the module allocates for this function.
+    Nowhere,
+}
+
+impl<'a> Plan<'a> {
+    /// Without `optimize`, lowering leaves out the passes that only improve the code.
+    pub fn new(module: &'a Module, target: &Target, optimize: bool) -> Result<Self> {
+        if let Some((_, pos)) = module.module_asm.iter().find(|line| !line.0.trim().is_empty()) {
+            return Err(Error::new(*pos, "`module asm` is not supported"));
+        }
+        if let Some(alias) = module.aliases.iter().find(|alias| !alias.linkage.is_local()) {
+            return Err(Error::new(
+                alias.pos,
+                format!("exporting the alias `{}` is not supported", alias.name),
+            ));
+        }
+        let calls = CallGraph::new(module);
+        let version =
+            module.flag("amdhsa_code_object_version").and_then(Metadata::as_int).unwrap_or(600);
+        if !matches!(version, 500 | 600) {
+            let message =
+                format!("code object version {} is not supported; 5 and 6 are", version / 100);
+            return Err(Error::new(ir::Pos(0), message));
+        }
+        let mut plan = Plan {
+            module,
+            target: target.clone(),
+            optimize,
+            linkage: Linkage { symbols: Vec::new(), code_object_version: version as u32 / 100 },
+            functions: Vec::new(),
+            lds: LdsLayout::new(module, &calls, target.lds_bytes)?,
+            function_symbols: vec![None; module.functions.len()],
+            global_symbols: vec![None; module.globals.len()],
+            group_sizes: group_sizes(module, &calls, target.max_group_size)?,
+            calls,
+        };
+        plan.name_functions();
+        plan.name_variables()?;
+        Ok(plan)
+    }
+
+    pub fn linkage(&self) -> &Linkage {
+        &self.linkage
+    }
+
+    /// The functions to compile, in the module's order.
+    pub fn functions(&self) -> &[FuncId] {
+        &self.functions
+    }
+
+    fn add_symbol(
+        &mut self,
+        name: &str,
+        linkage: ir::Linkage,
+        visibility: ir::Visibility,
+        is_near: bool,
+    ) -> SymbolId {
+        let binding = match linkage {
+            ir::Linkage::Private | ir::Linkage::Internal => Binding::Local,
+            ir::Linkage::External | ir::Linkage::AvailableExternally | ir::Linkage::Appending => {
+                Binding::Global
+            }
+            _ => Binding::Weak,
+        };
+        let visibility = match visibility {
+            ir::Visibility::Default if is_near && binding == Binding::Global => {
+                Visibility::Protected
+            }
+            ir::Visibility::Default => Visibility::Default,
+            ir::Visibility::Hidden => Visibility::Hidden,
+            ir::Visibility::Protected => Visibility::Protected,
+        };
+        self.linkage.symbols.push(Symbol {
+            name: name.into(),
+            binding,
+            visibility,
+            kind: SymbolKind::External,
+        });
+        SymbolId(self.linkage.symbols.len() as u32 - 1)
+    }
+
+    fn name_functions(&mut self) {
+        for id in self.module.function_ids() {
+            let f = self.module.function(id);
+            if self.calls.needed[id.index()] && f.intrinsic.is_none() {
+                let is_defined =
+                    !f.is_declaration() && f.linkage != ir::Linkage::AvailableExternally;
+                let symbol =
+                    self.add_symbol(&f.name, f.linkage, f.visibility, is_defined && f.dso_local);
+                self.function_symbols[id.index()] = Some(symbol);
+                if is_defined {
+                    self.linkage.symbols[symbol.0 as usize].kind = SymbolKind::Function;
+                    self.functions.push(id);
+                }
+            }
+        }
+    }
+
+    fn name_variables(&mut self) -> Result<()> {
+        let mut defined = Vec::new();
+        for (i, global) in self.module.globals.iter().enumerate() {
+            let is_note = matches!(
+                &global.name[..],
+                "llvm.used" | "llvm.compiler.used" | "llvm.global.annotations"
+            ) || global.section.as_deref() == Some("llvm.metadata");
+            if !self.calls.needed_globals[i] || is_lds(global) || is_note {
+                continue;
+            }
+            if global.linkage == ir::Linkage::Appending {
+                return Err(Error::new(global.pos, format!("`{}` is not supported", global.name)));
+            }
+            if !matches!(
+                space_numbered(global.space),
+                Some(Space::Flat | Space::Global | Space::Constant)
+            ) {
+                let message =
+                    format!("variables in address space {} are not supported", global.space);
+                return Err(Error::new(global.pos, message));
+            }
+            let init = global.init.filter(|_| global.linkage != ir::Linkage::AvailableExternally);
+            let symbol = self.add_symbol(
+                &global.name,
+                global.linkage,
+                global.visibility,
+                init.is_some() && global.dso_local,
+            );
+            self.global_symbols[i] = Some(symbol);
+            defined.extend(init.map(|init| (symbol, global, init)));
+        }
+        let initialiser = Initialiser {
+            module: self.module,
+            functions: &self.function_symbols,
+            globals: &self.global_symbols,
+        };
+        for (symbol, global, init) in defined {
+            self.linkage.symbols[symbol.0 as usize].kind =
+                SymbolKind::Data(initialiser.data(global, init)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn function_symbol(&self, id: FuncId) -> Option<SymbolId> {
+        self.function_symbols[id.index()]
+    }
+
+    pub(super) fn is_inlined(&self, id: FuncId) -> bool {
+        self.calls.inlined[id.index()]
+    }
+
+    pub(super) fn home(&self, function: FuncId, id: GlobalId) -> Home {
+        let symbol = self.global_symbols[id.index()].map(Home::Symbol);
+        symbol.or_else(|| self.lds.address(function, id).map(Home::Lds)).unwrap_or(Home::Nowhere)
+    }
+
+    pub(super) fn lds_bytes(&self, id: FuncId) -> u32 {
+        self.lds.size(id)
+    }
+
+    /// The largest work-item id on each axis.
+    pub(super) fn last_ids(&self, id: FuncId) -> [u32; 3] {
+        let any = [self.group_sizes[id.index()].1; 3];
+        self.module
+            .function(id)
+            .required_workgroup_size()
+            .unwrap_or(any)
+            .map(|size| size.max(1) - 1)
+    }
+
+    /// A function's properties as far as its signature and its callees decide them.
+    pub(super) fn info(&self, id: FuncId) -> Result<FunctionInfo> {
+        let (module, function) = (self.module, self.module.function(id));
+        let reads_hidden = |id: FuncId| {
+            self.calls.inputs[id.index()].iter().any(|i| i == Input::HiddenArgumentPointer)
+        };
+        let convention = if function.is_kernel() {
+            let mut is_dynamic = module
+                .globals
+                .iter()
+                .zip(0..)
+                .filter(|(g, _)| is_lds(g) && module.layout(g.ty).size == 0);
+            let dynamic_lds = is_dynamic.any(|(_, i)| self.lds.address(id, GlobalId(i)).is_some());
+            Convention::Kernel(kernel::describe(module, function, reads_hidden(id), dynamic_lds)?)
+        } else {
+            Convention::Callable { parameters: 0, results: 0 }
+        };
+        let waves = function.attrs.get("amdgpu-waves-per-eu").map(|text| {
+            let waves = pair(text, self.target.max_waves)
+                .ok_or_else(|| malformed(function, "amdgpu-waves-per-eu"))?;
+            Ok((waves.0.clamp(1, self.target.max_waves), waves.1.clamp(1, self.target.max_waves)))
+        });
+        Ok(FunctionInfo {
+            symbol: self.function_symbols[id.index()].expect("the function is one to compile"),
+            convention,
+            float_mode: float_mode(function),
+            frame_bytes: 0,
+            frame_align: 4,
+            lds_bytes: self.lds.size(id),
+            group_size: self.group_sizes[id.index()],
+            waves: waves.transpose()?,
+            inputs: self.callee_inputs(id),
+            assembly: Vec::new(),
+            scalar_arguments: Vec::new(),
+        })
+    }
+
+    /// What the calls that stay calls may read.
+    fn callee_inputs(&self, id: FuncId) -> Vec<Input> {
+        let (mut inputs, mut work) = (super::usage::Inputs::default(), vec![id]);
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(caller) = work.pop() {
+            let usage = &self.calls.usages[caller.index()];
+            if usage.calls_indirectly {
+                inputs = super::usage::Inputs::ALL;
+            }
+            for &callee in usage.calls.iter().filter(|&&callee| seen.insert(callee)) {
+                match self.is_inlined(callee) {
+                    true => work.push(callee),
+                    false => inputs.0 |= self.calls.inputs[callee.index()].0,
+                }
+            }
+        }
+        inputs.iter().collect()
+    }
+}
+
+fn malformed(function: &ir::Function, attribute: &str) -> Error {
+    Error::new(function.pos, format!("`{}` has a malformed \"{attribute}\"", function.name))
+}
+
+/// `least,most` or just `least`.
+fn pair(text: &str, most: u32) -> Option<(u32, u32)> {
+    let (least, given) = text.split_once(',').map_or((text, None), |(a, b)| (a, Some(b)));
+    let least = least.trim().parse().ok()?;
+    Some((least, given.map_or(Some(most.max(least)), |text| text.trim().parse().ok())?))
+        .filter(|(a, b)| a <= b)
+}
+
+/// A function that only this module can call runs in the groups of the kernels that reach it.
+fn group_sizes(module: &Module, calls: &CallGraph, limit: u32) -> Result<Vec<(u32, u32)>> {
+    const ATTRIBUTE: &str = "amdgpu-flat-work-group-size";
+    let mut sizes = Vec::with_capacity(module.functions.len());
+    for (function, id) in module.functions.iter().zip(module.function_ids()) {
+        let required = function
+            .required_workgroup_size()
+            .map(|size| size.iter().fold(1u32, |a, &b| a.saturating_mul(b)));
+        let is_private = function.linkage.is_local()
+            && !function.is_kernel()
+            && calls.address_taken.binary_search(&id).is_err();
+        let size = match (required, function.attrs.get(ATTRIBUTE)) {
+            (Some(size), _) if function.is_kernel() => (size, size),
+            _ if is_private || (calls.inlined[id.index()] && !calls.needed[id.index()]) => (1, 1),
+            (_, Some(text)) => pair(text, limit).ok_or_else(|| malformed(function, ATTRIBUTE))?,
+            _ => (1, limit),
+        };
+        if size.1 > limit || size.1 == 0 {
+            return Err(Error::new(
+                function.pos,
+                format!("a work-group has from 1 to {limit} work-items"),
+            ));
+        }
+        sizes.push(size);
+    }
+    let mut work: Vec<FuncId> = module.function_ids().collect();
+    while let Some(caller) = work.pop() {
+        let usage = &calls.usages[caller.index()];
+        let unknown = if usage.calls_indirectly { &calls.address_taken[..] } else { &[] };
+        for &callee in usage.calls.iter().chain(unknown) {
+            if sizes[callee.index()].1 < sizes[caller.index()].1 {
+                sizes[callee.index()].1 = sizes[caller.index()].1;
+                work.push(callee);
+            }
+        }
+    }
+    Ok(sizes)
+}
+
+fn float_mode(function: &ir::Function) -> FloatMode {
+    let keeps = |name| {
+        function
+            .attrs
+            .get(name)
+            .map(|mode| !mode.starts_with("preserve-sign") && !mode.starts_with("positive-zero"))
+    };
+    let flag = |name| function.attrs.get(name).map(|value| value == "true");
+    let general = keeps("denormal-fp-math").unwrap_or(true);
+    FloatMode {
+        denormals_f32: keeps("denormal-fp-math-f32").unwrap_or(general),
+        denormals_f16_f64: general,
+        ieee: flag("amdgpu-ieee").unwrap_or(!function.conv.is_shader()),
+        dx10_clamp: flag("amdgpu-dx10-clamp").unwrap_or(true),
+    }
+}

@@ -1,0 +1,229 @@
+//! Walks a function's LLVM IR once, inlining as it goes, and builds its [`Graph`].
+//!
+//! A source value becomes a list of *parts*: those of each scalar in it, in order. An `i1` and a
+//! `half` are one part of their own width. Any other scalar of up to 32 or 64 bits is one part of
+//! 32 or 64, whose spare high bits are arbitrary, and a wider one is 32-bit words, lowest first.
+
+mod atomic;
+mod call;
+mod control;
+mod counting;
+mod float;
+mod input;
+mod integer;
+mod intrinsic;
+mod memory;
+mod operation;
+mod transfer;
+mod value;
+mod wide;
+
+use super::Plan;
+use super::cfg::{ENTRY, NO_BLOCK};
+use super::graph::{Graph, Values};
+use crate as ir;
+use crate::flat::{BlockId, Terminator, Value};
+use crate::{ConstId, Error, FuncId, GlobalId, Inst, InstId, Pos, Result, Span};
+use egisel_gcn::abi::FunctionInfo;
+use rustc_hash::FxHashMap;
+
+/// The graph, and the place in the source that each stamp stands for.
+pub fn translate(plan: &Plan, id: FuncId, info: &mut FunctionInfo) -> Result<(Graph, Vec<Pos>)> {
+    let function = plan.module.function(id);
+    let mut translator = Translator {
+        plan,
+        module: plan.module,
+        root: id,
+        graph: Graph::new(2 * function.insts.len() + 32),
+        block: ENTRY,
+        frame: Frame::new(function, Vec::new()),
+        places: vec![function.pos],
+        pool: Vec::new(),
+        constants: FxHashMap::default(),
+        globals: FxHashMap::default(),
+        sources: Vec::new(),
+        hidden_offset: 0,
+    };
+    translator.entry(info)?;
+    Ok((translator.graph, translator.places))
+}
+
+struct Translator<'a> {
+    plan: &'a Plan<'a>,
+    module: &'a ir::Module,
+    /// The function that is being compiled.
+    root: FuncId,
+    graph: Graph,
+    /// Where effects go.
+    block: BlockId,
+    frame: Frame<'a>,
+    places: Vec<Pos>,
+    /// The parts of instructions' results.
+    pool: Vec<Value>,
+    constants: FxHashMap<ConstId, Values>,
+    globals: FxHashMap<GlobalId, Value>,
+    /// For each block that has been ended, the source block that it is part of.
+    sources: Vec<ir::BlockId>,
+    /// Where a kernel's hidden arguments start.
+    hidden_offset: u32,
+}
+
+/// One copy of a function's body: the root's, or one that is being inlined.
+struct Frame<'a> {
+    function: &'a ir::Function,
+    arguments: Vec<Values>,
+    results: Vec<Span>,
+    blocks: Vec<BlockId>,
+    source: ir::BlockId,
+    /// Where `ret` goes, and what each of its predecessors returns.
+    exit: BlockId,
+    returned: Vec<Values>,
+}
+
+impl<'a> Frame<'a> {
+    fn new(function: &'a ir::Function, arguments: Vec<Values>) -> Self {
+        Frame {
+            function,
+            arguments,
+            results: Vec::new(),
+            blocks: Vec::new(),
+            source: ir::BlockId::ENTRY,
+            exit: NO_BLOCK,
+            returned: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Translator<'a> {
+    fn refuse<T>(&self, message: impl Into<String>) -> Result<T> {
+        Err(Error::new(self.places[self.graph.stamp as usize], message))
+    }
+
+    fn move_to(&mut self, pos: Pos) {
+        self.graph.stamp = self.places.len() as u32;
+        self.places.push(pos);
+    }
+
+    /// Puts a node at the end of the current block.
+    fn append(&mut self, value: Value) -> Value {
+        self.graph[self.block].body.push(value);
+        value
+    }
+
+    fn end_block(&mut self, end: Terminator) {
+        self.sources.resize(self.graph.blocks.len(), ir::BlockId::ENTRY);
+        self.sources[self.block.index()] = self.frame.source;
+        self.graph.terminate(self.block, end);
+    }
+
+    fn parts(&mut self, value: ir::Value) -> Result<Values> {
+        Ok(match value {
+            ir::Value::Inst(id) => {
+                Values::from_slice(&self.pool[self.frame.results[id.index()].range()])
+            }
+            ir::Value::Arg(index) => self.frame.arguments[index as usize].clone(),
+            ir::Value::Const(id) => self.constant(id)?,
+        })
+    }
+
+    fn type_of(&self, value: ir::Value) -> ir::TypeId {
+        self.module.type_of(self.frame.function, value)
+    }
+
+    /// Translates a body from the current block on, and returns its result.
+    fn body(&mut self, function: &'a ir::Function, arguments: Vec<Values>) -> Result<Values> {
+        let outer = std::mem::replace(&mut self.frame, Frame::new(function, arguments));
+        let order = reverse_postorder(function);
+        self.frame.results = vec![Span::default(); function.insts.len()];
+        self.frame.blocks = vec![NO_BLOCK; function.blocks.len()];
+        self.frame.blocks[0] = self.block;
+        for source in &order[1..] {
+            self.frame.blocks[source.index()] = self.graph.new_block();
+        }
+        self.frame.exit = self.graph.new_block();
+        for &source in &order {
+            (self.frame.source, self.block) = (source, self.frame.blocks[source.index()]);
+            for id in function.block(source).inst_ids() {
+                self.move_to(function.inst(id).pos);
+                let parts = self.instruction(function.inst(id))?;
+                let start = self.pool.len() as u32;
+                self.pool.extend_from_slice(&parts);
+                self.frame.results[id.index()] = Span { start, end: self.pool.len() as u32 };
+            }
+        }
+        let mut incoming = vec![0; function.blocks.len()];
+        for &source in &order {
+            let is_phi = |&id: &InstId| matches!(function.inst(id).op, ir::Op::Phi(_));
+            for id in function.block(source).inst_ids().take_while(is_phi) {
+                self.fill_phi(id, self.frame.blocks[source.index()], &mut incoming)?;
+            }
+        }
+        let frame = std::mem::replace(&mut self.frame, outer);
+        self.block = frame.exit;
+        let widths = self.widths(function.result)?;
+        let phi = |(i, &bits): (usize, &u16)| {
+            let args: Values = frame.returned.iter().map(|parts| parts[i]).collect();
+            if args.len() == 1 { args[0] } else { self.graph.new_phi(frame.exit, bits, &args) }
+        };
+        Ok(widths.iter().enumerate().map(phi).collect())
+    }
+
+    fn fill_phi(&mut self, id: InstId, block: BlockId, incoming: &mut [usize]) -> Result<()> {
+        let (function, phis) = (self.frame.function, self.parts(ir::Value::Inst(id))?);
+        let inst = function.inst(id);
+        self.graph.stamp = phis.first().map_or(0, |&phi| self.graph[phi].stamp);
+        for (i, source) in function.targets(inst).iter().enumerate() {
+            incoming[source.index()] = i;
+        }
+        for i in 0..self.graph[block].predecessors.len() {
+            let source = self.sources[self.graph[block].predecessors[i].index()];
+            let parts = self.parts(function.operands(inst)[incoming[source.index()]])?;
+            for (&phi, part) in phis.iter().zip(parts) {
+                self.graph[phi].args.push(part);
+            }
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: &'a Inst) -> Result<Values> {
+        let operands = self.frame.function.operands(inst);
+        match inst.op {
+            ir::Op::Phi(_) => {
+                let widths = self.widths(inst.ty)?;
+                Ok(widths.iter().map(|&bits| self.graph.new_phi(self.block, bits, &[])).collect())
+            }
+            ir::Op::Alloca { allocated, align } => {
+                self.alloca(inst.ty, allocated, operands[0], align)
+            }
+            ir::Op::Load(access) => self.load(inst, access, operands[0]),
+            ir::Op::Store(access) => self.store(inst, access, operands[0], operands[1]),
+            ir::Op::AtomicRmw(op, access) => self.update(inst, op, access, operands),
+            ir::Op::CmpXchg(failure, access) => {
+                self.compare_exchange(inst, failure, access, operands)
+            }
+            ir::Op::Fence(ordering, scope) => self.fence(ordering, scope),
+            ir::Op::Call(callee, site) => {
+                self.call(inst, callee, self.frame.function.call_site(site))
+            }
+            ir::Op::VaArg => self.refuse("`va_arg` is not supported"),
+            op if op.is_terminator() => self.terminator(inst).map(|()| Values::new()),
+            op => self.operation(op, inst.ty, self.flags(inst), operands),
+        }
+    }
+}
+
+fn reverse_postorder(function: &ir::Function) -> Vec<ir::BlockId> {
+    let mut order = Vec::with_capacity(function.blocks.len());
+    let mut seen = vec![false; function.blocks.len()];
+    let mut stack = vec![(ir::BlockId::ENTRY, false)];
+    while let Some((block, finished)) = stack.pop() {
+        if finished {
+            order.push(block);
+        } else if !std::mem::replace(&mut seen[block.index()], true) {
+            stack.push((block, true));
+            stack.extend(function.successors(block).iter().map(|&next| (next, false)));
+        }
+    }
+    order.reverse();
+    order
+}

@@ -1,0 +1,238 @@
+//! Fences and atomic updates. What the hardware lacks becomes a compare-and-swap loop.
+
+use super::Translator;
+use super::memory::Place;
+use super::value::Scalar;
+use crate::flat::{Atomic, Flags, Memory, Pure, Value};
+use crate::lower::facts::mask;
+use crate::lower::graph::{Op, Values};
+use crate::lower::space::UNORDERED;
+use crate::{self as ir, BinaryOp, Inst, IntPredicate, Result, RmwOp, TypeId};
+use egisel_gcn::abi::{Ordering, Scope, Space};
+use smallvec::smallvec;
+
+/// The aligned 32 or 64 bits that hold an atomic value, and where in them it lies.
+struct Cell {
+    place: Place,
+    shift: Value,
+    bits: u32,
+}
+
+impl Translator<'_> {
+    pub fn fence(&mut self, ordering: ir::Ordering, scope: ir::ScopeId) -> Result<Values> {
+        let fence = self.graph.push(Op::Fence(self.sync(ordering, scope)?), 0, &[]);
+        self.append(fence);
+        Ok(Values::new())
+    }
+
+    fn cell(&mut self, mut place: Place, bytes: u32) -> Cell {
+        let mut shift = self.graph.int(32, 0);
+        if place.access.align < 4 {
+            let low = self.graph.low(place.address);
+            let byte = self.graph.zero_above(low, 2);
+            shift = self.graph.by(Pure::Shl, byte, 3);
+            place.address = self.graph.by(Pure::And, place.address, !3);
+        }
+        (place.access.bytes, place.access.align) = (bytes.max(4), bytes.max(4));
+        Cell { place, shift, bits: 8 * bytes }
+    }
+
+    fn atomic(&mut self, kind: Memory, place: Place, data: &[Value]) -> Value {
+        let args: Values = [place.address].iter().chain(data).copied().collect();
+        let value =
+            self.graph.push_access(kind, place.access, 8 * place.access.bytes as u16, &args);
+        self.append(value)
+    }
+
+    fn packed(&mut self, ty: TypeId, parts: &[Value]) -> Value {
+        let words = self.words_of(self.lanes(ty).0, parts);
+        self.graph.join_words(&words)
+    }
+
+    fn unpacked(&mut self, ty: TypeId, value: Value) -> Values {
+        let (bits, (scalar, len)) =
+            (self.bits_of(Scalar::int(self.graph[value].bits.into()), &[value]), self.lanes(ty));
+        self.read_scalars(&bits, scalar, len)
+    }
+
+    /// The contents of a cell, with `value` in its place.
+    fn with_value(&mut self, cell: &Cell, contents: Value, value: Value) -> Value {
+        if cell.bits >= 32 {
+            return value;
+        }
+        let graph = &mut self.graph;
+        let (ones, value) = (graph.int(32, mask(cell.bits)), graph.zero_above(value, cell.bits));
+        let [field, value] = [ones, value].map(|x| graph.binary(Pure::Shl, x, cell.shift));
+        let others = graph.not(field);
+        let kept = graph.binary(Pure::And, contents, others);
+        graph.binary(Pure::Or, kept, value)
+    }
+
+    /// Replaces a cell's value by a function of it, and returns the old one.
+    fn swap_in_loop(
+        &mut self,
+        cell: &Cell,
+        change: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
+        let mut peek = cell.place.access;
+        peek.sync.ordering = Ordering::Monotonic;
+        peek.sync.scope = Scope::SingleThread;
+        let first = self.graph.push_load(peek, cell.place.address);
+        self.append(first);
+        let contents = self.repeat(&[first], |t, expected| {
+            let old = t.graph.binary(Pure::LShr, expected[0], cell.shift);
+            let new = change(t, old);
+            let new = t.with_value(cell, expected[0], new);
+            let found = t.atomic(Memory::CompareSwap, cell.place, &[expected[0], new]);
+            (smallvec![found], t.graph.binary(Pure::Ne, found, expected[0]))
+        });
+        self.graph.binary(Pure::LShr, contents[0], cell.shift)
+    }
+
+    pub fn update(
+        &mut self,
+        inst: &Inst,
+        op: RmwOp,
+        access: ir::Access,
+        operands: &[ir::Value],
+    ) -> Result<Values> {
+        let (place, value, ty) =
+            (self.place(inst, access, operands[0])?, self.parts(operands[1])?, inst.ty);
+        if place.access.sync == UNORDERED {
+            let old = self.load_value(place, ty)?;
+            let new = self.updated(op, ty, &old, &value);
+            return self.store_value(place, ty, &new).map(|()| old);
+        }
+        let bytes = self.atomic_size(place, ty)?;
+        let cell = self.cell(place, bytes);
+        let old = match native_update(inst, op, place).filter(|_| bytes >= 4) {
+            Some(atomic) => {
+                let data = self.packed(ty, &value);
+                self.atomic(Memory::Atomic(atomic), cell.place, &[data])
+            }
+            None => self.swap_in_loop(&cell, |t, old| {
+                let old = t.unpacked(ty, old);
+                let new = t.updated(op, ty, &old, &value);
+                t.packed(ty, &new)
+            }),
+        };
+        Ok(self.unpacked(ty, old))
+    }
+
+    /// What an update leaves in memory.
+    fn updated(&mut self, op: RmwOp, ty: TypeId, old: &[Value], value: &[Value]) -> Values {
+        use RmwOp::*;
+        let scalar = self.lanes(ty).0;
+        let bits = scalar.bits;
+        let float = |t: &mut Self, name: &str| {
+            old.iter()
+                .zip(value)
+                .map(|(&a, &b)| t.float_call(name, scalar, Flags::NONE, &[a, b]))
+                .collect()
+        };
+        match op {
+            Xchg => Values::from_slice(value),
+            Add => self.apply(BinaryOp::Add, bits, old, value),
+            Sub => self.apply(BinaryOp::Sub, bits, old, value),
+            And => self.apply(BinaryOp::And, bits, old, value),
+            Or => self.apply(BinaryOp::Or, bits, old, value),
+            Xor => self.apply(BinaryOp::Xor, bits, old, value),
+            Nand => {
+                let both = self.apply(BinaryOp::And, bits, old, value);
+                self.apply_constant(BinaryOp::Xor, bits, &both, -1)
+            }
+            Max => self.extreme("smax", bits, old, value),
+            Min => self.extreme("smin", bits, old, value),
+            UMax => self.extreme("umax", bits, old, value),
+            UMin => self.extreme("umin", bits, old, value),
+            UIncWrap => {
+                let (next, zero) =
+                    (self.apply_constant(BinaryOp::Add, bits, old, 1), self.integer(bits, 0));
+                let wraps = self.compare(IntPredicate::Uge, bits, old, value);
+                self.choose(wraps, &zero, &next)
+            }
+            UDecWrap => {
+                // Zero wraps to the greatest number, so one test covers both reasons to restart.
+                let next = self.apply_constant(BinaryOp::Add, bits, old, -1);
+                self.extreme("umin", bits, &next, value)
+            }
+            USubCond => {
+                let less = self.apply(BinaryOp::Sub, bits, old, value);
+                self.extreme("umin", bits, &less, old)
+            }
+            USubSat => self.saturating("usub.sat", bits, old, value),
+            FAdd | FSub => {
+                let op = if op == FAdd { BinaryOp::FAdd } else { BinaryOp::FSub };
+                old.iter()
+                    .zip(value)
+                    .map(|(&a, &b)| self.float_binary(op, scalar, Flags::NONE, a, b))
+                    .collect()
+            }
+            FMax => float(self, "maxnum"),
+            FMin => float(self, "minnum"),
+            FMaximum => float(self, "maximum"),
+            FMinimum => float(self, "minimum"),
+        }
+    }
+
+    pub fn compare_exchange(
+        &mut self,
+        inst: &Inst,
+        failure: ir::Ordering,
+        mut access: ir::Access,
+        operands: &[ir::Value],
+    ) -> Result<Values> {
+        access.ordering = match (access.ordering, failure) {
+            (ir::Ordering::Release, ir::Ordering::Acquire) => ir::Ordering::AcqRel,
+            (success, failure) => success.max(failure),
+        };
+        let (place, ty) = (self.place(inst, access, operands[0])?, self.type_of(operands[1]));
+        let (expected, new, bits) =
+            (self.parts(operands[1])?, self.parts(operands[2])?, self.module.bits(ty));
+        let outcome = |t: &mut Self, old: &[Value]| {
+            let same = t.compare(IntPredicate::Eq, bits, old, &expected);
+            t.choose(same, &new, old)
+        };
+        let mut old = if place.access.sync == UNORDERED {
+            let old = self.load_value(place, ty)?;
+            let left = outcome(self, &old);
+            self.store_value(place, ty, &left)?;
+            old
+        } else {
+            let bytes = self.atomic_size(place, ty)?;
+            let cell = self.cell(place, bytes);
+            smallvec![match bytes {
+                4.. => self.atomic(Memory::CompareSwap, cell.place, &[expected[0], new[0]]),
+                _ => self.swap_in_loop(&cell, |t, old| outcome(t, &[old])[0]),
+            }]
+        };
+        let succeeded = self.compare(IntPredicate::Eq, bits, &old, &expected);
+        old.push(succeeded);
+        Ok(old)
+    }
+}
+
+fn native_update(inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
+    let is_local = place.access.space == Space::Local;
+    // Across PCI Express, which the system's scope may span, only these two are atomic.
+    let may_be_remote = !is_local
+        && place.access.sync.scope == Scope::System
+        && !inst.flags.intersects(ir::Flags::NO_REMOTE | ir::Flags::NO_FINE_GRAINED);
+    Some(match op {
+        RmwOp::Xchg => Atomic::Swap,
+        RmwOp::Add => Atomic::Add,
+        _ if may_be_remote => return None,
+        RmwOp::Sub => Atomic::Sub,
+        RmwOp::And => Atomic::And,
+        RmwOp::Or => Atomic::Or,
+        RmwOp::Xor => Atomic::Xor,
+        RmwOp::Max => Atomic::SMax,
+        RmwOp::Min => Atomic::SMin,
+        RmwOp::UMax => Atomic::UMax,
+        RmwOp::UMin => Atomic::UMin,
+        RmwOp::UIncWrap => Atomic::Inc,
+        RmwOp::UDecWrap => Atomic::Dec,
+        RmwOp::FAdd if is_local && inst.ty == TypeId::F32 => Atomic::FAdd,
+        _ => return None,
+    })
+}

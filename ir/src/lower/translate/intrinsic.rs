@@ -1,0 +1,534 @@
+//! Calls of intrinsics: each becomes an operator of the rules, or is written out in simpler ones.
+
+use super::Translator;
+use super::float::{DOUBLE, SINGLE};
+use super::value::Scalar;
+use crate::flat::{Flags, Pure, Value};
+use crate::lower::graph::{Op, Values};
+use crate::lower::usage::input_read_by;
+use crate::{self as ir, BinaryOp, CallSite, FloatPredicate, Inst, Result};
+use egisel_gcn::abi::Input;
+use smallvec::{SmallVec, smallvec};
+
+/// Intrinsics that only tell optimisers or debuggers something.
+const HINTS: &[&str] = &[
+    "lifetime.",
+    "dbg.",
+    "assume",
+    "experimental.noalias.scope.decl",
+    "donothing",
+    "sideeffect",
+    "invariant.start",
+    "invariant.end",
+    "var.annotation",
+    "pseudoprobe",
+    "prefetch",
+    "fake.use",
+    "experimental.convergence.",
+    "amdgcn.unreachable",
+    "amdgcn.iglp.opt",
+    "amdgcn.sched.",
+    "codeview.annotation",
+    "stacksave",
+    "stackrestore",
+];
+
+/// The starts of the names of `amdgcn` intrinsics that depend on nothing but one lane's arguments.
+const PURE_AMDGCN: &[&str] = &[
+    "rcp",
+    "rsq",
+    "sqrt",
+    "exp2",
+    "log",
+    "sin",
+    "cos",
+    "fract",
+    "frexp.",
+    "ldexp",
+    "class",
+    "fmed3",
+    "fmul.legacy",
+    "fma.legacy",
+    "fmad.ftz",
+    "div.",
+    "trig.preop",
+    "cube",
+    "cvt.",
+    "mul.",
+    "mulhi.",
+    "ubfe",
+    "sbfe",
+    "sffbh",
+    "alignb",
+    "perm",
+    "lerp",
+    "sad.",
+    "msad.",
+    "qsad.",
+    "mqsad.",
+    "fdot",
+    "sdot",
+    "udot",
+    "mbcnt.",
+];
+
+/// Those that also depend on other lanes, but have no effect.
+const CROSS_LANE: &[&str] = &[
+    "readfirstlane",
+    "readlane",
+    "writelane",
+    "ballot",
+    "icmp",
+    "fcmp",
+    "update.dpp",
+    "mov.dpp",
+    "ds.swizzle",
+    "ds.permute",
+    "ds.bpermute",
+    "wave.reduce.",
+    "set.inactive",
+    "wwm",
+    "strict.",
+    "wqm",
+    "softwqm",
+    "inverse.ballot",
+];
+
+impl Translator<'_> {
+    pub fn pinned(&mut self, name: &str, bits: u16, args: &[Value], has_effect: bool) -> Value {
+        let name = self.graph.name(name);
+        let value = self.graph.push(Op::Pinned(name), bits, args);
+        self.graph[value].kept = has_effect;
+        self.append(value)
+    }
+
+    /// An operator whose arguments and result are floats of one type.
+    pub fn float_call(&mut self, name: &str, ty: Scalar, flags: Flags, args: &[Value]) -> Value {
+        let args: Values = args.iter().map(|&arg| self.native(ty, arg)).collect();
+        if ty.is_bfloat() && name == "fma" {
+            // In `double` the product is exact, and the sum has bits enough to round once more.
+            let args: Values =
+                args.iter().map(|&x| self.float_resize(SINGLE, DOUBLE, flags, x)).collect();
+            let result = self.graph.intrinsic(name, 64, flags, &args);
+            return self.float_resize(DOUBLE, ty, flags, result);
+        }
+        let result = self.graph.intrinsic(name, ty.width(), flags, &args);
+        match name {
+            "fabs" | "copysign" if ty.is_bfloat() => self.graph.by(Pure::LShr, result, 16),
+            _ => self.rounded(ty, result),
+        }
+    }
+
+    pub fn intrinsic(&mut self, name: &str, inst: &Inst, site: &CallSite) -> Result<Values> {
+        let (operands, flags) = (self.frame.function.operands(inst), self.flags(inst));
+        if let Some(name) = name.strip_prefix("amdgcn.").filter(|_| !is_listed(HINTS, name)) {
+            return self.amdgcn(name, inst, flags);
+        }
+        let first = operands.first().map_or(inst.ty, |&operand| self.type_of(operand));
+        let ((from, len), to) = (self.lanes(first), self.lanes(inst.ty).0);
+        let (bits, signed) = (from.bits, name.starts_with('s'));
+        let count = operands.len();
+        let is_int = self.module.types.int_bits(first).is_some();
+        let is_float = from.float.is_some();
+        // A call is taken at its word only if its arguments have the types that the name implies.
+        let alike =
+            |n: usize| n <= count && operands[..n].iter().all(|&x| self.type_of(x) == first);
+        let maps = |n: usize| alike(n) && inst.ty == first;
+        let (ints, floats) = (|n| is_int && maps(n), |n| is_float && count == n && maps(n));
+        let keeps_length = self.lanes(inst.ty).1 == len;
+        match name {
+            "fshl" | "fshr" if ints(3) => {
+                self.map_lanes(len, operands, |t, x| Ok(t.funnel(name, bits, [x[0], x[1], x[2]])))
+            }
+            "fmuladd" | "fma" if floats(3) => self.map_floats(name, from, len, flags, operands),
+            "minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum"
+            | "copysign"
+                if floats(2) =>
+            {
+                self.map_floats(name, from, len, flags, operands)
+            }
+            "fabs" | "sqrt" | "floor" | "ceil" | "round" | "canonicalize" | "exp" | "exp2"
+            | "exp10" | "log" | "log2" | "log10" | "sin" | "cos"
+                if floats(1) =>
+            {
+                self.map_floats(name, from, len, flags, operands)
+            }
+            "trunc" if floats(1) => self.map_floats("ftrunc", from, len, flags, operands),
+            "rint" | "nearbyint" | "roundeven" if floats(1) => {
+                self.map_floats("rint", from, len, flags, operands)
+            }
+            "smin" | "smax" | "umin" | "umax" if ints(2) => {
+                self.map_lanes(len, operands, |t, x| Ok(t.extreme(name, bits, x[0], x[1])))
+            }
+            "abs" if ints(1) => self.map_lanes(len, operands, |t, x| Ok(t.magnitude(bits, x[0]))),
+            "ctpop" | "ctlz" | "cttz" if ints(1) => {
+                let poison =
+                    operands.get(1).and_then(|&flag| self.module.const_int(flag)) == Some(1);
+                let flags = if poison { Flags::ZERO_POISON } else { Flags::NONE };
+                self.map_lanes(len, operands, |t, x| Ok(t.count_bits(name, bits, flags, x[0])))
+            }
+            "bswap" | "bitreverse" if ints(1) => {
+                self.map_lanes(len, operands, |t, x| Ok(t.reverse(name, bits, x[0])))
+            }
+            "uadd.sat" | "usub.sat" | "sadd.sat" | "ssub.sat" | "ushl.sat" | "sshl.sat"
+                if ints(2) =>
+            {
+                self.map_lanes(len, operands, |t, x| Ok(t.saturating(name, bits, x[0], x[1])))
+            }
+            "scmp" | "ucmp" if is_int && alike(2) && keeps_length && to.bits > 1 => {
+                self.map_lanes(len, operands, |t, x| {
+                    Ok(t.three_way(signed, bits, to.bits, x[0], x[1]))
+                })
+            }
+            _ if name.ends_with(".with.overflow") && is_int && alike(2) => {
+                let Some(op) = name.get(1..4).and_then(BinaryOp::from_keyword) else {
+                    return self.unknown(name);
+                };
+                let mut wrapped = Values::new();
+                let mut results = self.map_lanes(len, operands, |t, x| {
+                    let (result, flag) = t.overflowing(op, signed, bits, x[0], x[1]);
+                    wrapped.push(flag);
+                    Ok(result)
+                })?;
+                results.extend(wrapped);
+                self.checked(name, inst, results)
+            }
+            "ldexp" if is_float && maps(1) && count == 2 => {
+                let exponent_bits = self.lanes(self.type_of(operands[1])).0.bits;
+                self.map_lanes(len, operands, |t, x| {
+                    Ok(smallvec![t.scale(from, flags, x[0][0], x[1], exponent_bits)])
+                })
+            }
+            "frexp" if is_float && count == 1 => self.split_float(name, inst, flags),
+            "is.fpclass" if is_float && count == 2 && keeps_length && to.bits == 1 => self
+                .map_lanes(len, operands, |t, x| {
+                    let args = [t.native(from, x[0][0]), x[1][0]];
+                    Ok(smallvec![t.graph.intrinsic(name, 1, Flags::NONE, &args)])
+                }),
+            "lround" | "llround" | "lrint" | "llrint"
+                if is_float && keeps_length && to.bits > 0 =>
+            {
+                self.map_lanes(len, operands, |t, x| {
+                    let whole = t.float_call(
+                        if name.ends_with("round") { "round" } else { "rint" },
+                        from,
+                        flags,
+                        x[0],
+                    );
+                    Ok(t.float_to_int(from, to.bits, true, whole))
+                })
+            }
+            "fptosi.sat" | "fptoui.sat" if is_float && keeps_length && to.bits > 0 => self
+                .map_lanes(len, operands, |t, x| {
+                    Ok(t.saturate_float(from, to.bits, name == "fptosi.sat", x[0][0]))
+                }),
+            "pow" if floats(2) && bits <= 32 => self.map_lanes(len, operands, |t, x| {
+                let [base, power] =
+                    [x[0][0], x[1][0]].map(|x| t.float_resize(from, SINGLE, flags, x));
+                let logarithm = t.float_call("log2", SINGLE, flags, &[base]);
+                let scaled =
+                    t.graph.intrinsic("amdgcn.fmul.legacy", 32, flags, &[power, logarithm]);
+                let result = t.float_call("exp2", SINGLE, flags, &[scaled]);
+                Ok(smallvec![t.float_resize(SINGLE, from, flags, result)])
+            }),
+            "powi" if is_float && maps(1) && count == 2 => {
+                let power_bits = self.module.bits(self.type_of(operands[1]));
+                self.map_lanes(len, operands, |t, x| {
+                    let power = t.resize(x[1], power_bits, 32, true)[0];
+                    Ok(smallvec![t.integer_power(from, flags, x[0][0], power)])
+                })
+            }
+            "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline"
+                if self.is_transfer(name, operands) =>
+            {
+                self.transfer(name, site, operands)
+            }
+            "ptrmask"
+                if count == 2
+                    && maps(1)
+                    && self.module.bits(self.type_of(operands[1])) == self.module.bits(first) =>
+            {
+                self.map_lanes(len, operands, |t, x| Ok(t.apply(BinaryOp::And, bits, x[0], x[1])))
+            }
+            "expect"
+            | "expect.with.probability"
+            | "launder.invariant.group"
+            | "strip.invariant.group"
+            | "ssa.copy"
+            | "annotation"
+            | "ptr.annotation"
+            | "threadlocal.address"
+                if maps(1) =>
+            {
+                self.parts(operands[0])
+            }
+            "arithmetic.fence" if maps(1) => self.operation(ir::Op::Freeze, first, flags, operands),
+            "is.constant" => {
+                self.filled(inst.ty, Op::Const(matches!(operands, [ir::Value::Const(_)]).into()))
+            }
+            "objectsize" if count > 1 && self.module.types.int_bits(inst.ty).is_some() => Ok(self
+                .integer(
+                    to.bits,
+                    if self.module.const_int(operands[1]) == Some(1) { 0 } else { -1 },
+                )),
+            "trap" | "debugtrap" | "ubsantrap" => {
+                self.pinned(name.trim_start_matches("ubsan"), 0, &[], true);
+                self.checked(name, inst, Values::new())
+            }
+            "readcyclecounter" | "readsteadycounter" => {
+                let clock = if name == "readcyclecounter" {
+                    "amdgcn.s.memtime"
+                } else {
+                    "amdgcn.s.memrealtime"
+                };
+                let time = self.pinned(clock, 64, &[], true);
+                self.checked(name, inst, smallvec![time])
+            }
+            _ if is_listed(HINTS, name) => self.filled(inst.ty, Op::Const(0)),
+            _ => match name.strip_prefix("vector.reduce.") {
+                Some(kind) if count > 0 => self.reduce(kind, inst, flags),
+                _ => self.unknown(name),
+            },
+        }
+    }
+
+    fn unknown<T>(&self, name: &str) -> Result<T> {
+        self.refuse(format!(
+            "the intrinsic `llvm.{name}` is not supported, or not with these types"
+        ))
+    }
+
+    /// Passes on a result if it has the parts that the call's type asks for.
+    fn checked(&self, name: &str, inst: &Inst, parts: Values) -> Result<Values> {
+        let widths = parts.iter().map(|&part| self.graph[part].bits);
+        if widths.eq(self.widths(inst.ty)?) { Ok(parts) } else { self.unknown(name) }
+    }
+
+    fn is_transfer(&self, name: &str, operands: &[ir::Value]) -> bool {
+        let is = |i: usize, pointer: bool| match self.module.types[self.type_of(operands[i])] {
+            ir::Type::Ptr(_) => pointer,
+            ir::Type::Int(bits) => !pointer && bits > 1,
+            _ => false,
+        };
+        operands.len() >= 3 && is(0, true) && is(1, !name.starts_with("memset")) && is(2, false)
+    }
+
+    fn map_floats(
+        &mut self,
+        name: &str,
+        ty: Scalar,
+        len: usize,
+        flags: Flags,
+        operands: &[ir::Value],
+    ) -> Result<Values> {
+        self.map_lanes(len, operands, |t, x| {
+            let args: SmallVec<[Value; 3]> = x.iter().map(|parts| parts[0]).collect();
+            Ok(smallvec![t.float_call(name, ty, flags, &args)])
+        })
+    }
+
+    fn scale(
+        &mut self,
+        ty: Scalar,
+        flags: Flags,
+        a: Value,
+        exponent: &[Value],
+        bits: u32,
+    ) -> Value {
+        let mut exponent = Values::from_slice(exponent);
+        if bits > 32 {
+            for (name, bound) in [("smin", i32::MAX), ("smax", i32::MIN)] {
+                let bound = self.integer(bits, bound.into());
+                exponent = self.extreme(name, bits, &exponent, &bound);
+            }
+        }
+        let args = [self.native(ty, a), self.resize(&exponent, bits, 32, true)[0]];
+        let result = self.graph.intrinsic("ldexp", ty.width(), flags, &args);
+        self.rounded(ty, result)
+    }
+
+    fn split_float(&mut self, name: &str, inst: &Inst, flags: Flags) -> Result<Values> {
+        let operand = self.frame.function.operands(inst)[0];
+        let Some(exponent) = self.module.types.member(inst.ty, 1) else {
+            return self.unknown(name);
+        };
+        let (ty, exponent_bits) =
+            (self.lanes(self.type_of(operand)).0, self.lanes(exponent).0.bits.max(1));
+        let (mut fractions, mut exponents) = (Values::new(), Values::new());
+        for part in self.parts(operand)? {
+            fractions.push(self.float_call("frexp.mant", ty, flags, &[part]));
+            let part = self.native(ty, part);
+            let exponent = self.graph.intrinsic("frexp.exp", 32, Flags::NONE, &[part]);
+            exponents.extend(self.resize(&[exponent], 32, exponent_bits, true));
+        }
+        fractions.extend(exponents);
+        self.checked(name, inst, fractions)
+    }
+
+    /// A float as the nearest integer towards zero that fits, or zero for a NaN.
+    fn saturate_float(&mut self, from: Scalar, bits: u32, signed: bool, a: Value) -> Values {
+        let ty = if from == DOUBLE { DOUBLE } else { SINGLE };
+        let a = self.float_resize(from, ty, Flags::NONE, a);
+        let top = 2f64.powi((bits - u32::from(signed)) as i32);
+        let [top, bottom] = [top, if signed { -top } else { 0.0 }].map(|x| self.float(ty, x));
+        let mut result = self.float_to_int(ty, bits, signed, a);
+        let cases = [
+            (FloatPredicate::Oge, top, self.limit(bits, signed, false)),
+            (FloatPredicate::Ole, bottom, self.limit(bits, signed, true)),
+            (FloatPredicate::Uno, a, self.integer(bits, 0)),
+        ];
+        for (predicate, bound, outcome) in cases {
+            let applies = self.float_compare(predicate, ty, Flags::NONE, a, bound);
+            result = self.choose(applies, &outcome, &result);
+        }
+        result
+    }
+
+    pub fn float(&mut self, ty: Scalar, value: f64) -> Value {
+        let bits = match ty.bits {
+            64 => value.to_bits(),
+            32 => (value as f32).to_bits().into(),
+            _ if ty.is_bfloat() => half::bf16::from_f64(value).to_bits().into(),
+            _ => half::f16::from_f64(value).to_bits().into(),
+        };
+        self.graph.int(ty.width(), bits)
+    }
+
+    /// Square and multiply: written out for a constant power, and otherwise a loop.
+    fn integer_power(&mut self, ty: Scalar, flags: Flags, base: Value, power: Value) -> Value {
+        let one = self.float(ty, 1.0);
+        let step = |t: &mut Self, state: &[Value]| {
+            let (odd, left) = (t.narrow_part(state[2], 1), t.graph.by(Pure::LShr, state[2], 1));
+            let more = if state[0] == one {
+                state[1]
+            } else {
+                t.float_binary(BinaryOp::FMul, ty, flags, state[0], state[1])
+            };
+            let square = t.float_binary(BinaryOp::FMul, ty, flags, state[1], state[1]);
+            let next: Values = smallvec![t.graph.select(odd, more, state[0]), square, left];
+            (next, t.graph.by(Pure::Ne, left, 0))
+        };
+        let negative = self.is_negative(&[power], 32);
+        let mut state: Values = smallvec![one, base, self.negate_if(negative, &[power], 32)[0]];
+        while self.graph.constant(state[2]) != Some(0) {
+            if self.graph.constant(power).is_none() {
+                state = self.repeat(&state, step);
+                break;
+            }
+            state = step(self, &state).0;
+        }
+        let inverse = self.float_binary(BinaryOp::FDiv, ty, flags, one, state[0]);
+        self.graph.select(negative, inverse, state[0])
+    }
+
+    fn reduce(&mut self, kind: &str, inst: &Inst, flags: Flags) -> Result<Values> {
+        let (mut parts, ty) = (Values::new(), self.lanes(inst.ty).0);
+        for &operand in self.frame.function.operands(inst) {
+            if self.module.types.scalar(self.type_of(operand)) != inst.ty || ty.bits == 0 {
+                return self.unknown(&format!("vector.reduce.{kind}"));
+            }
+            parts.extend(self.parts(operand)?);
+        }
+        let mut result = Values::from_slice(&parts[..ty.parts()]);
+        for next in parts.chunks(ty.parts()).skip(1) {
+            let pair = [result[0], next[0]];
+            result = match (kind, BinaryOp::from_keyword(kind), ty.float.is_some()) {
+                ("fadd" | "fmul", Some(op), true) => {
+                    smallvec![self.float_binary(op, ty, flags, pair[0], pair[1])]
+                }
+                ("add" | "mul" | "and" | "or" | "xor", Some(op), false) => {
+                    self.apply(op, ty.bits, &result, next)
+                }
+                ("smin" | "smax" | "umin" | "umax", _, false) => {
+                    self.extreme(kind, ty.bits, &result, next)
+                }
+                ("fmin", _, true) => smallvec![self.float_call("minnum", ty, flags, &pair)],
+                ("fmax", _, true) => smallvec![self.float_call("maxnum", ty, flags, &pair)],
+                ("fminimum" | "fmaximum", _, true) => {
+                    smallvec![self.float_call(&kind[1..], ty, flags, &pair)]
+                }
+                _ => return self.unknown(&format!("vector.reduce.{kind}")),
+            };
+        }
+        Ok(result)
+    }
+
+    /// Any value as one operand: a vector is packed into words, and several words into a tuple.
+    fn operand(&mut self, name: &str, value: ir::Value) -> Result<Value> {
+        let (parts, (scalar, len)) = (self.parts(value)?, self.lanes(self.type_of(value)));
+        let words = match parts[..] {
+            [part] if len == 1 => return Ok(part),
+            _ if scalar.bits == 0 => Values::new(),
+            _ => self.words_of(scalar, &parts),
+        };
+        if matches!(words.len(), 1..=4 | 8 | 16) {
+            Ok(self.graph.join_words(&words))
+        } else {
+            self.unknown(name)
+        }
+    }
+
+    fn amdgcn(&mut self, short: &str, inst: &Inst, flags: Flags) -> Result<Values> {
+        let (name, operands) = (&format!("amdgcn.{short}"), self.frame.function.operands(inst));
+        let (to, len) = self.lanes(inst.ty);
+        if let Some(input) = input_read_by(short) {
+            let value = match (input, operands) {
+                (Input::SharedAperture | Input::PrivateAperture, &[pointer])
+                    if self.module.bits(self.type_of(pointer)) == 64 =>
+                {
+                    let (pointer, aperture) =
+                        (self.operand(name, pointer)?, self.graph.leaf(Op::Input(input), 32));
+                    let high = self.graph.high(pointer);
+                    self.graph.binary(Pure::Eq, high, aperture)
+                }
+                (Input::SharedAperture | Input::PrivateAperture, _) => return self.unknown(name),
+                _ => self.input(input),
+            };
+            return self.checked(name, inst, smallvec![value]);
+        }
+        let number = match short {
+            "wavefrontsize" => Some(self.plan.target.wave_size),
+            "groupstaticsize" => Some(self.plan.lds_bytes(self.root)),
+            _ => None,
+        };
+        if let Some(number) = number {
+            let value = self.graph.int(32, number.into());
+            return self.checked(name, inst, smallvec![value]);
+        }
+        if short.starts_with("image.") {
+            return self.refuse(format!("images are not supported: `llvm.{name}`"));
+        }
+        if to.bits == 0 && inst.ty != ir::TypeId::VOID {
+            return self.unknown(name);
+        }
+        let args: Values =
+            operands.iter().map(|&operand| self.operand(name, operand)).collect::<Result<_>>()?;
+        let is_single = len == 1 && to.parts() == 1;
+        let words = (to.bits as usize * len).div_ceil(32);
+        if !matches!(words, 0..=4 | 8 | 16) {
+            return self.unknown(name);
+        }
+        let bits = if is_single && words > 0 { to.width() } else { 32 * words as u16 };
+        let result = if is_listed(PURE_AMDGCN, short)
+            && !short.starts_with("permlane")
+            && matches!(args.len(), 1..=4)
+            && bits > 0
+        {
+            self.graph.intrinsic(name, bits, flags, &args)
+        } else {
+            self.pinned(name, bits, &args, bits == 0 || !is_listed(CROSS_LANE, short))
+        };
+        Ok(match words {
+            0 => Values::new(),
+            _ if is_single => smallvec![result],
+            _ => {
+                let words: Values = (0..words as u32).map(|i| self.graph.word(result, i)).collect();
+                self.scalars_in(&words, to, len)
+            }
+        })
+    }
+}
+
+fn is_listed(list: &[&str], name: &str) -> bool {
+    list.iter().any(|start| name.starts_with(start))
+}
