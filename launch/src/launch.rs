@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::resource::{Role, SamplerState, Shader};
 use crate::{
     Element, MAX_ARGUMENT_BYTES, MAX_FILE_BYTES, MAX_LOCAL_BYTES, MAX_WORK_ITEMS,
     MAX_WORKGROUP_SIZE,
@@ -23,6 +24,7 @@ pub struct Launch {
     /// Bytes of LDS after the kernel's own, for its external LDS arrays.
     pub dynamic_lds: u32,
     pub args: Vec<Arg>,
+    pub shader: Shader,
 }
 
 impl Launch {
@@ -30,7 +32,8 @@ impl Launch {
     pub fn new(kernel: &str, grid: [u32; 3], workgroup: [u32; 3], args: Vec<Arg>) -> Self {
         let dims = grid.iter().rposition(|&size| size > 1).map_or(1, |axis| axis as u32 + 1);
         let (name, kernel) = (kernel.to_owned(), kernel.to_owned());
-        Launch { name, kernel, grid, workgroup, offset: [0; 3], dims, dynamic_lds: 0, args }
+        let shader = Shader::default();
+        Launch { name, kernel, grid, workgroup, offset: [0; 3], dims, dynamic_lds: 0, args, shader }
     }
 
     /// The number of work-groups along each axis, partial ones included.
@@ -66,6 +69,7 @@ pub struct Buffer {
     /// The contents at the start.
     pub bytes: Vec<u8>,
     pub expect: Option<Expect>,
+    pub role: Role,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +106,8 @@ struct WrittenLaunch {
     dynamic_lds: Option<u32>,
     #[serde(default)]
     args: Vec<WrittenArg>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shader: Option<Shader>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -123,6 +129,10 @@ struct WrittenArg {
     ulp: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     abs: Option<f64>,
+    #[serde(rename = "as", default, skip_serializing_if = "Role::is_pointer")]
+    role: Role,
+    #[serde(skip_serializing)]
+    sampler: Option<SamplerState>,
 }
 
 /// Reads a launch file.
@@ -154,6 +164,7 @@ pub fn to_json(launches: &[Launch]) -> String {
             dims: Some(launch.dims),
             dynamic_lds: Some(launch.dynamic_lds).filter(|&bytes| bytes != 0),
             args: launch.args.iter().map(WrittenArg::from).collect(),
+            shader: Some(launch.shader.clone()).filter(|shader| *shader != Shader::default()),
         };
         serde_json::to_string(&written).expect("a launch has only string keys")
     };
@@ -194,8 +205,12 @@ impl WrittenLaunch {
         if !(1..=3).contains(&launch.dims) {
             return Err("`dims` must be 1, 2 or 3".into());
         }
+        launch.shader = self.shader.unwrap_or_default();
+        let items = grid.into_iter().map(u64::from).product();
         for (index, arg) in self.args.into_iter().enumerate() {
-            launch.args.push(arg.read(budget).map_err(|why| format!("argument {index}: {why}"))?);
+            launch
+                .args
+                .push(arg.read(items, budget).map_err(|why| format!("argument {index}: {why}"))?);
         }
         Ok(launch)
     }
@@ -209,7 +224,16 @@ fn decode(element: Element, key: &str, index: usize, value: &Value) -> Result<u6
 }
 
 impl WrittenArg {
-    fn read(self, budget: &mut u64) -> Result<Arg, String> {
+    fn read(mut self, items: u64, budget: &mut u64) -> Result<Arg, String> {
+        if let Some(sampler) = self.sampler {
+            if self.data.is_some() || self.buffer.or(self.value) != Some(Element::U32) {
+                return Err("a `sampler` stands for the `data` of a u32 `value` or `buffer`".into());
+            }
+            self.data = Some(sampler.descriptor().map(Value::from).into());
+        }
+        if self.buffer.is_none() && !self.role.is_pointer() {
+            return Err("only a `buffer` can have `as`".into());
+        }
         if self.buffer.is_none() && self.expect.is_some() {
             return Err("only a `buffer` can have `expect`".into());
         }
@@ -217,7 +241,8 @@ impl WrittenArg {
             (Some(element), None, None) => {
                 let bytes = self.contents(element, budget)?;
                 let expect = self.expectation(element, bytes.len() / element.bytes())?;
-                Ok(Arg::Buffer(Buffer { element, bytes, expect }))
+                self.role.check(bytes.len(), items)?;
+                Ok(Arg::Buffer(Buffer { element, bytes, expect, role: self.role }))
             }
             (None, Some(element), None) => {
                 Ok(Arg::Value { element, bytes: self.contents(element, budget)? })
@@ -275,7 +300,8 @@ impl From<&Arg> for WrittenArg {
                 written.value = Some(*element);
                 written.data = data(*element, bytes);
             }
-            Arg::Buffer(Buffer { element, bytes, expect }) => {
+            Arg::Buffer(Buffer { element, bytes, expect, role }) => {
+                written.role = role.clone();
                 written.buffer = Some(*element);
                 if bytes.iter().all(|&byte| byte == 0) {
                     written.len = Some((bytes.len() / element.bytes()) as u64);

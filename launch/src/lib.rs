@@ -5,6 +5,7 @@
 mod element;
 mod launch;
 mod outcome;
+pub mod resource;
 
 pub use element::Element;
 pub use launch::{Arg, Buffer, Error, Expect, Launch, parse, to_json};
