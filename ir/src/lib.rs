@@ -18,6 +18,7 @@ mod constant;
 mod error;
 mod function;
 mod inst;
+pub mod interpret;
 mod layout;
 mod metadata;
 mod module;

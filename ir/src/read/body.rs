@@ -157,7 +157,7 @@ impl Parser<'_> {
     }
 
     pub fn at_label_type(&self) -> bool {
-        self.token.kind == Kind::FixedType && self.token.number == TypeId::LABEL.0.into()
+        self.token.kind == Kind::FixedType && self.token.number == u64::from(TypeId::LABEL.0)
     }
 
     /// The targets that `read` adds.

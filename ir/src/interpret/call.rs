@@ -1,0 +1,204 @@
+//! Calls, and the intrinsics that ask about the launch or act on it.
+
+use super::Fault;
+use super::cell::{Cell, each_lane};
+use super::dispatch::Dispatch;
+use super::memory::{DISPATCH_PACKET, KERNARG, Object, PRIVATE};
+use super::wave::{Done, Step, Stop, Wave, constrain};
+use crate::{CallId, Callee, FuncId, InlineAsm, TypeId};
+
+/// Intrinsics, and families of them, that change nothing that a launch can see.
+const NO_EFFECT: [&str; 20] = [
+    "dbg.",
+    "experimental.noalias.scope.decl",
+    "experimental.convergence.",
+    "invariant.",
+    "donothing",
+    "sideeffect",
+    "debugtrap",
+    "prefetch",
+    "fake.use",
+    "pseudoprobe",
+    "var.annotation",
+    "amdgcn.wave.barrier",
+    "amdgcn.s.waitcnt",
+    "amdgcn.s.sleep",
+    "amdgcn.s.setprio",
+    "amdgcn.s.nop",
+    "amdgcn.sched.",
+    "amdgcn.iglp.opt",
+    "amdgcn.s.dcache.",
+    "amdgcn.buffer.wbinvl1",
+];
+
+impl<'a> Wave<'a> {
+    pub fn call(
+        &mut self,
+        dispatch: &mut Dispatch<'a>,
+        step: Step<'a>,
+        callee: Callee,
+        site: CallId,
+    ) -> Result<Option<Stop>, Fault> {
+        let module = self.program.module;
+        match callee {
+            Callee::Asm(id) => self.empty_asm(step, &module.asms[id.index()])?,
+            Callee::Indirect => self.indirect_call(dispatch, step)?,
+            Callee::Function(id) => match module.function(id).intrinsic.as_deref() {
+                None => self.start(dispatch, step, id)?,
+                Some("amdgcn.s.barrier") if self.strict && step.lanes != self.present => {
+                    return Err(Fault::Undefined("only some work-items reach a barrier".into()));
+                }
+                Some("amdgcn.s.barrier") => return Ok(Some(Stop::Barrier(step.inst.pos))),
+                Some("amdgcn.endpgm") => self.frames.clear(),
+                Some(
+                    name @ ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline"),
+                ) => {
+                    self.transfer(dispatch, step, name, step.scope.function.call_site(site))?;
+                }
+                Some(name) => self.intrinsic(dispatch, step, name)?,
+            },
+        }
+        Ok(None)
+    }
+
+    /// Assembly with no text is only a barrier to the optimiser. It passes tied operands through.
+    fn empty_asm(&mut self, step: Step<'a>, asm: &InlineAsm) -> Done {
+        if !asm.text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with(';')) {
+            return Err(Fault::Unsupported("inline assembly".into()));
+        }
+        let mut inputs = asm.constraints.split(',').filter(|c| !c.starts_with(['=', '~']));
+        let tied = inputs.position(|constraint| constraint == "0");
+        let tied =
+            tied.filter(|&i| step.operands().get(i).is_some_and(|place| place.ty == step.inst.ty));
+        self.each(step, |wave, out| {
+            out.extend(tied.into_iter().flat_map(|i| wave.operand(step, i, wave.lane).cells));
+            Ok(())
+        })
+    }
+
+    /// Calls one of the lanes' callees, and comes back to this instruction for the rest.
+    fn indirect_call(&mut self, dispatch: &mut Dispatch<'a>, step: Step<'a>) -> Done {
+        let left = Some(self.frame().uncalled).filter(|&lanes| lanes != 0).unwrap_or(step.lanes);
+        let (pointer, mut lanes, mut target) = (step.operands().len() - 1, 0, None);
+        for lane in each_lane(left) {
+            self.lane = lane;
+            let address = self.decided(step, pointer, "a callee")?;
+            lanes |= u64::from(*target.get_or_insert(address) == address) << lane;
+        }
+        let fits = |&id: &FuncId| {
+            let callee = self.program.module.function(id);
+            let args = step.operands()[..pointer].iter().map(|place| place.ty);
+            !callee.is_kernel()
+                && callee.result == step.inst.ty
+                && callee.params.iter().map(|p| p.ty).eq(args)
+        };
+        let callee = target.and_then(|address| self.program.function_at(address)).filter(fits);
+        let callee = callee.ok_or_else(|| {
+            Fault::Undefined("the callee is not a function of the call's type".into())
+        })?;
+        let frame = self.frame();
+        frame.uncalled = left & !lanes;
+        if frame.uncalled != 0 {
+            frame.next = step.id;
+        }
+        self.start(dispatch, Step { lanes, ..step }, callee)
+    }
+
+    fn start(&mut self, dispatch: &mut Dispatch<'a>, step: Step<'a>, callee: FuncId) -> Done {
+        let module = self.program.module;
+        let scope = self.enter(dispatch, callee, step.lanes, Some((step.scope, step.result())))?;
+        let mut cells = Vec::new();
+        for (index, (param, &place)) in
+            scope.function.params.iter().zip(&scope.plan.params).enumerate()
+        {
+            for lane in each_lane(step.lanes) {
+                self.lane = lane;
+                cells.clear();
+                cells.extend(self.operand(step, index, lane).cells);
+                constrain(&mut cells, param.attrs.range);
+                if let Some(ty) = param.attrs.byval {
+                    let (layout, from) = (module.layout(ty), self.pointer(step, index, 1)?);
+                    let space = module.types.address_space(param.ty).unwrap_or(PRIVATE);
+                    let address = self.allocate(
+                        layout.size,
+                        param.attrs.align.unwrap_or(layout.align as u32),
+                        space,
+                    )?;
+                    self.copy(dispatch, (PRIVATE, address as u32 as u64), from, layout.size)?;
+                    cells[0] = Cell::exact(address);
+                }
+                self.set(scope, place, lane, &cells);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn intrinsic(&mut self, dispatch: &mut Dispatch<'a>, step: Step<'a>, name: &str) -> Done {
+        let axis = usize::from(name.ends_with('y')) + 2 * usize::from(name.ends_with('z'));
+        let same = match name {
+            "amdgcn.workitem.id.x" | "amdgcn.workitem.id.y" | "amdgcn.workitem.id.z" => {
+                return self.each(step, |wave, out| {
+                    out.push(Cell::exact(wave.local_id(dispatch, wave.lane)[axis].into()));
+                    Ok(())
+                });
+            }
+            "amdgcn.workgroup.id.x" | "amdgcn.workgroup.id.y" | "amdgcn.workgroup.id.z" => {
+                Cell::exact(dispatch.group[axis].into())
+            }
+            "amdgcn.wavefrontsize" => Cell::exact(dispatch.options.wave_size.into()),
+            "amdgcn.dispatch.ptr" => Cell::exact(DISPATCH_PACKET),
+            "amdgcn.kernarg.segment.ptr" => Cell::exact(KERNARG),
+            "amdgcn.implicitarg.ptr" => Cell::exact(dispatch.hidden),
+            "amdgcn.ps.live" | "amdgcn.live.mask" => Cell::exact(1),
+            "readcyclecounter"
+            | "readsteadycounter"
+            | "amdgcn.s.memtime"
+            | "amdgcn.s.memrealtime" => Cell::exact(dispatch.steps).opened(),
+            "amdgcn.dispatch.id"
+            | "amdgcn.queue.ptr"
+            | "amdgcn.s.getpc"
+            | "amdgcn.groupstaticsize" => Cell::UNDEF,
+            "trap" | "ubsantrap" => return Err(Fault::Trap),
+            "lifetime.start" | "lifetime.end" => return self.forget(dispatch, step),
+            "assume" => {
+                let broken = each_lane(step.lanes)
+                    .any(|lane| self.operand(step, 0, lane).cell() == Cell::ZERO);
+                return match broken && self.strict {
+                    true => Err(Fault::Undefined("an assumption is false".into())),
+                    false => Ok(()),
+                };
+            }
+            "stacksave" => {
+                return self.each(step, |wave, out| {
+                    out.push(Cell::exact(wave.stacks[wave.lane].last().map_or(0, Object::end)));
+                    Ok(())
+                });
+            }
+            "stackrestore" => {
+                return self.each(step, |wave, _| {
+                    let end = wave.decided(step, 0, "a saved stack pointer")?;
+                    wave.stacks[wave.lane].retain(|object| object.base <= end);
+                    Ok(())
+                });
+            }
+            _ if (step.inst.ty == TypeId::VOID
+                || step.inst.ty == TypeId::TOKEN
+                || name == "invariant.start")
+                && NO_EFFECT.iter().any(|prefix| name.starts_with(prefix)) =>
+            {
+                Cell::UNDEF
+            }
+            _ => {
+                let handled = match name.strip_prefix("amdgcn.") {
+                    Some(name) => self.cross_lane(dispatch, step, name)?,
+                    None => false,
+                };
+                return if handled { Ok(()) } else { self.compute(step) };
+            }
+        };
+        self.each(step, |_, out| {
+            out.push(same);
+            Ok(())
+        })
+    }
+}

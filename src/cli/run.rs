@@ -1,0 +1,114 @@
+//! `egisel run`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use egisel_emulator::CodeObject;
+use egisel_ir::interpret::{self, Interpreter};
+use egisel_launch::{Launch, Outcome};
+
+use super::failure::{self, Failure};
+use super::files::{self, Input};
+use super::flags::CompileFlags;
+
+/// How many elements of a buffer are shown without `--json`.
+const SHOWN: usize = 16;
+
+/// Run a code object or LLVM IR with no GPU
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  egisel run kernel.ll launches.json --mcpu gfx900")]
+pub struct Args {
+    /// A code object from any compiler, or LLVM IR
+    program: PathBuf,
+    /// A JSON file of launches
+    launches: PathBuf,
+    /// Execute the IR itself instead of compiling it
+    #[arg(long)]
+    interpret: bool,
+    /// Print every buffer's final elements as JSON
+    #[arg(long)]
+    json: bool,
+    /// Stop a launch after this many instructions
+    #[arg(long, value_name = "N")]
+    step_limit: Option<u64>,
+    #[command(flatten)]
+    flags: CompileFlags,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let (program, file) = (Input::read(&args.program)?, Input::read(&args.launches)?);
+    let launches = egisel_launch::parse(&file.bytes)
+        .map_err(|error| Failure::refused(format!("{}: {error}", file.name)))?;
+    let outcomes = match args.interpret {
+        true => interpret(&args, &program, &launches)?,
+        false => emulate(&args, &program, &launches)?,
+    };
+
+    let results = || launches.iter().zip(&outcomes);
+    if args.json {
+        let reports: serde_json::Value = results().map(|(launch, outcome)| launch.report(outcome)).collect();
+        files::print(format!("{reports}\n"))?;
+    } else {
+        files::print(results().map(|(launch, outcome)| describe(launch, outcome)).collect::<String>())?;
+    }
+    let passed = |(launch, outcome): (&Launch, &Outcome)| outcome.as_ref().is_ok_and(|buffers| launch.check(buffers).is_ok());
+    match results().filter(|&result| !passed(result)).count() {
+        0 => Ok(()),
+        failed => {
+            failure::note(&format!("{failed} of {} launches failed", launches.len()));
+            Err(Failure::Reported)
+        }
+    }
+}
+
+fn is_code_object(input: &Input) -> bool {
+    input.bytes.starts_with(b"\x7fELF")
+}
+
+fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
+    if is_code_object(input) {
+        return Err(Failure::usage(format!("--interpret needs LLVM IR, and {} is a code object", input.name)));
+    }
+    let module = egisel_ir::read(&input.bytes).map_err(|error| input.failure(error.into()))?;
+    let interpreter = Interpreter::new(&module);
+    let step_limit = args.step_limit.unwrap_or(interpret::DEFAULT_STEP_LIMIT);
+    let options = interpret::Options { step_limit, ..Default::default() };
+    let explain = |error: interpret::Error| match error.pos {
+        Some(pos) => format!("{}:{}: {error}", input.name, pos.line_column(&input.bytes).0),
+        None => error.to_string(),
+    };
+    Ok(launches.iter().map(|launch| Ok(interpreter.run(launch, &options).map_err(explain)?.buffers())).collect())
+}
+
+fn emulate(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
+    let object = if is_code_object(input) {
+        CodeObject::load(&input.bytes)
+    } else {
+        let program = args.flags.compile(input)?;
+        CodeObject::load(&program.code_object().map_err(|error| input.failure(error))?)
+    };
+    let object = object.map_err(|error| Failure::refused(format!("{}: {error}", input.name)))?;
+    let step_limit = args.step_limit.unwrap_or(egisel_emulator::DEFAULT_STEP_LIMIT);
+    let run = |launch| egisel_emulator::run(&object, launch, step_limit).map_err(|error| error.to_string());
+    Ok(launches.iter().map(|launch| Ok(run(launch)?.buffers)).collect())
+}
+
+/// A launch's verdict, or the start of its buffers if it expects nothing.
+fn describe(launch: &Launch, outcome: &Outcome) -> String {
+    let name = launch.name.escape_debug();
+    let checked = outcome.as_ref().map_err(String::clone).and_then(|b| launch.check(b).map(|()| b));
+    let buffers = match checked {
+        Err(why) => return format!("{name}: FAILED: {why}\n"),
+        Ok(_) if launch.has_expectations() => return format!("{name}: ok\n"),
+        Ok(buffers) => buffers,
+    };
+    let mut text = format!("{name}: done\n");
+    for (index, buffer, bytes) in launch.results(buffers) {
+        let element = buffer.element;
+        let shown: Vec<_> = element.split(bytes).take(SHOWN).map(|bits| element.encode(bits).to_string()).collect();
+        let len = bytes.len() / element.bytes();
+        let rest = if len > SHOWN { format!(", and {} more", len - SHOWN) } else { String::new() };
+        let _ = writeln!(text, "  argument {index}: {}{rest}", shown.join(", "));
+    }
+    text
+}
