@@ -16,10 +16,12 @@ macro_rules! index_type {
 
 mod constant;
 mod error;
+pub mod flat;
 mod function;
 mod inst;
 pub mod interpret;
 mod layout;
+pub mod lower;
 mod metadata;
 mod module;
 mod read;
