@@ -43,17 +43,24 @@ pub struct Diagnostic {
     pub message: String,
     /// Other places that bear on the error, each with a few words.
     pub labels: Vec<(Span, String)>,
+    /// Further facts, which may each run over several lines.
+    pub notes: Vec<String>,
     /// What the author might do about it.
     pub help: Option<String>,
 }
 
 impl Diagnostic {
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { span, message: message.into(), labels: Vec::new(), help: None }
+        Self { span, message: message.into(), labels: Vec::new(), notes: Vec::new(), help: None }
     }
 
     pub fn with_label(mut self, span: Span, text: impl Into<String>) -> Self {
         self.labels.push((span, text.into()));
+        self
+    }
+
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
         self
     }
 
@@ -82,6 +89,9 @@ impl Diagnostic {
         let mut text = format!("{}{}", place(self.span), self.message);
         for (span, label) in &self.labels {
             text += &format!("\n  {}{label}", place(*span));
+        }
+        for note in &self.notes {
+            text += &format!("\n  note: {note}");
         }
         if let Some(help) = &self.help {
             text += &format!("\n  help: {help}");

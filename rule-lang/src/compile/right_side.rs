@@ -53,7 +53,7 @@ impl Attempt<'_> {
         }
         let code = self.term(&rule.result, Want::Preferably(bits))?;
         let fits = match bits {
-            1 => code.holds_mask() || code.home.is_none(),
+            1 => code.holds_mask(),
             64 if code.home == Some(PortKind::LaneMask) => true,
             _ => code.bits >= bits,
         };

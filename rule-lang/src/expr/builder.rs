@@ -358,7 +358,7 @@ impl<'a> Builder<'a> {
                     None
                 }
             },
-            Open::Operation(prim, _) if forms::is_float(prim) && !float::is_float_width(width) => {
+            Open::Operation(prim, _) if prim.reads_float() && !float::is_float_width(width) => {
                 self.fail(span, format!("a float has 16, 32 or 64 bits, not {width}"));
                 None
             }

@@ -82,16 +82,6 @@ pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
     FUNCTIONS.iter().map(|&(name, _)| name)
 }
 
-/// Whether the primitive reads its first operand as a float.
-pub(super) fn is_float(prim: Prim) -> bool {
-    use Prim::*;
-    let within = |first: Prim, last: Prim| (first as u8..=last as u8).contains(&(prim as u8));
-    within(FNeg, FConvertTowardZero)
-        || within(FloatToSigned, CosTurns)
-        || within(FAdd, Ldexp)
-        || within(Fma, FmaScaled)
-}
-
 /// An operand, and where it was written.
 type Operand = (Value, Span);
 
@@ -128,7 +118,7 @@ impl Builder<'_> {
     ) -> Option<Value> {
         let operands: Vec<Operand> = written.iter().map(|it| (self.value(it), it.span)).collect();
         if let Shape::Plain(prim) | Shape::Compare { prim, .. } = shape
-            && is_float(prim)
+            && prim.reads_float()
         {
             written.iter().for_each(|operand| self.refuse_integer_as_float(operand));
         }
@@ -147,7 +137,7 @@ impl Builder<'_> {
             }
             Shape::Shift(prim) => self.shift(prim, operands[0], operands[1], span),
             Shape::Compare { prim, swap, negate } => {
-                let mut ids = self.same_width(&operands, is_float(prim))?;
+                let mut ids = self.same_width(&operands, prim.reads_float())?;
                 if swap {
                     ids.reverse();
                 }
@@ -205,7 +195,7 @@ impl Builder<'_> {
             let values = operands.iter().map(|&(value, _)| value).collect();
             return Some(self.open(Open::Operation(prim, values), span));
         }
-        let ids = self.same_width(operands, is_float(prim))?;
+        let ids = self.same_width(operands, prim.reads_float())?;
         Some(Value::Node(self.graph.op(prim, &ids)))
     }
 
@@ -224,7 +214,7 @@ impl Builder<'_> {
                 self.open(Open::Operation(prim, vec![value.0, Value::Node(amount)]), span),
             );
         }
-        let value = self.same_width(&[value], is_float(prim))?[0];
+        let value = self.same_width(&[value], prim.reads_float())?[0];
         Some(Value::Node(self.graph.op(prim, &[value, amount])))
     }
 
@@ -298,7 +288,7 @@ impl Builder<'_> {
         if matches!((prim, of.0), (Zext | Sext, Value::Open(_))) {
             return self.at_width(of.0, width, of.1).map(Value::Node);
         }
-        let id = self.same_width(&[of], is_float(prim))?[0];
+        let id = self.same_width(&[of], prim.reads_float())?[0];
         let from = self.graph.width(id);
         let possible = match prim {
             Zext | Sext => width >= from,

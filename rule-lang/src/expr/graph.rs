@@ -15,6 +15,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// The part of the program that computes some of its nodes.
+    pub fn only(&self, outputs: &[NodeId]) -> Program {
+        prune(&self.nodes, outputs)
+    }
+
     /// The outputs for one set of inputs. Inner loops call [`evaluate`], which does not allocate.
     pub fn run(&self, inputs: &[u64], machine: &Machine) -> Vec<u64> {
         let mut values = vec![0; self.nodes.len()];
@@ -119,21 +124,7 @@ impl Graph {
 
     /// The nodes that `outputs` need, renumbered.
     pub fn program(&self, outputs: &[NodeId]) -> Program {
-        let mut live = vec![false; self.nodes.len()];
-        outputs.iter().for_each(|&id| live[id as usize] = true);
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            if live[index] {
-                node.operands().iter().for_each(|&id| live[id as usize] = true);
-            }
-        }
-        let mut placed = vec![0; self.nodes.len()];
-        let mut nodes = Vec::new();
-        for (index, &(mut node)) in self.nodes.iter().enumerate().filter(|(at, _)| live[*at]) {
-            node.args[..node.prim.arity()].iter_mut().for_each(|arg| *arg = placed[*arg as usize]);
-            placed[index] = nodes.len() as NodeId;
-            nodes.push(node);
-        }
-        Program { nodes, outputs: outputs.iter().map(|&id| placed[id as usize]).collect() }
+        prune(&self.nodes, outputs)
     }
 
     /// Adds a node whose operands are already here.
@@ -190,3 +181,22 @@ impl Graph {
         })
     }
 }
+
+fn prune(all: &[Node], outputs: &[NodeId]) -> Program {
+        let mut live = vec![false; all.len()];
+        outputs.iter().for_each(|&id| live[id as usize] = true);
+        for (index, node) in all.iter().enumerate().rev() {
+            if live[index] {
+                node.operands().iter().for_each(|&id| live[id as usize] = true);
+            }
+        }
+        let mut placed = vec![0; all.len()];
+        let mut nodes = Vec::new();
+        for (index, &(mut node)) in all.iter().enumerate().filter(|(at, _)| live[*at]) {
+            node.args[..node.prim.arity()].iter_mut().for_each(|arg| *arg = placed[*arg as usize]);
+            placed[index] = nodes.len() as NodeId;
+            nodes.push(node);
+        }
+        Program { nodes, outputs: outputs.iter().map(|&id| placed[id as usize]).collect() }
+    }
+

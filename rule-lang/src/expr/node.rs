@@ -110,6 +110,28 @@ impl Prim {
             + (code >= Self::If as u8) as usize
     }
 
+    /// Whether the first operand is read as a float.
+    pub fn reads_float(self) -> bool {
+        use Prim::*;
+        let within = |first: Prim, last: Prim| (first as u8..=last as u8).contains(&(self as u8));
+        within(FNeg, FConvertTowardZero)
+            || within(FloatToSigned, CosTurns)
+            || within(FAdd, Ldexp)
+            || within(Fma, FmaScaled)
+    }
+
+    /// Whether the result is a float that arithmetic made, so that a NaN has no meaningful payload.
+    pub fn rounds(self) -> bool {
+        use Prim::*;
+        let exact = matches!(self, FNeg | FAbs | Flush | IsNan | FEq | FLt | FLe | FrexpExponent);
+        self.reads_float() && !exact && !matches!(self, FloatToSigned | FloatToUnsigned)
+    }
+
+    /// Whether the result only approximates a function of the reals.
+    pub fn is_transcendental(self) -> bool {
+        (Self::Exp2 as u8..=Self::CosTurns as u8).contains(&(self as u8))
+    }
+
     pub fn is_commutative(self) -> bool {
         use Prim::*;
         matches!(self, Add | Mul | UMulH | SMulH | And | Or | Xor | Eq | FAdd | FMul | FEq)
