@@ -1,6 +1,8 @@
 //! The instruction table as the rule compiler sees it.
 
+use crate::abi::FloatMode;
 use crate::{Feature, Field, Kind, Opcode, OperandDef, Property, Target};
+use egisel_rule_lang::expr::Machine;
 use egisel_rule_lang::{self as lang, InstructionSet, Port, PortKind, Signature};
 
 /// Every instruction, feature and property that a rule may name, numbered as in this crate.
@@ -42,4 +44,30 @@ fn widest(field: Field, opcode: Opcode) -> Option<lang::Field> {
     let ranges = Target::all().iter().filter_map(|target| field.range(opcode, target));
     let range = ranges.reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))?;
     Some(lang::Field { name: field.name().to_owned(), number: field as u32, range })
+}
+
+/// What `feature`, `target` and `mode` read in the rules for one function.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    features: u128,
+    parameters: [u64; Property::ALL.len()],
+    mode: u32,
+}
+
+impl Environment {
+    pub fn new(target: &Target, mode: FloatMode) -> Self {
+        let bits = |on: bool, bits: u32| if on { bits } else { 0 };
+        Self {
+            features: target.features.iter().map(|feature| 1 << feature as u32).sum(),
+            parameters: std::array::from_fn(|index| target.property(Property::ALL[index]) as u64),
+            mode: bits(mode.denormals_f32, 3 << 4)
+                | bits(mode.denormals_f16_f64, 3 << 6)
+                | bits(mode.dx10_clamp, 1 << 8)
+                | bits(mode.ieee, 1 << 9),
+        }
+    }
+
+    pub fn machine(&self) -> Machine<'_> {
+        Machine { features: self.features, parameters: &self.parameters, mode: self.mode }
+    }
 }

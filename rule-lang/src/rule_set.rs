@@ -169,6 +169,8 @@ pub struct Rule<'a> {
     pub flags: Flags,
     /// How many ulps a float result may be off, if the rule is not exact.
     pub within: Option<f32>,
+    /// The inputs on which that bound is claimed, if not all. The compiler does not read it.
+    pub domain: Option<Expr>,
 }
 
 /// A value for one of an instruction's fields.
@@ -251,6 +253,7 @@ pub(crate) struct RuleRow {
     /// The names of the slots, with spaces between.
     pub variables: Run,
     pub guard: Expr,
+    pub domain: Expr,
     pub file: u32,
     pub line: u32,
     pub place: [u32; 2],
@@ -385,6 +388,7 @@ impl RuleSet {
             slots: row.slots,
             flags: Flags(row.flags),
             within: (row.within >= 0.0).then_some(row.within),
+            domain: row.domain.present(),
         }
     }
 

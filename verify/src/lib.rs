@@ -1,1 +1,2 @@
 //! Verifies egisel's rules, and checks its output against the IR.
+pub mod rules;

@@ -126,10 +126,11 @@ impl Attempt<'_> {
         }
         rule.lets.iter().for_each(|bindings| self.builder.bindings(bindings));
         self.checkpoint()?;
-        let guard = self.guard()?;
+        let guard = self.condition(&rule.guards)?;
+        let domain = self.condition(rule.domain.as_slice())?;
         let result = self.right_side(self.tables.set.bits(pattern))?;
         self.checkpoint()?;
-        Some(RuleRow { pattern, guard, result, ..template })
+        Some(RuleRow { pattern, guard, domain, result, ..template })
     }
 
     pub fn checkpoint(&mut self) -> Option<()> {
@@ -154,9 +155,9 @@ impl Attempt<'_> {
         self.tables.expression(self.builder.graph.program(&[root]).nodes)
     }
 
-    fn guard(&mut self) -> Option<Expr> {
+    fn condition(&mut self, guards: &[&Sexp]) -> Option<Expr> {
         let mut all = self.builder.graph.constant(1, 1);
-        for guard in &self.rule.guards {
+        for guard in guards {
             let holds = self.builder.compile(guard, Some(1));
             self.checkpoint()?;
             all = self.builder.graph.op(Prim::And, &[holds, all]);

@@ -16,6 +16,7 @@ pub(super) struct RuleSyntax<'a> {
     pub lets: Vec<&'a Sexp>,
     pub guards: Vec<&'a Sexp>,
     pub within: Option<f32>,
+    pub domain: Option<&'a Sexp>,
     /// The values of the right side's `let`s, which [`Shape::Bound`] indexes.
     pub bound: Vec<Tree<'a>>,
     pub result: Tree<'a>,
@@ -90,7 +91,7 @@ pub(super) fn parse<'a>(
     let pattern = parser.pattern(pattern);
     parser.check_root(&pattern);
     let flags = parser.flags;
-    let (mut lets, mut guards, mut within) = (Vec::new(), Vec::new(), None);
+    let (mut lets, mut guards, mut within, mut domain) = (Vec::new(), Vec::new(), None, None);
     for clause in clauses.chunks(2) {
         match (clause[0].atom(), clause.get(1)) {
             (Some(":let"), Some(bindings)) => {
@@ -99,10 +100,14 @@ pub(super) fn parse<'a>(
             }
             (Some(":when"), Some(guard)) => guards.push(guard),
             (Some(":within"), Some(ulps)) => within = parser.tolerance(ulps),
+            (Some(":where"), Some(inputs)) if domain.is_none() => domain = Some(inputs),
             _ => parser.bad_clause(&clause[0]),
         }
     }
-    guards.iter().for_each(|guard| parser.check_bound(guard, &mut Vec::new()));
+    if let (Some(domain), None) = (domain, within) {
+        parser.fail(domain.span, "`:where` limits a `:within` bound; for a guard, write `:when`");
+    }
+    guards.iter().chain(&domain).for_each(|guard| parser.check_bound(guard, &mut Vec::new()));
     let result = parser.right(result, if kind == Kind::Select { Place::Root } else { Place::Term });
     let Parser { variables, bound, .. } = parser;
     let span = form.span;
@@ -116,6 +121,7 @@ pub(super) fn parse<'a>(
         lets,
         guards,
         within,
+        domain,
         bound,
         result,
     })
@@ -168,10 +174,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn bad_clause(&mut self, written: &Sexp) {
-        let error =
-            Diagnostic::new(written.span, "expected `:let`, `:when` or `:within`, and its value");
+        let error = Diagnostic::new(
+            written.span,
+            "expected `:let`, `:when`, `:within` or `:where`, and its value",
+        );
         let error = error.with_help("the right side comes last, and there is only one");
-        self.report(error.suggesting(&written.to_string(), [":let", ":when", ":within"]));
+        self.report(error.suggesting(&written.to_string(), [":let", ":when", ":within", ":where"]));
     }
 
     fn tolerance(&mut self, ulps: &Sexp) -> Option<f32> {

@@ -62,8 +62,18 @@ impl Expander {
         }
         let kind = match &form.kind {
             Kind::List(items) => {
-                let items = items.iter().map(|item| self.substitute(item, row, depth + 1));
-                Kind::List(items.collect::<Result<_, _>>()?)
+                let mut copies = Vec::new();
+                for item in items {
+                    let name = item.atom().and_then(|atom| atom.strip_prefix('@'));
+                    let Some((_, value)) = row.iter().find(|entry| Some(entry.0) == name) else {
+                        copies.push(self.substitute(item, row, depth + 1)?);
+                        continue;
+                    };
+                    for element in value.list().unwrap_or(std::slice::from_ref(value)) {
+                        copies.push(self.substitute(element, &[], depth + 1)?);
+                    }
+                }
+                Kind::List(copies)
             }
             Kind::Atom(atom) => match row.iter().find(|(name, _)| name == atom) {
                 Some((_, value)) => return self.substitute(value, &[], depth),
@@ -82,7 +92,7 @@ impl Expander {
     ) -> Result<String, Diagnostic> {
         let mut filled = atom.to_owned();
         for (name, value) in row.iter().filter(|_| atom.contains('{')) {
-            let (hole, value) = (format!("{{{name}}}"), value.to_string());
+            let (hole, value) = (format!("{{{name}}}"), value.to_string().replace('"', ""));
             self.spend(filled.matches(&hole).count() * value.len(), form)?;
             filled = filled.replace(&hole, &value);
         }

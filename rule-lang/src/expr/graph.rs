@@ -183,20 +183,19 @@ impl Graph {
 }
 
 fn prune(all: &[Node], outputs: &[NodeId]) -> Program {
-        let mut live = vec![false; all.len()];
-        outputs.iter().for_each(|&id| live[id as usize] = true);
-        for (index, node) in all.iter().enumerate().rev() {
-            if live[index] {
-                node.operands().iter().for_each(|&id| live[id as usize] = true);
-            }
+    let mut live = vec![false; all.len()];
+    outputs.iter().for_each(|&id| live[id as usize] = true);
+    for (index, node) in all.iter().enumerate().rev() {
+        if live[index] {
+            node.operands().iter().for_each(|&id| live[id as usize] = true);
         }
-        let mut placed = vec![0; all.len()];
-        let mut nodes = Vec::new();
-        for (index, &(mut node)) in all.iter().enumerate().filter(|(at, _)| live[*at]) {
-            node.args[..node.prim.arity()].iter_mut().for_each(|arg| *arg = placed[*arg as usize]);
-            placed[index] = nodes.len() as NodeId;
-            nodes.push(node);
-        }
-        Program { nodes, outputs: outputs.iter().map(|&id| placed[id as usize]).collect() }
     }
-
+    let mut placed = vec![0; all.len()];
+    let mut nodes = Vec::new();
+    for (index, &(mut node)) in all.iter().enumerate().filter(|(at, _)| live[*at]) {
+        node.args[..node.prim.arity()].iter_mut().for_each(|arg| *arg = placed[*arg as usize]);
+        placed[index] = nodes.len() as NodeId;
+        nodes.push(node);
+    }
+    Program { nodes, outputs: outputs.iter().map(|&id| placed[id as usize]).collect() }
+}

@@ -73,7 +73,8 @@ impl Claim {
 /// Modelling notes the features that it reads. A target that agrees with an earlier one on those
 /// is skipped, and each of them is also tried the other way, as `--mattr` could set it.
 pub fn claims(set: &RuleSet, rule: RuleId) -> Result<Vec<Claim>, Diagnostic> {
-    let parameters = |target: &Target| Property::ALL.iter().map(|&it| target.property(it)).collect();
+    let parameters =
+        |target: &Target| Property::ALL.iter().map(|&it| target.property(it)).collect();
     let mut seen: Vec<(Target, Features, Vec<i64>)> = Vec::new();
     let mut queue = Target::all().to_vec();
     let mut claims: Vec<Claim> = Vec::new();
@@ -104,7 +105,8 @@ fn toggled(target: &Target, feature: Feature) -> Option<Target> {
 pub fn describe_target(target: &Target) -> String {
     let stock = Target::all().iter().find(|stock| stock.name == target.name).unwrap_or(target);
     let changed = Feature::ALL.iter().filter(|&&it| stock.has(it) != target.has(it));
-    let signed = changed.map(|&it| format!("{}{}", if target.has(it) { '+' } else { '-' }, it.name()));
+    let signed =
+        changed.map(|&it| format!("{}{}", if target.has(it) { '+' } else { '-' }, it.name()));
     match signed.collect::<Vec<_>>().join(",") {
         list if list.is_empty() => target.name.to_owned(),
         list => format!("{} with {list}", target.name),

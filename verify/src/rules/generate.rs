@@ -5,7 +5,9 @@
 //! until an input is reached. Steering first aims at the borders of the claim's own comparisons,
 //! and then makes the premise true, so that even a narrow guard is met by construction.
 
-use egisel_rule_lang::expr::{Graph, Machine, Node, NodeId, Prim, evaluate, float, mask, sign_extend};
+use egisel_rule_lang::expr::{
+    Graph, Machine, Node, NodeId, Prim, evaluate, float, mask, sign_extend,
+};
 
 use super::claim::Claim;
 
@@ -57,7 +59,8 @@ impl Random {
             0 => self.below(4),
             1 => self.below(u64::from(width) + 3),
             2 => (1u64 << bit).wrapping_add(self.nudge()),
-            3 => (1u64 << self.pick(&[7, 8, 15, 16, 23, 24, 31, 32, width - 1])).wrapping_add(self.nudge()),
+            3 => (1u64 << self.pick(&[7, 8, 15, 16, 23, 24, 31, 32, width - 1]))
+                .wrapping_add(self.nudge()),
             4 => mask(self.below(width.into()) as u8 + 1) << bit,
             5 | 6 => self.next() & mask(bit as u8 + 1),
             _ => return self.next() & mask(width),
@@ -111,7 +114,11 @@ impl Generator {
         });
         let nodes = graph.nodes().to_vec();
         let constants = nodes.iter().filter(|node| node.prim == Prim::Const).map(|node| node.value);
-        let compares = |&id: &NodeId| nodes[id as usize].width == 1 && nodes[id as usize].operand_width() > 1 && nodes[id as usize].prim.arity() > 0;
+        let compares = |&id: &NodeId| {
+            nodes[id as usize].width == 1
+                && nodes[id as usize].operand_width() > 1
+                && nodes[id as usize].prim.arity() > 0
+        };
         Self {
             random: Random(0),
             inputs: vec![0; claim.inputs.len()],
@@ -129,7 +136,11 @@ impl Generator {
 
     /// Makes a case. Gives whether it breaks the claim, or `None` if it misses the premise.
     pub fn next_case(&mut self) -> Option<bool> {
-        let keep = self.accepted.as_ref().filter(|_| self.random.one_in(3)).map(|old| self.inputs.clone_from(old));
+        let keep = self
+            .accepted
+            .as_ref()
+            .filter(|_| self.random.one_in(3))
+            .map(|old| self.inputs.clone_from(old));
         for index in 0..self.inputs.len() {
             if keep.is_none() || self.random.one_in(3) {
                 self.inputs[index] = self.edge(self.widths[index]);
@@ -151,7 +162,12 @@ impl Generator {
     }
 
     fn run(&mut self, last: NodeId) -> u64 {
-        evaluate(&self.nodes[..=last as usize], &self.inputs, &Machine::default(), &mut self.values);
+        evaluate(
+            &self.nodes[..=last as usize],
+            &self.inputs,
+            &Machine::default(),
+            &mut self.values,
+        );
         self.values[last as usize]
     }
 
@@ -162,9 +178,13 @@ impl Generator {
             0 | 1 => random.pick(&self.constants).wrapping_add(random.nudge()),
             2 if !self.inputs.is_empty() => {
                 let other = random.pick(&self.inputs);
-                random.pick(&[other, other, other.wrapping_neg(), other ^ float::sign_bit(width)]).wrapping_add(random.nudge())
+                random
+                    .pick(&[other, other, other.wrapping_neg(), other ^ float::sign_bit(width)])
+                    .wrapping_add(random.nudge())
             }
-            3..=5 if width == 32 || width == 64 => self.edge(width / 2) << (width / 2) | self.edge(width / 2),
+            3..=5 if width == 32 || width == 64 => {
+                self.edge(width / 2) << (width / 2) | self.edge(width / 2)
+            }
             6..=13 if self.has_floats && float::is_float_width(width) => random.float(width),
             _ => random.integer(width),
         };
@@ -215,13 +235,18 @@ impl Generator {
         let amount = other.min(63) as u32;
         Some(match (node.prim, side) {
             (Not, _) => !wanted,
-            (Zext | Sext | Flush | UMin | UMax | SMin | SMax | FFloor | FCeil | FTrunc | FRint, _) => wanted,
+            (
+                Zext | Sext | Flush | UMin | UMax | SMin | SMax | FFloor | FCeil | FTrunc | FRint,
+                _,
+            ) => wanted,
             (Trunc, _) => own & !mask(node.width) | wanted,
             (FNeg, _) => wanted ^ sign,
             (FAbs, _) => wanted | own & sign,
             (IsNan, _) if wanted != 0 => float::infinity(width) | random.integer(width).max(1),
             (Reverse, _) => node.apply(wanted, 0, 0),
-            (Clz, _) => (random.integer(width) | sign).checked_shr(wanted.min(64) as u32).unwrap_or(0),
+            (Clz, _) => {
+                (random.integer(width) | sign).checked_shr(wanted.min(64) as u32).unwrap_or(0)
+            }
             (Ctz, _) => (random.integer(width) | 1).checked_shl(wanted.min(64) as u32).unwrap_or(0),
             (Popcount, _) if (1..=width.into()).contains(&wanted) => {
                 mask(wanted as u8) << random.below(u64::from(width) - wanted + 1)

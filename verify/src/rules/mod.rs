@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 
 pub use cache::Cache;
 use claim::{Caveat, Claim};
-pub use load::{RuleErrors, extend, load, read_sources};
+pub use load::{RuleErrors, extend, load};
 use property::Outcome;
 use prove::Decision;
 pub use prove::{Prover, Solver, SolverError};
@@ -122,7 +122,12 @@ pub fn verify(
     groups.par_iter().with_max_len(1).map(|group| verdict(set, group, settings, prover)).collect()
 }
 
-fn verdict(set: &RuleSet, instances: &[RuleId], settings: &Settings, prover: Option<&Prover>) -> Result<Verdict, SolverError> {
+fn verdict(
+    set: &RuleSet,
+    instances: &[RuleId],
+    settings: &Settings,
+    prover: Option<&Prover>,
+) -> Result<Verdict, SolverError> {
     let rule = set.rule(instances[0]);
     let mut cases = 0;
     let mut status = Status::Proved;

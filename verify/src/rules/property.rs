@@ -82,9 +82,16 @@ pub fn enumerate(claim: &Claim, most_bits: u32) -> Option<Option<Vec<u64>>> {
         lanes.evaluate(&program.nodes, 64, &Machine::default(), |input, out| {
             out.iter_mut().zip(first..).for_each(|(value, case)| *value = case >> shifts[input]);
         });
-        lanes.value(program.outputs[0]).iter().zip(first..).find(|(broken, _)| **broken != 0).map(|(_, case)| case)
+        lanes
+            .value(program.outputs[0])
+            .iter()
+            .zip(first..)
+            .find(|(broken, _)| **broken != 0)
+            .map(|(_, case)| case)
     });
-    let inputs = |case: u64| claim.inputs.iter().zip(&shifts).map(|(it, shift)| case >> shift & mask(it.width)).collect();
+    let inputs = |case: u64| {
+        claim.inputs.iter().zip(&shifts).map(|(it, shift)| case >> shift & mask(it.width)).collect()
+    };
     Some(breaking.map(inputs))
 }
 

@@ -35,7 +35,9 @@ impl Solver {
         let milliseconds = timeout.as_millis().max(1);
         let args = match self {
             Self::Z3 => format!("-smt2 -in -t:{milliseconds}"),
-            Self::Cvc5 => format!("--quiet --lang=smt2 --produce-models --fp-exp --tlimit-per={milliseconds}"),
+            Self::Cvc5 => {
+                format!("--quiet --lang=smt2 --produce-models --fp-exp --tlimit-per={milliseconds}")
+            }
         };
         ContextBuilder::new().solver(self.name()).solver_args(args.split(' ')).build()
     }
@@ -54,7 +56,10 @@ impl fmt::Display for SolverError {
             Self::Missing(solvers) => {
                 let names: Vec<_> = solvers.iter().map(|solver| solver.name()).collect();
                 let (wanted, first) = (names.join(" or "), names.first().unwrap_or(&"z3"));
-                write!(f, "proofs need {wanted} on PATH; on Debian, run `sudo apt-get install {first}`")
+                write!(
+                    f,
+                    "proofs need {wanted} on PATH; on Debian, run `sudo apt-get install {first}`"
+                )
             }
             Self::Failed(solver, error) => write!(f, "{} failed: {error}", solver.name()),
         }
@@ -80,10 +85,16 @@ pub struct Prover {
 
 impl Prover {
     /// Starts the first of `solvers` that is installed. `timeout` applies to each question.
-    pub fn new(solvers: &[Solver], timeout: Duration, cache: Option<Cache>) -> Result<Self, SolverError> {
+    pub fn new(
+        solvers: &[Solver],
+        timeout: Duration,
+        cache: Option<Cache>,
+    ) -> Result<Self, SolverError> {
         for &solver in solvers {
             match solver.start(timeout) {
-                Ok(context) => return Ok(Self { solver, timeout, cache, idle: Mutex::new(vec![context]) }),
+                Ok(context) => {
+                    return Ok(Self { solver, timeout, cache, idle: Mutex::new(vec![context]) });
+                }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => return Err(SolverError::Failed(solver, error)),
             }
@@ -93,7 +104,8 @@ impl Prover {
 
     pub(super) fn decide(&self, claim: &Claim) -> Result<Decision, SolverError> {
         let program = claim.program.only(&[claim.broken()]);
-        let formulas = [Detail::Abstract, Detail::Exact].map(|detail| smt::formula(&program, detail));
+        let formulas =
+            [Detail::Abstract, Detail::Exact].map(|detail| smt::formula(&program, detail));
         // The formulas hold the rule and every definition that it uses, and nothing else.
         let proved = cache::key(&formulas);
         let undecided = cache::key(&(&proved, self.solver.name(), self.timeout));
@@ -106,7 +118,9 @@ impl Prover {
         }
         let decision = match property::enumerate(claim, SMALL_DOMAIN_BITS) {
             Some(breaking) => breaking.map_or(Decision::Proved, Decision::Broken),
-            None => self.solve(claim, &program, &formulas).map_err(|error| SolverError::Failed(self.solver, error))?,
+            None => self
+                .solve(claim, &program, &formulas)
+                .map_err(|error| SolverError::Failed(self.solver, error))?,
         };
         match (&decision, &self.cache) {
             (Decision::Proved, Some(cache)) if program.nodes.len() > 1 => cache.put(&proved, &[]),
@@ -116,7 +130,12 @@ impl Prover {
         Ok(decision)
     }
 
-    fn solve(&self, claim: &Claim, program: &Program, formulas: &[String; 2]) -> io::Result<Decision> {
+    fn solve(
+        &self,
+        claim: &Claim,
+        program: &Program,
+        formulas: &[String; 2],
+    ) -> io::Result<Decision> {
         let idle = self.idle.lock().expect("no thread panics with the pool").pop();
         let mut context = idle.map_or_else(|| self.solver.start(self.timeout), Ok)?;
         let mut decision = Decision::Undecided;
@@ -165,7 +184,8 @@ fn ask(context: &mut Context, formula: &str) -> io::Result<Option<bool>> {
 
 fn model(context: &mut Context, program: &Program, count: usize) -> io::Result<Vec<u64>> {
     let read: Vec<_> = program.nodes.iter().filter(|node| node.prim == Prim::Input).collect();
-    let names: Vec<SExpr> = read.iter().map(|node| context.atom(format!("x{}", node.value))).collect();
+    let names: Vec<SExpr> =
+        read.iter().map(|node| context.atom(format!("x{}", node.value))).collect();
     let mut inputs = vec![0; count];
     for (node, (_, value)) in read.iter().zip(context.get_value(names)?) {
         inputs[node.value as usize] = context.get_u64(value).unwrap_or(0);

@@ -16,14 +16,17 @@ pub fn render(diagnostic: &Diagnostic, sources: &[Source], colour: bool) -> Stri
         let text = source.text.trim_start_matches('\u{feff}');
         let skipped = source.text.len() - text.len();
         let annotations = same_file.iter().map(|&(span, label)| {
-            let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
-            let [start, end] = [span.start, span.end].map(|at| (at as usize).saturating_sub(skipped));
+            let kind =
+                if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
+            let [start, end] =
+                [span.start, span.end].map(|at| (at as usize).saturating_sub(skipped));
             kind.span(start..end).label(label)
         });
         group = group.element(Snippet::source(text).path(&source.name).annotations(annotations));
     }
     let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(note));
-    let group = group.elements(notes).elements(diagnostic.help.iter().map(|it| Level::HELP.message(it)));
+    let group =
+        group.elements(notes).elements(diagnostic.help.iter().map(|it| Level::HELP.message(it)));
     if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
 }
 
@@ -35,7 +38,11 @@ pub fn counterexample(set: &RuleSet, id: RuleId, claim: &Claim, inputs: &[u64]) 
     let check = &claim.checks[failed];
     let floats = claim.program.nodes.iter().any(|node| node.prim.reads_float());
     let is_read = |index: usize| {
-        claim.program.nodes.iter().any(|node| node.prim == Prim::Input && node.value == index as u64)
+        claim
+            .program
+            .nodes
+            .iter()
+            .any(|node| node.prim == Prim::Input && node.value == index as u64)
     };
 
     let mut rows: Vec<(String, String)> = Vec::new();
@@ -49,13 +56,18 @@ pub fn counterexample(set: &RuleSet, id: RuleId, claim: &Claim, inputs: &[u64]) 
     }
     for (place, name) in (3 + 3 * failed..).zip(check.names).filter(|(_, name)| !name.is_empty()) {
         let node: NodeId = claim.program.outputs[place];
-        rows.push((name.to_owned(), show(outputs[place], claim.program.nodes[node as usize].width, floats)));
+        rows.push((
+            name.to_owned(),
+            show(outputs[place], claim.program.nodes[node as usize].width, floats),
+        ));
     }
     let column = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    let table: String = rows.iter().map(|(name, value)| format!("\n{name:column$} = {value}")).collect();
+    let table: String =
+        rows.iter().map(|(name, value)| format!("\n{name:column$} = {value}")).collect();
 
     let message = format!("the rule `{}` is false: {}", rule.name, check.failure);
-    let note = format!("for `{}` on {}:{table}", root_name(set, id), describe_target(&claim.target));
+    let note =
+        format!("for `{}` on {}:{table}", root_name(set, id), describe_target(&claim.target));
     Diagnostic::new(check.span.unwrap_or(rule.span), message).with_note(note)
 }
 
@@ -83,7 +95,9 @@ fn show(value: u64, width: u8, as_float: bool) -> String {
     let digits = usize::from(width.div_ceil(4));
     let reading = match float::decode(value, width) {
         _ if !as_float || !float::is_float_width(width) => sign_extend(value, width).to_string(),
-        number if number.is_nan() && value & float::quiet_bit(width) == 0 => "signalling NaN".to_owned(),
+        number if number.is_nan() && value & float::quiet_bit(width) == 0 => {
+            "signalling NaN".to_owned()
+        }
         number if width == 64 => format!("{number:?}"),
         number => format!("{:?}", number as f32),
     };

@@ -19,7 +19,8 @@ pub enum Detail {
 /// The declarations and the assertion for a program whose last node is true for a counterexample.
 /// Input `i` is named `x{i}`.
 pub fn formula(program: &Program, detail: Detail) -> String {
-    let mut writer = Writer { nodes: &program.nodes, detail, declarations: BTreeSet::new(), fact: None };
+    let mut writer =
+        Writer { nodes: &program.nodes, detail, declarations: BTreeSet::new(), fact: None };
     let (mut body, mut depth) = (String::new(), 0);
     for (index, node) in program.nodes.iter().enumerate() {
         let term = writer.term(node, index);
@@ -31,7 +32,11 @@ pub fn formula(program: &Program, detail: Detail) -> String {
         depth += 1;
     }
     let declarations: String = writer.declarations.into_iter().collect();
-    format!("{declarations}(assert {body}(= n{} #b1){})", program.nodes.len() - 1, ")".repeat(depth))
+    format!(
+        "{declarations}(assert {body}(= n{} #b1){})",
+        program.nodes.len() - 1,
+        ")".repeat(depth)
+    )
 }
 
 struct Writer<'a> {
@@ -97,7 +102,8 @@ fn compare_floats(prim: Prim, a: &str, b: &str, width: u8) -> String {
 impl Writer<'_> {
     fn function(&mut self, name: &str, args: &[(&str, u8)], width: u8) -> String {
         let sorts: Vec<_> = args.iter().map(|(_, width)| format!("(_ BitVec {width})")).collect();
-        self.declarations.insert(format!("(declare-fun {name} ({}) (_ BitVec {width}))\n", sorts.join(" ")));
+        self.declarations
+            .insert(format!("(declare-fun {name} ({}) (_ BitVec {width}))\n", sorts.join(" ")));
         let args: String = args.iter().map(|(term, _)| format!(" {term}")).collect();
         if args.is_empty() { name.to_owned() } else { format!("({name}{args})") }
     }
@@ -130,7 +136,9 @@ impl Writer<'_> {
             Reverse => (1..width).fold(extract(0, 0, &a), |high, place| {
                 format!("(concat {high} {})", extract(place, place, &a))
             }),
-            Mul | UMulH | SMulH if self.detail == Detail::Abstract && varies && matches!(width, 32 | 64) => {
+            Mul | UMulH | SMulH
+                if self.detail == Detail::Abstract && varies && matches!(width, 32 | 64) =>
+            {
                 self.abstract_product(node.prim, &a, &b, width)
             }
             Add => binary("bvadd"),
@@ -138,7 +146,8 @@ impl Writer<'_> {
             Mul => binary("bvmul"),
             UMulH | SMulH => {
                 let kind = if node.prim == UMulH { "zero" } else { "sign" };
-                let product = format!("(bvmul {} {})", extend(kind, width, &a), extend(kind, width, &b));
+                let product =
+                    format!("(bvmul {} {})", extend(kind, width, &a), extend(kind, width, &b));
                 extract(2 * width - 1, width, &product)
             }
             UDiv => binary("bvudiv"),
@@ -151,9 +160,14 @@ impl Writer<'_> {
             Shl | LShr | AShr => {
                 let amount = self.nodes[node.args[1] as usize].width;
                 let common = width.max(amount);
-                let value = extend(if node.prim == AShr { "sign" } else { "zero" }, common - width, &a);
+                let value =
+                    extend(if node.prim == AShr { "sign" } else { "zero" }, common - width, &a);
                 let name = format!("bv{:?}", node.prim).to_lowercase();
-                extract(width - 1, 0, &format!("({name} {value} {})", extend("zero", common - amount, &b)))
+                extract(
+                    width - 1,
+                    0,
+                    &format!("({name} {value} {})", extend("zero", common - amount, &b)),
+                )
             }
             Eq => bit(binary("=")),
             ULt => bit(binary("bvult")),
@@ -168,11 +182,16 @@ impl Writer<'_> {
             IsNan => bit(is_nan(&a, from)),
             Flush => {
                 let least = number(2 * float::quiet_bit(width), width);
-                format!("(ite (bvult {} {least}) (bvand {a} {}) {a})", size(&a, width), number(float::sign_bit(width), width))
+                format!(
+                    "(ite (bvult {} {least}) (bvand {a} {}) {a})",
+                    size(&a, width),
+                    number(float::sign_bit(width), width)
+                )
             }
             FEq | FLt | FLe => compare_floats(node.prim, &a, &b, from),
             _ => {
-                let exact = if self.detail == Detail::Exact { self.exact_float(node, index) } else { None };
+                let exact =
+                    if self.detail == Detail::Exact { self.exact_float(node, index) } else { None };
                 exact.unwrap_or_else(|| self.abstract_float(node))
             }
         }
@@ -185,7 +204,10 @@ impl Writer<'_> {
         let (zero, ones) = (number(0, 32), number(u64::MAX, 32));
         let by_ones = format!("(bvsub (concat p {zero}) (concat {zero} p))");
         let by_small = format!("(concat {zero} (ite (= p {zero}) {zero} q))");
-        format!("(let ((p {low}) (q {high})) (ite (bvult p {}) {by_small} (ite (= q {ones}) {by_ones} {unknown})))", number(2, 32))
+        format!(
+            "(let ((p {low}) (q {high})) (ite (bvult p {}) {by_small} (ite (= q {ones}) {by_ones} {unknown})))",
+            number(2, 32)
+        )
     }
 
     /// Long multiplication in words.
@@ -200,7 +222,8 @@ impl Writer<'_> {
             }
         }
         let high = extract(2 * width - 1, width, &full);
-        let if_negative = |x: &str, y: &str| format!("(ite (= {} #b1) {y} {})", sign(x, width), number(0, width));
+        let if_negative =
+            |x: &str, y: &str| format!("(ite (= {} #b1) {y} {})", sign(x, width), number(0, width));
         match prim {
             Prim::Mul => extract(width - 1, 0, &full),
             Prim::UMulH => high,
@@ -223,10 +246,19 @@ impl Writer<'_> {
             FAdd => (sorted(&a, &b).into(), None),
             FMul => (sorted(&size(&a, from), &size(&b, from)).into(), Some(product_sign())),
             FDiv => (vec![size(&a, from), size(&b, from)], Some(product_sign())),
-            FConvert | FConvertTowardZero | FTrunc | FRint => (vec![size(&a, from)], Some(sign(&a, from))),
+            FConvert | FConvertTowardZero | FTrunc | FRint => {
+                (vec![size(&a, from)], Some(sign(&a, from)))
+            }
             Fma | FmaScaled => {
                 let [low, high] = sorted(&size(&a, from), &size(&b, from));
-                (vec![format!("(concat {} {})", product_sign(), extract(from - 2, 0, &low)), high, c], None)
+                (
+                    vec![
+                        format!("(concat {} {})", product_sign(), extract(from - 2, 0, &low)),
+                        high,
+                        c,
+                    ],
+                    None,
+                )
             }
             _ => ([a.clone(), b.clone()][..prim.arity()].to_vec(), None),
         };
@@ -236,8 +268,14 @@ impl Writer<'_> {
         if !prim.rounds() {
             return unknown;
         }
-        let signed = result_sign.map_or("r".to_owned(), |sign| format!("(concat {sign} {})", extract(width - 2, 0, "r")));
-        format!("(let ((r {unknown})) (ite {} {} {signed}))", is_nan("r", width), number(float::nan(width), width))
+        let signed = result_sign.map_or("r".to_owned(), |sign| {
+            format!("(concat {sign} {})", extract(width - 2, 0, "r"))
+        });
+        format!(
+            "(let ((r {unknown})) (ite {} {} {signed}))",
+            is_nan("r", width),
+            number(float::nan(width), width)
+        )
     }
 
     fn exact_float(&mut self, node: &Node, index: usize) -> Option<String> {
@@ -264,12 +302,20 @@ impl Writer<'_> {
                 // With 15 bits of exponent the product is exact, so only the way back rounds.
                 let digits = float::fraction_bits(width) + 1;
                 let (most, least) = (number(4000, 32), number(4000u64.wrapping_neg(), 32));
-                let held = format!("(ite (bvsgt {second} {most}) {most} (ite (bvslt {second} {least}) {least} {second}))");
+                let held = format!(
+                    "(ite (bvsgt {second} {most}) {most} (ite (bvslt {second} {least}) {least} {second}))"
+                );
                 let exponent = format!("(bvadd {} {})", extract(14, 0, &held), number(16383, 15));
                 let power = format!("(fp #b0 {exponent} {})", number(0, digits - 1));
-                format!("({} RNE (fp.mul RNE ((_ to_fp 15 {digits}) RNE {}) {power}))", to_fp(width), real(0))
+                format!(
+                    "({} RNE (fp.mul RNE ((_ to_fp 15 {digits}) RNE {}) {power}))",
+                    to_fp(width),
+                    real(0)
+                )
             }
-            FloatToSigned | FloatToUnsigned => return Some(float_to_integer(node, &first, &real(0))),
+            FloatToSigned | FloatToUnsigned => {
+                return Some(float_to_integer(node, &first, &real(0)));
+            }
             _ => return None,
         };
         // SMT-LIB has no way from a float to its bits, so the bits are a new name for it.
@@ -283,8 +329,13 @@ fn float_to_integer(node: &Node, bits: &str, real: &str) -> String {
     let (width, from) = (node.width, node.operand_width());
     let signed = node.prim == Prim::FloatToSigned;
     let limit = 2f64.powi(i32::from(width) - i32::from(signed));
-    let bound = |value: f64| format!("({} {})", to_fp(from), number(float::encode(value, from), from));
-    let (most, least, floor) = if signed { (mask(width) >> 1, !(mask(width) >> 1), -limit) } else { (mask(width), 0, 0.0) };
+    let bound =
+        |value: f64| format!("({} {})", to_fp(from), number(float::encode(value, from), from));
+    let (most, least, floor) = if signed {
+        (mask(width) >> 1, !(mask(width) >> 1), -limit)
+    } else {
+        (mask(width), 0, 0.0)
+    };
     let within = format!("((_ fp.to_{}bv {width}) RTZ {real})", if signed { 's' } else { 'u' });
     let low = format!("(ite (fp.leq {real} {}) {} {within})", bound(floor), number(least, width));
     let high = format!("(ite (fp.geq {real} {}) {} {low})", bound(limit), number(most, width));

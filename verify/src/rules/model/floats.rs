@@ -10,7 +10,9 @@ const LOOSE: Flags = Flags::AFN.union(Flags::ARCP).union(Flags::CONTRACT).union(
 
 impl Model<'_> {
     fn meaning_has(&self, operator: &Operator, test: impl Fn(Prim) -> bool) -> bool {
-        operator.meaning.is_some_and(|meaning| self.set.nodes(meaning).iter().any(|node| test(node.prim)))
+        operator
+            .meaning
+            .is_some_and(|meaning| self.set.nodes(meaning).iter().any(|node| test(node.prim)))
     }
 
     /// Whether the operator computes a float, as opposed to moving its bits or measuring it.
@@ -22,15 +24,24 @@ impl Model<'_> {
     }
 
     /// Those of an operation's arguments and result that are floats.
-    pub(super) fn floats_of(&mut self, operator: &Operator, args: &[NodeId], result: NodeId) -> Vec<NodeId> {
+    pub(super) fn floats_of(
+        &mut self,
+        operator: &Operator,
+        args: &[NodeId],
+        result: NodeId,
+    ) -> Vec<NodeId> {
         use Prim::*;
         let mut floats = match operator.name {
             "select" => Vec::new(),
-            _ if self.meaning_has(operator, |it| matches!(it, SignedToFloat | UnsignedToFloat)) => Vec::new(),
+            _ if self.meaning_has(operator, |it| matches!(it, SignedToFloat | UnsignedToFloat)) => {
+                Vec::new()
+            }
             _ if self.meaning_has(operator, |it| it == Ldexp) => args[..1].to_vec(),
             _ => args.to_vec(),
         };
-        if !self.meaning_has(operator, |it| matches!(it, FloatToSigned | FloatToUnsigned | FrexpExponent)) {
+        if !self.meaning_has(operator, |it| {
+            matches!(it, FloatToSigned | FloatToUnsigned | FrexpExponent)
+        }) {
             floats.push(result);
         }
         floats.retain(|&value| self.is_float_width(value));
@@ -44,8 +55,12 @@ impl Model<'_> {
     /// Whether a 32-bit operator works on pairs of halves.
     fn is_packed(&self, operator: &Operator) -> bool {
         let nodes = operator.meaning.map_or(&[][..], |meaning| self.set.nodes(meaning));
-        let mut widths = nodes.iter().filter(|node| node.prim.reads_float()).map(Node::operand_width).peekable();
-        operator.bits == 32 && operator.args.iter().all(|&bits| bits == 32) && widths.peek().is_some() && widths.all(|it| it == 16)
+        let mut widths =
+            nodes.iter().filter(|node| node.prim.reads_float()).map(Node::operand_width).peekable();
+        operator.bits == 32
+            && operator.args.iter().all(|&bits| bits == 32)
+            && widths.peek().is_some()
+            && widths.all(|it| it == 16)
     }
 
     /// Records the bits of a left-side operation's result that the IR leaves open.
@@ -79,7 +94,8 @@ impl Model<'_> {
     fn payload_if_nan(&mut self, value: NodeId) -> NodeId {
         let width = self.graph.width(value);
         let is_nan = self.op(Prim::IsNan, [value]);
-        let (payload, none) = (self.graph.constant(!float::nan(width), width), self.graph.constant(0, width));
+        let (payload, none) =
+            (self.graph.constant(!float::nan(width), width), self.graph.constant(0, width));
         self.op(Prim::If, [is_nan, payload, none])
     }
 
@@ -100,7 +116,11 @@ impl Model<'_> {
             }
             Shl | LShr => {
                 let free = self.free(a);
-                if self.graph.as_constant(free) == Some(0) { free } else { self.op(node.prim, [free, b]) }
+                if self.graph.as_constant(free) == Some(0) {
+                    free
+                } else {
+                    self.op(node.prim, [free, b])
+                }
             }
             And if self.graph.as_constant(b).is_some() => {
                 let free = self.free(a);
@@ -161,7 +181,15 @@ impl Model<'_> {
         let flags = self.rule.flags;
         let granted = match () {
             _ if flags.intersects(LOOSE) => f32::INFINITY,
-            _ if self.graph.program(&[exact]).nodes.iter().any(|node| node.prim.is_transcendental()) => f32::INFINITY,
+            _ if self
+                .graph
+                .program(&[exact])
+                .nodes
+                .iter()
+                .any(|node| node.prim.is_transcendental()) =>
+            {
+                f32::INFINITY
+            }
             _ if flags.contains(Flags::ULP2_5) => 2.5,
             _ if flags.contains(Flags::ULP1) => 1.0,
             _ => 0.0,
@@ -172,7 +200,8 @@ impl Model<'_> {
         }
         let width = self.graph.width(exact);
         let [a, b] = [exact, value].map(|float| {
-            let (size, negative) = (self.op(Prim::FAbs, [float]), self.graph.op_constant(Prim::SLt, float, 0));
+            let (size, negative) =
+                (self.op(Prim::FAbs, [float]), self.graph.op_constant(Prim::SLt, float, 0));
             let zero = self.graph.constant(0, width);
             let negated = self.op(Prim::Sub, [zero, size]);
             self.op(Prim::If, [negative, negated, size])
@@ -191,7 +220,8 @@ impl Model<'_> {
     fn sibling(&mut self, op: OpId, word: &str, other: &str, args: &[NodeId]) -> Option<NodeId> {
         let operator = self.set.operator(op);
         let widths = vec![operator.bits; args.len()];
-        let sibling = self.set.find_operator(&operator.name.replace(word, other), &widths, operator.bits)?;
+        let sibling =
+            self.set.find_operator(&operator.name.replace(word, other), &widths, operator.bits)?;
         Some(self.splice(self.set.operator(sibling).meaning?, args))
     }
 
@@ -207,11 +237,6 @@ impl Model<'_> {
         let Some(meaning) = operator.meaning else { return self.narrow_value(term) };
         let values: Vec<_> = args.iter().map(|&arg| self.rearranged(arg, second)).collect();
         let plain = self.splice(meaning, &values);
-        if flags.contains(Flags::AFN) {
-            for value in self.floats_of(&operator, &values, plain) {
-                self.assume_ordinary(value);
-            }
-        }
         let word = ["fadd", "fsub", "fdiv"].into_iter().find(|word| operator.name.contains(word));
         let changed = match word.filter(|_| args.len() == 2 && self.is_float_width(plain)) {
             Some("fdiv") if flags.intersects(Flags::ARCP | Flags::AFN) => {
@@ -222,7 +247,9 @@ impl Model<'_> {
             }
             Some(word @ ("fadd" | "fsub")) if flags.contains(Flags::CONTRACT) => {
                 let sides = [usize::from(second), usize::from(!second)];
-                sides.into_iter().find_map(|side| self.fused(op, word, args[side], values[1 - side], side))
+                sides
+                    .into_iter()
+                    .find_map(|side| self.fused(op, word, args[side], values[1 - side], side))
             }
             _ => None,
         };
@@ -231,7 +258,14 @@ impl Model<'_> {
         result
     }
 
-    fn fused(&mut self, op: OpId, word: &str, product: TermId, addend: NodeId, side: usize) -> Option<NodeId> {
+    fn fused(
+        &mut self,
+        op: OpId,
+        word: &str,
+        product: TermId,
+        addend: NodeId,
+        side: usize,
+    ) -> Option<NodeId> {
         let [a, b] = self.factors(product)?;
         let mut operands = [a, b, addend];
         if word == "fsub" {
@@ -246,7 +280,8 @@ impl Model<'_> {
         match self.set.term(term) {
             Term::As(_, inner) => self.factors(inner),
             Term::Op { op, flags, args: &[a, b] } => {
-                let is_product = self.set.operator(op).name.contains("fmul") && flags.contains(Flags::CONTRACT);
+                let is_product =
+                    self.set.operator(op).name.contains("fmul") && flags.contains(Flags::CONTRACT);
                 is_product.then(|| [self.narrow_value(a), self.narrow_value(b)])
             }
             Term::Op { op, args: &[inner], .. } => {
@@ -259,18 +294,6 @@ impl Model<'_> {
                 }
             }
             _ => None,
-        }
-    }
-
-    /// `afn` gives up the very ends of the range: denormals, and numbers whose reciprocal is one.
-    fn assume_ordinary(&mut self, value: NodeId) {
-        let width = self.graph.width(value);
-        let (least, size) = (2 * float::quiet_bit(width), self.op(Prim::FAbs, [value]));
-        for (start, length) in [(1, least - 1), (float::infinity(width) - 2 * least, 2 * least)] {
-            let offset = self.graph.op_constant(Prim::Sub, size, start);
-            let inside = self.graph.op_constant(Prim::ULt, offset, length);
-            let outside = self.not(inside);
-            self.assume(outside);
         }
     }
 }

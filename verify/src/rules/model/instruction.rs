@@ -35,10 +35,17 @@ fn is_open(field: Field) -> bool {
 
 impl Model<'_> {
     /// The results of an instruction. Its checks and its accesses to memory are recorded.
-    pub(super) fn instruction(&mut self, opcode: Opcode, operands: &[TermId], modifiers: &[Modifier]) -> Vec<Wide> {
+    pub(super) fn instruction(
+        &mut self,
+        opcode: Opcode,
+        operands: &[TermId],
+        modifiers: &[Modifier],
+    ) -> Vec<Wide> {
         let def = opcode.def();
-        let sources = def.sources.iter().zip(operands).map(|(def, &term)| self.source(def, term)).collect();
-        let fields: Vec<_> = modifiers.iter().map(|modifier| self.field(opcode, modifier)).collect();
+        let sources =
+            def.sources.iter().zip(operands).map(|(def, &term)| self.source(def, term)).collect();
+        let fields: Vec<_> =
+            modifiers.iter().map(|modifier| self.field(opcode, modifier)).collect();
         let settings = self.settings(opcode, &fields);
         if self.opaque {
             return self.arbitrary_results(def);
@@ -46,10 +53,15 @@ impl Model<'_> {
         let issued = Issued { opcode, sources, fields, memory: self.next_contents(def) };
         let mut outputs = Outputs::new();
         for (chosen, setting) in settings {
-            let beyond = def.has(Flags::EFFECT.with(Flags::BRANCH).with(Flags::ENDS_BLOCK).with(Flags::WRITES_EXEC));
-            let meaning = meaning::meaning(opcode, &setting).filter(|_| !beyond && setting.dpp_ctrl.is_none());
+            let beyond = def.has(
+                Flags::EFFECT.with(Flags::BRANCH).with(Flags::ENDS_BLOCK).with(Flags::WRITES_EXEC),
+            );
+            let meaning = meaning::meaning(opcode, &setting)
+                .filter(|_| !beyond && setting.dpp_ctrl.is_none());
             let Some(meaning) = meaning else {
-                self.refuse(format!("`{opcode}` does more than compute its lane's result, and the pattern does not"));
+                self.refuse(format!(
+                    "`{opcode}` does more than compute its lane's result, and the pattern does not"
+                ));
                 return self.arbitrary_results(def);
             };
             let mut these = self.outputs(&meaning, &issued);
@@ -59,7 +71,10 @@ impl Model<'_> {
             outputs = these;
         }
         self.instruction_accesses(&issued, &outputs);
-        let result = |(index, result): (usize, &OperandDef)| match output(&outputs, Output::Result(index as u8)) {
+        let result = |(index, result): (usize, &OperandDef)| match output(
+            &outputs,
+            Output::Result(index as u8),
+        ) {
             Some(node) => vec![node],
             None => self.widened(&issued.memory, result.bits),
         };
@@ -67,7 +82,10 @@ impl Model<'_> {
     }
 
     fn arbitrary_results(&mut self, def: &Def) -> Vec<Wide> {
-        def.results.iter().map(|result| self.fresh(def.name, result.bits, Role::Surroundings)).collect()
+        def.results
+            .iter()
+            .map(|result| self.fresh(def.name, result.bits, Role::Surroundings))
+            .collect()
     }
 
     fn source(&mut self, def: &OperandDef, term: TermId) -> Wide {
@@ -84,12 +102,20 @@ impl Model<'_> {
         let field = Field::ALL[modifier.field as usize];
         let value = self.over_slots(modifier.value);
         let default = Modifiers::NONE.get(field);
-        let (least, most) = field.range(opcode, self.target).map_or((default, default), |it| it.into_inner());
+        let (least, most) =
+            field.range(opcode, self.target).map_or((default, default), |it| it.into_inner());
         let place = self.graph.op_constant(Prim::Sub, value, least as u64);
         let fits = self.graph.op_constant(Prim::ULt, place, (most - least + 1) as u64);
         let [start, end] = modifier.place;
-        let failure = format!("`:{}` may not fit its field, which takes {least} to {most}", field.name());
-        self.check(fits, &failure, Some(Span { start, end, ..self.rule.span }), ["immediate", ""], [value; 2]);
+        let failure =
+            format!("`:{}` may not fit its field, which takes {least} to {most}", field.name());
+        self.check(
+            fits,
+            &failure,
+            Some(Span { start, end, ..self.rule.span }),
+            ["immediate", ""],
+            [value; 2],
+        );
         (field, value)
     }
 
@@ -110,7 +136,9 @@ impl Model<'_> {
                 }
             }
             if wider.len() > MAX_SETTINGS {
-                self.refuse(format!("the computed modifiers of `{opcode}` have over {MAX_SETTINGS} settings"));
+                self.refuse(format!(
+                    "the computed modifiers of `{opcode}` have over {MAX_SETTINGS} settings"
+                ));
                 return settings;
             }
             settings = wider;
@@ -122,7 +150,9 @@ impl Model<'_> {
         };
         let sources: Vec<_> = opcode.def().sources.iter().map(plainest).collect();
         for (chosen, setting) in &settings {
-            if let Err(why @ (Illegal::Modifier(_) | Illegal::Combination)) = fit(self.target, opcode, &sources, setting) {
+            if let Err(why @ (Illegal::Modifier(_) | Illegal::Combination)) =
+                fit(self.target, opcode, &sources, setting)
+            {
                 let avoided = self.not(*chosen);
                 self.require(avoided, &format!("`{opcode}` cannot be encoded: {why}"));
             }
@@ -150,7 +180,11 @@ impl Model<'_> {
                     let lane = model.lane();
                     model.graph.resize(lane, width)
                 }
-                _ => model.input(format!("{input:?}, in {}", issued.opcode).to_lowercase(), width, Role::Surroundings),
+                _ => model.input(
+                    format!("{input:?}, in {}", issued.opcode).to_lowercase(),
+                    width,
+                    Role::Surroundings,
+                ),
             }
         });
         let nodes = meaning.program.outputs.iter().map(|&node| placed[node as usize]);

@@ -60,8 +60,12 @@ impl Model<'_> {
                 (AccessKind::Store, [lone]) if lone.prim == Prim::Input => {
                     (gcn::Access::Store, args[lone.value as usize].clone())
                 }
-                (AccessKind::Store, _) => (gcn::Access::Store, vec![self.splice(access.data, &inputs)]),
-                (AccessKind::Atomic, _) => (gcn::Access::Atomic, vec![self.splice(access.data, &inputs)]),
+                (AccessKind::Store, _) => {
+                    (gcn::Access::Store, vec![self.splice(access.data, &inputs)])
+                }
+                (AccessKind::Atomic, _) => {
+                    (gcn::Access::Atomic, vec![self.splice(access.data, &inputs)])
+                }
             };
             if access.kind == AccessKind::SignedLoad {
                 extension = Prim::Sext;
@@ -85,7 +89,7 @@ impl Model<'_> {
         let bits = if def.has(Flags::PAIR) { 2 * each } else { each };
         let (start, contents) = (8 * total_bytes(&self.memory.right), self.memory.contents.clone());
         let step = if bits == 64 { 64 } else { 32 };
-        let part = |low| self.slice(&contents, start + low, (bits - low).min(step) as u8);
+        let part = |low: u16| self.slice(&contents, start + low, (bits - low).min(step) as u8);
         (0..bits).step_by(step.into()).map(part).collect()
     }
 
@@ -99,7 +103,10 @@ impl Model<'_> {
             gcn::Space::Lds => (Space::Local, None),
             gcn::Space::Scratch => (Space::Private, None),
             gcn::Space::Buffer | gcn::Space::Image => {
-                return self.refuse(format!("`{}` goes through a descriptor, and the pattern does not", def.name));
+                return self.refuse(format!(
+                    "`{}` goes through a descriptor, and the pattern does not",
+                    def.name
+                ));
             }
         };
         for (which, data) in [(Output::Address, Slot::Data), (Output::Address1, Slot::Data1)] {
@@ -109,7 +116,8 @@ impl Model<'_> {
             let (kind, bytes) = (memory.access, memory.bytes.into());
             self.memory.right.push(Touch { space, kind, address, base, bytes, written });
         }
-        if let Some(&(_, offset)) = issued.fields.iter().find(|(field, _)| *field == Field::Offset) {
+        if let Some(&(_, offset)) = issued.fields.iter().find(|(field, _)| *field == Field::Offset)
+        {
             self.avoid_offset_bugs(def, space, offset);
         }
     }
@@ -137,27 +145,37 @@ impl Model<'_> {
         let (left, right) = (self.memory.left.clone(), self.memory.right.clone());
         let (wanted, touched) = (total_bytes(&left), total_bytes(&right));
         if wanted != touched {
-            return self.refuse(format!("the left side touches {wanted} bytes of memory, and the right {touched}"));
+            return self.refuse(format!(
+                "the left side touches {wanted} bytes of memory, and the right {touched}"
+            ));
         }
         let (mut i, mut j, mut place) = (0, 0, 0);
         while place < wanted {
             let starts = [total_bytes(&left[..i]), total_bytes(&right[..j])];
             let ends = [starts[0] + left[i].bytes, starts[1] + right[j].bytes];
             let end = ends[0].min(ends[1]);
-            self.compare_overlap([&left[i], &right[j]], starts.map(|start| place - start), end - place);
+            self.compare_overlap(
+                [&left[i], &right[j]],
+                starts.map(|start| place - start),
+                end - place,
+            );
             (i, j, place) = (i + usize::from(end == ends[0]), j + usize::from(end == ends[1]), end);
         }
     }
 
     /// Compares `bytes` of two accesses, from `skips` bytes into each.
     fn compare_overlap(&mut self, [left, right]: [&Touch; 2], skips: [u16; 2], bytes: u16) {
-        if left.kind != right.kind || (left.kind == gcn::Access::Atomic && left.bytes != right.bytes) {
-            let [left, right] = [left, right].map(|it| format!("{}-byte {:?}", it.bytes, it.kind).to_lowercase());
+        if left.kind != right.kind
+            || (left.kind == gcn::Access::Atomic && left.bytes != right.bytes)
+        {
+            let [left, right] =
+                [left, right].map(|it| format!("{}-byte {:?}", it.bytes, it.kind).to_lowercase());
             return self.refuse(format!("the left side is a {left}, and the right a {right}"));
         }
         if left.space != right.space && (left.space, right.space) != (Space::Global, Space::Flat) {
             let (left, right) = (left.space.name(), right.space.name());
-            return self.refuse(format!("the left side is in {left} memory, and the right in {right}"));
+            return self
+                .refuse(format!("the left side is in {left} memory, and the right in {right}"));
         }
         let addresses = [(left, skips[0]), (right, skips[1])].map(|(touch, skip)| {
             let address = self.graph.op_constant(Prim::Add, touch.address, skip.into());
@@ -182,7 +200,8 @@ impl Model<'_> {
                 self.assume(global);
             }
             let same = self.op(Prim::Eq, apertures);
-            let failure = "the base register, which picks the address space, leaves the address's aperture";
+            let failure =
+                "the base register, which picks the address space, leaves the address's aperture";
             self.check(same, failure, None, ["address", "base register"], [addresses[0], base]);
         }
         if left.kind != gcn::Access::Load {
@@ -192,7 +211,13 @@ impl Model<'_> {
                 let data = [(left, skips[0]), (right, skips[1])]
                     .map(|(touch, skip)| self.slice(&touch.written, 8 * (skip + low), width));
                 let same = self.op(Prim::Eq, data);
-                self.check(same, "the two sides write different data", None, ["left writes", "right writes"], data);
+                self.check(
+                    same,
+                    "the two sides write different data",
+                    None,
+                    ["left writes", "right writes"],
+                    data,
+                );
             }
         }
     }

@@ -13,7 +13,11 @@ use rustc_hash::FxHashMap;
 use super::claim::{Caveat, Check, Claim, Input, Role};
 
 /// The claim on one target, if the rule can fire there, and the features on which that depends.
-pub fn claim(set: &RuleSet, id: RuleId, target: &Target) -> (Result<Option<Claim>, Diagnostic>, Features) {
+pub fn claim(
+    set: &RuleSet,
+    id: RuleId,
+    target: &Target,
+) -> (Result<Option<Claim>, Diagnostic>, Features) {
     let rule = set.rule(id);
     let mut graph = Graph::default();
     let truth = graph.constant(1, 1);
@@ -80,7 +84,7 @@ impl Model<'_> {
     fn build(&mut self) -> Option<Claim> {
         let rule = self.rule;
         let left = self.value(rule.pattern);
-        if let Some(guard) = rule.guard {
+        for guard in [rule.guard, rule.domain].into_iter().flatten() {
             let holds = self.over_slots(guard);
             self.assume(holds);
         }
@@ -112,7 +116,8 @@ impl Model<'_> {
     }
 
     fn finish(&mut self) -> Claim {
-        let (checks, nodes): (Vec<_>, Vec<_>) = std::mem::take(&mut self.checks).into_iter().unzip();
+        let (checks, nodes): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.checks).into_iter().unzip();
         let all = self.all(nodes.iter().map(|[holds, ..]| *holds));
         let fails = self.not(all);
         let mut outputs = vec![self.premise, self.op(Prim::And, [self.premise, fails])];
@@ -146,14 +151,22 @@ impl Model<'_> {
 
     fn compare_values(&mut self, left: &Wide, right: &Wide) {
         let bits = self.set.bits(self.rule.pattern);
-        let right = if bits == 1 { vec![self.truth_value(right)] } else { self.widened(right, bits) };
+        let right =
+            if bits == 1 { vec![self.truth_value(right)] } else { self.widened(right, bits) };
         if bits > 64 {
             return self.require_same(left, &right, bits, "the two sides differ");
         }
         if bits > 0 {
-            let (left, right) = (self.slice(left, 0, bits as u8), self.slice(&right, 0, bits as u8));
+            let (left, right) =
+                (self.slice(left, 0, bits as u8), self.slice(&right, 0, bits as u8));
             let holds = self.acceptable(left, right);
-            self.check(holds, "the two sides differ", None, ["left side", "right side"], [left, right]);
+            self.check(
+                holds,
+                "the two sides differ",
+                None,
+                ["left side", "right side"],
+                [left, right],
+            );
         }
     }
 
@@ -190,7 +203,8 @@ impl Model<'_> {
                 value
             }
             Term::Inst { opcode, operands, modifiers } => {
-                let results = self.instruction(Opcode::from_index(opcode.into()), operands, modifiers);
+                let results =
+                    self.instruction(Opcode::from_index(opcode.into()), operands, modifiers);
                 self.results.entry(term).or_insert(results).first().cloned().unwrap_or_default()
             }
             Term::Result(index, instruction) => {
@@ -217,7 +231,8 @@ impl Model<'_> {
 
     fn slot(&mut self, slot: u8, bits: u16) -> Wide {
         if self.slots[slot as usize].is_none() {
-            self.slots[slot as usize] = Some(self.fresh(self.variables[slot as usize], bits, Role::Variable));
+            self.slots[slot as usize] =
+                Some(self.fresh(self.variables[slot as usize], bits, Role::Variable));
         }
         self.slots[slot as usize].clone().unwrap_or_default()
     }
@@ -231,8 +246,9 @@ impl Model<'_> {
         if !operator.accesses.is_empty() {
             return self.operator_accesses(&operator, &args);
         }
-        self.opaque |= self.rule.kind == Kind::Select && term <= self.rule.pattern && !self.is_named(term);
-        let part = |low| {
+        self.opaque |=
+            self.rule.kind == Kind::Select && term <= self.rule.pattern && !self.is_named(term);
+        let part = |low: u16| {
             let width = (operator.bits - low).min(64) as u8;
             self.unknown(Unknown::Opaque(op, args.clone(), low), operator.name, width)
         };
@@ -241,7 +257,8 @@ impl Model<'_> {
 
     /// Whether the pattern binds this term with `as`, so that the right side can use its value.
     fn is_named(&self, term: TermId) -> bool {
-        term < self.rule.pattern && matches!(self.set.term(TermId(term.0 + 1)), Term::As(_, it) if it == term)
+        term < self.rule.pattern
+            && matches!(self.set.term(TermId(term.0 + 1)), Term::As(_, it) if it == term)
     }
 
     /// Evaluates a guard or a computed constant.
@@ -256,7 +273,11 @@ impl Model<'_> {
         placed[placed.len() - 1]
     }
 
-    fn splice_nodes(&mut self, nodes: &[Node], mut input: impl FnMut(&mut Self, usize) -> NodeId) -> Vec<NodeId> {
+    fn splice_nodes(
+        &mut self,
+        nodes: &[Node],
+        mut input: impl FnMut(&mut Self, usize) -> NodeId,
+    ) -> Vec<NodeId> {
         let mut placed: Vec<NodeId> = Vec::with_capacity(nodes.len());
         for &(mut node) in nodes {
             node.args[..node.prim.arity()].iter_mut().for_each(|arg| *arg = placed[*arg as usize]);
@@ -267,12 +288,13 @@ impl Model<'_> {
                     let has = self.has(Feature::ALL[index]);
                     self.graph.constant(has.into(), 1)
                 }
-                Prim::Target => {
-                    self.graph.constant(self.target.property(Property::ALL[index]) as u64, node.width)
-                }
+                Prim::Target => self
+                    .graph
+                    .constant(self.target.property(Property::ALL[index]) as u64, node.width),
                 Prim::Mode => self.mode(node.value),
                 Prim::Uniform | Prim::Constant | Prim::SingleUse => {
-                    let name = format!("{:?} {}", node.prim, self.variables.get(index).unwrap_or(&"?"));
+                    let name =
+                        format!("{:?} {}", node.prim, self.variables.get(index).unwrap_or(&"?"));
                     self.unknown(Unknown::Leaf(node.prim, node.value), &name.to_lowercase(), 1)
                 }
                 _ => self.graph.add(node),
@@ -283,7 +305,10 @@ impl Model<'_> {
     }
 
     fn mode(&mut self, bit: u64) -> NodeId {
-        let name = MODE_BITS.iter().find(|&&(_, it)| u64::from(it) == bit).map_or("", |(name, _)| name);
+        // A function keeps or flushes denormals in its operands and results alike.
+        let bit = if bit < 8 { bit & !1 } else { bit };
+        let name =
+            MODE_BITS.iter().find(|&&(_, it)| u64::from(it) == bit).map_or("", |(name, _)| name);
         let off = self.unknown(Unknown::Leaf(Prim::Mode, bit), name, 1);
         let index = self.graph.nodes()[off as usize].value as usize;
         if let Some(input) = self.inputs.get_mut(index) {
@@ -306,7 +331,9 @@ impl Model<'_> {
         if (1..=64).contains(&bits) {
             return vec![self.input(name.to_owned(), bits as u8, role)];
         }
-        let word = |low| self.input(format!("{name}, word {}", low / 32), (bits - low).min(32) as u8, role);
+        let word = |low: u16| {
+            self.input(format!("{name}, word {}", low / 32), (bits - low).min(32) as u8, role)
+        };
         (0..bits).step_by(32).map(word).collect()
     }
 
@@ -400,7 +427,14 @@ impl Model<'_> {
         self.premise = self.op(Prim::And, [self.premise, condition]);
     }
 
-    fn check(&mut self, holds: NodeId, failure: &str, span: Option<Span>, names: [&'static str; 2], [a, b]: [NodeId; 2]) {
+    fn check(
+        &mut self,
+        holds: NodeId,
+        failure: &str,
+        span: Option<Span>,
+        names: [&'static str; 2],
+        [a, b]: [NodeId; 2],
+    ) {
         if self.graph.as_constant(holds) != Some(1) {
             self.checks.push((Check { failure: failure.to_owned(), span, names }, [holds, a, b]));
         }

@@ -13,8 +13,12 @@ impl Model<'_> {
         // An instruction may read any operator's value, whether or not its result needs it.
         let mut known = Vec::new();
         let is_code = !matches!(self.set.term(term), Term::Op { .. });
-        let roots: Vec<_> = self.right_terms().filter(|&it| it == term || (is_code && self.feeds_code(it))).collect();
-        let poisons: Vec<_> = roots.into_iter().map(|root| self.poison_from(root, &mut known)).collect();
+        let roots: Vec<_> = self
+            .right_terms()
+            .filter(|&it| it == term || (is_code && self.feeds_code(it)))
+            .collect();
+        let poisons: Vec<_> =
+            roots.into_iter().map(|root| self.poison_from(root, &mut known)).collect();
         self.any(poisons)
     }
 
@@ -62,7 +66,13 @@ impl Model<'_> {
     }
 
     /// When one flag makes an operation poison. A flag that means nothing here promises nothing.
-    fn broken_promise(&mut self, operator: &Operator, flag: Flags, args: &[NodeId], result: NodeId) -> Option<NodeId> {
+    fn broken_promise(
+        &mut self,
+        operator: &Operator,
+        flag: Flags,
+        args: &[NodeId],
+        result: NodeId,
+    ) -> Option<NodeId> {
         use Prim::*;
         let (a, b) = (args[0], args[args.len() - 1]);
         let width = self.graph.width(a);
@@ -72,7 +82,8 @@ impl Model<'_> {
             ("add" | "sub", Flags::NSW) => {
                 let moved = self.op(SLt, [result, a]);
                 let zero = self.graph.constant(0, width);
-                let should = self.op(SLt, if operator.name == "add" { [b, zero] } else { [zero, b] });
+                let should =
+                    self.op(SLt, if operator.name == "add" { [b, zero] } else { [zero, b] });
                 self.op(Xor, [moved, should])
             }
             ("mul", Flags::NUW) => {
@@ -80,7 +91,10 @@ impl Model<'_> {
                 self.differs(high, zero)
             }
             ("mul", Flags::NSW) => {
-                let (high, sign) = (self.op(SMulH, [a, b]), self.graph.op_constant(AShr, result, u64::from(width) - 1));
+                let (high, sign) = (
+                    self.op(SMulH, [a, b]),
+                    self.graph.op_constant(AShr, result, u64::from(width) - 1),
+                );
                 self.differs(high, sign)
             }
             ("shl", Flags::NUW | Flags::NSW) | ("lshr" | "ashr", Flags::EXACT) => {
@@ -93,7 +107,11 @@ impl Model<'_> {
                 self.differs(restored, a)
             }
             ("trunc", Flags::NUW | Flags::NSW) => {
-                let restored = self.graph.convert(if flag == Flags::NUW { Zext } else { Sext }, width, &[result]);
+                let restored = self.graph.convert(
+                    if flag == Flags::NUW { Zext } else { Sext },
+                    width,
+                    &[result],
+                );
                 self.differs(restored, a)
             }
             ("udiv" | "sdiv" | "or", Flags::EXACT | Flags::DISJOINT) => {
@@ -126,7 +144,8 @@ impl Model<'_> {
 
     /// An `inbounds` sum adds a signed distance without wrapping, and stays in its aperture.
     fn leaves_object(&mut self, base: NodeId, distance: NodeId, sum: NodeId) -> NodeId {
-        let (fell, should) = (self.op(Prim::ULt, [sum, base]), self.graph.op_constant(Prim::SLt, distance, 0));
+        let (fell, should) =
+            (self.op(Prim::ULt, [sum, base]), self.graph.op_constant(Prim::SLt, distance, 0));
         let wraps = self.op(Prim::Xor, [fell, should]);
         if self.graph.width(base) < 64 {
             return wraps;
