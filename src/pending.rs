@@ -1,27 +1,7 @@
 //! Stands in for lowering and selection until they are part of the workspace.
 
-use egisel_gcn::{Target, abi::Linkage, mir};
-use egisel_ir::{Error, FuncId, Module, Pos, Result};
-
-pub struct Plan(Linkage);
-
-impl Plan {
-    pub fn new(_: &Module, _: &Target, _: bool) -> Result<Plan> {
-        Err(Error::new(Pos(0), "this build cannot lower IR"))
-    }
-
-    pub fn linkage(&self) -> &Linkage {
-        &self.0
-    }
-
-    pub fn functions(&self) -> &[FuncId] {
-        &[]
-    }
-
-    pub fn lower(&self, _: FuncId) -> Result<String> {
-        Err(Error::new(Pos(0), "this build cannot lower IR"))
-    }
-}
+use egisel_gcn::{Target, mir};
+use egisel_ir::{Error, Pos, Result};
 
 pub mod egisel_egraph_isel {
     use super::*;

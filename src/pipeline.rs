@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use egisel_emitter::{Context, Function};
+use egisel_ir::lower::Plan;
 use egisel_ir::{FuncId, Module};
 use rayon::prelude::*;
 
-use crate::pending::{Plan, egisel_egraph_isel};
+use crate::pending::egisel_egraph_isel;
 
 use crate::{Error, Options, Program, Stage};
 

@@ -5,6 +5,7 @@ mod failure;
 mod files;
 mod flags;
 mod llc;
+mod run;
 
 use std::process::ExitCode;
 
@@ -21,11 +22,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Compile(compile::Args),
+    Run(run::Args),
 }
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse_from(llc::respell(std::env::args_os()));
     failure::exit_status(|| match cli.command {
         Command::Compile(args) => compile::run(args),
+        Command::Run(args) => run::run(args),
     })
 }

@@ -46,12 +46,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
     let results = || launches.iter().zip(&outcomes);
     if args.json {
-        let reports: serde_json::Value = results().map(|(launch, outcome)| launch.report(outcome)).collect();
+        let reports: serde_json::Value =
+            results().map(|(launch, outcome)| launch.report(outcome)).collect();
         files::print(format!("{reports}\n"))?;
     } else {
-        files::print(results().map(|(launch, outcome)| describe(launch, outcome)).collect::<String>())?;
+        files::print(
+            results().map(|(launch, outcome)| describe(launch, outcome)).collect::<String>(),
+        )?;
     }
-    let passed = |(launch, outcome): (&Launch, &Outcome)| outcome.as_ref().is_ok_and(|buffers| launch.check(buffers).is_ok());
+    let passed = |(launch, outcome): (&Launch, &Outcome)| {
+        outcome.as_ref().is_ok_and(|buffers| launch.check(buffers).is_ok())
+    };
     match results().filter(|&result| !passed(result)).count() {
         0 => Ok(()),
         failed => {
@@ -67,7 +72,10 @@ fn is_code_object(input: &Input) -> bool {
 
 fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
     if is_code_object(input) {
-        return Err(Failure::usage(format!("--interpret needs LLVM IR, and {} is a code object", input.name)));
+        return Err(Failure::usage(format!(
+            "--interpret needs LLVM IR, and {} is a code object",
+            input.name
+        )));
     }
     let module = egisel_ir::read(&input.bytes).map_err(|error| input.failure(error.into()))?;
     let interpreter = Interpreter::new(&module);
@@ -77,7 +85,10 @@ fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outc
         Some(pos) => format!("{}:{}: {error}", input.name, pos.line_column(&input.bytes).0),
         None => error.to_string(),
     };
-    Ok(launches.iter().map(|launch| Ok(interpreter.run(launch, &options).map_err(explain)?.buffers())).collect())
+    Ok(launches
+        .iter()
+        .map(|launch| Ok(interpreter.run(launch, &options).map_err(explain)?.buffers()))
+        .collect())
 }
 
 fn emulate(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
@@ -89,7 +100,9 @@ fn emulate(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outcom
     };
     let object = object.map_err(|error| Failure::refused(format!("{}: {error}", input.name)))?;
     let step_limit = args.step_limit.unwrap_or(egisel_emulator::DEFAULT_STEP_LIMIT);
-    let run = |launch| egisel_emulator::run(&object, launch, step_limit).map_err(|error| error.to_string());
+    let run = |launch| {
+        egisel_emulator::run(&object, launch, step_limit).map_err(|error| error.to_string())
+    };
     Ok(launches.iter().map(|launch| Ok(run(launch)?.buffers)).collect())
 }
 
@@ -105,7 +118,8 @@ fn describe(launch: &Launch, outcome: &Outcome) -> String {
     let mut text = format!("{name}: done\n");
     for (index, buffer, bytes) in launch.results(buffers) {
         let element = buffer.element;
-        let shown: Vec<_> = element.split(bytes).take(SHOWN).map(|bits| element.encode(bits).to_string()).collect();
+        let shown: Vec<_> =
+            element.split(bytes).take(SHOWN).map(|bits| element.encode(bits).to_string()).collect();
         let len = bytes.len() / element.bytes();
         let rest = if len > SHOWN { format!(", and {} more", len - SHOWN) } else { String::new() };
         let _ = writeln!(text, "  argument {index}: {}{rest}", shown.join(", "));

@@ -6,15 +6,15 @@ use egisel_gcn::abi::{
 };
 use egisel_gcn::{Feature, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op};
 
-use super::line::{Block, Line, Tag};
+use super::line::{Block, Line, Tag, falls_through};
 use crate::code::{Code, Item};
 use crate::module::{Context, RelocationKind};
 
 pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
-    let is_kernel = matches!(code.info.convention, Convention::Kernel(_));
+    let is_called = matches!(code.info.convention, Convention::Callable { .. });
     let mut blocks = Vec::with_capacity(code.blocks.len() + 1);
     // A caller leaves its arguments in flight.
-    blocks.push(if is_kernel { Vec::new() } else { vec![Line::wait(Wait::ALL, Tag::Plain)] });
+    blocks.push(if is_called { vec![Line::wait(Wait::ALL, Tag::Plain)] } else { Vec::new() });
     for block in std::mem::take(&mut code.blocks) {
         let mut out = Expansion { context, lines: Vec::with_capacity(block.items.len() * 9 / 8) };
         for item in block.items {
@@ -28,6 +28,10 @@ pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
             }
         }
         blocks.push(out.lines);
+    }
+    // A shader that returns values runs on into code that the driver appends.
+    if let Some(last) = blocks.last_mut().filter(|last| falls_through(last)) {
+        last.push(Line::wait(Wait::ALL, Tag::Optional));
     }
     blocks
 }

@@ -10,14 +10,14 @@ mod relax;
 mod tests;
 mod waits;
 
-use egisel_gcn::abi::{FunctionInfo, SymbolId};
+use egisel_gcn::abi::{Convention, FunctionInfo, Shader, Stage, SymbolId};
 use egisel_gcn::{Operand, Reg, Target};
 
 pub(crate) use line::{Block, Line, Tag};
 
 use crate::Error;
 use crate::code::{Code, Entry, Item};
-use crate::module::{Context, Relocation};
+use crate::module::{Context, Relocation, pixel_inputs};
 
 /// A compiled function.
 #[derive(Clone, Debug)]
@@ -89,6 +89,12 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
         vcc: false,
         flat_scratch: entry.scratch,
     };
+    if let Convention::Shader(Shader { stage, scalar_parameters, parameters, .. }) = info.convention
+    {
+        let filled = if stage == Stage::Pixel { pixel_inputs(parameters).1 } else { 0 };
+        let vgprs = parameters.max(filled);
+        registers = registers.union(Registers { sgprs: scalar_parameters, vgprs, ..registers });
+    }
     for line in blocks.iter().flatten() {
         line.inst.operands.iter().for_each(|&operand| registers.add(operand));
     }

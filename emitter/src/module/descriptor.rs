@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use egisel_gcn::Target;
-use egisel_gcn::abi::Kernel;
+use egisel_gcn::abi::{Convention, Stage};
 
 use super::resources::Resources;
 use crate::finish::Function;
@@ -36,19 +36,24 @@ pub struct Descriptor<'a> {
 }
 
 impl<'a> Descriptor<'a> {
-    pub fn new(
-        function: &Function,
-        kernel: &Kernel,
-        resources: &'a Resources,
-        target: &'a Target,
-    ) -> Self {
+    pub fn new(function: &Function, resources: &'a Resources, target: &'a Target) -> Self {
+        let (kernarg_bytes, user_sgprs) = match &function.info.convention {
+            Convention::Kernel(kernel) => {
+                (kernel.kernarg_bytes, function.entry.user_sgprs().into())
+            }
+            // The driver decides how many of a graphics shader's SGPRs it fills itself.
+            Convention::Shader(shader) if shader.stage == Stage::Compute => {
+                (0, shader.scalar_parameters.min(16))
+            }
+            _ => (0, 0),
+        };
         let (entry, mode) = (&function.entry, function.info.float_mode);
         let denormals = |kept: bool| if kept { 3 } else { 0 };
         let table = [
             ("group_segment_fixed_size", 0, function.info.lds_bytes, 0),
             ("private_segment_fixed_size", 32, resources.scratch, 0),
-            ("kernarg_size", 64, kernel.kernarg_bytes, 0),
-            ("user_sgpr_count", RSRC2 + 1, entry.user_sgprs().into(), entry.user_sgprs().into()),
+            ("kernarg_size", 64, kernarg_bytes, 0),
+            ("user_sgpr_count", RSRC2 + 1, user_sgprs, user_sgprs),
             ("user_sgpr_private_segment_buffer", PROPERTIES, entry.scratch_descriptor.into(), 0),
             ("user_sgpr_dispatch_ptr", PROPERTIES + 1, entry.dispatch_pointer.into(), 0),
             ("user_sgpr_queue_ptr", PROPERTIES + 2, entry.queue_pointer.into(), 0),
@@ -71,7 +76,7 @@ impl<'a> Descriptor<'a> {
         Descriptor { fields: table.map(field).into(), resources, target }
     }
 
-    pub fn bytes(&self) -> [u8; SIZE] {
+    fn words(&self) -> [u32; SIZE / 4] {
         let blocks = |count: u32, granule: u32| count.max(1).div_ceil(granule) - 1;
         let registers = [
             (RSRC1, blocks(self.resources.registers.vgprs, self.target.vgpr_granule)),
@@ -82,6 +87,16 @@ impl<'a> Descriptor<'a> {
         {
             words[position as usize / 32] |= value << (position % 32);
         }
+        words
+    }
+
+    /// `RSRC1` and `RSRC2`.
+    pub fn resource_words(&self) -> [u32; 2] {
+        [RSRC1, RSRC2].map(|position| self.words()[position as usize / 32])
+    }
+
+    pub fn bytes(&self) -> [u8; SIZE] {
+        let words = self.words();
         std::array::from_fn(|index| words[index / 4].to_le_bytes()[index % 4])
     }
 

@@ -8,6 +8,8 @@ use object::write::elf::{FileHeader, SectionHeader, SectionIndex, Sym};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Section {
     Note,
+    /// Register values for Mesa, which reads them from the file.
+    Configuration,
     Constants,
     Text,
     Data,
@@ -16,11 +18,22 @@ pub enum Section {
 
 impl Section {
     /// In the order of their addresses in a code object.
-    pub const ALL: [Section; 5] =
-        [Section::Note, Section::Constants, Section::Text, Section::Data, Section::Zeros];
+    pub const ALL: [Section; 6] = [
+        Section::Note,
+        Section::Configuration,
+        Section::Constants,
+        Section::Text,
+        Section::Data,
+        Section::Zeros,
+    ];
+
+    /// 0 is read-only, 1 is code and 2 is writable.
+    pub fn segment(self) -> usize {
+        [0, 0, 0, 1, 2, 2][self as usize]
+    }
 
     pub fn name(self) -> &'static str {
-        [".note", ".rodata", ".text", ".data", ".bss"][self as usize]
+        [".note", ".AMDGPU.config", ".rodata", ".text", ".data", ".bss"][self as usize]
     }
 }
 
@@ -112,7 +125,7 @@ pub struct Image {
     pub flags: u32,
     /// Whether an object's relocation records hold their addends. If not, the patched fields do.
     pub explicit_addends: bool,
-    pub sections: [Contents; 5],
+    pub sections: [Contents; Section::ALL.len()],
     pub symbols: Vec<Symbol>,
 }
 
@@ -183,16 +196,17 @@ impl Image {
         offset: usize,
     ) -> SectionHeader {
         let (sh_type, flags) = match section {
-            Section::Note => (elf::SHT_NOTE, 0),
-            Section::Constants => (elf::SHT_PROGBITS, 0),
-            Section::Text => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
-            Section::Data => (elf::SHT_PROGBITS, elf::SHF_WRITE),
-            Section::Zeros => (elf::SHT_NOBITS, elf::SHF_WRITE),
+            Section::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),
+            Section::Configuration => (elf::SHT_PROGBITS, 0),
+            Section::Constants => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
+            Section::Text => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+            Section::Data => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+            Section::Zeros => (elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
         };
         SectionHeader {
             name: Some(name),
             sh_type,
-            sh_flags: (elf::SHF_ALLOC | flags).into(),
+            sh_flags: flags.into(),
             sh_addr: address,
             sh_offset: offset as u64,
             sh_size: self.section(section).size,

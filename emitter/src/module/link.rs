@@ -87,8 +87,7 @@ struct Layout {
 
 impl Layout {
     fn address(&self, section: Section) -> u64 {
-        let segment = [0, 0, 1, 2, 2][section as usize];
-        self.sections[section as usize] as u64 + segment * self.step
+        self.sections[section as usize] as u64 + section.segment() as u64 * self.step
     }
 
     fn dynamic_address(&self) -> u64 {
@@ -268,7 +267,7 @@ fn write(image: &Image) -> Vec<u8> {
         }
         layout.sections[section as usize] =
             writer.reserve(contents.bytes.len(), contents.align.max(1) as usize);
-        layout.ends[[0, 0, 1, 2, 2][section as usize]] = writer.reserved_len();
+        layout.ends[section.segment()] = writer.reserved_len();
     }
     writer.reserve_symtab();
     writer.reserve_strtab();

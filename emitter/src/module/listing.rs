@@ -6,7 +6,7 @@ use egisel_gcn::abi::{Binding, Convention, Data, SymbolId, SymbolKind, Visibilit
 
 use super::descriptor::Descriptor;
 use super::image::{RelocationKind, Section};
-use super::{Module, Resources, data_section, entry_alignment, metadata};
+use super::{Module, Resources, System, data_section, entry_alignment, graphics, metadata};
 use crate::finish::{Function, Line, Tag};
 
 /// A symbol's name, in quotes unless the assembler would read it as that name without them.
@@ -67,12 +67,18 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
             SymbolKind::External => write_attributes(module, SymbolId(index as u32), out)?,
         }
     }
-    if module.is_hsa() {
-        out.push_str("\n\t.amdgpu_metadata\n");
-        metadata::document(module).write_yaml(out);
-        out.push_str("\t.end_amdgpu_metadata\n");
-    }
-    Ok(())
+    let (directive, document) = match module.platform.system {
+        System::Hsa => ("amdgpu_metadata", metadata::document(module)),
+        System::Pal => ("amdgpu_pal_metadata", graphics::pal_document(module)),
+        System::Mesa => {
+            let bytes = graphics::mesa_configuration(module);
+            writeln!(out, "\n\t.section {},\"\",@progbits", Section::Configuration.name())?;
+            return write_bytes(&bytes, 0..bytes.len() as u64, out);
+        }
+    };
+    writeln!(out, "\n\t.{directive}")?;
+    document.write_yaml(out);
+    writeln!(out, "\t.end_{directive}")
 }
 
 fn write_attributes(module: &Module, id: SymbolId, out: &mut String) -> fmt::Result {
@@ -122,9 +128,9 @@ fn write_function(
         figures.lds,
         figures.waves
     )?;
-    if let (Convention::Kernel(kernel), true) = (&function.info.convention, module.is_hsa()) {
+    if let (Convention::Kernel(_), true) = (&function.info.convention, module.is_hsa()) {
         writeln!(out, "\n\t.rodata\n\t.p2align 6\n\t.amdhsa_kernel {name}")?;
-        Descriptor::new(function, kernel, resources, &module.target).write_directives(out);
+        Descriptor::new(function, resources, &module.target).write_directives(out);
         out.push_str("\t.end_amdhsa_kernel\n");
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 mod descriptor;
 mod document;
+mod graphics;
 mod image;
 mod link;
 mod listing;
@@ -14,6 +15,7 @@ use egisel_gcn::abi::{Convention, Data, Kernel, Linkage, SymbolId, SymbolKind, V
 use egisel_gcn::{Inst, Target, op};
 use serde::Serialize;
 
+pub(crate) use graphics::pixel_inputs;
 pub(crate) use image::{Relocation, RelocationKind};
 pub use platform::{Platform, System};
 
@@ -155,11 +157,15 @@ impl Module {
             symbols: self.linkage.symbols.iter().map(symbol).collect(),
         };
         self.add_code(&mut image);
-        if self.is_hsa() {
-            self.add_descriptors(&mut image);
-            let note = metadata::note(&metadata::document(self));
-            image.append(Section::Note, 4, &note, note.len() as u64);
-        }
+        let (section, description) = match self.platform.system {
+            System::Hsa => {
+                self.add_descriptors(&mut image);
+                (Section::Note, metadata::note(&metadata::document(self)))
+            }
+            System::Pal => (Section::Note, metadata::note(&graphics::pal_document(self))),
+            System::Mesa => (Section::Configuration, graphics::mesa_configuration(self)),
+        };
+        image.append(section, 4, &description, description.len() as u64);
         for (index, symbol) in self.linkage.symbols.iter().enumerate() {
             if let SymbolKind::Data(data) = &symbol.kind {
                 let section = data_section(data);
@@ -194,8 +200,8 @@ impl Module {
     }
 
     fn add_descriptors(&self, image: &mut Image) {
-        for (function, kernel, resources) in self.kernels() {
-            let bytes = Descriptor::new(function, kernel, resources, &self.target).bytes();
+        for (function, _, resources) in self.kernels() {
+            let bytes = Descriptor::new(function, resources, &self.target).bytes();
             let size = descriptor::SIZE as u64;
             let offset = image.append(Section::Constants, size, &bytes, size);
             let symbol = function.info.symbol.0 as usize;
@@ -234,7 +240,11 @@ fn data_section(data: &Data) -> Section {
 fn data_relocations(data: &Data, start: u64) -> impl Iterator<Item = Relocation> {
     data.pointers.iter().map(move |pointer| Relocation {
         offset: start + pointer.offset,
-        kind: RelocationKind::Absolute64,
+        kind: if pointer.bytes == 8 {
+            RelocationKind::Absolute64
+        } else {
+            RelocationKind::Absolute32
+        },
         symbol: pointer.symbol.0 as usize,
         addend: pointer.addend,
     })

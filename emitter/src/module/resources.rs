@@ -71,7 +71,8 @@ pub fn total(functions: &[Function], context: &Context) -> Vec<Resources> {
     }
     order.extend((0..functions.len()).filter(|&index| unsettled[index] > 0));
 
-    let callable = functions.iter().filter(|f| !matches!(f.info.convention, Convention::Kernel(_)));
+    let callable =
+        functions.iter().filter(|f| matches!(f.info.convention, Convention::Callable { .. }));
     let any_callable = callable.fold(Registers::default(), |all, f| all.union(f.registers));
     let calls_unknown = (0..functions.len()).any(|index| callees(index).any(|c| c.is_none()));
     let mut totals = vec![Resources::default(); functions.len()];
