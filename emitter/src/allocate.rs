@@ -6,7 +6,7 @@ use egisel_gcn::abi::{Convention, FunctionInfo};
 use egisel_gcn::{Budget, Target, mir};
 
 use crate::code::Code;
-use crate::{assign, check, constrain, convention, exec, lower, tidy};
+use crate::{assign, check, constrain, convention, exec, lower, modes, tidy};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -56,6 +56,7 @@ pub fn allocate(
     let (mut program, inputs) = exec::linearise(&mut function, target);
     let mir::Function { info, accesses, .. } = function;
     let mut boundary = convention::apply(&mut program, &info, &inputs)?;
+    modes::run(&mut program);
     constrain::run(&mut program, target);
     let mut budget = budget(&info, target);
     if boundary.has_stack_pointer() {
@@ -63,7 +64,7 @@ pub fn allocate(
         budget.vgprs = budget.vgprs.max(CONVENTION_NEEDS.vgprs);
     }
     let is_kernel = matches!(info.convention, Convention::Kernel(_));
-    boundary.entry.scratch = is_kernel && (boundary.makes_calls || info.frame_bytes > 0);
+    boundary.entry.scratch = is_kernel && (boundary.has_stack_pointer() || info.frame_bytes > 0);
     boundary.place_inputs(&mut program);
     let allocation = assign::run(&mut program, &mut boundary, budget, target)?;
     if checking {
@@ -72,7 +73,22 @@ pub fn allocate(
         })
         .map_err(|problem| Error::Internal(format!("wrong register allocation: {problem}")))?;
     }
-    let (mut blocks, frame_bytes) = lower::run(&program, &allocation, &boundary, &info, target);
+    let (mut blocks, frame_bytes) = lower::run(&program, &allocation, &boundary, &info, target)?;
+    if matches!(info.convention, Convention::Shader(_))
+        && (frame_bytes > 0 || boundary.has_stack_pointer())
+    {
+        return Err(Error::Unsupported(
+            "a shader that needs a stack, for allocas, calls or spills".into(),
+        ));
+    }
     tidy::run(&mut blocks);
-    Ok(Code { info, blocks, accesses, frame_bytes, entry: boundary.entry })
+    Ok(Code {
+        info,
+        blocks,
+        accesses,
+        frame_bytes,
+        entry: boundary.entry,
+        grows_stack: boundary.grows_stack,
+        named: boundary.named(&program),
+    })
 }

@@ -28,8 +28,19 @@ pub fn run(program: &Program, places: &[u32], is_written: IsWritten) -> Result<(
             return Err(format!("%{index} is not in its fixed register"));
         }
     }
+    let registers = |bank| {
+        let vars = program.vars.iter().zip(places).filter(move |(var, _)| var.bank == bank);
+        vars.flat_map(|(var, &place)| place..place + u32::from(var.words))
+    };
+    let whole: Vec<u32> = registers(Bank::Whole).collect();
+    if let Some(shared) = registers(Bank::Vector).find(|register| whole.contains(register)) {
+        return Err(format!("v{shared} holds both whole-wave and ordinary values"));
+    }
     let mut checker = Checker::new(program, places, is_written);
-    [Bank::Scalar, Bank::Vector].into_iter().try_for_each(|bank| checker.bank(bank))
+    [Bank::Scalar, Bank::Vector, Bank::Whole]
+        .into_iter()
+        .filter(|&bank| registers(bank).next().is_some() || bank != Bank::Whole)
+        .try_for_each(|bank| checker.bank(bank))
 }
 
 struct Checker<'a> {
@@ -63,8 +74,7 @@ impl<'a> Checker<'a> {
             let moves = (step.op == Op::Copy).then(|| program.moves(step)).into_iter().flatten();
             for ((to, word), from) in moves.filter(|((to, _), _)| !program[*to].mutable) {
                 let is_alike = |var: crate::lir::Var| {
-                    var.bank.is_allocated()
-                        && var.bank.is_per_lane() == program[to].bank.is_per_lane()
+                    var.bank.is_allocated() && var.bank.family() == program[to].bank.family()
                 };
                 names[to.0 as usize][usize::from(word)] = match from {
                     Word::Undef => ANY,
@@ -120,7 +130,7 @@ impl<'a> Checker<'a> {
             known().filter(|&(from, _)| from < index).max_by_key(|&(from, _)| from)?;
         // A wave that skipped a scalar's definition has no lanes that will read it.
         let is_moot =
-            |from: u32, name: Name| self.bank == Bank::Scalar && from < self.homes[name.0 as usize];
+            |from: u32, name: Name| !self.bank.is_per_lane() && from < self.homes[name.0 as usize];
         let mut state = latest.clone();
         known().for_each(|(from, other)| {
             state.retain(|fact| other.binary_search(fact).is_ok() || is_moot(from, fact.1))
@@ -151,7 +161,7 @@ impl<'a> Checker<'a> {
         let place = self.places[reg.0 as usize]
             + u32::from(word)
             + if bank == self.bank { 0 } else { FIRST_SLOT };
-        let is_checked = bank.is_allocated() && bank.is_per_lane() == self.bank.is_per_lane();
+        let is_checked = bank.is_allocated() && bank.family() == self.bank;
         is_checked.then(|| (place as usize, self.names[reg.0 as usize][usize::from(word)]))
     }
 

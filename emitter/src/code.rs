@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use egisel_gcn::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
-use egisel_gcn::{Inst, Opcode, Operand, Reg, Target};
+use egisel_gcn::{Budget, Inst, Opcode, Operand, Reg, Target};
 
 /// An allocated function, with its prologue and epilogue.
 #[derive(Clone, Debug)]
@@ -14,6 +14,11 @@ pub struct Code {
     pub accesses: Vec<Access>,
     /// Bytes a lane of the function's own stack frame, which its callees' frames follow.
     pub frame_bytes: u32,
+    /// It allocates more stack as it runs.
+    pub grows_stack: bool,
+    /// The function takes at least these registers, though no instruction may mention the last:
+    /// inline assembly can clobber one, and an input can go unread.
+    pub named: Budget,
     /// What a kernel's descriptor must enable. It is empty for any other function.
     pub entry: Entry,
 }
@@ -51,7 +56,8 @@ pub struct Block {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
-    /// Spill code has no access. A kernel ends in `s_endpgm`, any other function in `s_setpc_b64`.
+    /// Spill code has no access. A callable function ends in `s_setpc_b64`, a shader with
+    /// results in nothing, and any other function in `s_endpgm`.
     Inst(Inst, Option<AccessId>),
     Fence(Sync),
     /// `s_branch` or an `s_cbranch_*`, to an index into [`Code::blocks`].

@@ -5,7 +5,7 @@ use egisel_gcn::mir::Operand;
 use egisel_gcn::{self as gcn, Format, Kind, Opcode, OperandDef, Source, Target, Unit};
 use smallvec::SmallVec;
 
-use crate::lir::{Bank, Op, Program, Step};
+use crate::lir::{Bank, Mode, Op, Program, Step};
 
 pub fn run(program: &mut Program, target: &Target) {
     let is_demanding = |operand: &OperandDef| {
@@ -67,7 +67,8 @@ fn isolate(
             }),
             other => other,
         };
-        steps.push(Step::copy(isolated, value));
+        let mode = if program[isolated].bank == Bank::Whole { Mode::Whole } else { Mode::Normal };
+        steps.push(Step { mode, ..Step::copy(isolated, value) });
         *operand = program.all_of(isolated);
     }
     let mut after = Step::parallel();
@@ -89,7 +90,7 @@ fn needs_vcc(program: &Program, target: &Target, opcode: Opcode, step: &Step) ->
         return false;
     }
     let sources = def.sources.iter().zip(&step.operands).map(|(wanted, operand)| match *operand {
-        Operand::Reg(slice) if program[slice.reg].bank == Bank::Vector => Source::Vgpr,
+        Operand::Reg(slice) if program[slice.reg].bank.family() != Bank::Scalar => Source::Vgpr,
         Operand::Reg(slice) => Source::Sgpr(slice.reg.0 << 5 | u32::from(slice.first)),
         Operand::Off => Source::Off,
         _ if wanted.kind == Kind::Mask => Source::Sgpr(u32::MAX),

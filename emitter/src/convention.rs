@@ -11,20 +11,24 @@ use crate::lir::{Bank, Op, Program, Step};
 
 /// `s[0:3]` holds the scratch descriptor, through which llc's code reaches its stack.
 pub const SCRATCH_DESCRIPTOR: std::ops::Range<u16> = 0..4;
-/// A caller-saved pair that is kept for the emitter's own short sequences.
-pub const SPARE_PAIR: u16 = 28;
+/// The SGPRs that hold `inreg` arguments.
+const SCALAR_ARGUMENTS: std::ops::Range<u32> = 16..30;
 pub const RETURN_ADDRESS: u16 = 30;
 /// Counts bytes a wave. The stack grows up.
 pub const STACK_POINTER: u16 = 32;
 pub const FRAME_POINTER: u16 = 33;
+/// In bytes a lane.
+pub const STACK_ALIGN: u32 = 16;
 /// Holds the three work-item ids, ten bits each. The registers below it hold arguments.
 const WORK_ITEM_IDS: u16 = 31;
-pub const RESULT_REGISTERS: usize = 32;
+const RESULT_REGISTERS: usize = 32;
+/// The most result words of either bank that a shader has.
+const SHADER_RESULTS: usize = 96;
 
 /// Whether a call leaves this register as it was.
 pub fn is_preserved(bank: Bank, index: u16) -> bool {
     match bank {
-        Bank::Vector => index >= 40 && index & 8 != 0,
+        Bank::Vector | Bank::Whole => index >= 40 && index & 8 != 0,
         _ => matches!(index, 32..40 | 96..102) || ((48..96).contains(&index) && index & 8 == 0),
     }
 }
@@ -46,6 +50,9 @@ fn passed_in(input: Input) -> Option<u16> {
 pub struct Boundary {
     pub is_callable: bool,
     pub makes_calls: bool,
+    pub grows_stack: bool,
+    /// It is a shader whose results go on to the code that is put after it.
+    pub falls_through: bool,
     pub incoming_words: u32,
     pub outgoing_words: u32,
     pub entry: Entry,
@@ -56,7 +63,21 @@ pub struct Boundary {
 impl Boundary {
     /// Whether the convention's fixed registers are in force.
     pub fn has_stack_pointer(&self) -> bool {
-        self.is_callable || self.makes_calls
+        self.is_callable || self.makes_calls || self.grows_stack
+    }
+
+    /// How many registers it takes to cover those that are named outright.
+    pub fn named(&self, program: &Program) -> gcn::Budget {
+        let count = |bank| {
+            let vars = program.vars.iter().filter(|var| var.bank == bank);
+            let ends = vars.filter_map(|var| {
+                var.fixed
+                    .filter(|&place| bank == Bank::Vector || gcn::Reg(place).is_sgpr())
+                    .map(|place| place + u16::from(var.words))
+            });
+            ends.max().map_or(0, u32::from)
+        };
+        gcn::Budget { sgprs: count(Bank::Scalar), vgprs: count(Bank::Vector) }
     }
 
     /// Puts a kernel's inputs where [`Boundary::entry`] now says that they arrive.
@@ -76,10 +97,11 @@ pub fn apply(
     let is_call = |step: &Step| matches!(step.op, Op::Call(_));
     let makes_calls = program.blocks.iter().any(|block| block.steps.iter().any(is_call));
     let is_callable = matches!(info.convention, Convention::Callable { .. });
+    let grows_stack = program.grows_stack;
     let mut prologue = Prologue {
         program,
         info,
-        boundary: Boundary { is_callable, makes_calls, ..Boundary::default() },
+        boundary: Boundary { is_callable, makes_calls, grows_stack, ..Boundary::default() },
         start: Step::new(Op::Start, &[], &[]),
         copies: [Step::parallel(), Step::parallel()],
         derived: Vec::new(),
@@ -112,16 +134,16 @@ pub fn apply(
             let mut steps = Vec::new();
             for step in std::mem::take(&mut program.blocks[index].steps) {
                 match is_call(&step) {
-                    true => call(program, &mut boundary, step, &passed, &mut steps)?,
+                    true => call(program, &mut boundary, info, step, &passed, &mut steps)?,
                     false => steps.push(step),
                 }
             }
             program.blocks[index].steps = steps;
         }
     }
-    if let Some(address) = return_address {
-        leave(program, address)?;
-    }
+    boundary.falls_through =
+        !is_callable && program.blocks.last().is_some_and(|block| !block.exit_operands.is_empty());
+    leave(program, info, return_address)?;
     Ok(boundary)
 }
 
@@ -187,7 +209,7 @@ impl Prologue<'_> {
                 let base = self.program.fixed(Bank::Special, 2, base.0);
                 part(self.compute(op::S_MOV_B64, Bank::Scalar, 2, &[self.program.all_of(base)]), 1)
             }
-            (Input::FrameBase, Convention::Kernel(_)) => word(0),
+            (Input::FrameBase, Convention::Kernel(_) | Convention::Shader(_)) => word(0),
             (Input::FrameBase, _) => {
                 let base = self.program.var(Bank::Scalar, 1);
                 self.derived.push(Step::new(Op::FrameBase, &[base], &[]));
@@ -212,6 +234,18 @@ impl Prologue<'_> {
                 self.boundary.entry.enable(input);
                 self.boundary.hardware.push((input, fixed));
                 value
+            }
+            (Input::Parameter(index), Convention::Shader(_)) if index < 256 => {
+                return Ok(self.receive(Bank::Vector, 1, index as u16).1);
+            }
+            (Input::ScalarParameter(index), Convention::Shader(_)) if index < 96 => {
+                return Ok(self.receive(Bank::Scalar, 1, index as u16).1);
+            }
+            (Input::ScalarParameter(index), _) => {
+                return Ok(self.receive(Bank::Scalar, 1, scalar_argument(index)?).1);
+            }
+            (_, Convention::Shader(_)) => {
+                return Err(Error::Unsupported(format!("a shader that reads {input:?}")));
             }
             (Input::Parameter(index), Convention::Callable { .. }) => {
                 return Ok(match u16::try_from(index).map_err(|_| too_many("parameters"))? {
@@ -270,6 +304,14 @@ impl Prologue<'_> {
     }
 }
 
+fn scalar_argument(index: u32) -> Result<u16, Error> {
+    SCALAR_ARGUMENTS
+        .clone()
+        .nth(index as usize)
+        .map(|place| place as u16)
+        .ok_or_else(|| too_many("`inreg` parameters"))
+}
+
 fn too_many(what: &str) -> Error {
     Error::Unsupported(format!("a function with more {what} than the calling convention holds"))
 }
@@ -277,6 +319,7 @@ fn too_many(what: &str) -> Error {
 fn call(
     program: &mut Program,
     boundary: &mut Boundary,
+    info: &FunctionInfo,
     step: Step,
     passed: &[(Bank, u16, Operand)],
     steps: &mut Vec<Step>,
@@ -290,6 +333,10 @@ fn call(
         scalars.add(address, arguments.next().unwrap_or(Operand::Undef { words: 2 }));
     }
     let mut in_registers = passed.to_vec();
+    let inreg = info.scalar_arguments.iter().find(|(callee, _)| step.op == Op::Call(Some(*callee)));
+    for (index, argument) in (0..inreg.map_or(0, |&(_, words)| words)).zip(&mut arguments) {
+        in_registers.push((Bank::Scalar, scalar_argument(index)?, argument));
+    }
     for (index, argument) in arguments.enumerate() {
         match u16::try_from(index).map_err(|_| too_many("parameters"))? {
             index @ ..WORK_ITEM_IDS => in_registers.push((Bank::Vector, index, argument)),
@@ -320,21 +367,40 @@ fn call(
     Ok(())
 }
 
-fn leave(program: &mut Program, address: Operand) -> Result<(), Error> {
+fn leave(
+    program: &mut Program,
+    info: &FunctionInfo,
+    address: Option<Operand>,
+) -> Result<(), Error> {
     let last = program.blocks.len() - 1;
     let results = std::mem::take(&mut program.blocks[last].exit_operands);
-    if results.len() > RESULT_REGISTERS {
-        return Err(too_many("results"));
+    let (scalar_results, room) = match &info.convention {
+        Convention::Shader(shader) => {
+            (results.len().min(shader.scalar_results as usize), SHADER_RESULTS)
+        }
+        _ => (0, RESULT_REGISTERS),
+    };
+    let (mut scalars, mut vectors) = (Step::parallel(), Step::parallel());
+    let (in_scalars, in_vectors) = results.split_at(scalar_results);
+    for (bank, copy, results) in
+        [(Bank::Scalar, &mut scalars, in_scalars), (Bank::Vector, &mut vectors, in_vectors)]
+    {
+        if results.len() > room {
+            return Err(too_many("results"));
+        }
+        (0..)
+            .zip(results)
+            .for_each(|(place, &result)| copy.add(program.fixed(bank, 1, place), result));
     }
-    let mut vectors = Step::parallel();
-    for (index, result) in results.into_iter().enumerate() {
-        vectors.add(program.fixed(Bank::Vector, 1, index as u16), result);
+    if let Some(address) = address {
+        scalars.add(program.fixed(Bank::Scalar, 2, RETURN_ADDRESS), address);
     }
-    let fixed = program.fixed(Bank::Scalar, 2, RETURN_ADDRESS);
-    let held = vectors.results.iter().chain([&fixed]).map(|&reg| program.all_of(reg)).collect();
+    let held =
+        vectors.results.iter().chain(&scalars.results).map(|&reg| program.all_of(reg)).collect();
+    let live = program.modes.live.filter(|_| !results.is_empty()).map(|live| program.all_of(live));
     let block = &mut program.blocks[last];
     block.exit_operands = held;
-    vectors.append_to(&mut block.steps);
-    block.steps.push(Step::copy(fixed, address));
+    [vectors, scalars].into_iter().for_each(|copy| copy.append_to(&mut block.steps));
+    block.steps.extend(live.map(|live| Step::copy(program.exec, live)));
     Ok(())
 }

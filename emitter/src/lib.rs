@@ -14,6 +14,7 @@ mod latency;
 mod lir;
 mod live;
 mod lower;
+mod modes;
 mod module;
 mod schedule;
 mod tidy;

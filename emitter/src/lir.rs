@@ -15,6 +15,8 @@ use smallvec::{SmallVec, smallvec};
 pub enum Bank {
     Scalar,
     Vector,
+    /// A VGPR that is written with every lane on. It follows the wave's branches.
+    Whole,
     /// A spilt scalar, in one lane of a VGPR.
     Lane,
     /// A spilt vector, in the stack frame.
@@ -28,13 +30,22 @@ pub enum Bank {
 }
 
 impl Bank {
-    /// Whether each lane has a value of its own.
+    /// The bank of registers whose values it holds. Values keep their identity within one.
+    pub fn family(self) -> Bank {
+        match self {
+            Bank::Scalar | Bank::Lane | Bank::Special => Bank::Scalar,
+            Bank::Whole => Bank::Whole,
+            Bank::Vector | Bank::Stack | Bank::Incoming | Bank::Outgoing => Bank::Vector,
+        }
+    }
+
+    /// Whether it is written only in active lanes, and so follows the lanes' edges.
     pub fn is_per_lane(self) -> bool {
-        !matches!(self, Bank::Scalar | Bank::Lane | Bank::Special)
+        self.family() == Bank::Vector
     }
 
     pub fn is_allocated(self) -> bool {
-        matches!(self, Bank::Scalar | Bank::Vector | Bank::Lane | Bank::Stack)
+        !matches!(self, Bank::Special | Bank::Incoming | Bank::Outgoing)
     }
 }
 
@@ -48,6 +59,8 @@ pub struct Var {
     pub mutable: bool,
     /// It lives only next to one instruction that needs it in a register.
     pub unspillable: bool,
+    /// It means something only in active lanes, even to a whole-wave computation.
+    pub by_lane: bool,
     /// How much shorter the code is when this is `vcc`.
     pub vcc_gain: u16,
 }
@@ -66,6 +79,33 @@ pub enum Op {
     /// The first operand is the address; the other operands and the results are fixed.
     Call(Option<SymbolId>),
     Fence(Sync),
+    /// Inline assembly. Its clobbers follow its results, and with `early` none overlaps an operand.
+    Assembly {
+        statement: u32,
+        early: bool,
+    },
+}
+
+/// The lanes that a step runs in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Those of its block.
+    #[default]
+    Normal,
+    Whole,
+    /// Those of its block that are not helpers.
+    Live,
+}
+
+/// What a function with several modes keeps in registers that are set aside for it.
+#[derive(Clone, Debug, Default)]
+pub struct Modes {
+    /// The block's mask, while another mode is in force.
+    pub saved: Option<Reg>,
+    /// The lanes that are not helpers.
+    pub live: Option<Reg>,
+    /// Values that must be computed in every lane.
+    pub whole_roots: Vec<Operand>,
 }
 
 #[derive(Clone, Debug)]
@@ -75,12 +115,13 @@ pub struct Step {
     pub operands: SmallVec<[Operand; 3]>,
     pub modifiers: Modifiers,
     pub access: Option<AccessId>,
+    pub mode: Mode,
 }
 
 impl Step {
     pub fn new(op: Op, results: &[Reg], operands: &[Operand]) -> Step {
         let (results, operands) = (SmallVec::from_slice(results), SmallVec::from_slice(operands));
-        Step { op, results, operands, modifiers: Modifiers::NONE, access: None }
+        Step { op, results, operands, modifiers: Modifiers::NONE, access: None, mode: Mode::Normal }
     }
 
     pub fn machine(opcode: Opcode, results: &[Reg], operands: &[Operand]) -> Step {
@@ -120,8 +161,14 @@ pub enum Test {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Jump(u32),
-    Branch { test: Test, taken: u32, otherwise: u32 },
+    Branch {
+        test: Test,
+        taken: u32,
+        otherwise: u32,
+    },
     Return,
+    /// Ends the wave early.
+    Halt,
 }
 
 #[derive(Clone, Debug)]
@@ -154,6 +201,9 @@ pub struct Program {
     pub exec: Reg,
     pub scc: Reg,
     pub mask_words: u8,
+    pub modes: Modes,
+    /// It allocates stack memory as it runs.
+    pub grows_stack: bool,
 }
 
 /// One word of what a copy reads.
@@ -168,8 +218,15 @@ impl Program {
     pub fn new(classes: &[Class], target: &Target) -> Program {
         let mask_words = target.mask_dwords();
         let vars = Vec::with_capacity(classes.len() * 3 / 2 + 16);
-        let mut program =
-            Program { blocks: Vec::new(), vars, exec: Reg(0), scc: Reg(0), mask_words };
+        let mut program = Program {
+            blocks: Vec::new(),
+            vars,
+            exec: Reg(0),
+            scc: Reg(0),
+            mask_words,
+            modes: Modes::default(),
+            grows_stack: false,
+        };
         for class in classes {
             match *class {
                 Class::Vector(words) => program.var(Bank::Vector, words),
@@ -189,6 +246,7 @@ impl Program {
             fixed: None,
             mutable: false,
             unspillable: false,
+            by_lane: false,
             vcc_gain: 0,
         });
         Reg(self.vars.len() as u32 - 1)
@@ -258,7 +316,7 @@ impl Program {
             let targets: SmallVec<[u32; 2]> = match self.blocks[index].exit {
                 Exit::Jump(target) => smallvec![target],
                 Exit::Branch { taken, otherwise, .. } => smallvec![taken, otherwise],
-                Exit::Return => smallvec![],
+                Exit::Return | Exit::Halt => smallvec![],
             };
             for target in targets {
                 self.blocks[target as usize].wave_predecessors.push(index as u32);

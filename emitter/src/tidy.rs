@@ -4,7 +4,7 @@
 //! it at all. With those writes gone, the masks that were saved for them are dead too, and a
 //! comparison that only narrows `exec` can write it directly.
 
-use egisel_gcn::{Format, Inst, Opcode, Operand, Reg, Unit, op};
+use egisel_gcn::{Flags, Format, Inst, Opcode, Operand, Reg, Unit, op};
 
 use crate::code::{Block, Item};
 
@@ -73,6 +73,12 @@ impl Effect {
 }
 
 fn live_out(block: &Block, live_in: &[Registers]) -> Registers {
+    match block.items.last() {
+        Some(Item::Inst(inst, _)) if inst.def().has(Flags::ENDS_BLOCK) => return 0,
+        Some(Item::Branch { .. }) => {}
+        // A shader's results go on to code that is not here.
+        _ => return !SCC,
+    }
     let targets = block.items.iter().rev().map_while(|item| match item {
         Item::Branch { target, .. } => Some(live_in[*target as usize]),
         _ => None,
@@ -80,7 +86,7 @@ fn live_out(block: &Block, live_in: &[Registers]) -> Registers {
     targets.fold(0, |live, more| live | more)
 }
 
-/// Every block but the last must end in an unconditional branch.
+/// No block but the last may run off its end.
 pub fn run(blocks: &mut [Block]) {
     let effects: Vec<Vec<Effect>> =
         blocks.iter().map(|block| block.items.iter().map(effect).collect()).collect();

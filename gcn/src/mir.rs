@@ -79,6 +79,7 @@ pub enum Op {
     /// callee where it has no symbol. Results are vector words. It clobbers SCC.
     Call(Option<SymbolId>),
     Fence(Sync),
+    Special(Special),
 }
 
 #[derive(Clone, Debug)]

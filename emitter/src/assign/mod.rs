@@ -34,6 +34,10 @@ pub struct Allocation {
     pub stack_words: u32,
     /// The VGPRs whose lanes hold scalars.
     pub lane_registers: Vec<u16>,
+    /// Those, and the others that are written in inactive lanes.
+    pub whole_registers: Set,
+    /// Two SGPRs that never hold a variable.
+    pub spare_scalars: [u16; 2],
     /// An SGPR that nothing else uses, for the address of the spill area.
     pub spill_base: u16,
     /// The SGPRs that must be saved for the caller.
@@ -92,7 +96,7 @@ impl Pool {
     fn new(bank: Bank, size: u32, target: &Target) -> Pool {
         let widest_alignment = match bank {
             Bank::Scalar => 4,
-            Bank::Vector => target.vgpr_tuple_alignment as u8,
+            Bank::Vector | Bank::Whole => target.vgpr_tuple_alignment as u8,
             _ => 1,
         };
         let allowed = (0..size as u16).collect();
@@ -119,12 +123,24 @@ impl Pool {
         (fitting | vcc) & Set::every(bundle.align, bundle.phase)
     }
 
+    /// Keeps the highest aligned pair of `among` from being given out.
+    fn reserve_pair(&mut self, among: Set) -> Result<u16, Error> {
+        let low = self.reserve(pairs(among & self.allowed))?;
+        self.allowed.remove(low + 1);
+        Ok(low)
+    }
+
     /// Keeps the highest of `among` from being given out.
     fn reserve(&mut self, among: Set) -> Result<u16, Error> {
         let reserved = (self.allowed & among).last().ok_or_else(|| too_few(self.bank))?;
         self.allowed.remove(reserved);
         Ok(reserved)
     }
+}
+
+/// The first register of each aligned pair in a set.
+fn pairs(set: Set) -> Set {
+    set & set.lowered(1) & Set::every(2, 0)
 }
 
 fn too_few(bank: Bank) -> Error {
@@ -172,6 +188,7 @@ struct Allocator<'a> {
 struct Scalars {
     volatile: Set,
     spill_base: u16,
+    spare: [u16; 2],
     saved: Set,
     lanes: u32,
 }
@@ -185,11 +202,12 @@ impl Allocator<'_> {
         } else {
             pool.allowed
         };
-        let mut for_lanes = match (boundary.makes_calls, boundary.is_callable) {
-            (true, _) => pool.preserved,
-            (_, true) => pool.allowed & !(0..convention::RESULT_REGISTERS as u16).collect::<Set>(),
-            _ => pool.allowed,
-        };
+        let named = self.named(Bank::Vector);
+        let mut for_lanes =
+            !named & if boundary.makes_calls { pool.preserved } else { pool.allowed };
+        let whole = self.whole_wave(&Pool { bank: Bank::Whole, allowed: for_lanes, ..pool })?;
+        (pool.allowed, volatile, for_lanes) =
+            (pool.allowed & !whole, volatile & !whole, for_lanes & !whole);
         // One more lane breaks a cycle of copies.
         let lanes = scalars.lanes + u32::from(scalars.lanes > 0) + scalars.saved.len();
         let lane_count = lanes.div_ceil(self.target.wave_size) as usize;
@@ -198,7 +216,7 @@ impl Allocator<'_> {
             |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming | Bank::Outgoing);
         if self.program.vars.iter().any(in_memory) || !self.vectors_fit(&pool) {
             // A copy from memory to memory goes through a register.
-            for_lanes.remove(pool.reserve(volatile)?);
+            for_lanes.remove(pool.reserve(volatile & !named)?);
             self.spill_to_fit(&pool)?;
         }
         let used = self.used(Bank::Vector);
@@ -215,6 +233,8 @@ impl Allocator<'_> {
             vectors: File { busy: OnceCell::new(), volatile },
             lanes: scalars.lanes,
             stack_words,
+            whole_registers: whole | lane_registers.iter().copied().collect(),
+            spare_scalars: scalars.spare,
             lane_registers,
             spill_base: scalars.spill_base,
             saved_scalars: scalars.saved,
@@ -222,26 +242,62 @@ impl Allocator<'_> {
         })
     }
 
+    /// The emitter's own registers are kept back from the top, then chosen from the bottom.
     fn scalars(&mut self, boundary: &Boundary, budget: Budget) -> Result<Scalars, Error> {
         use convention::*;
         let mut pool = Pool::new(Bank::Scalar, budget.sgprs, self.target);
-        let (mut volatile, mut spare) = (pool.allowed, (budget.sgprs as u16 & !1) - 2);
+        let mut volatile = pool.allowed;
         if boundary.has_stack_pointer() {
             SCRATCH_DESCRIPTOR
                 .chain([STACK_POINTER, FRAME_POINTER])
                 .for_each(|index| pool.allowed.remove(index));
-            (volatile, spare) = ((SCRATCH_DESCRIPTOR.end..RETURN_ADDRESS).collect(), SPARE_PAIR);
+            volatile = (SCRATCH_DESCRIPTOR.end..RETURN_ADDRESS).collect();
         }
-        let spare: Set = [spare, spare + 1].into_iter().collect();
-        pool.allowed = pool.allowed & !spare;
-        let reserved = pool.reserve(volatile)?;
+        let unnamed = volatile & !self.named(Bank::Scalar);
+        let masks = [self.program.modes.saved, self.program.modes.live];
+        masks.iter().flatten().try_for_each(|_| pool.reserve_pair(unnamed).map(drop))?;
+        (0..3).try_for_each(|_| pool.reserve(unnamed).map(drop))?;
         self.spill_to_fit(&pool)?;
         let used = self.used(Bank::Scalar);
-        let lowest = (volatile & !used & !spare).first().filter(|_| !boundary.has_stack_pointer());
-        let spill_base = lowest.unwrap_or(reserved);
+        let mut free = volatile & !used;
+        for mask in masks.into_iter().flatten() {
+            let low = pairs(free).first().ok_or_else(|| too_few(Bank::Scalar))?;
+            let pair: Set = [low, low + 1].into_iter().collect();
+            (self.program[mask].fixed, free, volatile) =
+                (Some(low), free & !pair, volatile & !pair);
+        }
+        let &[spill_base, first, second] = &free.iter().take(3).collect::<Vec<_>>()[..] else {
+            return Err(too_few(Bank::Scalar));
+        };
         volatile.remove(spill_base);
-        let saved = if boundary.is_callable { used & pool.preserved } else { Set::EMPTY };
-        Ok(Scalars { volatile, spill_base, saved, lanes: self.slots(Bank::Lane) })
+        let mut saved = if boundary.is_callable { used & pool.preserved } else { Set::EMPTY };
+        if boundary.is_callable && boundary.grows_stack {
+            saved |= Set::single(FRAME_POINTER);
+        }
+        Ok(Scalars {
+            volatile,
+            spill_base,
+            spare: [first, second],
+            saved,
+            lanes: self.slots(Bank::Lane),
+        })
+    }
+
+    /// Places the whole-wave values, which are never spilt, and gives their registers.
+    fn whole_wave(&mut self, pool: &Pool) -> Result<Set, Error> {
+        if self.program.modes.saved.is_none() {
+            return Ok(Set::EMPTY);
+        }
+        let (bundles, placement) = self.attempt(pool, true);
+        self.record(pool.bank, bundles, &placement.ok_or_else(|| too_few(pool.bank))?);
+        Ok(self.used(pool.bank))
+    }
+
+    /// The registers that some variable is fixed to.
+    fn named(&self, bank: Bank) -> Set {
+        let vars = self.program.vars.iter().filter(|var| var.bank == bank);
+        vars.flat_map(|var| var.fixed.map_or(0..0, |place| place..place + u16::from(var.words)))
+            .collect()
     }
 
     fn waves(&self, bank: Bank, count: u32) -> u32 {

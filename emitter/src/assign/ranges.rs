@@ -226,6 +226,13 @@ impl Scan<'_> {
                 return program.moves(step).for_each(|(to, from)| self.take(to, from, position));
             }
             Op::Call(_) => self.calls.push(position),
+            Op::Assembly { early: true, .. } => {
+                let is_tied = |operand: &Operand| matches!(operand, Operand::Reg(slice) if step.results.contains(&slice.reg));
+                step.operands
+                    .iter()
+                    .filter(|operand| !is_tied(operand))
+                    .for_each(|&operand| self.read(operand, position));
+            }
             Op::Machine(opcode) if opcode.def().results.iter().any(|r| r.early_clobber) => {
                 self.hold(step, position)
             }
@@ -243,7 +250,7 @@ impl Scan<'_> {
             Word::Undef => UNDEFINED,
             Word::Of(source, word) => {
                 let var = self.program[source];
-                let passes = !var.mutable && var.bank.is_per_lane() == to.bank.is_per_lane();
+                let passes = !var.mutable && var.bank.family() == to.bank.family();
                 self.number(source, word)
                     .filter(|_| passes)
                     .map_or(own, |source| self.values[source as usize])

@@ -68,6 +68,7 @@ impl Lineariser<'_> {
                 });
             if self.routes[index].arrival != Arrival::Direct {
                 for merge in phis.iter().chain(&collected) {
+                    self.program[merge.var].by_lane = true;
                     let value = match merge.kind {
                         Kind::Vector => continue,
                         Kind::Uniform => Operand::Undef { words: self.program[merge.var].words },

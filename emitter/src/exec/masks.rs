@@ -4,10 +4,13 @@ use egisel_gcn::mir::{self, Instruction, Operand, Reg};
 use egisel_gcn::{Kind, Opcode, Unit, op};
 
 use super::Lineariser;
-use crate::lir::{Bank, MaskOps, Op, Step};
+use crate::lir::{Bank, MaskOps, Mode, Op, Step};
 
 impl Lineariser<'_> {
     pub(super) fn instruction(&mut self, index: usize, instruction: Instruction) {
+        if let mir::Op::Special(special) = instruction.op {
+            return self.special(index, special, &instruction);
+        }
         let Instruction { op, results, operands, modifiers, access } = instruction;
         let op = match op {
             mir::Op::Input(input) => return self.inputs.push((input, results[0])),
@@ -20,8 +23,9 @@ impl Lineariser<'_> {
             mir::Op::SymbolAddress(symbol) => Op::SymbolAddress(symbol),
             mir::Op::Call(symbol) => Op::Call(symbol),
             mir::Op::Fence(sync) => Op::Fence(sync),
+            mir::Op::Special(_) => return,
         };
-        let step = Step { op, results, operands, modifiers, access };
+        let step = Step { op, results, operands, modifiers, access, mode: Mode::Normal };
         if let Some(exact) = self.exact_result(index, &step) {
             self.exact_for[exact.0 as usize] = self.routes[index].lanes;
         }
@@ -36,7 +40,7 @@ impl Lineariser<'_> {
             Op::Machine(opcode) if opcode.def().unit() == Unit::Valu => {
                 let mask =
                     opcode.def().results.iter().position(|result| result.kind == Kind::Mask)?;
-                return Some(step.results[mask]);
+                return Some(step.results[mask]).filter(|_| self.trusts_masks);
             }
             Op::Machine(opcode) if opcode == ops.and => exact(0) || exact(1),
             Op::Machine(opcode) if opcode == ops.and_not => exact(0),

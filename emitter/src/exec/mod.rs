@@ -10,13 +10,14 @@ mod edges;
 mod graph;
 mod masks;
 mod route;
+mod special;
 
-use egisel_gcn::abi::Input;
-use egisel_gcn::mir::{self, Operand, Reg, Terminator};
-use egisel_gcn::{Target, op};
+use egisel_gcn::abi::{Convention, FunctionInfo, Input, Stage};
+use egisel_gcn::mir::{self, Operand, Reg, Special, Terminator};
+use egisel_gcn::{Flags, Target, op};
 use smallvec::smallvec;
 
-use crate::lir::{Block, Exit, MaskOps, Program, Step, Test};
+use crate::lir::{Bank, Block, Exit, MaskOps, Program, Step, Test};
 use edges::Merge;
 use graph::{NONE, Node, Role};
 use route::{Arrival, Route};
@@ -34,6 +35,8 @@ pub fn linearise(function: &mut mir::Function, target: &Target) -> (Program, Vec
         exact_for: vec![NONE; program.vars.len()],
         program,
         blocks: &mut function.blocks,
+        info: &function.info,
+        trusts_masks: true,
         nodes: &nodes,
         routes: &routes,
         states: vec![State::default(); nodes.len()],
@@ -41,6 +44,7 @@ pub fn linearise(function: &mut mir::Function, target: &Target) -> (Program, Vec
         inputs: Vec::new(),
         results: Vec::new(),
     };
+    lineariser.declare_modes();
     lineariser.declare_merges();
     (0..nodes.len()).for_each(|node| lineariser.node(node));
     lineariser.link();
@@ -51,6 +55,9 @@ struct Lineariser<'a> {
     program: Program,
     ops: MaskOps,
     blocks: &'a mut [mir::Block],
+    info: &'a FunctionInfo,
+    /// No comparison will be moved to whole-wave mode, where it sets inactive lanes' bits.
+    trusts_masks: bool,
     nodes: &'a [Node],
     routes: &'a [Route],
     states: Vec<State>,
@@ -79,6 +86,41 @@ struct State {
 }
 
 impl Lineariser<'_> {
+    fn is_pixel_shader(&self) -> bool {
+        matches!(&self.info.convention, Convention::Shader(shader) if shader.stage == Stage::Pixel)
+    }
+
+    /// A pixel shader that takes derivatives anywhere runs on whole quads throughout.
+    fn declare_modes(&mut self) {
+        let (mut whole, mut quads, mut demotes) = (false, false, false);
+        for instruction in self.blocks.iter().flat_map(|block| &block.instructions) {
+            match instruction.op {
+                mir::Op::Special(Special::WholeWave | Special::SetInactive) => whole = true,
+                mir::Op::Special(Special::WholeQuad) => quads = true,
+                mir::Op::Special(Special::Demote) => demotes = true,
+                mir::Op::Machine(opcode) => quads |= opcode.def().has(Flags::NEEDS_QUADS),
+                _ => {}
+            }
+        }
+        quads &= self.is_pixel_shader();
+        self.trusts_masks = !whole;
+        let words = self.program.mask_words;
+        if quads || demotes {
+            let live = self.program.temporary(Bank::Special, words);
+            self.program.modes.live = Some(live);
+            self.steps.push(Step::copy(live, Operand::Exec));
+        }
+        if quads {
+            self.steps.push(Step::machine(
+                op::S_WQM_B64,
+                &[self.program.exec, self.program.scc],
+                &[Operand::Exec],
+            ));
+        }
+        self.program.modes.saved =
+            (whole || quads || demotes).then(|| self.program.temporary(Bank::Special, words));
+    }
+
     fn node(&mut self, index: usize) {
         let (node, route) = (&self.nodes[index], &self.routes[index]);
         self.states[index].first_block = self.program.blocks.len() as u32;
@@ -287,7 +329,7 @@ impl Lineariser<'_> {
                 Exit::Branch { taken, otherwise, .. } => {
                     [taken, otherwise].into_iter().for_each(resolve)
                 }
-                Exit::Return => {}
+                Exit::Return | Exit::Halt => {}
             }
         }
         for (node, state) in self.nodes.iter().zip(&self.states) {

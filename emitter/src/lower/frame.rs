@@ -10,12 +10,8 @@ use super::Writer;
 use super::moves::{Place, Source};
 use crate::assign::Allocation;
 use crate::code::Item;
-use crate::convention::{Boundary, RETURN_ADDRESS, STACK_POINTER};
-use crate::lir::{Bank, MaskOps};
-
-const STACK_ALIGN: u32 = 16;
-/// A caller-saved pair that holds nothing on entry or on return.
-const SAVED_EXEC: u16 = 16;
+use crate::convention::{Boundary, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGN, STACK_POINTER};
+use crate::lir::{Bank, MaskOps, Mode};
 
 /// Offsets in words count from the spill base.
 pub struct Frame {
@@ -39,7 +35,7 @@ impl Frame {
         let first_spill = boundary.incoming_words;
         let spare_word = first_spill + allocation.stack_words;
         let first_save = spare_word + u32::from(allocation.stack_words > 0);
-        let lanes = if boundary.is_callable { allocation.lane_registers.len() as u32 } else { 0 };
+        let lanes = if boundary.is_callable { allocation.whole_registers.len() } else { 0 };
         let own = 4 * (first_save + allocation.saved_vectors.len() + lanes);
         let alloca_align = info.frame_align.max(1);
         let (base, allocas, end) = if boundary.is_callable {
@@ -49,7 +45,11 @@ impl Frame {
             let base = info.frame_bytes.next_multiple_of(4);
             (base, 0, base + own)
         };
-        let bytes = end.next_multiple_of(if boundary.makes_calls { STACK_ALIGN } else { 4 });
+        let bytes = end.next_multiple_of(if boundary.makes_calls || boundary.grows_stack {
+            STACK_ALIGN
+        } else {
+            4
+        });
         Frame {
             first_spill,
             spare_word,
@@ -69,6 +69,7 @@ fn constant(value: u32) -> Operand {
     Operand::Const(value.into())
 }
 
+const FRAME: Operand = Operand::sgpr(FRAME_POINTER, 1);
 const STACK: Operand = Operand::sgpr(STACK_POINTER, 1);
 
 impl Writer<'_> {
@@ -80,6 +81,9 @@ impl Writer<'_> {
             self.frame_address(self.spill_base(), 0, false);
         }
         self.transfer_saved(true);
+        if self.boundary.grows_stack {
+            self.scalar(op::S_MOV_B32, FRAME, &[STACK]);
+        }
         self.move_stack_pointer(op::S_ADD_I32);
     }
 
@@ -103,6 +107,8 @@ impl Writer<'_> {
         }
         if entry.scratch_descriptor {
             add_wave_offset(Reg::sgpr(0), 0);
+        }
+        if self.boundary.has_stack_pointer() {
             self.scalar(
                 op::S_MOV_B32,
                 STACK,
@@ -113,10 +119,15 @@ impl Writer<'_> {
     }
 
     pub(super) fn epilogue(&mut self) {
-        if !self.boundary.is_callable {
+        if self.boundary.falls_through {
+            return self.enter(Mode::Normal);
+        } else if !self.boundary.is_callable {
             return self.emit(op::S_ENDPGM, &[], &[]);
+        } else if self.boundary.grows_stack {
+            self.scalar(op::S_MOV_B32, STACK, &[FRAME]);
+        } else {
+            self.move_stack_pointer(op::S_SUB_I32);
         }
-        self.move_stack_pointer(op::S_SUB_I32);
         if self.boundary.makes_calls && self.saves_registers() {
             self.frame_address(self.spill_base(), 0, false);
         }
@@ -144,8 +155,13 @@ impl Writer<'_> {
         if !self.boundary.is_callable {
             return self.scalar(op::S_MOV_B32, result, &[constant(offset)]);
         }
-        self.scalar(op::S_LSHR_B32, result, &[STACK, constant(self.target.wave_size.ilog2())]);
-        let offset = offset.wrapping_sub(if in_body && self.boundary.makes_calls {
+        let is_framed = in_body && self.boundary.grows_stack;
+        self.scalar(
+            op::S_LSHR_B32,
+            result,
+            &[if is_framed { FRAME } else { STACK }, constant(self.target.wave_size.ilog2())],
+        );
+        let offset = offset.wrapping_sub(if in_body && !is_framed && self.boundary.makes_calls {
             self.frame.bytes
         } else {
             0
@@ -156,7 +172,7 @@ impl Writer<'_> {
     }
 
     fn move_stack_pointer(&mut self, opcode: egisel_gcn::Opcode) {
-        if self.boundary.makes_calls && self.frame.bytes > 0 {
+        if (self.boundary.makes_calls || self.boundary.grows_stack) && self.frame.bytes > 0 {
             self.scalar(
                 opcode,
                 STACK,
@@ -170,7 +186,7 @@ impl Writer<'_> {
     }
 
     fn saves_registers(&self) -> bool {
-        self.allocation.saved_vectors.len() > 0 || !self.allocation.lane_registers.is_empty()
+        self.allocation.saved_vectors.len() > 0 || self.allocation.whole_registers.len() > 0
     }
 
     /// Saves, or restores, what belongs to the caller.
@@ -192,16 +208,15 @@ impl Writer<'_> {
                 .zip((first_lane..).map(Place::Lane)),
         );
         let mut homes = (self.frame.first_save..).map(Place::Memory);
-        let whole = moves(
-            &mut allocation.lane_registers.iter().copied().map(Place::Vector).zip(&mut homes),
-        );
+        let whole =
+            moves(&mut allocation.whole_registers.iter().map(Place::Vector).zip(&mut homes));
         let vectors =
             moves(&mut allocation.saved_vectors.iter().map(Place::Vector).zip(&mut homes));
         if !saving {
             self.in_sequence(&scalars);
         }
         if !whole.is_empty() {
-            let saved = Operand::sgpr(SAVED_EXEC, self.program.mask_words);
+            let saved = Operand::Reg(Reg::VCC, self.program.mask_words);
             self.scalar(op::S_OR_SAVEEXEC_B64, saved, &[Operand::Const(u64::MAX)]);
             self.in_sequence(&whole);
             self.scalar(MaskOps::of(self.program.mask_words).mov, self.exec(), &[saved]);
@@ -232,11 +247,11 @@ impl Writer<'_> {
         let (opcode, data) = (opcodes[usize::from(words) - 1], Operand::vgpr(register, words));
         let (mut base, mut offset) = (self.spill_base(), 4 * word);
         if offset >= 1 << (self.target.property(Property::ScratchOffsetBits) - 1) {
-            let [far, scc] = [0, 1].map(|skip| Operand::sgpr(self.spare(Bank::Scalar, skip), 1));
+            let far = Operand::sgpr(self.spare(Bank::Scalar, 0), 1);
             if self.boundary.is_callable {
-                self.scalar(S_CSELECT_B32, scc, &[constant(1), constant(0), Operand::SCC]);
-                self.scalar(S_ADD_I32, far, &[base, constant(offset)]);
-                self.emit(S_CMP_LG_U32, &[Operand::SCC], &[scc, constant(0)]);
+                self.keeping_scc(1, |writer| {
+                    writer.scalar(S_ADD_I32, far, &[base, constant(offset)])
+                });
             } else {
                 self.scalar(S_MOV_B32, far, &[constant(self.frame.base + offset)]);
             }
@@ -246,7 +261,7 @@ impl Writer<'_> {
             |def: &egisel_gcn::OperandDef| if def.slot == Slot::Saddr { base } else { data };
         let sources: Vec<Operand> = opcode.def().sources.iter().map(source).collect();
         let results = &[data][..opcode.def().results.len()];
-        self.items.push(Item::Inst(
+        self.push(Item::Inst(
             Inst::new(opcode, results, &sources, Modifiers::offset(offset as i32)),
             None,
         ));

@@ -1,18 +1,21 @@
 //! Writes the allocated program out as machine instructions, between a prologue and an epilogue.
 
 mod frame;
+mod modes;
 mod moves;
 
 use egisel_gcn::abi::FunctionInfo;
 use egisel_gcn::mir::{self, Slice};
-use egisel_gcn::{Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Target, op};
+use egisel_gcn::{Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Target, asm, op};
 use smallvec::SmallVec;
 
+use crate::Error;
 use crate::assign::Allocation;
 use crate::code::{Block, Item};
 use crate::convention::{Boundary, RETURN_ADDRESS};
-use crate::lir::{self, Bank, Exit, MaskOps, Op, Program, Step, Test};
+use crate::lir::{self, Bank, Exit, MaskOps, Mode, Op, Program, Step, Test};
 use frame::Frame;
+use modes::Switch;
 
 /// The function's blocks, and the size of its frame.
 pub fn run(
@@ -21,17 +24,26 @@ pub fn run(
     boundary: &Boundary,
     info: &FunctionInfo,
     target: &Target,
-) -> (Vec<Block>, u32) {
+) -> Result<(Vec<Block>, u32), Error> {
     let frame = Frame::new(allocation, boundary, info);
-    let mut writer =
-        Writer { program, allocation, boundary, target, frame, items: Vec::new(), position: None };
+    let mut writer = Writer {
+        program,
+        allocation,
+        boundary,
+        target,
+        frame,
+        items: Vec::new(),
+        position: None,
+        switch: Switch::default(),
+        info,
+    };
     writer.prologue();
     let blocks = program
         .blocks
         .iter()
         .zip(&allocation.ranges.block_starts)
         .map(|(block, &start)| writer.block(block, start));
-    (blocks.collect(), writer.frame.reported_bytes)
+    Ok((blocks.collect::<Result<_, _>>()?, writer.frame.reported_bytes))
 }
 
 struct Writer<'a> {
@@ -39,34 +51,40 @@ struct Writer<'a> {
     allocation: &'a Allocation,
     boundary: &'a Boundary,
     target: &'a Target,
+    info: &'a FunctionInfo,
     frame: Frame,
+    switch: Switch,
     items: Vec<Item>,
     /// Where the step being written reads; none in the prologue and the epilogue.
     position: Option<u32>,
 }
 
 impl Writer<'_> {
-    fn block(&mut self, block: &lir::Block, start: u32) -> Block {
+    fn block(&mut self, block: &lir::Block, start: u32) -> Result<Block, Error> {
+        let mut scc_liveness = self.scc_liveness(block).into_iter();
         self.items.reserve(block.steps.len() + 2);
         for (step, position) in block.steps.iter().zip((start..).step_by(2)) {
             self.position = Some(position);
-            self.step(step, position);
+            (self.switch.wanted, self.switch.keeps_scc) =
+                (step.mode, scc_liveness.next().unwrap_or(false));
+            self.step(step, position)?;
         }
-        self.position = None;
+        (self.position, self.switch.wanted) = (None, Mode::Normal);
         match block.exit {
-            Exit::Jump(target) => self.items.push(Item::Branch { opcode: op::S_BRANCH, target }),
+            Exit::Jump(target) => self.push(Item::Branch { opcode: op::S_BRANCH, target }),
             Exit::Branch { test, taken, otherwise } => {
                 let opcode = match (test, &block.exit_operands[..]) {
                     (Test::AnySet, &[mir::Operand::Reg(mask)]) => self.test(self.register(mask)),
                     (Test::NoLanes, _) => op::S_CBRANCH_EXECZ,
                     _ => op::S_CBRANCH_SCC1,
                 };
-                self.items.push(Item::Branch { opcode, target: taken });
-                self.items.push(Item::Branch { opcode: op::S_BRANCH, target: otherwise });
+                self.push(Item::Branch { opcode, target: taken });
+                self.push(Item::Branch { opcode: op::S_BRANCH, target: otherwise });
             }
             Exit::Return => self.epilogue(),
+            Exit::Halt => self.emit(op::S_ENDPGM, &[], &[]),
         }
-        Block { items: std::mem::take(&mut self.items) }
+        Ok(Block { items: std::mem::take(&mut self.items) })
     }
 
     /// The branch that is taken if the mask is not zero.
@@ -82,11 +100,8 @@ impl Writer<'_> {
         op::S_CBRANCH_SCC1
     }
 
-    fn step(&mut self, step: &Step, position: u32) {
-        let result = |index: usize| {
-            let reg = step.results[index];
-            self.register(Slice { reg, first: 0, words: self.program[reg].words })
-        };
+    fn step(&mut self, step: &Step, position: u32) -> Result<(), Error> {
+        let result = |index: usize| self.whole_register(step.results[index]);
         match step.op {
             Op::Machine(opcode) => {
                 let results: SmallVec<[Operand; 2]> = (0..step.results.len()).map(result).collect();
@@ -97,7 +112,7 @@ impl Writer<'_> {
                     .zip(&step.operands)
                     .map(|(def, &operand)| self.source(def, operand));
                 let sources: SmallVec<[Operand; 5]> = sources.collect();
-                self.items.push(Item::Inst(
+                self.push(Item::Inst(
                     Inst::new(opcode, &results, &sources, step.modifiers),
                     step.access,
                 ));
@@ -107,7 +122,7 @@ impl Writer<'_> {
             Op::FrameBase => self.alloca_address(result(0)),
             Op::SymbolAddress(symbol) => {
                 let pair = Reg::sgpr(self.allocation.places[step.results[0].0 as usize] as u16);
-                self.items.push(Item::SymbolAddress { pair, symbol });
+                self.push(Item::SymbolAddress { pair, symbol });
             }
             Op::Call(symbol) => {
                 let address = self.source(&op::S_SWAPPC_B64.def().sources[0], step.operands[0]);
@@ -117,17 +132,44 @@ impl Writer<'_> {
                     &[address],
                     Modifiers::NONE,
                 );
-                self.items.push(Item::Call(call, symbol));
+                self.push(Item::Call(call, symbol));
                 self.after_call();
             }
-            Op::Fence(sync) => self.items.push(Item::Fence(sync)),
+            Op::Fence(sync) => self.push(Item::Fence(sync)),
+            Op::Assembly { statement, .. } => {
+                self.assembly(&self.info.assembly[statement as usize], step)?
+            }
         }
+        Ok(())
+    }
+
+    fn assembly(&mut self, assembly: &mir::Assembly, step: &Step) -> Result<(), Error> {
+        let results =
+            step.results.iter().take(assembly.results.len()).map(|&reg| self.whole_register(reg));
+        let operands = step.operands.iter().map(|&operand| match operand {
+            mir::Operand::Reg(slice) => Ok(self.register(slice)),
+            mir::Operand::Const { bits, .. } => Ok(Operand::Const(bits)),
+            _ => Err(Error::Unsupported(
+                "inline assembly whose immediate operand is not a constant".into(),
+            )),
+        });
+        let operands = results.map(Ok).chain(operands).collect::<Result<Vec<_>, _>>()?;
+        let instructions = asm::substitute(&assembly.template, &operands)
+            .and_then(|text| asm::parse(self.target, &text));
+        let instructions = instructions
+            .map_err(|error| Error::Unsupported(format!("inline assembly: {}", error.message)))?;
+        instructions.into_iter().for_each(|inst| self.push(Item::Inst(inst, None)));
+        Ok(())
+    }
+
+    fn whole_register(&self, reg: mir::Reg) -> Operand {
+        self.register(Slice { reg, first: 0, words: self.program[reg].words })
     }
 
     fn register(&self, slice: Slice) -> Operand {
         let index = self.allocation.places[slice.reg.0 as usize] as u16 + u16::from(slice.first);
         match self.program[slice.reg].bank {
-            Bank::Vector => Operand::vgpr(index, slice.words),
+            Bank::Vector | Bank::Whole => Operand::vgpr(index, slice.words),
             _ => Operand::Reg(Reg(index), slice.words),
         }
     }
@@ -153,7 +195,7 @@ impl Writer<'_> {
     }
 
     fn emit(&mut self, opcode: Opcode, results: &[Operand], sources: &[Operand]) {
-        self.items.push(Item::Inst(Inst::new(opcode, results, sources, Modifiers::NONE), None));
+        self.push(Item::Inst(Inst::new(opcode, results, sources, Modifiers::NONE), None));
     }
 
     /// A scalar instruction with one result, and perhaps SCC.
@@ -164,7 +206,7 @@ impl Writer<'_> {
     /// A register that is free during this step, after the first `skip` such.
     fn spare(&self, bank: Bank, skip: usize) -> u16 {
         let Some(position) = self.position else {
-            return crate::convention::SPARE_PAIR + skip as u16;
+            return self.allocation.spare_scalars[skip];
         };
         let spare = self.allocation.spare_at(self.program, bank, position).iter().nth(skip);
         spare.expect("allocation keeps registers back")

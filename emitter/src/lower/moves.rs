@@ -41,7 +41,7 @@ impl Writer<'_> {
         let index = self.allocation.places[reg.0 as usize] + u32::from(word);
         match self.program[reg].bank {
             Bank::Scalar | Bank::Special => Place::Scalar(index as u16),
-            Bank::Vector => Place::Vector(index as u16),
+            Bank::Vector | Bank::Whole => Place::Vector(index as u16),
             Bank::Lane => Place::Lane(index),
             Bank::Incoming => Place::Memory(index),
             Bank::Stack => Place::Memory(self.frame.first_spill + index),

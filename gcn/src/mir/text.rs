@@ -68,6 +68,7 @@ impl Display for In<'_, &Instruction> {
         match instruction.op {
             Op::Machine(opcode) => write!(f, "{opcode}"),
             Op::Input(input) => write!(f, "input {input:?}"),
+            Op::Special(special) => write!(f, "{special:?}"),
             Op::Copy => write!(f, "copy"),
             Op::Join => write!(f, "join"),
             Op::SymbolAddress(symbol) => write!(f, "address @{}", symbol.0),

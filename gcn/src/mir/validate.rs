@@ -251,7 +251,9 @@ impl Validator<'_> {
             (Op::Copy | Op::Join, &[class]) if !reads_scc => {
                 require(read == words_of(class).into(), "the sizes differ")?
             }
-            (Op::SymbolAddress(_), [Class::Scalar(2), ..]) | (Op::Call(_), _) => self.scc = None,
+            (Op::SymbolAddress(_), [Class::Scalar(2), ..]) | (Op::Call(_) | Op::Special(_), _) => {
+                self.scc = None
+            }
             (Op::Fence(_), []) => {}
             _ => return Err("the results do not suit the operation".into()),
         }
