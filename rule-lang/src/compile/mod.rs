@@ -9,7 +9,7 @@ mod right_side;
 mod syntax;
 mod template;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::expr::{Library, Node};
 use crate::rule_set::Run;
@@ -103,6 +103,7 @@ impl<'a> Compiler<'a> {
             errors: Vec::new(),
         };
         let (mut operators, mut disabled) = (Vec::new(), Vec::new());
+        let mut declared = FxHashSet::default();
         for (file, source) in sources.iter().enumerate() {
             let name = compiler.base.name(&source.name);
             let text = Run::append(&mut compiler.base.set.texts, source.text.as_bytes());
@@ -110,6 +111,13 @@ impl<'a> Compiler<'a> {
             let (forms, errors) = sexp::read(&source.text, file as u32);
             compiler.errors.extend(errors);
             for form in template::expand(forms, &mut compiler.errors) {
+                // A user's copy of a built-in file repeats its declarations, which is harmless.
+                if matches!(form.form(), Some(("define" | "operator", _)))
+                    && !declared.insert(form.to_string())
+                    && file >= first_user
+                {
+                    continue;
+                }
                 match form.form() {
                     Some(("version", rest)) => compiler.errors.extend(version_error(&form, rest)),
                     Some(("define", _)) => {

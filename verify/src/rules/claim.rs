@@ -1,7 +1,9 @@
 //! What a rule asserts, as one bit-vector program that tests and proofs share.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use egisel_gcn::{Feature, Features, Property, Target};
-use egisel_rule_lang::expr::{Machine, NodeId, Program};
+use egisel_rule_lang::expr::{Machine, NodeId, Prim, Program};
 use egisel_rule_lang::{Diagnostic, RuleId, RuleSet, Span};
 
 use super::model;
@@ -111,4 +113,21 @@ pub fn describe_target(target: &Target) -> String {
         list if list.is_empty() => target.name.to_owned(),
         list => format!("{} with {list}", target.name),
     }
+}
+
+/// A hash of what a claim says, whatever the order of its nodes and of commutative operands.
+pub fn fingerprint(claim: &Claim) -> u64 {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let mut hashes: Vec<u64> = Vec::new();
+    for node in &claim.program.nodes {
+        let mut operands: Vec<_> = node.operands().iter().map(|&id| hashes[id as usize]).collect();
+        if node.prim.is_commutative() || node.prim == Prim::Fma {
+            operands[..2].sort_unstable();
+        }
+        hashes.push(match node.prim {
+            Prim::Input => hasher.hash_one((&claim.inputs[node.value as usize].name, node.width)),
+            prim => hasher.hash_one((prim, node.width, node.value, operands)),
+        });
+    }
+    hashes[claim.broken() as usize]
 }

@@ -40,10 +40,20 @@ fn total_bytes(touches: &[Touch]) -> u16 {
 
 impl Model<'_> {
     /// 0 for global memory, 1 for LDS and 2 for scratch.
-    pub(super) fn aperture(&mut self, address: NodeId) -> NodeId {
+    fn aperture(&mut self, address: NodeId) -> NodeId {
         let high = self.graph.extract(address, 32, 32);
         let [local, private] = APERTURES.map(|base| self.graph.op_constant(Prim::Eq, high, base));
         self.graph.concat(private, local)
+    }
+
+    /// Whether no aperture begins or ends between two flat addresses, as within one object.
+    pub(super) fn in_one_region(&mut self, addresses: [NodeId; 2]) -> NodeId {
+        let mut agreements = Vec::new();
+        for border in APERTURES.into_iter().flat_map(|base| [base << 32, (base + 1) << 32]) {
+            let below = addresses.map(|address| self.graph.op_constant(Prim::ULt, address, border));
+            agreements.push(self.op(Prim::Eq, below));
+        }
+        self.all(agreements)
     }
 
     /// Records a left-side operator's accesses, and gives what it reads.
@@ -185,8 +195,7 @@ impl Model<'_> {
             // An access lies within one object.
             let start = self.graph.resize(left.address, 64);
             let unwrapped = self.op(Prim::ULt, [start, addresses[0]]);
-            let apertures = [self.aperture(start), self.aperture(addresses[0])];
-            let together = self.op(Prim::Eq, apertures);
+            let together = self.in_one_region([start, addresses[0]]);
             self.assume(unwrapped);
             self.assume(together);
         }

@@ -150,8 +150,8 @@ impl Model<'_> {
         if self.graph.width(base) < 64 {
             return wraps;
         }
-        let (before, after) = (self.aperture(base), self.aperture(sum));
-        let crosses = self.differs(before, after);
+        let together = self.in_one_region([base, sum]);
+        let crosses = self.not(together);
         self.op(Prim::Or, [wraps, crosses])
     }
 }

@@ -1,0 +1,208 @@
+//! `egisel verify`: tests and proves rules, and measures how well it does so.
+
+use std::fmt::Write;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use egisel_rule_lang::{RuleId, RuleSet, closest};
+use egisel_verify::rules::{
+    self, Cache, Fate, Mutant, Mutation, Prover, Settings, Solver, Status, Unproved, Verdict,
+};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::failure::{self, Failure};
+use super::files;
+
+/// Check rule files against the instructions' meanings
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  egisel verify mine.rules --prove")]
+pub struct Args {
+    /// Rule files, or folders of them [default: the built-in rules]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Prove the rules with an SMT solver, as well as testing them
+    #[arg(long)]
+    prove: bool,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    /// Check only the rule with this name
+    #[arg(long, value_name = "NAME")]
+    rule: Vec<String>,
+    /// Picks the test cases; the same seed replays a failure
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Test cases for each rule, at each width
+    #[arg(long, value_name = "N", default_value_t = Settings::default().cases)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    cases: u64,
+    /// The solver [default: the first of these on PATH]
+    #[arg(long, value_parser = Solver::ALL.map(Solver::name))]
+    solver: Option<String>,
+    /// How long the solver may spend on one question
+    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+    /// Prove everything afresh, and remember nothing
+    #[arg(long)]
+    no_cache: bool,
+    /// Break the rules on purpose, and report how many of the breaks are caught
+    #[arg(long)]
+    mutate: bool,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let built_in = egisel::Rules::built_in();
+    let extended;
+    let (set, ids) = if args.paths.is_empty() {
+        (built_in.set(), built_in.set().rules().collect())
+    } else {
+        extended = rules::extend(built_in.set(), &files::read_rules(&args.paths)?)
+            .map_err(|errors| Failure::Refused(errors.render(colour())))?;
+        (&extended.0, extended.1.clone())
+    };
+    let ids = named(set, ids, &args.rule)?;
+    let prover = (args.prove || args.mutate).then(|| args.prover()).transpose()?;
+
+    let bar = ProgressBar::new(ids.len() as u64);
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} rules, {elapsed}");
+    bar.set_style(style.map_err(Failure::internal)?);
+    let settings = Settings { seed: args.seed, cases: args.cases, progress: &|| bar.inc(1) };
+    if let (true, Some(prover)) = (args.mutate, &prover) {
+        let names: std::collections::BTreeSet<_> =
+            ids.iter().map(|&id| set.rule(id).name).collect();
+        bar.set_length(names.len() as u64);
+        let mutants = rules::mutate(set, &ids, &settings, prover);
+        bar.finish_and_clear();
+        return print_mutants(&mutants.map_err(Failure::refused)?, args.json);
+    }
+    let verdicts = rules::verify(set, &ids, &settings, prover.as_ref());
+    bar.finish_and_clear();
+    print_verdicts(set, &verdicts.map_err(Failure::refused)?, &args)
+}
+
+impl Args {
+    fn prover(&self) -> Result<Prover, Failure> {
+        let mut solvers = Solver::ALL.to_vec();
+        solvers.retain(|solver| self.solver.as_ref().is_none_or(|name| name == solver.name()));
+        let cache = Cache::of_user().filter(|_| !self.no_cache);
+        Prover::new(&solvers, Duration::from_secs(self.timeout), cache).map_err(Failure::refused)
+    }
+}
+
+pub(super) fn colour() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
+}
+
+/// Those of `ids` that have one of `names`, or all of them if there are no names.
+fn named(set: &RuleSet, mut ids: Vec<RuleId>, names: &[String]) -> Result<Vec<RuleId>, Failure> {
+    let known = || ids.iter().map(|&id| set.rule(id).name);
+    if let Some(name) = names.iter().find(|&name| known().all(|it| it != name)) {
+        let hint = closest(name, known()).map(|near| format!("; did you mean `{near}`?"));
+        return Err(Failure::usage(format!(
+            "there is no rule `{name}`{}",
+            hint.unwrap_or_default()
+        )));
+    }
+    ids.retain(|&id| names.is_empty() || names.iter().any(|name| name == set.rule(id).name));
+    Ok(ids)
+}
+
+fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &Args) -> Result<(), Failure> {
+    let sources = set.sources();
+    for verdict in verdicts {
+        if let Status::Failed(error) = &verdict.status {
+            failure::note(&(rules::render(error, &sources, colour()) + "\n"));
+        }
+    }
+    let count = |name| verdicts.iter().filter(|verdict| verdict.status.name() == name).count();
+    let [proved, tested, failed] = ["proved", "tested", "failed"].map(count);
+    let mut text = String::new();
+    if args.json {
+        let rules: Vec<_> = verdicts.iter().map(verdict_json).collect();
+        text = json!({"seed": args.seed, "rules": rules}).to_string() + "\n";
+    } else {
+        // Of the hundreds of built-in rules, only the exceptions are news.
+        let lists_all = !args.paths.is_empty() || !args.rule.is_empty();
+        for Verdict { name, status, .. } in verdicts {
+            let reason = match status {
+                Status::Tested(why) if *why != Unproved::NotAsked => format!(": {}", why.reason()),
+                _ => String::new(),
+            };
+            if lists_all || status.name() == "failed" || (args.prove && !reason.is_empty()) {
+                let _ = writeln!(text, "{} {name}{reason}", status.name());
+            }
+        }
+        let plural = if verdicts.len() == 1 { "" } else { "s" };
+        let replay = if failed > 0 { format!(" (--seed {})", args.seed) } else { String::new() };
+        let _ = writeln!(
+            text,
+            "{} rule{plural}: {proved} proved, {tested} tested, {failed} failed{replay}",
+            verdicts.len()
+        );
+    }
+    files::print(text)?;
+    if failed > 0 { Err(Failure::Reported) } else { Ok(()) }
+}
+
+fn verdict_json(verdict: &Verdict) -> serde_json::Value {
+    let Verdict { name, file, line, instances, cases, status } = verdict;
+    let reason = match status {
+        Status::Proved => None,
+        Status::Tested(why) => Some(why.reason().to_owned()),
+        Status::Failed(error) => {
+            Some([&[error.message.clone()], &error.notes[..]].concat().join("\n"))
+        }
+    };
+    json!({"name": name, "file": file, "line": line, "status": status.name(), "reason": reason,
+           "instances": instances, "cases": cases})
+}
+
+/// How many mutants the tests caught, the solver caught, nothing caught, and were still right.
+fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; 4] {
+    let mut counts = [0; 4];
+    for mutant in mutants {
+        counts[match mutant.fate {
+            Fate::CaughtByTests => 0,
+            Fate::CaughtByProof => 1,
+            Fate::Missed(_) => 2,
+            Fate::StillRight => 3,
+        }] += 1;
+    }
+    counts
+}
+
+fn print_mutants(mutants: &[Mutant], as_json: bool) -> Result<(), Failure> {
+    let [tests, proof, missed, right] = tally(mutants.iter());
+    let share = |caught: usize| 100.0 * caught as f64 / (tests + proof + missed).max(1) as f64;
+    let escaped = mutants.iter().filter_map(|mutant| match mutant.fate {
+        Fate::CaughtByProof => Some((mutant, "only the solver caught it")),
+        Fate::Missed(why) => Some((mutant, why.reason())),
+        _ => None,
+    });
+    if as_json {
+        let escaped =
+            escaped.map(|(it, why)| json!({"rule": it.rule, "text": it.text, "reason": why}));
+        let report = json!({"caught_by_tests": tests, "caught_by_proof": proof, "missed": missed,
+                            "still_right": right, "escaped": escaped.collect::<Vec<_>>()});
+        return files::print(report.to_string() + "\n");
+    }
+    let mut text = String::new();
+    for (mutant, why) in escaped {
+        let _ = writeln!(text, "{}\n  ; {why}", mutant.text);
+    }
+    let _ = writeln!(text, "mutation    by tests  by proof    missed  still right");
+    for mutation in Mutation::ALL {
+        let [tests, proof, missed, right] =
+            tally(mutants.iter().filter(|it| it.mutation == mutation));
+        let _ = writeln!(text, "{:10}{tests:10}{proof:10}{missed:10}{right:13}", mutation.name());
+    }
+    let (alone, together) = (share(tests), share(tests + proof));
+    let _ = writeln!(
+        text,
+        "tests caught {alone:.1}% of the mutants not proved right, and with proof {together:.1}%"
+    );
+    files::print(text)
+}
