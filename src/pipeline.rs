@@ -109,7 +109,7 @@ fn compile_function(
     let code =
         times.measure(Stage::Allocate, || egisel_emitter::allocate(mir, target, &allocation));
     let code = code.map_err(emitter_error)?;
-    observe(Stage::Allocate, &format_args!("{code:#?}"));
+    observe(Stage::Allocate, &code.listing(target));
 
     times.measure(Stage::Finish, || egisel_emitter::finish(code, context)).map_err(emitter_error)
 }

@@ -136,5 +136,6 @@ fn inline_assembly_gets_tied_fixed_and_clobbered_registers() {
            %fixed = call i32 asm "v_mov_b32 v0, $2\0Av_add_u32 $0, v0, v7", "=&v,{v7},n,~{v0}"(i32 %tied, i32 9)
            %result = add i32 %fixed, %lane"#,
     );
-    Folder::new().launch(&compile(&format!("{HEADER}{ir}")), &launches(|i| i + i / 70 + 9 + i % 70));
+    Folder::new()
+        .launch(&compile(&format!("{HEADER}{ir}")), &launches(|i| i + i / 70 + 9 + i % 70));
 }

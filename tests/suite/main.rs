@@ -2,13 +2,17 @@
 //! oracle for encodings and file formats: `apt-get install llvm-22 clang-22 lld-22`.
 
 mod branches;
+mod calls;
 mod command_line;
 mod determinism;
 mod fences;
 mod listings;
+mod masks;
 mod metadata;
 mod occupancy;
 mod relocations;
 mod results;
 mod scheduling;
 mod support;
+mod tangles;
+mod whole_wave;

@@ -49,7 +49,15 @@ struct Tangle {
 
 impl Tangle {
     fn new(seed: u64) -> Tangle {
-        let mut tangle = Tangle { state: seed, uniform: 0, data: 0, variables: 0, divergence: 0, call_words: 0, blocks: Vec::new() };
+        let mut tangle = Tangle {
+            state: seed,
+            uniform: 0,
+            data: 0,
+            variables: 0,
+            divergence: 0,
+            call_words: 0,
+            blocks: Vec::new(),
+        };
         tangle.uniform = [2, 3, 6, 60][tangle.below(4)];
         tangle.data = tangle.uniform + [2, 4, 8, 30][tangle.below(4)];
         tangle.variables = tangle.data;
@@ -92,7 +100,11 @@ impl Tangle {
 
     fn tested(&mut self) -> usize {
         let is_divergent = self.below(8) < self.divergence;
-        if is_divergent { self.uniform + self.below(self.data - self.uniform) } else { self.below(self.uniform) }
+        if is_divergent {
+            self.uniform + self.below(self.data - self.uniform)
+        } else {
+            self.below(self.uniform)
+        }
     }
 
     fn branch(&mut self, block: usize, then: usize, otherwise: usize) {
@@ -127,19 +139,34 @@ impl Tangle {
             }
             kind @ (3 | 4) => {
                 self.branch(from, first, second);
-                self.region(first, escape, &mut vec![escape], if kind == 3 { 0 } else { depth / 2 });
-                self.region(second, to, escapes, depth + u32::from(kind == 3 && self.blocks.len() < 40));
+                self.region(
+                    first,
+                    escape,
+                    &mut vec![escape],
+                    if kind == 3 { 0 } else { depth / 2 },
+                );
+                self.region(
+                    second,
+                    to,
+                    escapes,
+                    depth + u32::from(kind == 3 && self.blocks.len() < 40),
+                );
             }
             _ => {
                 let (latch, counter, limit) = (self.block(), self.variables, self.variables + 1);
                 self.variables += 2;
                 let (bound, flag) = (self.tested(), self.below(FLAGS));
-                self.blocks[from].0.extend([Statement::Set(counter, 0), Statement::Copy(limit, bound)]);
+                self.blocks[from]
+                    .0
+                    .extend([Statement::Set(counter, 0), Statement::Copy(limit, bound)]);
                 self.blocks[from].1 = Exit::Jump(first);
                 escapes.extend([second, latch]);
                 self.region(first, latch, escapes, depth);
                 escapes.truncate(escapes.len() - 2);
-                self.blocks[latch] = (vec![Statement::Count(counter), Statement::Below(flag, counter, limit)], Exit::Branch(flag, first, second));
+                self.blocks[latch] = (
+                    vec![Statement::Count(counter), Statement::Below(flag, counter, limit)],
+                    Exit::Branch(flag, first, second),
+                );
                 self.region(second, to, escapes, depth.min(2));
             }
         }
@@ -147,13 +174,17 @@ impl Tangle {
     }
 
     fn start(&self, variable: usize, lane: u32) -> u32 {
-        (if variable < self.uniform { ARGUMENT } else { lane }).wrapping_mul(2 * variable as u32 + 1) ^ variable as u32
+        (if variable < self.uniform { ARGUMENT } else { lane })
+            .wrapping_mul(2 * variable as u32 + 1)
+            ^ variable as u32
     }
 
     fn evaluate(&self, lane: u32) -> u32 {
-        let mut x: Vec<u32> = (0..self.variables).map(|variable| self.start(variable, lane)).collect();
+        let mut x: Vec<u32> =
+            (0..self.variables).map(|variable| self.start(variable, lane)).collect();
         let (mut flags, mut at) = ([false; FLAGS], 0);
-        let digest = |words: &mut dyn Iterator<Item = u32>| words.fold(0, |sum, word| mix(word, sum));
+        let digest =
+            |words: &mut dyn Iterator<Item = u32>| words.fold(0, |sum, word| mix(word, sum));
         loop {
             for &statement in &self.blocks[at].0 {
                 match statement {
@@ -161,7 +192,9 @@ impl Tangle {
                     Statement::Copy(to, a) => x[to] = x[a],
                     Statement::Mix(to, a, b) => x[to] = mix(x[a], x[b]),
                     Statement::Select(to, flag, a) => x[to] = x[if flags[flag] { a } else { to }],
-                    Statement::Call(to, a) => x[to] = digest(&mut (0..self.call_words).map(|i| x[(a + i) % self.data])),
+                    Statement::Call(to, a) => {
+                        x[to] = digest(&mut (0..self.call_words).map(|i| x[(a + i) % self.data]))
+                    }
                     Statement::Count(to) => x[to] += 1,
                     Statement::SetFlag(flag, value) => flags[flag] = value,
                     Statement::Test(flag, a, bit) => flags[flag] = x[a] & bit != 0,
@@ -172,7 +205,9 @@ impl Tangle {
             at = match self.blocks[at].1 {
                 Exit::Jump(to) => to,
                 Exit::Branch(flag, then, otherwise) => [otherwise, then][usize::from(flags[flag])],
-                Exit::Return => return digest(&mut x[..self.data].iter().copied().chain(flags.map(u32::from))),
+                Exit::Return => {
+                    return digest(&mut x[..self.data].iter().copied().chain(flags.map(u32::from)));
+                }
             };
         }
     }
@@ -184,10 +219,18 @@ impl Tangle {
         let sum = out.digest(&parameters);
         out.line(format!("ret i32 {sum}\n}}\ndefine amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %argument) #0 {{"));
         (0..self.variables).for_each(|i| out.line(format!("%x{i} = alloca i32, addrspace(5)")));
-        (0..FLAGS).for_each(|i| out.line(format!("%f{i} = alloca i1, addrspace(5)\nstore i1 false, ptr addrspace(5) %f{i}")));
+        (0..FLAGS).for_each(|i| {
+            out.line(format!(
+                "%f{i} = alloca i1, addrspace(5)\nstore i1 false, ptr addrspace(5) %f{i}"
+            ))
+        });
         out.line("%lane = call i32 @llvm.amdgcn.workitem.id.x()".into());
         for i in 0..self.variables {
-            let scaled = out.value(format!("mul i32 {}, {}", if i < self.uniform { "%argument" } else { "%lane" }, 2 * i + 1));
+            let scaled = out.value(format!(
+                "mul i32 {}, {}",
+                if i < self.uniform { "%argument" } else { "%lane" },
+                2 * i + 1
+            ));
             out.set(i, format!("xor i32 {scaled}, {i}"));
         }
         out.line("br label %b0".into());
@@ -196,21 +239,30 @@ impl Tangle {
             statements.iter().for_each(|&statement| self.statement(&mut out, statement));
             let last = match *exit {
                 Exit::Jump(to) => format!("br label %b{to}"),
-                Exit::Branch(flag, then, otherwise) => format!("br i1 {}, label %b{then}, label %b{otherwise}", out.flag(flag)),
+                Exit::Branch(flag, then, otherwise) => {
+                    format!("br i1 {}, label %b{then}, label %b{otherwise}", out.flag(flag))
+                }
                 Exit::Return => {
                     let mut words: Vec<String> = (0..self.data).map(|i| out.get(i)).collect();
                     for flag in 0..FLAGS {
                         let flag = out.flag(flag);
                         words.push(out.value(format!("zext i1 {flag} to i32")));
                     }
-                    let (sum, at) = (out.digest(&words), out.value("getelementptr i32, ptr addrspace(1) %out, i32 %lane".into()));
+                    let (sum, at) = (
+                        out.digest(&words),
+                        out.value("getelementptr i32, ptr addrspace(1) %out, i32 %lane".into()),
+                    );
                     format!("store i32 {sum}, ptr addrspace(1) {at}\nret void")
                 }
             };
             out.line(last);
         }
-        let attributes = format!(r#""amdgpu-flat-work-group-size"="1,256" "amdgpu-waves-per-eu"="{waves}""#);
-        format!("target triple = \"amdgcn-amd-amdhsa\"\n{}}}\ndeclare i32 @llvm.amdgcn.workitem.id.x()\nattributes #0 = {{ {attributes} }}\n", out.text)
+        let attributes =
+            format!(r#""amdgpu-flat-work-group-size"="1,256" "amdgpu-waves-per-eu"="{waves}""#);
+        format!(
+            "target triple = \"amdgcn-amd-amdhsa\"\n{}}}\ndeclare i32 @llvm.amdgcn.workitem.id.x()\nattributes #0 = {{ {attributes} }}\n",
+            out.text
+        )
     }
 
     fn statement(&self, out: &mut Text, statement: Statement) {
@@ -221,13 +273,19 @@ impl Tangle {
                 let (a, b) = (out.get(a), out.get(b));
                 (to, out.mix(&a, &b))
             }
-            Statement::Select(to, flag, a) => (to, format!("select i1 {}, i32 {}, i32 {}", out.flag(flag), out.get(a), out.get(to))),
+            Statement::Select(to, flag, a) => (
+                to,
+                format!("select i1 {}, i32 {}, i32 {}", out.flag(flag), out.get(a), out.get(to)),
+            ),
             Statement::Call(to, a) => {
-                let words: Vec<String> = (0..self.call_words).map(|i| out.get((a + i) % self.data)).collect();
+                let words: Vec<String> =
+                    (0..self.call_words).map(|i| out.get((a + i) % self.data)).collect();
                 (to, format!("call i32 @digest({})", typed(&words)))
             }
             Statement::Count(to) => (to, format!("add i32 {}, 1", out.get(to))),
-            Statement::SetFlag(flag, value) => return out.line(format!("store i1 {value}, ptr addrspace(5) %f{flag}")),
+            Statement::SetFlag(flag, value) => {
+                return out.line(format!("store i1 {value}, ptr addrspace(5) %f{flag}"));
+            }
             Statement::Test(flag, a, bit) => {
                 let bit = out.masked(a, bit);
                 return out.set_flag(flag, format!("icmp ne i32 {bit}, 0"));
@@ -318,11 +376,19 @@ fn tangled_control_flow_gives_each_lane_its_own_result() {
             r#"[{{"name": "seed {seed}", "kernel": "k", "grid": [{LANES},1,1], "workgroup": [{LANES},1,1], "args":
                 [{{"buffer": "u32", "len": {LANES}, "expect": {expected:?}}}, {{"value": "u32", "data": [{ARGUMENT}]}}]}}]"#
         );
-        let options = Options { level: if seed % 5 == 0 { 0 } else { 3 }, check_passes: true, ..Options::new("gfx900") };
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Folder::new().launch(&compile_with(&ir, &options), &launches)));
+        let options = Options {
+            level: if seed % 5 == 0 { 0 } else { 3 },
+            check_passes: true,
+            ..Options::new("gfx900")
+        };
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            Folder::new().launch(&compile_with(&ir, &options), &launches)
+        }));
         if outcome.is_err() {
             let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("tangle.ll");
-            std::fs::write(&kept, &ir).and_then(|()| std::fs::write(kept.with_extension("json"), &launches)).unwrap();
+            std::fs::write(&kept, &ir)
+                .and_then(|()| std::fs::write(kept.with_extension("json"), &launches))
+                .unwrap();
             panic!("seed {seed} fails; its program is in {}", kept.display());
         }
     }

@@ -18,17 +18,23 @@ fn run(name: &str, extra: &str, scalars: &[u32], expected: impl Fn(usize) -> u32
     let mut ir = only(&read("tests/cases/topics/wwm.ll"), name).replace("amdpal", "amdhsa") + extra;
     if ir.contains("define amdgpu_cs") {
         let id = "entry:\n  %id = call i32 @llvm.amdgcn.workitem.id.x()";
-        ir = ir.replace("amdgpu_cs", "amdgpu_kernel").replace("inreg %data, i32 %id", "%data").replace("entry:", id);
+        ir = ir
+            .replace("amdgpu_cs", "amdgpu_kernel")
+            .replace("inreg %data, i32 %id", "%data")
+            .replace("entry:", id);
     }
-    let (data, expected): (Vec<u32>, Vec<u32>) = (0..64).map(|lane| (input(lane), expected(lane))).unzip();
-    let scalars: String = scalars.iter().map(|value| format!(r#", {{"value": "u32", "data": [{value}]}}"#)).collect();
+    let (data, expected): (Vec<u32>, Vec<u32>) =
+        (0..64).map(|lane| (input(lane), expected(lane))).unzip();
+    let scalars: String =
+        scalars.iter().map(|value| format!(r#", {{"value": "u32", "data": [{value}]}}"#)).collect();
     let kernel = if extra.is_empty() { name } else { "caller" };
     let launches = format!(
         r#"[{{"name": "{name}", "kernel": "{kernel}", "grid": [64,1,1], "workgroup": [64,1,1],
              "args": [{{"buffer": "u32", "data": {data:?}, "expect": {expected:?}}}{scalars}]}}]"#
     );
     for level in [0, 3] {
-        Folder::new().launch(&compile_with(&ir, &Options { level, ..Options::new("gfx900") }), &launches);
+        Folder::new()
+            .launch(&compile_with(&ir, &Options { level, ..Options::new("gfx900") }), &launches);
     }
 }
 
@@ -41,23 +47,38 @@ fn reductions_under_a_branch_see_only_its_lanes() {
 
 #[test]
 fn inactive_lanes_keep_their_values_across_a_scan() {
-    run("kernel_scan_inclusive", "", &[], |lane| if odd(lane) > 0 { (0..=lane).map(odd).sum() } else { 3 * input(lane) });
-    run("cs_scan_exclusive", "", &[], |lane| if odd(lane) > 0 { (0..lane).map(odd).sum() } else { input(lane) });
+    run("kernel_scan_inclusive", "", &[], |lane| {
+        if odd(lane) > 0 { (0..=lane).map(odd).sum() } else { 3 * input(lane) }
+    });
+    run("cs_scan_exclusive", "", &[], |lane| {
+        if odd(lane) > 0 { (0..lane).map(odd).sum() } else { input(lane) }
+    });
 }
 
 #[test]
 fn a_scalar_condition_survives_the_region() {
     let first = (0..64).find(|&lane| odd(lane) > 0).unwrap();
-    let pair: u32 = [first, first ^ 1].into_iter().filter(|&lane| odd(lane) > 0).map(|lane| odd(lane) + 100).sum();
+    let pair: u32 = [first, first ^ 1]
+        .into_iter()
+        .filter(|&lane| odd(lane) > 0)
+        .map(|lane| odd(lane) + 100)
+        .sum();
     for (n, result) in [(3, pair), (30, 30)] {
-        run("kernel_scc_across_region", "", &[n, 100, 200], |lane| if odd(lane) > 0 { result } else { 0 });
+        run(
+            "kernel_scc_across_region",
+            "",
+            &[n, 100, 200],
+            |lane| if odd(lane) > 0 { result } else { 0 },
+        );
     }
 }
 
 #[test]
 fn lanes_that_left_a_loop_keep_their_totals() {
     let rounds = |lane| input(lane).max(1).ilog2() + 1;
-    run("cs_divergent_loop", "", &[], |lane| (0..rounds(lane)).map(|n| (input(lane) >> n) + (input(lane ^ 1) >> n)).sum());
+    run("cs_divergent_loop", "", &[], |lane| {
+        (0..rounds(lane)).map(|n| (input(lane) >> n) + (input(lane ^ 1) >> n)).sum()
+    });
 }
 
 #[test]
@@ -78,7 +99,9 @@ fn a_callee_keeps_its_callers_inactive_lanes() {
           store i32 %out, ptr addrspace(1) %slot
           ret void
         }";
-    run("callee_pair_sum", caller, &[], |lane| if odd(lane) > 0 { odd(lane) + odd(lane ^ 1) } else { 3 * input(lane) });
+    run("callee_pair_sum", caller, &[], |lane| {
+        if odd(lane) > 0 { odd(lane) + odd(lane ^ 1) } else { 3 * input(lane) }
+    });
 }
 
 fn shader(name: &str) -> Code {
@@ -87,7 +110,11 @@ fn shader(name: &str) -> Code {
 
 #[test]
 fn derivatives_widen_the_mask_and_exports_narrow_it() {
-    for (name, last) in [("textured", "image_sample"), ("dependent_sample", "image_sample"), ("derivative_x", "quad_perm")] {
+    for (name, last) in [
+        ("textured", "image_sample"),
+        ("dependent_sample", "image_sample"),
+        ("derivative_x", "quad_perm"),
+    ] {
         let code = shader(name);
         code.assert_order(&["s_wqm_b64", "v_interp", last, "s_and_b64 exec", "exp mrt0"]);
         assert_eq!(code.between("s_and_b64 exec", "s_endpgm").count(last), 0, "{code:#?}");
@@ -98,13 +125,23 @@ fn derivatives_widen_the_mask_and_exports_narrow_it() {
 #[test]
 fn a_store_between_samples_runs_without_helpers() {
     for name in ["global_store_between_samples", "buffer_store_between_samples"] {
-        shader(name).assert_order(&["s_wqm_b64", "s_and_saveexec_b64", "_store_dword", "s_mov_b64 exec", "image_sample"]);
+        shader(name).assert_order(&[
+            "s_wqm_b64",
+            "s_and_saveexec_b64",
+            "_store_dword",
+            "s_mov_b64 exec",
+            "image_sample",
+        ]);
     }
 }
 
 #[test]
 fn a_wave_with_no_live_pixel_still_exports() {
     for name in ["alpha_test", "demote_then_sample", "kill_in_branch"] {
-        shader(name).assert_order(&["s_andn2_b64", "exp null off, off, off, off done vm", "s_endpgm"]);
+        shader(name).assert_order(&[
+            "s_andn2_b64",
+            "exp null off, off, off, off done vm",
+            "s_endpgm",
+        ]);
     }
 }

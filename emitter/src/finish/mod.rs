@@ -25,6 +25,7 @@ pub struct Function {
     pub(crate) info: FunctionInfo,
     pub(crate) entry: Entry,
     pub(crate) frame_bytes: u32,
+    pub(crate) grows_stack: bool,
     /// `None` stands for a call through a pointer.
     pub(crate) callees: Vec<Option<SymbolId>>,
     pub(crate) registers: Registers,
@@ -82,10 +83,10 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
         }
     };
 
-    let Code { info, entry, frame_bytes, .. } = code;
+    let Code { info, entry, frame_bytes, grows_stack, named, .. } = code;
     let mut registers = Registers {
-        sgprs: entry.sgprs().into(),
-        vgprs: u32::from(entry.last_item_axis) + 1,
+        sgprs: named.sgprs.max(entry.sgprs().into()),
+        vgprs: named.vgprs.max(u32::from(entry.last_item_axis) + 1),
         vcc: false,
         flat_scratch: entry.scratch,
     };
@@ -98,7 +99,17 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
     for line in blocks.iter().flatten() {
         line.inst.operands.iter().for_each(|&operand| registers.add(operand));
     }
-    Ok(Function { info, entry, frame_bytes, callees, registers, blocks, bytes, relocations })
+    Ok(Function {
+        info,
+        entry,
+        frame_bytes,
+        grows_stack,
+        callees,
+        registers,
+        blocks,
+        bytes,
+        relocations,
+    })
 }
 
 struct Encoded {

@@ -14,7 +14,7 @@ pub struct Resources {
     pub registers: Registers,
     /// Bytes a lane.
     pub scratch: u32,
-    /// Recursion or an unknown callee may need more than `scratch`.
+    /// Recursion, an unknown callee or an alloca of unknown size may need more than `scratch`.
     pub dynamic_stack: bool,
 }
 
@@ -78,7 +78,12 @@ pub fn total(functions: &[Function], context: &Context) -> Vec<Resources> {
     let mut totals = vec![Resources::default(); functions.len()];
     for index in order {
         let function = &functions[index];
-        let mut total = Resources { registers: function.registers, ..Resources::default() };
+        let scratch = if function.grows_stack { UNKNOWN_STACK_BYTES } else { 0 };
+        let mut total = Resources {
+            registers: function.registers,
+            scratch,
+            dynamic_stack: function.grows_stack,
+        };
         for callee in callees(index) {
             let callee = match callee {
                 Some(callee) if unsettled[callee] == 0 => totals[callee],
