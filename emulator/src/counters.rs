@@ -119,6 +119,22 @@ impl Counters {
         Ok(())
     }
 
+    /// Fails if any register still awaits a load.
+    pub fn check_all_landed(&self) -> Result<(), Fault> {
+        for stream in STREAMS.into_iter().filter(|&stream| stream != Stream::Export) {
+            let complete = self.queues[stream as usize].complete;
+            if let Some(register) =
+                self.last_use.iter().position(|uses| uses[stream as usize] > complete)
+            {
+                return Err(Fault::MissingWait {
+                    register: Reg(register as u16),
+                    counter: stream.counter(Wait::ALL).0,
+                });
+            }
+        }
+        Ok(())
+    }
+
     pub fn issue(&mut self, inst: &Inst) {
         for &stream in Stream::of(inst) {
             let queue = &mut self.queues[stream as usize];

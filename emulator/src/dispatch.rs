@@ -6,7 +6,9 @@ use crate::code::Code;
 use crate::control::check_mode;
 use crate::loader::Kernel;
 use crate::machine::Machine;
-use crate::memory::{IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, PACKET_ADDRESS};
+use crate::memory::{
+    DESCRIPTORS_ADDRESS, IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, PACKET_ADDRESS,
+};
 use crate::memory::{Memory, PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE};
 use crate::wave::{LANES, Wave};
 use crate::{CodeObject, Error, Fault, buffer_address};
@@ -16,6 +18,8 @@ use egisel_launch::{Arg, Launch};
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
 const MAX_PRIVATE_BYTES: u32 = 128 << 10;
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
+/// OpenCL keeps an image's channel type and order after its descriptor; here they are zero.
+const DESCRIPTOR_BYTES: usize = 64;
 /// No wave's scratch offset is zero, so that code which forgets to add it fails.
 const FIRST_WAVE_OFFSET: u64 = 1024;
 
@@ -231,7 +235,7 @@ fn place_arguments(
                 (start as u32).to_le_bytes().to_vec()
             }
             Arg::Local(_) => return refuse(format!("argument {index} is not a pointer to LDS")),
-            _ => place_argument(memory, index, given),
+            _ => place_argument(memory, index, given, wanted.size == 8),
         };
         if bytes.len() != wanted.size as usize {
             return refuse(format!(
@@ -251,15 +255,30 @@ fn place_arguments(
     Ok(lds)
 }
 
-/// Allocates what an argument points to, and gives the argument's own bytes.
-pub(crate) fn place_argument(memory: &mut Memory, index: usize, argument: &Arg) -> Vec<u8> {
-    match argument {
-        Arg::Buffer(buffer) => {
-            memory.allocate(buffer_address(index), buffer.bytes.clone(), None);
-            buffer_address(index).to_le_bytes().to_vec()
+/// Allocates what an argument points to, and gives the argument's own bytes. A descriptor that is
+/// passed `by_pointer` goes in a table.
+pub(crate) fn place_argument(
+    memory: &mut Memory,
+    index: usize,
+    argument: &Arg,
+    by_pointer: bool,
+) -> Vec<u8> {
+    let buffer = match argument {
+        Arg::Buffer(buffer) => buffer,
+        Arg::Value { bytes, .. } => return bytes.clone(),
+        Arg::Local(_) => return Vec::new(),
+    };
+    let address = buffer_address(index);
+    memory.allocate(address, buffer.bytes.clone(), None);
+    match buffer.role.descriptor(address, buffer.bytes.len()) {
+        None => address.to_le_bytes().to_vec(),
+        Some(descriptor) if !by_pointer => descriptor,
+        Some(mut descriptor) => {
+            let table = memory.allocation(DESCRIPTORS_ADDRESS);
+            descriptor.resize(DESCRIPTOR_BYTES, 0);
+            table.extend(descriptor);
+            (DESCRIPTORS_ADDRESS + (table.len() - DESCRIPTOR_BYTES) as u64).to_le_bytes().to_vec()
         }
-        Arg::Value { bytes, .. } => bytes.clone(),
-        Arg::Local(_) => Vec::new(),
     }
 }
 

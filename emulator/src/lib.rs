@@ -16,6 +16,7 @@ mod image;
 mod loader;
 mod machine;
 mod memory;
+mod shader;
 mod wave;
 
 pub use error::{Error, Fault, LoadError, Place, Region};
@@ -40,16 +41,20 @@ pub struct Run {
 
 /// Runs one launch. Its groups run one after another, and the waves of a group take turns.
 pub fn run(object: &CodeObject, launch: &Launch, step_limit: u64) -> Result<Run, Error> {
-    let mut machine = Machine::new(object, step_limit);
-    let Some(kernel) = object.kernels.iter().find(|kernel| kernel.name == launch.kernel) else {
-        let known = object.kernels().collect::<Vec<_>>().join(", ");
-        return Err(Fault::Launch(format!(
-            "there is no kernel `{}`; the kernels are: {known}",
-            launch.kernel
-        ))
-        .into());
-    };
-    dispatch::run_kernel(&mut machine, object, kernel, launch)?;
+    let mut machine = Machine::new(object, launch, step_limit);
+    let kernel = object.kernels.iter().find(|kernel| kernel.name == launch.kernel);
+    let function = object.symbol(&launch.kernel).filter(|symbol| symbol.is_function);
+    match (kernel, function) {
+        (Some(kernel), _) => dispatch::run_kernel(&mut machine, object, kernel, launch)?,
+        (None, Some(function)) if !object.is_hsa => {
+            shader::run_shader(&mut machine, object, function)?
+        }
+        _ => {
+            let known = object.kernels().collect::<Vec<_>>().join(", ");
+            let why = format!("there is no kernel `{}`; the kernels are: {known}", launch.kernel);
+            return Err(Fault::Launch(why).into());
+        }
+    }
     let contents = |(index, argument): (usize, &Arg)| {
         matches!(argument, Arg::Buffer(_))
             .then(|| std::mem::take(machine.memory.allocation(buffer_address(index))))

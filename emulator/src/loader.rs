@@ -10,6 +10,7 @@ use serde::Deserialize;
 use std::ops::Range;
 
 const MAX_IMAGE_BYTES: u64 = 1 << 30;
+const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const NT_AMDGPU_METADATA: u32 = 32;
 
 type File<'a> = ElfFile64<'a, LE>;
@@ -18,6 +19,8 @@ type File<'a> = ElfFile64<'a, LE>;
 #[derive(Clone, Debug)]
 pub struct CodeObject {
     target: Target,
+    /// Such an object has kernels and the functions that they call, but no shaders.
+    pub(crate) is_hsa: bool,
     /// Its first byte lies at `IMAGE_ADDRESS`.
     pub(crate) image: Vec<u8>,
     pub(crate) code: Vec<Range<usize>>,
@@ -31,6 +34,7 @@ pub(crate) struct Symbol {
     pub name: String,
     /// In the image.
     pub offset: u64,
+    pub size: u64,
     pub is_function: bool,
 }
 
@@ -89,8 +93,15 @@ impl CodeObject {
             invalid(format!("its processor (ELF flags {flags:#x}) is not supported"))
         })?;
         let (image, code, writable, symbols) = Default::default();
-        let mut object =
-            CodeObject { target, image, code, writable, symbols, kernels: kernels(&file)? };
+        let mut object = CodeObject {
+            target,
+            is_hsa: header.e_ident.os_abi == ELFOSABI_AMDGPU_HSA,
+            image,
+            code,
+            writable,
+            symbols,
+            kernels: kernels(&file)?,
+        };
         let bases = match header.e_type(LE) {
             elf::ET_DYN => object.map_segments(&file)?,
             elf::ET_REL => object.map_sections(&file)?,
@@ -181,6 +192,7 @@ impl CodeObject {
                 self.symbols.push(Symbol {
                     name: String::from_utf8_lossy(table.symbol_name(LE, symbol)?).into(),
                     offset: base.wrapping_add(symbol.st_value(LE)),
+                    size: symbol.st_size(LE),
                     is_function: symbol.st_type() == elf::STT_FUNC,
                 });
             }

@@ -7,6 +7,7 @@ use crate::wave::{State, Wave, lanes};
 use crate::{CodeObject, Error, Fault, Place, control, cross_lane};
 use egisel_gcn::hazard::wait_states_of;
 use egisel_gcn::{Flags, Format, Inst, Operand, Reg, Setting, Target, Unit};
+use egisel_launch::Launch;
 use std::ops::Range;
 
 /// Instructions that a wave runs before the next has a turn, so that one may spin on another.
@@ -17,6 +18,7 @@ const BRANCH_CYCLES: u64 = 16;
 pub(crate) struct Machine<'a> {
     object: &'a CodeObject,
     pub target: &'a Target,
+    pub launch: &'a Launch,
     pub memory: Memory,
     pub evaluator: Evaluator,
     /// LDS writes that were outstanding at the last barrier, with the wave that made each.
@@ -27,13 +29,14 @@ pub(crate) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(object: &'a CodeObject, step_limit: u64) -> Machine<'a> {
+    pub fn new(object: &'a CodeObject, launch: &'a Launch, step_limit: u64) -> Machine<'a> {
         let mut memory = Memory::default();
         memory.allocate(IMAGE_ADDRESS, object.image.clone(), Some(object.writable.clone()));
         let (evaluator, unsettled_lds) = Default::default();
         Machine {
             object,
             target: object.target(),
+            launch,
             memory,
             evaluator,
             unsettled_lds,
@@ -103,6 +106,11 @@ impl<'a> Machine<'a> {
         if wave.pc != next {
             wave.counters.clock += BRANCH_CYCLES;
         }
+        if wave.end == Some(wave.pc) && wave.state != State::Ended {
+            // What follows a shader that returns may read any register at once.
+            wave.counters.check_all_landed()?;
+            wave.state = State::Ended;
+        }
         Ok(())
     }
 
@@ -164,7 +172,7 @@ impl<'a> Machine<'a> {
             _ if def.format == Format::Mimg => self.image(wave, inst)?,
             (Unit::Valu, ..) if def.has(Flags::CROSS_LANE) => cross_lane::read_lane(wave, inst),
             (Unit::Lds, ..) => cross_lane::permute(wave, inst),
-            (Unit::Export, ..) => self.export(wave, inst)?,
+            (Unit::Export, ..) => self.export(wave, inst),
             _ => control::run(wave, inst)?,
         }
         Ok(())

@@ -15,6 +15,8 @@ pub(crate) const PACKET_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 2);
 pub(crate) const QUEUE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 3);
 pub(crate) const SCRATCH_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 4);
 
+pub(crate) const DESCRIPTORS_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 5);
+
 /// The high half of a flat address in LDS.
 pub const SHARED_APERTURE: u32 = 0x1_0000;
 /// The high half of a flat address in private memory.

@@ -21,6 +21,8 @@ pub(crate) struct Wave {
     pub index: usize,
     pub state: State,
     pub pc: u64,
+    /// Where a shader returns by running off the end of its code.
+    pub end: Option<u64>,
     /// Indexed by register number, so `vcc`, `m0` and `exec` are here too.
     pub scalars: [u32; 128],
     pub scc: bool,
@@ -59,6 +61,7 @@ impl Wave {
             index: 0,
             state: State::Running,
             pc,
+            end: None,
             scalars: [JUNK; 128],
             scc: true,
             vectors: vec![[JUNK; LANES]; vgprs as usize],
