@@ -47,5 +47,5 @@ pub use modifiers::{Field, Modifiers, Select, Wait, is_dpp_control};
 pub use occupancy::{Budget, Usage};
 pub use print::{Listing, export_target_name};
 pub use reg::{Operand, Reg};
-pub use signatures::instruction_set;
+pub use signatures::{Environment, instruction_set};
 pub use target::{Feature, Features, Property, Setting, Target, TargetError};
