@@ -26,9 +26,10 @@ use std::time::Duration;
 
 pub use egisel_emitter::Figures;
 pub use egisel_rule_lang::Source;
+pub use egisel_verify::rules::RuleErrors;
 pub use error::Error;
 pub use options::{Observer, Options, Stage};
-pub use rules::{RuleErrors, Rules};
+pub use rules::Rules;
 
 use error::contain_panics;
 use pipeline::Times;

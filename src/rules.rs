@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use egisel_rule_lang::{Aligned, Diagnostic, RuleSet, Source};
+use egisel_rule_lang::{Aligned, RuleSet, Source};
+use egisel_verify::rules::{Cache, RuleErrors, load};
 
 /// `build.rs` compiles `rules/` to these tables, which are used where they lie.
 static TABLES: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/rules.bin")));
@@ -16,31 +17,19 @@ static BUILT_IN: LazyLock<Rules> = LazyLock::new(|| {
 #[derive(Clone)]
 pub struct Rules(Arc<RuleSet>);
 
-/// What is wrong with some rule files.
-#[derive(Clone, Debug)]
-pub struct RuleErrors {
-    /// The files that the diagnostics' spans index.
-    pub sources: Vec<Source>,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
 impl Rules {
     pub fn built_in() -> Rules {
         BUILT_IN.clone()
     }
 
     /// The built-in rules and those of `files`, which may replace or disable them by name.
+    /// The new rules are tested first, and the result is kept in the user's cache.
     pub fn with_files(files: Vec<Source>) -> Result<Rules, RuleErrors> {
         if files.is_empty() {
             return Ok(Rules::built_in());
         }
-        let mut sources = BUILT_IN.0.sources();
-        let first_user = sources.len();
-        sources.extend(files);
-        match egisel_rule_lang::compile(&sources, first_user, &egisel_gcn::instruction_set()) {
-            Ok(set) => Ok(Rules(Arc::new(set))),
-            Err(diagnostics) => Err(RuleErrors { sources, diagnostics }),
-        }
+        let set = load(&BUILT_IN.0, &files, Cache::of_user().as_ref())?;
+        Ok(Rules(Arc::new(set)))
     }
 
     /// The tables themselves, for the tools that check and explain rules.
@@ -54,13 +43,3 @@ impl fmt::Debug for Rules {
         write!(f, "{} rules", self.0.rule_count())
     }
 }
-
-impl fmt::Display for RuleErrors {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.diagnostics
-            .iter()
-            .try_for_each(|error| writeln!(f, "{}", error.describe(&self.sources)))
-    }
-}
-
-impl std::error::Error for RuleErrors {}

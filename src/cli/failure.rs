@@ -7,7 +7,6 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use egisel_rule_lang::{Diagnostic, Source, Span};
 
 /// Why a command did not succeed. Each text is ready to print.
 #[derive(Debug)]
@@ -49,21 +48,6 @@ impl Failure {
     }
 }
 
-/// Refuses rule files, with every error in them.
-pub fn in_rules(sources: &[Source], diagnostics: &[Diagnostic]) -> Failure {
-    let quote = |level, span: Span, message: &str| {
-        let source = &sources[span.file as usize];
-        located(level, &source.name, source.text.as_bytes(), span.range(), message)
-    };
-    let mut parts = Vec::new();
-    for diagnostic in diagnostics {
-        parts.push(quote(Level::ERROR, diagnostic.span, &diagnostic.message));
-        parts.extend(diagnostic.labels.iter().map(|(span, text)| quote(Level::NOTE, *span, text)));
-        parts.extend(diagnostic.help.iter().map(|help| plain(Level::HELP, help)));
-    }
-    Failure::Refused(parts.join("\n"))
-}
-
 /// Runs a command. A panic is an internal error.
 pub fn exit_status(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode {
     panic::set_hook(Box::new(|panic| {
@@ -88,9 +72,12 @@ pub fn note(text: &str) {
     let _ = writeln!(std::io::stderr().lock(), "{text}");
 }
 
+pub fn has_colour() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
+}
+
 fn renderer() -> Renderer {
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    if colour { Renderer::styled() } else { Renderer::plain() }
+    if has_colour() { Renderer::styled() } else { Renderer::plain() }
 }
 
 /// A diagnostic that points at no place.

@@ -34,7 +34,7 @@ impl CompileFlags {
             triple: self.mtriple.clone(),
             level: self.level,
             rules: rules
-                .map_err(|errors| failure::in_rules(&errors.sources, &errors.diagnostics))?,
+                .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?,
             ..egisel::Options::default()
         })
     }

@@ -6,6 +6,7 @@ mod files;
 mod flags;
 mod llc;
 mod run;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,7 @@ struct Cli {
 enum Command {
     Compile(compile::Args),
     Run(run::Args),
+    Verify(verify::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -30,5 +32,6 @@ pub fn main() -> ExitCode {
     failure::exit_status(|| match cli.command {
         Command::Compile(args) => compile::run(args),
         Command::Run(args) => run::run(args),
+        Command::Verify(args) => verify::run(args),
     })
 }

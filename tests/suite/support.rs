@@ -111,7 +111,7 @@ impl Folder {
     pub fn command(&self, program: &str) -> Command {
         let program = if program == "egisel" { env!("CARGO_BIN_EXE_egisel") } else { program };
         let mut command = Command::new(program);
-        command.current_dir(self.0.path());
+        command.current_dir(self.0.path()).env("EGISEL_CACHE", self.join(".cache"));
         command
     }
 
