@@ -1,0 +1,81 @@
+//! What the skeleton asks of the cover: its effects, and the operands of its phis, calls and
+//! terminators.
+
+use egisel_ir::Error;
+use egisel_ir::flat::{BlockId, Function, Op, Terminator, Value};
+
+use crate::import::Skeleton;
+use crate::operators;
+use crate::tiling::Tiler;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    /// It happens here, once, in whichever bank suits it.
+    Effect,
+    /// In the bank of the phi that is this item. `repeats` for an operand on a back edge.
+    Phi { item: u32, repeats: bool },
+    /// A word for a vector register, into which a scalar or a constant can be moved as it is.
+    Word,
+    Scalar,
+    Condition { divergent: bool },
+}
+
+pub(crate) struct Demand {
+    pub item: u32,
+    pub need: Need,
+    pub block: BlockId,
+}
+
+/// Covers everything that the skeleton needs.
+pub(crate) fn cover_demands(
+    function: &Function,
+    skeleton: &Skeleton,
+    tiler: &mut Tiler,
+) -> Result<Vec<Demand>, Error> {
+    let mut wanted: Vec<(Value, Need, BlockId)> = Vec::new();
+    for (index, block) in function.blocks.iter().enumerate() {
+        let here = BlockId(index as u32);
+        for &phi in &block.phis {
+            let item = tiler.item(skeleton.class(phi));
+            wanted.push((phi, Need::Effect, here));
+            for (&arg, &from) in function.nodes[phi.0 as usize].args.iter().zip(&block.predecessors) {
+                if function.nodes[arg.0 as usize].op != Op::Undef {
+                    wanted.push((arg, Need::Phi { item, repeats: from >= here }, from));
+                }
+            }
+        }
+        for &value in &block.body {
+            let node = &function.nodes[value.0 as usize];
+            match node.op {
+                Op::Memory(..) | Op::Pinned(_) | Op::CallResult(_) => {
+                    wanted.push((value, Need::Effect, here));
+                }
+                Op::Call(callee) => wanted.extend(node.args.iter().enumerate().map(|(place, &arg)| {
+                    (arg, if place == 0 && callee.is_none() { Need::Scalar } else { Need::Word }, here)
+                })),
+                _ => {}
+            }
+        }
+        match &block.terminator {
+            &Terminator::Branch { condition, .. } => {
+                let divergent = function.nodes[condition.0 as usize].divergent;
+                wanted.push((condition, Need::Condition { divergent }, here));
+            }
+            Terminator::Return(words) => wanted.extend(words.iter().map(|&w| (w, Need::Word, here))),
+            Terminator::Jump(_) | Terminator::Unreachable => {}
+        }
+    }
+    // Tiling adds to the graph, so each root gets its item before any of that.
+    let demand = |&(value, need, block)| Demand { item: tiler.item(skeleton.class(value)), need, block };
+    let demands: Vec<Demand> = wanted.iter().map(demand).collect();
+    for (demand, &(value, ..)) in demands.iter().zip(&wanted) {
+        if !tiler.walk(demand.item) {
+            let born = tiler.stuck.map(|item| tiler.cover.items[item as usize].born);
+            let culprit = born.and_then(|born| skeleton.value_at(function, born)).unwrap_or(value);
+            let node = &function.nodes[culprit.0 as usize];
+            let (name, target) = (operators::name(function, node), tiler.target.name);
+            return Err(Error::new(node.pos, format!("no rule selects this `{name}` for {target}")));
+        }
+    }
+    Ok(demands)
+}

@@ -1,0 +1,461 @@
+//! Writes the chosen tiles out as machine IR, along the skeleton.
+
+use egisel_gcn::abi::{AccessId, Input};
+use egisel_gcn::mir::{self, Class, Instruction, Operand, Reg, Slice};
+use egisel_gcn::{Kind, Modifiers, Opcode, Target};
+use egisel_ir::flat::{self, BlockId, Function, Value};
+use smallvec::{SmallVec, smallvec};
+
+use crate::cover::{Bank, Cover, Origin, Piece, Slot};
+use crate::demand::{Demand, Need};
+use crate::extract::Extraction;
+use crate::graph::Position;
+use crate::import::Skeleton;
+use crate::place::{hoist, is_remade};
+
+pub(crate) fn is_vector(input: Input) -> bool {
+    matches!(input, Input::WorkItemId(_) | Input::Parameter(_))
+}
+
+/// What selection has decided.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan<'a> {
+    pub function: &'a Function,
+    pub target: &'a Target,
+    pub skeleton: &'a Skeleton,
+    pub cover: &'a Cover,
+    pub demands: &'a [Demand],
+    pub extraction: &'a Extraction,
+}
+
+struct Emitter<'a> {
+    plan: Plan<'a>,
+    out: mir::Function,
+    block: BlockId,
+    /// By slot: where its value is, and the block that made it.
+    values: Vec<Option<(Operand, BlockId)>>,
+    inputs: Vec<Instruction>,
+    /// The condition that SCC holds now.
+    scc: Option<(Slot, Operand)>,
+    /// The slots that meet the skeleton's demands, in the order in which it makes them.
+    roots: std::iter::Zip<std::slice::Iter<'a, Demand>, std::slice::Iter<'a, Slot>>,
+    /// When set, the tile behind each instruction, by block.
+    sources: Option<&'a mut Vec<Vec<Option<u32>>>>,
+    tile: Option<u32>,
+}
+
+pub(crate) fn emit<'a>(
+    plan: Plan<'a>,
+    placed: &[(BlockId, Position, Slot)],
+    mut sources: Option<&'a mut Vec<Vec<Option<u32>>>>,
+) -> mir::Function {
+    let function = plan.function;
+    let block = |block: &flat::Block| mir::Block {
+        predecessors: block.predecessors.iter().map(|from| mir::BlockId(from.0)).collect(),
+        loop_header: block.loop_header.map(|header| mir::BlockId(header.0)),
+        loop_depth: block.loop_depth,
+        phis: Vec::with_capacity(block.phis.len()),
+        instructions: Vec::with_capacity(block.body.len()),
+        terminator: mir::Terminator::Unreachable,
+    };
+    let out = mir::Function {
+        info: function.info.clone(),
+        blocks: function.blocks.iter().map(block).collect(),
+        classes: Vec::with_capacity(function.nodes.len()),
+        accesses: function.accesses.clone(),
+    };
+    if let Some(sources) = &mut sources {
+        sources.resize(function.blocks.len(), Vec::new());
+    }
+    let mut emitter = Emitter {
+        plan,
+        out,
+        block: BlockId(0),
+        values: vec![None; plan.cover.items.len() * 2],
+        inputs: Vec::new(),
+        scc: None,
+        roots: plan.demands.iter().zip(&plan.extraction.roots),
+        sources,
+        tile: None,
+    };
+    // For each block, the phi operands that it supplies: the phi's block and index, and the slot.
+    let mut supplies: Vec<Vec<(usize, usize, Slot)>> = vec![Vec::new(); function.blocks.len()];
+    let mut rest = placed;
+    let mut terminators = Vec::new();
+    for index in 0..function.blocks.len() {
+        let here = BlockId(index as u32);
+        let count = rest.partition_point(|&(block, ..)| block == here);
+        (emitter.block, emitter.scc) = (here, None);
+        emitter.phis(&mut supplies);
+        emitter.body(&rest[..count]);
+        rest = &rest[count..];
+        terminators.push(emitter.terminator_roots());
+    }
+    // Phis ask their predecessors for values only once all blocks have been seen.
+    for (index, (supplies, roots)) in supplies.into_iter().zip(terminators).enumerate() {
+        (emitter.block, emitter.scc) = (BlockId(index as u32), None);
+        for (block, phi, slot) in supplies {
+            let operand = emitter.loose(slot);
+            let from = function.blocks[block].predecessors.iter().position(|p| p.0 as usize == index);
+            emitter.out.blocks[block].phis[phi].operands[from.expect("a predecessor")] = operand;
+        }
+        emitter.out.blocks[index].terminator = emitter.terminator(&roots);
+    }
+    if let Some(sources) = emitter.sources {
+        sources[0].splice(0..0, vec![None; emitter.inputs.len()]);
+    }
+    emitter.out.blocks[0].instructions.splice(0..0, emitter.inputs);
+    emitter.out
+}
+
+fn words_of(operand: Operand) -> u8 {
+    match operand {
+        Operand::Reg(Slice { words, .. }) | Operand::Const { words, .. } | Operand::Undef { words } => {
+            words
+        }
+        Operand::Exec => 2,
+        Operand::Off => 0,
+    }
+}
+
+/// The slice that holds all of `parts`, if they lie end to end in one register.
+fn contiguous(parts: &[Operand]) -> Option<Slice> {
+    let Operand::Reg(first) = parts[0] else { return None };
+    parts[1..].iter().try_fold(first, |whole, part| match *part {
+        Operand::Reg(next) if (next.reg, next.first) == (whole.reg, whole.first + whole.words) => {
+            Some(Slice { words: whole.words + next.words, ..whole })
+        }
+        _ => None,
+    })
+}
+
+impl<'a> Emitter<'a> {
+    fn next_root(&mut self) -> Slot {
+        *self.roots.next().expect("the skeleton is walked as it was for its demands").1
+    }
+
+    fn register(&mut self, class: Class) -> (Reg, Operand) {
+        let reg = Reg(self.out.classes.len() as u32);
+        self.out.classes.push(class);
+        let words = match class {
+            Class::Vector(words) | Class::Scalar(words) => words,
+            Class::Scc => 1,
+        };
+        (reg, Operand::Reg(Slice { reg, first: 0, words }))
+    }
+
+    fn class(&self, slot: Slot) -> Class {
+        let bits = self.plan.cover.item(slot).bits;
+        let words = self.plan.cover.words(bits);
+        match (slot.bank(), bits) {
+            (Bank::Wave, 1) => Class::Scc,
+            (Bank::Wave, _) | (_, 1) => Class::Scalar(words),
+            (Bank::Lanes, _) => Class::Vector(words),
+        }
+    }
+
+    /// Appends an instruction, and gives its results.
+    fn push(
+        &mut self,
+        op: mir::Op,
+        classes: &[Class],
+        operands: &[Operand],
+        modifiers: Modifiers,
+        access: Option<AccessId>,
+    ) -> SmallVec<[Operand; 2]> {
+        if classes.contains(&Class::Scc) || matches!(op, mir::Op::Call(_)) {
+            self.scc = None;
+        }
+        let (results, values) = classes.iter().map(|&class| self.register(class)).unzip();
+        let instruction = Instruction { op, results, operands: operands.into(), modifiers, access };
+        self.out.blocks[self.block.0 as usize].instructions.push(instruction);
+        if let Some(sources) = &mut self.sources {
+            sources[self.block.0 as usize].push(self.tile);
+        }
+        values
+    }
+
+    fn pseudo(&mut self, op: mir::Op, class: Class, operands: &[Operand]) -> Operand {
+        self.push(op, &[class], operands, Modifiers::NONE, None)[0]
+    }
+
+    fn phis(&mut self, supplies: &mut [Vec<(usize, usize, Slot)>]) {
+        let (function, here) = (self.plan.function, self.block.0 as usize);
+        for (index, phi) in function.blocks[here].phis.iter().enumerate() {
+            let node = &function.nodes[phi.0 as usize];
+            let slot = self.next_root();
+            let (result, value) = self.register(self.class(slot));
+            self.values[slot.index()] = Some((value, self.block));
+            for arg in &node.args {
+                if function.nodes[arg.0 as usize].op != flat::Op::Undef {
+                    let (demand, &slot) = self.roots.next().expect("a phi demands its operands");
+                    supplies[demand.block.0 as usize].push((here, index, slot));
+                }
+            }
+            let operands = smallvec![Operand::Undef { words: words_of(value) }; node.args.len()];
+            let lane_mask = node.bits == 1 && node.divergent;
+            self.out.blocks[here].phis.push(mir::Phi { result, lane_mask, operands });
+        }
+    }
+
+    fn body(&mut self, mut placed: &[(BlockId, Position, Slot)]) {
+        let function = self.plan.function;
+        let body = &function.blocks[self.block.0 as usize].body;
+        let start = self.plan.skeleton.starts[self.block.0 as usize];
+        for (index, &value) in body.iter().enumerate() {
+            while let [(_, position, slot), rest @ ..] = placed
+                && *position <= start + index as Position
+            {
+                self.compute(*slot);
+                placed = rest;
+            }
+            match function.nodes[value.0 as usize].op {
+                flat::Op::Memory(..) | flat::Op::Pinned(_) => {
+                    let slot = self.next_root();
+                    self.compute(slot);
+                }
+                flat::Op::Fence(sync) => {
+                    self.tile = None;
+                    self.push(mir::Op::Fence(sync), &[], &[], Modifiers::NONE, None);
+                }
+                flat::Op::Call(callee) => self.call(callee, value, &body[index + 1..]),
+                _ => {}
+            }
+        }
+        placed.iter().for_each(|&(.., slot)| self.compute(slot));
+    }
+
+    fn call(&mut self, callee: Option<egisel_gcn::abi::SymbolId>, call: Value, after: &[Value]) {
+        let nodes = &self.plan.function.nodes;
+        let mut operands = Vec::new();
+        for place in 0..nodes[call.0 as usize].args.len() {
+            let slot = self.next_root();
+            let operand = self.loose(slot);
+            operands.push(if place == 0 && callee.is_none() { self.aligned(operand) } else { operand });
+        }
+        let wanted: Vec<u32> = after
+            .iter()
+            .map_while(|value| match nodes[value.0 as usize].op {
+                flat::Op::CallResult(word) => Some(word),
+                _ => None,
+            })
+            .collect();
+        let classes = vec![Class::Vector(1); wanted.iter().max().map_or(0, |&last| last as usize + 1)];
+        self.tile = None;
+        let results = self.push(mir::Op::Call(callee), &classes, &operands, Modifiers::NONE, None);
+        for word in wanted {
+            let slot = self.next_root();
+            self.values[slot.index()] = Some((results[word as usize], self.block));
+        }
+    }
+
+    fn terminator_roots(&mut self) -> SmallVec<[(Need, Slot); 1]> {
+        let block = &self.plan.function.blocks[self.block.0 as usize];
+        let count = block.terminator.values().len();
+        self.roots.by_ref().take(count).map(|(demand, &slot)| (demand.need, slot)).collect()
+    }
+
+    fn terminator(&mut self, roots: &[(Need, Slot)]) -> mir::Terminator {
+        match self.plan.function.blocks[self.block.0 as usize].terminator {
+            flat::Terminator::Jump(to) => mir::Terminator::Jump(mir::BlockId(to.0)),
+            flat::Terminator::Branch { then, otherwise, .. } => mir::Terminator::Branch {
+                condition: self.read(roots[0].1),
+                uniform: roots[0].0 == Need::Condition { divergent: false },
+                then: mir::BlockId(then.0),
+                otherwise: mir::BlockId(otherwise.0),
+            },
+            flat::Terminator::Return(_) => {
+                mir::Terminator::Return(roots.iter().map(|&(_, slot)| self.loose(slot)).collect())
+            }
+            flat::Terminator::Unreachable => mir::Terminator::Unreachable,
+        }
+    }
+
+    /// Emits a value that is computed once, after whichever of its operands are still to come.
+    fn compute(&mut self, slot: Slot) {
+        let Plan { cover, extraction, .. } = self.plan;
+        let mut stack: SmallVec<[(Slot, bool); 16]> = smallvec![(slot, false)];
+        while let Some((slot, ready)) = stack.pop() {
+            let remade = is_remade(cover, extraction, slot);
+            if ready {
+                self.values[slot.index()] = Some((self.run(slot), self.block));
+            } else if remade || self.values[slot.index()].is_none() {
+                stack.extend((!remade).then_some((slot, true)));
+                stack.extend(cover.leaves(extraction.choice(slot)).rev().map(|leaf| (leaf, false)));
+            }
+        }
+    }
+
+    /// A slot's register, for an instruction that is about to be appended.
+    fn read(&mut self, slot: Slot) -> Operand {
+        let Plan { function, skeleton, cover, extraction, .. } = self.plan;
+        if !is_remade(cover, extraction, slot) {
+            if self.values[slot.index()].is_none() {
+                self.compute(slot);
+            }
+            return self.values[slot.index()].expect("it has just been computed").0;
+        }
+        if cover.is_scc(slot) {
+            let held = self.scc.filter(|&(held, _)| held == slot);
+            let value = held.map_or_else(|| self.run(slot), |(_, value)| value);
+            self.scc = Some((slot, value));
+            return value;
+        }
+        let anchor = skeleton.blocks[cover.item(slot).anchor as usize];
+        let home = hoist(function, self.block, anchor);
+        if let Some((value, _)) = self.values[slot.index()].filter(|&(_, block)| block == home) {
+            return value;
+        }
+        self.compute(slot);
+        let here = std::mem::replace(&mut self.block, home);
+        let value = self.run(slot);
+        self.block = here;
+        self.values[slot.index()] = Some((value, home));
+        value
+    }
+
+    /// The same, for a place that takes a constant or a scalar as well as a vector.
+    fn loose(&mut self, slot: Slot) -> Operand {
+        let Plan { cover, extraction, .. } = self.plan;
+        let item = cover.item(slot);
+        if let Some(value) = item.constant {
+            let bits = cover.register_value(value, item.bits);
+            return Operand::Const { bits, words: cover.words(item.bits) };
+        }
+        let copied = cover.tiles[extraction.choice(slot) as usize].origin == Origin::Copy;
+        self.read(if copied && is_remade(cover, extraction, slot) { slot.twin() } else { slot })
+    }
+
+    /// An instruction can name only a register, and a scalar tuple only at a multiple of its size.
+    fn aligned(&mut self, operand: Operand) -> Operand {
+        match operand {
+            Operand::Reg(Slice { reg, first, words })
+                if matches!(self.out.classes[reg.0 as usize], Class::Scalar(_))
+                    && first % words.min(4).next_power_of_two() != 0 =>
+            {
+                self.pseudo(mir::Op::Copy, Class::Scalar(words), &[operand])
+            }
+            _ => operand,
+        }
+    }
+
+    /// Emits a slot's tile.
+    fn run(&mut self, slot: Slot) -> Operand {
+        let Plan { function, cover, extraction, .. } = self.plan;
+        let tile = extraction.choice(slot);
+        let node = cover.item(slot).leaf.map(|value| &function.nodes[value.0 as usize]);
+        if let (Origin::Given, Some(flat::Op::Input(input))) =
+            (cover.tiles[tile as usize].origin, node.map(|node| node.op))
+        {
+            let (reg, value) = self.register(self.class(slot));
+            let (op, modifiers) = (mir::Op::Input(input), Modifiers::NONE);
+            let (results, operands) = (smallvec![reg], smallvec![]);
+            self.inputs.push(Instruction { op, results, operands, modifiers, access: None });
+            return value;
+        }
+        let access = node.and_then(|node| match node.op {
+            flat::Op::Memory(_, access) => Some(access),
+            _ => None,
+        });
+        let code = cover.code(tile);
+        let mut steps: SmallVec<[SmallVec<[Operand; 2]>; 4]> = SmallVec::new();
+        let mut start = 0;
+        for (index, &piece) in code.iter().enumerate() {
+            let pieces = &code[start..index];
+            let results = match piece {
+                Piece::Instruction { opcode, modifiers } => {
+                    let operands = self.operands(pieces, &steps, Self::read);
+                    self.tile = Some(tile);
+                    self.instruction(opcode, operands, cover.modifiers[modifiers as usize], access)
+                }
+                Piece::Join { bank, .. } => {
+                    let parts = self.operands(pieces, &steps, Self::loose);
+                    self.tile = Some(tile);
+                    smallvec![self.join(&parts, bank)]
+                }
+                Piece::Words { first, words } => {
+                    smallvec![match self.operands(pieces, &steps, Self::read)[0] {
+                        Operand::Reg(whole) => {
+                            Operand::Reg(Slice { first: whole.first + first, words, ..whole })
+                        }
+                        _ => Operand::Undef { words },
+                    }]
+                }
+                Piece::Copy => {
+                    let source = self.operands(pieces, &steps, Self::read);
+                    self.tile = Some(tile);
+                    smallvec![self.pseudo(mir::Op::Copy, self.class(slot), &source)]
+                }
+                Piece::Symbol(symbol) => {
+                    let (op, classes) = (mir::Op::SymbolAddress(symbol), [Class::Scalar(2), Class::Scc]);
+                    self.tile = Some(tile);
+                    self.push(op, &classes, &[], Modifiers::NONE, None)
+                }
+                _ => continue,
+            };
+            steps.push(results);
+            start = index + 1;
+        }
+        self.operands(&code[start..], &steps, Self::read).pop().unwrap_or(Operand::Off)
+    }
+
+    fn operands(
+        &mut self,
+        pieces: &[Piece],
+        steps: &[SmallVec<[Operand; 2]>],
+        read: fn(&mut Self, Slot) -> Operand,
+    ) -> SmallVec<[Operand; 4]> {
+        let cover = self.plan.cover;
+        let mut operands: SmallVec<[Operand; 4]> = smallvec![Operand::Off; pieces.len()];
+        // SCC comes last, so that nothing else can overwrite it.
+        for scc in [false, true] {
+            for (operand, &piece) in operands.iter_mut().zip(pieces) {
+                *operand = match piece {
+                    Piece::Slot(slot) if cover.is_scc(slot) == scc => read(self, slot),
+                    Piece::Const { index, words } => {
+                        Operand::Const { bits: cover.constants[index as usize], words }
+                    }
+                    Piece::Undef { words } => Operand::Undef { words },
+                    Piece::Result { step, index } => steps[usize::from(step)][usize::from(index)],
+                    Piece::Exec => Operand::Exec,
+                    _ => continue,
+                };
+            }
+        }
+        operands
+    }
+
+    fn join(&mut self, parts: &[Operand], bank: Bank) -> Operand {
+        let words = parts.iter().map(|&part| words_of(part)).sum();
+        let vector = |slice: &Slice| matches!(self.out.classes[slice.reg.0 as usize], Class::Vector(_));
+        match contiguous(parts).filter(|whole| vector(whole) == (bank == Bank::Lanes)) {
+            Some(whole) => Operand::Reg(whole),
+            None if bank == Bank::Lanes => self.pseudo(mir::Op::Join, Class::Vector(words), parts),
+            None => self.pseudo(mir::Op::Join, Class::Scalar(words), parts),
+        }
+    }
+
+    fn instruction(
+        &mut self,
+        opcode: Opcode,
+        mut operands: SmallVec<[Operand; 4]>,
+        modifiers: Modifiers,
+        access: Option<AccessId>,
+    ) -> SmallVec<[Operand; 2]> {
+        let (def, target) = (opcode.def(), self.plan.target);
+        for index in 0..operands.len() {
+            // The same scalar twice must stay the same, for the constant bus.
+            let earlier = operands[index];
+            let aligned = self.aligned(earlier);
+            operands.iter_mut().filter(|operand| **operand == earlier).for_each(|o| *o = aligned);
+        }
+        let class = |result: &egisel_gcn::OperandDef| match result.kind {
+            Kind::Vgpr => Class::Vector(result.dwords(target)),
+            Kind::Scc => Class::Scc,
+            _ => Class::Scalar(result.dwords(target)),
+        };
+        let classes: SmallVec<[Class; 2]> = def.results.iter().map(class).collect();
+        let access = access.filter(|_| def.memory.is_some());
+        self.push(mir::Op::Machine(opcode), &classes, &operands, modifiers, access)
+    }
+}

@@ -1,0 +1,331 @@
+//! Chooses one tile for each item and bank, so that the whole costs little.
+//!
+//! A first choice comes from area flow, which divides the cost of a shared value among its users.
+//! It is then refined against exact reference counts: a change is kept if what it adds costs less
+//! than what it frees. Single changes miss a value that pays only when all its users take it up,
+//! or all give it up, so those are tried in groups.
+
+use crate::cost;
+use crate::cover::{Bank, Cover, Origin, Slot};
+use crate::demand::{Demand, Need};
+
+const NONE: u32 = u32::MAX;
+/// A trial that changes more reference counts than this, for each slot that it moves, is abandoned.
+const TRIAL_STEPS: usize = 48;
+/// The most users that a group move takes together.
+const GROUP: usize = 64;
+/// Savings below this are rounding.
+const WORTHWHILE: f32 = 0.01;
+
+pub(crate) struct Extraction {
+    /// By slot: its tile.
+    choices: Vec<u32>,
+    /// By slot: how many tiles and demands read it.
+    references: Vec<u32>,
+    /// By demand: the slot that meets it.
+    pub roots: Vec<Slot>,
+}
+
+impl Extraction {
+    pub fn choice(&self, slot: Slot) -> u32 {
+        self.choices[slot.index()]
+    }
+
+    pub fn is_needed(&self, slot: Slot) -> bool {
+        self.references[slot.index()] > 0
+    }
+}
+
+struct Extractor<'a> {
+    cover: &'a Cover,
+    chosen: Extraction,
+    /// By item: the one bank in which the skeleton's own node may be made.
+    homes: Vec<Option<Bank>>,
+    /// The reference counts that the trial in progress raised (`true`) or lowered.
+    journal: Vec<(Slot, bool)>,
+    stack: Vec<Slot>,
+}
+
+/// `passes` is the number of refinements.
+pub(crate) fn extract(cover: &Cover, demands: &[Demand], passes: u32) -> Extraction {
+    let slots = cover.items.len() * 2;
+    let chosen = Extraction { choices: vec![NONE; slots], references: vec![0; slots], roots: Vec::new() };
+    let homes = vec![None; cover.items.len()];
+    let mut extractor = Extractor { cover, chosen, homes, journal: Vec::new(), stack: Vec::new() };
+    extractor.first_choice(demands);
+    extractor.meet(demands);
+    for pass in 0..passes {
+        extractor.refine_singly(pass % 2 == 0);
+        if pass + 1 < passes {
+            extractor.refine_groups();
+        }
+    }
+    extractor.chosen
+}
+
+/// Whether a demand is met by naming a constant, with no register for it.
+pub(crate) fn is_immediate(cover: &Cover, demand: &Demand) -> bool {
+    cover.items[demand.item as usize].constant.is_some()
+        && matches!(demand.need, Need::Phi { .. } | Need::Word)
+}
+
+impl Extractor<'_> {
+    fn is_copy(&self, tile: u32) -> bool {
+        self.cover.tiles[tile as usize].origin == Origin::Copy
+    }
+
+    /// A uniform phi is scalar unless that would mean reading its operands back from lanes.
+    fn first_choice(&mut self, demands: &[Demand]) {
+        let sharers = self.sharers();
+        for _ in 0..4 {
+            let from_lanes = self.area_flow(&sharers);
+            let mut settled = true;
+            for demand in demands {
+                let Need::Phi { item, repeats } = demand.need else { continue };
+                let (phi, operand) = (&self.cover.items[item as usize], demand.item);
+                let source = &self.cover.items[operand as usize];
+                let as_often = repeats || source.weight >= phi.weight;
+                let vector = source.divergent || as_often && from_lanes[operand as usize];
+                if vector && self.homes[item as usize] == Some(Bank::Wave) {
+                    self.homes[item as usize] = Some(Bank::Lanes);
+                    settled = false;
+                }
+            }
+            if settled {
+                return;
+            }
+        }
+        self.area_flow(&sharers);
+    }
+
+    /// By item: among how many users its cost is divided.
+    fn sharers(&self) -> Vec<f32> {
+        let cover = self.cover;
+        let mut readers = vec![(0u32, NONE); cover.items.len()];
+        for &item in &cover.order {
+            for tile in cover.items[item as usize].tiles.clone() {
+                for leaf in cover.leaves(tile).filter(|leaf| leaf.item() != item) {
+                    let (count, last) = &mut readers[leaf.item() as usize];
+                    *count += u32::from(std::mem::replace(last, item) != item);
+                }
+            }
+        }
+        let sharers = cover.items.iter().zip(readers).map(|(item, (readers, _))| {
+            (if item.uses > 0 && item.constant.is_none() { item.uses } else { readers.max(1) }) as f32
+        });
+        sharers.collect()
+    }
+
+    /// Chooses bottom up. Returns, by item, whether its scalar form is read back from lanes.
+    fn area_flow(&mut self, sharers: &[f32]) -> Vec<bool> {
+        let cover = self.cover;
+        let mut flows = vec![0f64; cover.items.len() * 2];
+        let mut from_lanes = vec![false; cover.items.len()];
+        for &index in &cover.order {
+            let item = &cover.items[index as usize];
+            let own = |tile: u32| f64::from(cover.tiles[tile as usize].cost * item.weight);
+            let mut best = [(f64::INFINITY, NONE); 2];
+            let mut copies = [NONE; 2];
+            for tile in item.tiles.clone() {
+                let bank = cover.tiles[tile as usize].slot.bank() as usize;
+                if self.is_copy(tile) {
+                    copies[bank] = tile;
+                    continue;
+                }
+                let flow = own(tile) + cover.leaves(tile).map(|leaf| flows[leaf.index()]).sum::<f64>();
+                if flow < best[bank].0 {
+                    best[bank] = (flow, tile);
+                }
+            }
+            if item.leaf.is_some() {
+                let cheaper = if best[1].0 <= best[0].0 { Bank::Wave } else { Bank::Lanes };
+                let home = *self.homes[index as usize].get_or_insert(cheaper);
+                best[home as usize].0 = 0.0;
+                best[1 - home as usize] = (f64::INFINITY, NONE);
+            }
+            let dearer = usize::from(best[1].0 > best[0].0);
+            let (least, cheapest) = best[1 - dearer];
+            if copies[dearer] != NONE && least + own(copies[dearer]) < best[dearer].0 {
+                best[dearer] = (least + own(copies[dearer]), copies[dearer]);
+            }
+            // What lies beneath a value that the source shares is paid for whatever one user does.
+            let paid = if item.uses > 1 && item.leaf.is_none() { least - own(cheapest) } else { 0.0 };
+            for bank in [Bank::Lanes, Bank::Wave] {
+                let (slot, (flow, tile)) = (Slot::new(index, bank), best[bank as usize]);
+                let shares = if cover.is_scc(slot) { 1.0 } else { sharers[index as usize] };
+                flows[slot.index()] = (flow - paid) / f64::from(shares);
+                self.chosen.choices[slot.index()] = tile;
+            }
+            let tile = best[Bank::Wave as usize].1;
+            let inherits = |leaf: Slot| {
+                from_lanes[leaf.item() as usize] && cover.item(leaf).weight >= item.weight
+            };
+            from_lanes[index as usize] =
+                tile == NONE || self.is_copy(tile) || cover.leaves(tile).any(inherits);
+        }
+        from_lanes
+    }
+
+    /// Picks the slot for each demand, and counts the references of the first choice.
+    fn meet(&mut self, demands: &[Demand]) {
+        for demand in demands {
+            let home = |item: u32| self.homes[item as usize].unwrap_or(Bank::Lanes);
+            let bank = match demand.need {
+                Need::Effect => home(demand.item),
+                Need::Phi { item, .. } => home(item),
+                Need::Word | Need::Condition { divergent: true } => Bank::Lanes,
+                Need::Scalar => Bank::Wave,
+                Need::Condition { divergent: false } => {
+                    let tile = self.chosen.choice(Slot::new(demand.item, Bank::Wave));
+                    if tile == NONE || self.is_copy(tile) { Bank::Lanes } else { Bank::Wave }
+                }
+            };
+            let slot = Slot::new(demand.item, bank);
+            self.chosen.roots.push(slot);
+            if !is_immediate(self.cover, demand) {
+                self.stack.push(slot);
+                self.count(true, usize::MAX);
+                self.journal.clear();
+            }
+        }
+    }
+
+    fn tile_cost(&self, tile: u32) -> f32 {
+        let tile = &self.cover.tiles[tile as usize];
+        tile.cost * self.cover.item(tile.slot).weight
+    }
+
+    /// Raises or lowers the counts of the slots on the stack, and of what they start or stop
+    /// reading. Gives the cost of the tiles that came or went, unless the journal passes `limit`.
+    fn count(&mut self, raise: bool, limit: usize) -> Option<f32> {
+        let mut cost = 0.0;
+        while let Some(slot) = self.stack.pop() {
+            if self.journal.len() >= limit {
+                self.stack.clear();
+                return None;
+            }
+            self.journal.push((slot, raise));
+            let references = &mut self.chosen.references[slot.index()];
+            *references = if raise { *references + 1 } else { *references - 1 };
+            let crossed = *references == u32::from(raise);
+            let tile = self.chosen.choice(slot);
+            // SCC holds one value at a time, so each user computes it afresh.
+            if crossed || self.cover.is_scc(slot) {
+                cost += self.tile_cost(tile);
+            }
+            if crossed {
+                self.stack.extend(self.cover.leaves(tile));
+            }
+        }
+        Some(cost)
+    }
+
+    fn is_allowed(&self, tile: u32) -> bool {
+        let slot = self.cover.tiles[tile as usize].slot;
+        if self.is_copy(tile) {
+            let source = self.chosen.choice(slot.twin());
+            return source != NONE && !self.is_copy(source);
+        }
+        self.homes[slot.item() as usize].is_none_or(|home| home == slot.bank())
+    }
+
+    /// Gives these tiles to their slots if that lowers the total, and says whether it did.
+    fn attempt(&mut self, tiles: &[u32]) -> bool {
+        let mut replaced: smallvec::SmallVec<[u32; 4]> = smallvec::SmallVec::new();
+        let limit = TRIAL_STEPS * tiles.len();
+        let mut change = Some(0.0);
+        for &tile in tiles {
+            let slot = self.cover.tiles[tile as usize].slot;
+            let old = self.chosen.choice(slot);
+            if !self.chosen.is_needed(slot) || !self.is_allowed(tile) {
+                continue;
+            }
+            replaced.push(old);
+            self.chosen.choices[slot.index()] = tile;
+            // New before old, so that what both read is never released.
+            self.stack.extend(self.cover.leaves(tile));
+            let added = self.count(true, limit);
+            self.stack.extend(self.cover.leaves(old));
+            let freed = self.count(false, limit);
+            let runs = if self.cover.is_scc(slot) { self.chosen.references[slot.index()] } else { 1 };
+            let own = (self.tile_cost(tile) - self.tile_cost(old)) * runs as f32;
+            change = change.zip(added.zip(freed)).map(|(sum, (added, freed))| sum + own + added - freed);
+            if change.is_none() {
+                break;
+            }
+        }
+        let better = change.is_some_and(|change| change < -WORTHWHILE);
+        if !better {
+            for &(slot, raised) in self.journal.iter().rev() {
+                let references = &mut self.chosen.references[slot.index()];
+                *references = if raised { *references - 1 } else { *references + 1 };
+            }
+            for &old in replaced.iter().rev() {
+                self.chosen.choices[self.cover.tiles[old as usize].slot.index()] = old;
+            }
+        }
+        self.journal.clear();
+        better
+    }
+
+    /// The tiles that a needed slot of this item could change to.
+    fn alternatives(&self, item: u32) -> impl Iterator<Item = u32> {
+        self.cover.items[item as usize].tiles.clone().filter(|&tile| self.is_alternative(tile))
+    }
+
+    fn is_alternative(&self, tile: u32) -> bool {
+        let slot = self.cover.tiles[tile as usize].slot;
+        self.chosen.is_needed(slot) && self.chosen.choice(slot) != tile && self.is_allowed(tile)
+    }
+
+    fn refine_singly(&mut self, users_first: bool) {
+        let order = &self.cover.order;
+        for step in 0..order.len() {
+            let item = order[if users_first { order.len() - 1 - step } else { step }];
+            for tile in self.cover.items[item as usize].tiles.clone() {
+                if self.is_alternative(tile) {
+                    self.attempt(&[tile]);
+                }
+            }
+        }
+    }
+
+    /// What a tile would add, if its operands that are not yet computed needed nothing more.
+    fn first_cost(&self, tile: u32, free: Slot) -> f32 {
+        let new = self.cover.leaves(tile).filter(|&leaf| leaf != free && !self.chosen.is_needed(leaf));
+        self.tile_cost(tile) + new.map(|leaf| self.tile_cost(self.chosen.choice(leaf))).sum::<f32>()
+    }
+
+    fn refine_groups(&mut self) {
+        let cover = self.cover;
+        // Each entry is a value to take up or give up, a user, and the user's tile if it does.
+        let mut moves: Vec<(Slot, Slot, u32)> = Vec::new();
+        for &item in &cover.order {
+            for tile in self.alternatives(item) {
+                let user = cover.tiles[tile as usize].slot;
+                let taken = cover.leaves(tile).filter(|&leaf| !self.chosen.is_needed(leaf));
+                let given = cover.leaves(self.chosen.choice(user)).filter(|&leaf| {
+                    (2..=GROUP as u32).contains(&self.chosen.references[leaf.index()])
+                        && self.tile_cost(self.chosen.choice(leaf)) >= cost::MOVE
+                        && !(cover.item(leaf).leaf.is_some() && !self.is_copy(self.chosen.choice(leaf)))
+                        && cover.leaves(tile).all(|other| other != leaf)
+                });
+                moves.extend(taken.chain(given).map(|value| (value, user, tile)));
+            }
+        }
+        moves.sort_unstable();
+        let mut tiles = Vec::new();
+        for group in moves.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
+            let value = group[0].0;
+            tiles.clear();
+            for options in group.chunk_by(|a, b| a.1 == b.1).take(GROUP) {
+                let costs = options.iter().map(|&(.., tile)| (self.first_cost(tile, value), tile));
+                tiles.extend(costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, tile)| tile));
+            }
+            let all_leave = tiles.len() >= self.chosen.references[value.index()] as usize;
+            if tiles.len() > 1 && all_leave {
+                self.attempt(&tiles);
+            }
+        }
+    }
+}

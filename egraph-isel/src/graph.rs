@@ -1,0 +1,132 @@
+//! The e-graph of one function's pure values, and what is known of each class.
+
+use egg::{Analysis, DidMerge, EGraph, Id, Language};
+use egisel_rule_lang::expr::Machine;
+use egisel_rule_lang::{Flags, OpId, RuleSet};
+
+use crate::facts::{self, Facts};
+use crate::node::{Node, Op};
+
+/// A point in the skeleton: blocks in their order, and within each its phis and then its body.
+/// Of two points where a class's leaves are defined, the lesser dominates the greater.
+pub(crate) type Position = u32;
+
+/// What holds of every node in a class.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Class {
+    /// Meaningless for a tuple.
+    pub facts: Facts,
+    /// The summary bits of the operators in the class, so that most patterns fail at a glance.
+    pub operators: u64,
+    /// The earliest point at which some form of the value can be computed.
+    pub anchor: Position,
+    /// Where the source first computed it.
+    pub born: Position,
+    /// How often the source uses it; 0 for a value that only rules made.
+    pub uses: u32,
+    /// Its place in the cover, once tiling has asked for it.
+    pub item: Option<u32>,
+    pub bits: u16,
+    pub divergent: bool,
+}
+
+/// The width at which a value's facts are kept.
+pub(crate) fn fact_width(bits: u16) -> u8 {
+    bits.clamp(1, 64) as u8
+}
+
+pub(crate) struct Knowledge<'a> {
+    pub rules: &'a RuleSet,
+    pub machine: Machine<'a>,
+    /// The point that the importer has reached.
+    pub now: Position,
+    /// The data for the node that is being added, which the caller has already worked out.
+    prepared: Option<Class>,
+    scratch: Vec<Facts>,
+}
+
+impl Analysis<Node> for Knowledge<'_> {
+    type Data = Class;
+
+    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> Class {
+        egraph.analysis.prepared.take().unwrap_or_else(|| describe(egraph, node))
+    }
+
+    fn merge(&mut self, into: &mut Class, mut from: Class) -> DidMerge {
+        let width = fact_width(into.bits);
+        let before = into.facts;
+        let changed = DidMerge(
+            into.facts.learn(&from.facts, width)
+                | (from.anchor < into.anchor)
+                | (into.divergent && !from.divergent),
+            from.facts.learn(&before, width)
+                | (into.anchor < from.anchor)
+                | (from.divergent && !into.divergent),
+        );
+        into.operators |= from.operators;
+        into.anchor = into.anchor.min(from.anchor);
+        into.born = into.born.min(from.born);
+        into.uses += from.uses;
+        into.item = into.item.or(from.item);
+        into.divergent &= from.divergent;
+        changed
+    }
+}
+
+pub(crate) type Classes<'a> = EGraph<Node, Knowledge<'a>>;
+
+pub(crate) fn new_classes<'a>(rules: &'a RuleSet, machine: Machine<'a>) -> Classes<'a> {
+    EGraph::new(Knowledge { rules, machine, now: 0, prepared: None, scratch: Vec::new() })
+}
+
+/// What a node's operator and children say of it.
+pub(crate) fn describe(classes: &mut Classes, node: &Node) -> Class {
+    let mut class = Class {
+        facts: Facts::unknown(fact_width(node.bits)),
+        operators: node.op.summary_bit(),
+        anchor: 0,
+        born: classes.analysis.now,
+        uses: 0,
+        item: None,
+        bits: node.bits,
+        divergent: false,
+    };
+    let mut inputs = [Facts::default(); crate::node::MAX_ARITY];
+    for (input, &child) in inputs.iter_mut().zip(node.children()) {
+        let child = &classes[child].data;
+        *input = child.facts;
+        class.anchor = class.anchor.max(child.anchor);
+        class.divergent |= child.divergent;
+    }
+    let Knowledge { rules, machine, scratch, .. } = &mut classes.analysis;
+    if node.op == Op::CONST {
+        class.facts = Facts::exactly(node.payload(), fact_width(node.bits));
+    } else if let Some(meaning) = node.op.declared().and_then(|op| rules.operator(op).meaning) {
+        let input = |input: &egisel_rule_lang::expr::Node| inputs[input.value as usize];
+        class.facts = facts::evaluate(rules.nodes(meaning), machine, scratch, input);
+    }
+    class
+}
+
+/// Adds a node that is not in the graph, with data that the caller has made.
+pub(crate) fn insert(classes: &mut Classes, node: Node, class: Class) -> Id {
+    classes.analysis.prepared = Some(class);
+    let id = classes.add(node);
+    classes.analysis.prepared = None;
+    id
+}
+
+pub(crate) fn constant(classes: &mut Classes, value: u64, bits: u16) -> Id {
+    classes.add(Node::with_payload(Op::CONST, bits, value, &[]))
+}
+
+/// A declared operator over `children`, which a commutative one takes in one fixed order.
+pub(crate) fn operation(classes: &Classes, op: OpId, flags: Flags, children: &[Id]) -> Node {
+    let operator = classes.analysis.rules.operator(op);
+    let mut node = Node::new(op.into(), operator.bits, flags, children);
+    node.update_children(|child| classes.find(child));
+    if operator.commutative && node.children()[0] < node.children()[1] {
+        node.children_mut().swap(0, 1);
+    }
+    node
+}

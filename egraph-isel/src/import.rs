@@ -1,0 +1,275 @@
+//! Puts a flat function's pure values into the e-graph. The rest stay in the function, which is the
+//! skeleton, and their results are leaves.
+//!
+//! Integer operators in the graph carry no flags, so that each value has one class however the
+//! source wrote it. The `refine` rules that need those flags therefore run here, on the flat nodes:
+//! a match gives the value's uses another class, and joins nothing. Fast-math flags, `inbounds` and
+//! `zero-poison` stay on their nodes, which no `equal` rule then sees.
+
+use egg::Id;
+use egisel_ir::Error;
+use egisel_ir::flat::{self, BlockId, Function, Pure, Value};
+use egisel_rule_lang::{Flags, Kind, OpId, Term, TermId};
+use smallvec::SmallVec;
+
+use crate::facts::Facts;
+use crate::graph::{self, Position, fact_width};
+use crate::matcher::Bindings;
+use crate::node::{MAX_ARITY, Node, Op};
+use crate::operators::Operators;
+use crate::saturate::Graph;
+
+/// The flags that do not enter the graph.
+const SPENT: Flags =
+    Flags::NSW.union(Flags::NUW).union(Flags::EXACT).union(Flags::DISJOINT).union(Flags::NNEG);
+
+/// How the flat function and the graph correspond.
+pub(crate) struct Skeleton {
+    /// By value: its class, once imported.
+    classes: Vec<Option<Id>>,
+    /// By value: its operator, if the rule files declare it.
+    operators: Vec<Option<OpId>>,
+    /// By block: the position of its phis. Its body follows, one position a value.
+    pub starts: Vec<Position>,
+    /// By position.
+    pub blocks: Vec<BlockId>,
+}
+
+impl Skeleton {
+    pub fn class(&self, value: Value) -> Id {
+        self.classes[value.0 as usize].expect("every used value is imported")
+    }
+
+    /// The value of the body at a position.
+    pub fn value_at(&self, function: &Function, position: Position) -> Option<Value> {
+        let block = self.blocks[position as usize].0 as usize;
+        let index = (position - self.starts[block]).checked_sub(1)?;
+        Some(function.blocks[block].body[index as usize])
+    }
+
+    /// What a memory access or pinned operation does, as a node for rules to match.
+    pub fn effect(&self, graph: &Graph, function: &Function, value: Value) -> Option<Node> {
+        let node = &function.nodes[value.0 as usize];
+        let op = self.operators[value.0 as usize]?;
+        let children: SmallVec<[Id; MAX_ARITY]> = node.args.iter().map(|&a| self.class(a)).collect();
+        Some(graph::operation(&graph.classes, op, Flags::NONE, &children))
+    }
+}
+
+struct Importer<'a, 'g> {
+    function: &'a Function,
+    graph: &'a mut Graph<'g>,
+    skeleton: Skeleton,
+    operators: Operators,
+    /// By value.
+    uses: Vec<u32>,
+    /// The first leaf of each input.
+    inputs: Vec<(egisel_gcn::abi::Input, Id)>,
+}
+
+/// Every use of a value: by a phi, the body or a terminator.
+fn all_uses(function: &Function) -> impl Iterator<Item = Value> {
+    function.blocks.iter().flat_map(|block| {
+        let nodes = block.phis.iter().chain(&block.body);
+        let args = nodes.flat_map(|value| &function.nodes[value.0 as usize].args);
+        args.chain(block.terminator.values()).copied()
+    })
+}
+
+pub(crate) fn import(function: &Function, graph: &mut Graph) -> Result<Skeleton, Error> {
+    let count = function.nodes.len();
+    let mut uses = vec![0; count];
+    all_uses(function).for_each(|value| uses[value.0 as usize] += 1);
+    let skeleton = Skeleton {
+        classes: vec![None; count],
+        operators: vec![None; count],
+        starts: Vec::with_capacity(function.blocks.len()),
+        blocks: Vec::with_capacity(count),
+    };
+    let operators = Operators::default();
+    let mut importer = Importer { function, graph, skeleton, operators, uses, inputs: Vec::new() };
+    for (index, block) in function.blocks.iter().enumerate() {
+        let id = BlockId(index as u32);
+        importer.advance(id);
+        importer.skeleton.starts.push(importer.graph.classes.analysis.now);
+        for &phi in &block.phis {
+            importer.define(phi)?;
+        }
+        for &value in &block.body {
+            importer.advance(id);
+            importer.define(value)?;
+        }
+    }
+    for value in all_uses(function) {
+        importer.class(value)?;
+    }
+    Ok(importer.skeleton)
+}
+
+impl Importer<'_, '_> {
+    fn advance(&mut self, block: BlockId) {
+        self.graph.classes.analysis.now = self.skeleton.blocks.len() as Position;
+        self.skeleton.blocks.push(block);
+    }
+
+    /// Constants and inputs need be in no block, and are imported at their first use.
+    fn class(&mut self, value: Value) -> Result<Id, Error> {
+        self.skeleton.classes[value.0 as usize].map_or_else(|| self.define(value), Ok)
+    }
+
+    /// Rules may read an operand twice, so an undefined one must first become some one value.
+    fn defined_class(&mut self, value: Value) -> Result<Id, Error> {
+        let node = &self.function.nodes[value.0 as usize];
+        match node.op {
+            flat::Op::Undef if node.bits <= 64 => Ok(self.graph.constant(0, node.bits)),
+            _ => self.class(value),
+        }
+    }
+
+    fn define(&mut self, value: Value) -> Result<Id, Error> {
+        let node = &self.function.nodes[value.0 as usize];
+        let bits = node.bits;
+        let id = match node.op {
+            flat::Op::Const(constant) => self.graph.constant(constant, bits),
+            flat::Op::Undef => self.structural(Op::UNDEF, node, 0)?,
+            flat::Op::Symbol(symbol) => self.structural(Op::SYMBOL, node, symbol.0.into())?,
+            flat::Op::Freeze => self.structural(Op::FREEZE, node, 0)?,
+            flat::Op::Tuple => self.structural(Op::TUPLE, node, 0)?,
+            flat::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
+            flat::Op::Pure(_) | flat::Op::Intrinsic(_) => self.pure(value)?,
+            flat::Op::Input(input) => match self.inputs.iter().find(|known| known.0 == input) {
+                Some(&(_, id)) => id,
+                None => {
+                    let id = self.leaf(value, 0);
+                    self.inputs.push((input, id));
+                    id
+                }
+            },
+            flat::Op::Memory(..) | flat::Op::Pinned(_) => {
+                let op = self.operators.find(self.graph.rules, self.function, node)?;
+                self.skeleton.operators[value.0 as usize] = Some(op);
+                self.leaf(value, self.graph.classes.analysis.now)
+            }
+            flat::Op::Phi | flat::Op::Fence(_) | flat::Op::Call(_) | flat::Op::CallResult(_) => {
+                self.leaf(value, self.graph.classes.analysis.now)
+            }
+        };
+        let class = &mut self.graph.classes[id].data;
+        class.uses += self.uses[value.0 as usize];
+        class.divergent &= node.divergent;
+        self.skeleton.classes[value.0 as usize] = Some(id);
+        Ok(id)
+    }
+
+    fn leaf(&mut self, value: Value, anchor: Position) -> Id {
+        let flat = &self.function.nodes[value.0 as usize];
+        let node = Node::with_payload(Op::LEAF, flat.bits, value.0.into(), &[]);
+        let mut class = graph::describe(&mut self.graph.classes, &node);
+        (class.anchor, class.divergent) = (anchor, flat.divergent);
+        let effect = self.skeleton.operators[value.0 as usize].is_some();
+        if (1..=64).contains(&flat.bits) {
+            let facts = Facts::within(flat.range, flat.trailing_zeros, fact_width(flat.bits));
+            // An effect must still happen, which it would not if its class were a constant.
+            if !(effect && facts.constant().is_some()) {
+                class.facts = facts;
+            }
+        }
+        graph::insert(&mut self.graph.classes, node, class)
+    }
+
+    fn structural(&mut self, op: Op, flat: &flat::Node, payload: u64) -> Result<Id, Error> {
+        let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
+        for &arg in &flat.args {
+            children.push(if op == Op::FREEZE { self.defined_class(arg) } else { self.class(arg) }?);
+        }
+        let node = match op {
+            Op::TUPLE => Node::new(op, flat.bits, Flags::NONE, &children),
+            _ => Node::with_payload(op, flat.bits, payload, &children),
+        };
+        let mut class = graph::describe(&mut self.graph.classes, &node);
+        if op == Op::SLICE && flat.bits <= 64 {
+            class.facts = Facts::within(flat.range, flat.trailing_zeros, fact_width(flat.bits));
+        }
+        Ok(graph::insert(&mut self.graph.classes, node, class))
+    }
+
+    fn pure(&mut self, value: Value) -> Result<Id, Error> {
+        let flat = &self.function.nodes[value.0 as usize];
+        let op = self.operators.find(self.graph.rules, self.function, flat)?;
+        self.skeleton.operators[value.0 as usize] = Some(op);
+        let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
+        for &arg in &flat.args {
+            children.push(self.defined_class(arg)?);
+        }
+        let flagged = |value: &Value| self.function.nodes[value.0 as usize].flags.intersects(SPENT);
+        if (flagged(&value) || flat.args.iter().any(flagged))
+            && let Some(id) = self.refine(value, op, &children)
+        {
+            return Ok(id);
+        }
+        // These compute exactly, whatever the flags allow, and are worth seeing through.
+        let exact = matches!(flat.op, flat::Op::Pure(Pure::FNeg | Pure::Select));
+        let flags = if exact { Flags::NONE } else { flat.flags.without(SPENT) };
+        Ok(self.graph.add(graph::operation(&self.graph.classes, op, flags, &children)))
+    }
+
+    /// The class that the first matching flag-reading rule offers for a value.
+    fn refine(&mut self, value: Value, op: OpId, children: &[Id]) -> Option<Id> {
+        let rules = self.graph.rules;
+        for &id in rules.rules_for(op, Kind::Refine) {
+            let rule = rules.rule(id);
+            let mut bindings = Bindings::default();
+            if !rule.flags.intersects(SPENT) || !self.matches(rule.pattern, value, &mut bindings) {
+                continue;
+            }
+            if let Some(guard) = rule.guard {
+                let node = graph::operation(&self.graph.classes, op, Flags::NONE, children);
+                let root = graph::describe(&mut self.graph.classes, &node);
+                if !self.graph.matcher.holds(&self.graph.classes, guard, &bindings, &root) {
+                    continue;
+                }
+            }
+            let before = self.graph.classes.nodes().len();
+            let class = self.graph.build(rule.result, &bindings);
+            self.graph.record(id, class, before);
+            return Some(class);
+        }
+        None
+    }
+
+    fn matches(&self, term: TermId, value: Value, bindings: &mut Bindings) -> bool {
+        let (rules, classes) = (self.graph.rules, &self.graph.classes);
+        let node = &self.function.nodes[value.0 as usize];
+        let class = self.skeleton.classes[value.0 as usize].map(|id| classes.find(id));
+        let constant = class.and_then(|id| classes[id].data.facts.constant());
+        match rules.term(term) {
+            Term::Var(slot) => {
+                node.op != flat::Op::Undef && class.is_some_and(|id| bindings.bind(slot, id))
+            }
+            Term::Const(slot) => constant.is_some() && class.is_some_and(|id| bindings.bind(slot, id)),
+            Term::Literal(literal) => constant == Some(literal),
+            // The root has no class yet, so a rule that names it cannot be used here.
+            Term::As(slot, inner) => {
+                class.is_some_and(|id| bindings.bind(slot, id)) && self.matches(inner, value, bindings)
+            }
+            Term::Op { op, flags, args } => {
+                if self.skeleton.operators[value.0 as usize] != Some(op) || !node.flags.contains(flags)
+                {
+                    return false;
+                }
+                (0..=usize::from(rules.operator(op).commutative)).any(|swap| {
+                    let mut attempt = *bindings;
+                    let all = args.iter().enumerate().all(|(index, &arg)| {
+                        let place = if index < 2 { index ^ swap } else { index };
+                        self.matches(arg, node.args[place], &mut attempt)
+                    });
+                    if all {
+                        *bindings = attempt;
+                    }
+                    all
+                })
+            }
+            _ => false,
+        }
+    }
+}

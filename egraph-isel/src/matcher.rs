@@ -1,0 +1,275 @@
+//! Finds the ways in which a rule's pattern and guard hold at one node.
+
+use egg::{Id, Language};
+use egisel_rule_lang::expr::{self, Prim};
+use egisel_rule_lang::{Expr, Flags, Kind, MAX_SLOTS, RuleId, RuleSet, Term, TermId};
+use smallvec::SmallVec;
+
+use crate::facts::{self, Facts};
+use crate::graph::{Class, Classes};
+use crate::node::{MAX_ARITY, Node, Op};
+
+/// Matches of one rule at one node past this many are dropped, so large classes cost no more.
+const MOST_MATCHES: usize = 4;
+
+/// The class that each of a pattern's variables stands for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Bindings {
+    classes: [Id; MAX_SLOTS],
+    bound: u16,
+}
+
+impl Bindings {
+    pub fn get(&self, slot: u8) -> Id {
+        self.classes[usize::from(slot)]
+    }
+
+    pub fn is_bound(&self, slot: u8) -> bool {
+        self.bound >> slot & 1 != 0
+    }
+
+    /// Fails if the variable already stands for another class.
+    pub fn bind(&mut self, slot: u8, class: Id) -> bool {
+        if self.is_bound(slot) {
+            return self.get(slot) == class;
+        }
+        self.bound |= 1 << slot;
+        self.classes[usize::from(slot)] = class;
+        true
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Match {
+    pub rule: RuleId,
+    pub bindings: Bindings,
+}
+
+/// A node whose rules are being tried. It need not be in the graph yet.
+pub(crate) struct Root {
+    pub node: Node,
+    pub class: Class,
+    /// Its class, if it has one.
+    pub id: Option<Id>,
+}
+
+/// A part of a pattern and the class that it must match, with the parts that come after it.
+struct Goal<'a> {
+    terms: &'a [TermId],
+    classes: &'a [Id],
+    rest: Option<&'a Goal<'a>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Matcher {
+    scratch: Vec<Facts>,
+    /// When set, every match of this rule's pattern that its guard refused.
+    pub refused: Option<(Vec<RuleId>, Vec<Match>)>,
+}
+
+struct Search<'a, 'g> {
+    classes: &'a Classes<'g>,
+    rules: &'a RuleSet,
+    matcher: &'a mut Matcher,
+    root: &'a Root,
+    rule: RuleId,
+    /// The variable that names the root, if one does.
+    root_slot: Option<u8>,
+    found: &'a mut Vec<Match>,
+    first: usize,
+}
+
+impl Matcher {
+    /// Appends the matches at `root` of those rules of a kind that `wanted` accepts.
+    pub fn search(
+        &mut self,
+        classes: &Classes,
+        root: &Root,
+        kind: Kind,
+        wanted: impl Fn(RuleId) -> bool,
+        found: &mut Vec<Match>,
+    ) {
+        let rules = classes.analysis.rules;
+        let Some(op) = root.node.op.declared() else { return };
+        let candidates = rules.rules_for(op, kind);
+        if candidates.is_empty() {
+            return;
+        }
+        let children = root.node.children();
+        let mut glances = [(0, None); MAX_ARITY];
+        for (glance, &child) in glances.iter_mut().zip(children) {
+            let class = &classes[child].data;
+            *glance = (class.operators, class.facts.constant());
+        }
+        let swaps = rules.operator(op).commutative && children[0] != children[1];
+        for &rule in candidates {
+            let (root_slot, top) = match rules.term(rules.rule(rule).pattern) {
+                Term::As(slot, inner) => (Some(slot), rules.term(inner)),
+                top => (None, top),
+            };
+            let Term::Op { flags, args, .. } = top else { continue };
+            if !root.node.flags.contains(flags) {
+                continue;
+            }
+            let first = found.len();
+            for swap in 0..=usize::from(swaps) {
+                let place = |index: usize| if index < 2 { index ^ swap } else { index };
+                let possible = args.iter().enumerate().all(|(index, &term)| {
+                    let (operators, constant) = glances[place(index)];
+                    may_match(rules, term, operators, constant)
+                });
+                if !possible || !wanted(rule) {
+                    continue;
+                }
+                let ordered: SmallVec<[Id; MAX_ARITY]> =
+                    (0..args.len()).map(|index| children[place(index)]).collect();
+                let goal = Goal { terms: args, classes: &ordered, rest: None };
+                Search { classes, rules, matcher: self, root, rule, root_slot, found, first }
+                    .solve(&goal, Bindings::default());
+                // Two bare variables in the other order would give the same code, mirrored.
+                let bare = |&term| matches!(rules.term(term), Term::Var(_));
+                if found.len() > first && args.iter().take(2).all(bare) && kind == Kind::Select {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Whether a guard certainly holds. `root` describes a variable that has no class yet.
+    pub fn holds(
+        &mut self,
+        classes: &Classes,
+        guard: Expr,
+        bindings: &Bindings,
+        root: &Class,
+    ) -> bool {
+        let input = |input: &expr::Node| {
+            let slot = input.value as u8;
+            let class =
+                if bindings.is_bound(slot) { &classes[bindings.get(slot)].data } else { root };
+            let truth = match input.prim {
+                Prim::Uniform => !class.divergent,
+                Prim::Constant => class.facts.constant().is_some(),
+                Prim::SingleUse => class.uses <= 1,
+                _ => return class.facts,
+            };
+            Facts::exactly(truth.into(), 1)
+        };
+        let knowledge = &classes.analysis;
+        let nodes = knowledge.rules.nodes(guard);
+        facts::evaluate(nodes, &knowledge.machine, &mut self.scratch, input).constant() == Some(1)
+    }
+}
+
+/// The value of an expression over a match's constants.
+pub(crate) fn compute(classes: &Classes, expression: Expr, bindings: &Bindings) -> u64 {
+    let knowledge = &classes.analysis;
+    let mut values: SmallVec<[u64; 32]> = SmallVec::new();
+    for node in knowledge.rules.nodes(expression) {
+        values.push(match node.prim {
+            Prim::Input => {
+                let facts = &classes[bindings.get(node.value as u8)].data.facts;
+                facts.constant().expect("the rule checker admits only constants here")
+            }
+            _ if node.prim.arity() == 0 => knowledge.machine.leaf(node),
+            _ => {
+                let [a, b, c] = node.args.map(|arg| values[usize::from(arg)]);
+                node.apply(a, b, c)
+            }
+        });
+    }
+    values[values.len() - 1]
+}
+
+fn may_match(rules: &RuleSet, term: TermId, operators: u64, constant: Option<u64>) -> bool {
+    match rules.term(term) {
+        Term::Op { op, .. } => operators & Op::from(op).summary_bit() != 0,
+        Term::Const(_) => constant.is_some(),
+        Term::Literal(value) => constant == Some(value),
+        Term::As(_, inner) => may_match(rules, inner, operators, constant),
+        _ => true,
+    }
+}
+
+impl Search<'_, '_> {
+    fn solve(&mut self, goal: &Goal, mut bindings: Bindings) {
+        for (index, (&term, &class)) in goal.terms.iter().zip(goal.classes).enumerate() {
+            let class = self.classes.find(class);
+            let constant = || self.classes[class].data.facts.constant();
+            let mut term = self.rules.term(term);
+            while let Term::As(slot, inner) = term {
+                if !bindings.bind(slot, class) {
+                    return;
+                }
+                term = self.rules.term(inner);
+            }
+            let fits = match term {
+                Term::Var(slot) => bindings.bind(slot, class),
+                Term::Const(slot) => constant().is_some() && bindings.bind(slot, class),
+                Term::Literal(value) => constant() == Some(value),
+                Term::Op { op, flags, args } => {
+                    let (terms, classes) = (&goal.terms[index + 1..], &goal.classes[index + 1..]);
+                    let rest = Goal { terms, classes, rest: goal.rest };
+                    return self.descend(class, op.into(), flags, args, &rest, bindings);
+                }
+                _ => false,
+            };
+            if !fits {
+                return;
+            }
+        }
+        match goal.rest {
+            Some(rest) => self.solve(rest, bindings),
+            None => self.accept(bindings),
+        }
+    }
+
+    /// Tries each node of a class against an operator in the pattern.
+    fn descend(
+        &mut self,
+        class: Id,
+        op: Op,
+        flags: Flags,
+        terms: &[TermId],
+        rest: &Goal,
+        bindings: Bindings,
+    ) {
+        let class = &self.classes[class];
+        if class.data.operators & op.summary_bit() == 0 {
+            return;
+        }
+        for node in class.iter().filter(|node| node.op == op && node.flags.contains(flags)) {
+            // A flagged node may be computed loosely, so nothing is equal to it by its meaning.
+            if !node.flags.is_empty() && self.rules.rule(self.rule).kind == Kind::Equal {
+                continue;
+            }
+            if self.found.len() - self.first >= MOST_MATCHES {
+                return;
+            }
+            self.solve(&Goal { terms, classes: node.children(), rest: Some(rest) }, bindings);
+            let commutative = op.declared().is_some_and(|op| self.rules.operator(op).commutative);
+            if commutative && node.children()[0] != node.children()[1] {
+                let mut swapped = *node;
+                swapped.children_mut().swap(0, 1);
+                self.solve(&Goal { terms, classes: swapped.children(), rest: Some(rest) }, bindings);
+            }
+        }
+    }
+
+    fn accept(&mut self, mut bindings: Bindings) {
+        if let (Some(slot), Some(id)) = (self.root_slot, self.root.id) {
+            bindings.bind(slot, id);
+        }
+        let found = Match { rule: self.rule, bindings };
+        let guard = self.rules.rule(self.rule).guard;
+        if guard.is_none_or(|g| self.matcher.holds(self.classes, g, &bindings, &self.root.class)) {
+            if !self.found[self.first..].iter().any(|earlier| earlier.bindings == bindings) {
+                self.found.push(found);
+            }
+        } else if let Some((watched, refused)) = &mut self.matcher.refused
+            && watched.contains(&self.rule)
+        {
+            refused.push(found);
+        }
+    }
+}

@@ -1,0 +1,311 @@
+//! Finds the tiles of every class that the skeleton needs, and of every class that those read.
+//!
+//! The walk is depth first, and a tile that reads a class still being walked is dropped. So the
+//! cover has no cycles, whatever extraction then chooses.
+
+use egg::{Id, Language};
+use egisel_gcn::abi::SymbolId;
+use egisel_gcn::{Target, Unit};
+use egisel_ir::flat::{self, Function, Value};
+use egisel_rule_lang::{Kind, Term};
+
+use crate::cost;
+use crate::cover::{Bank, Cover, Item, Origin, Piece, Slot, Tile};
+use crate::import::Skeleton;
+use crate::matcher::{Match, Root};
+use crate::node::{Node, Op};
+use crate::saturate::Graph;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unseen,
+    Walking,
+    Covered,
+    /// No rule applies, or every tile reads an item of which that is true.
+    Impossible,
+}
+
+pub(crate) struct Tiler<'a, 'g> {
+    pub graph: &'a mut Graph<'g>,
+    pub target: &'a Target,
+    pub cover: Cover,
+    function: &'a Function,
+    skeleton: &'a Skeleton,
+    /// By item.
+    states: Vec<State>,
+    matches: Vec<Match>,
+    /// The summary bits of the operators that source modifiers can do.
+    modifier_operators: u64,
+    /// The first item that had no tile at all: the likely cause of a failure.
+    pub stuck: Option<u32>,
+}
+
+impl<'a, 'g> Tiler<'a, 'g> {
+    pub fn new(
+        graph: &'a mut Graph<'g>,
+        target: &'a Target,
+        function: &'a Function,
+        skeleton: &'a Skeleton,
+    ) -> Self {
+        let rules = graph.rules;
+        // Such rules undo one operator with one operand, so few operators need a look.
+        let unary = rules.operators().filter(|&op| rules.operator(op).args.len() == 1);
+        let modifier_operators = unary
+            .filter(|&op| {
+                let results = rules.rules_for(op, Kind::Select).iter().map(|&r| rules.rule(r).result);
+                results.map(|term| rules.term(term)).any(|term| matches!(term, Term::Modified { .. }))
+            })
+            .fold(0, |summary, op| summary | Op::from(op).summary_bit());
+        Self {
+            graph,
+            target,
+            cover: Cover::new(target.mask_dwords()),
+            function,
+            skeleton,
+            states: Vec::new(),
+            matches: Vec::new(),
+            modifier_operators,
+            stuck: None,
+        }
+    }
+
+    /// The item of a class, made on first asking.
+    pub fn item(&mut self, class: Id) -> u32 {
+        let class = &mut self.graph.classes[class];
+        if let Some(item) = class.data.item {
+            return item;
+        }
+        let index = self.cover.items.len() as u32;
+        let data = &mut class.data;
+        data.item = Some(index);
+        let constant = data.facts.constant();
+        let anchor = if constant.is_some() { 0 } else { data.anchor };
+        let block = &self.function.blocks[self.skeleton.blocks[anchor as usize].0 as usize];
+        let leaf = class.nodes.iter().find(|node| node.op == Op::LEAF && constant.is_none());
+        self.cover.items.push(Item {
+            class: class.id,
+            constant,
+            leaf: leaf.map(|node| Value(node.payload() as u32)),
+            anchor,
+            born: data.born,
+            uses: data.uses,
+            tiles: 0..0,
+            weight: cost::weight(block.loop_depth),
+            bits: data.bits,
+            divergent: data.divergent && constant.is_none(),
+        });
+        self.states.push(State::Unseen);
+        index
+    }
+
+    /// Covers an item and all that it may read. Says whether any code computes it.
+    pub fn walk(&mut self, root: u32) -> bool {
+        // Each entry is an item, and how far through its tiles' pieces the walk has come.
+        let mut stack: Vec<(u32, std::ops::Range<u32>)> = Vec::new();
+        let mut next = Some(root);
+        loop {
+            if let Some(item) = next.filter(|&item| self.states[item as usize] == State::Unseen) {
+                self.states[item as usize] = State::Walking;
+                let start = self.cover.pieces.len() as u32;
+                self.expand(item);
+                stack.push((item, start..self.cover.pieces.len() as u32));
+            }
+            let Some((item, pieces)) = stack.last_mut() else { break };
+            next = pieces.find_map(|index| match self.cover.pieces[index as usize] {
+                Piece::Slot(slot) if self.states[slot.item() as usize] == State::Unseen => {
+                    Some(slot.item())
+                }
+                _ => None,
+            });
+            if next.is_none() {
+                let item = *item;
+                stack.pop();
+                self.conclude(item);
+            }
+        }
+        self.states[root as usize] == State::Covered
+    }
+
+    /// Keeps the tiles whose operands are all covered.
+    fn conclude(&mut self, item: u32) {
+        let tiles = self.cover.items[item as usize].tiles.clone();
+        let (mut kept, mut native, mut blocked) = (tiles.start, false, false);
+        for tile in tiles.clone() {
+            let copy = self.cover.tiles[tile as usize].origin == Origin::Copy;
+            let mut states = self.cover.leaves(tile).map(|slot| self.states[slot.item() as usize]);
+            match states.find(|&state| state != State::Covered).filter(|_| !copy) {
+                Some(state) => blocked |= state != State::Impossible,
+                None => {
+                    native |= !copy;
+                    drop(states);
+                    self.cover.tiles.swap(kept as usize, tile as usize);
+                    kept += 1;
+                }
+            }
+        }
+        self.cover.items[item as usize].tiles = tiles.start..kept;
+        self.states[item as usize] = match (native, blocked) {
+            (true, _) => {
+                self.cover.order.push(item);
+                State::Covered
+            }
+            // It can be had from an item that is still being walked, so a later walk will do.
+            (false, true) => State::Unseen,
+            (false, false) => {
+                self.stuck.get_or_insert(item);
+                State::Impossible
+            }
+        };
+    }
+
+    /// Makes the pieces from `start` on a tile, unless it reads something that is defined too late.
+    pub fn finish_tile(&mut self, slot: Slot, origin: Origin, cost: f32, start: usize) {
+        let anchor = self.cover.item(slot).anchor;
+        let late = |piece: &Piece| matches!(piece, Piece::Slot(s) if self.cover.item(*s).anchor > anchor);
+        if self.cover.pieces[start..].iter().any(late) {
+            self.cover.pieces.truncate(start);
+        } else {
+            let pieces = start as u32..self.cover.pieces.len() as u32;
+            self.cover.tiles.push(Tile { slot, origin, cost, pieces });
+        }
+    }
+
+    fn tile(&mut self, slot: Slot, origin: Origin, cost: f32, code: &[Piece]) {
+        let start = self.cover.pieces.len();
+        self.cover.pieces.extend(code);
+        self.finish_tile(slot, origin, cost, start);
+    }
+
+    /// The class that a float source can read through modifiers in place of `class`, with whether
+    /// it negates it and takes its absolute value. The last rule that matches wins.
+    pub fn modified(&mut self, class: Id) -> Option<(Id, bool, bool)> {
+        let Graph { classes, rules, matcher, .. } = &mut *self.graph;
+        let class = &classes[class];
+        if class.data.operators & self.modifier_operators == 0 {
+            return None;
+        }
+        let result = |rule| rules.term(rules.rule(rule).result);
+        let mut found = Vec::new();
+        for &node in class.iter().filter(|node| node.len() == 1) {
+            let root = Root { node, class: class.data, id: Some(class.id) };
+            let wanted = |rule| matches!(result(rule), Term::Modified { .. });
+            matcher.search(classes, &root, Kind::Select, wanted, &mut found);
+        }
+        let last = found.pop()?;
+        let Term::Modified { slot, neg, abs } = result(last.rule) else { return None };
+        self.graph.record(last.rule, last.bindings.get(slot), self.graph.classes.nodes().len());
+        Some((last.bindings.get(slot), neg, abs))
+    }
+
+    fn expand(&mut self, item: u32) {
+        let first = self.cover.tiles.len() as u32;
+        let &Item { class, constant, leaf, bits, divergent, born, .. } = &self.cover.items[item as usize];
+        let [lanes, wave] = [Bank::Lanes, Bank::Wave].map(|bank| Slot::new(item, bank));
+        let words = self.cover.words(bits);
+        self.graph.classes.analysis.now = born;
+        if let Some(value) = constant {
+            let piece = self.cover.constant(self.cover.register_value(value, bits), words);
+            let code = [piece, Piece::Copy, Piece::Result { step: 0, index: 0 }];
+            let moves = if bits == 1 { 1.0 } else { f32::from(words) };
+            self.tile(lanes, Origin::Constant, moves * (cost::MOVE + cost::VECTOR), &code);
+            if bits != 1 {
+                self.tile(wave, Origin::Constant, moves * cost::MOVE, &code);
+            }
+        } else if let Some(value) = leaf {
+            self.expand_leaf(item, value);
+        } else {
+            // Rules add nodes as they are encoded, which may join this class.
+            let mut index = 0;
+            while let Some(&node) = self.graph.classes[class].nodes.get(index) {
+                self.expand_node(item, node.map_children(|id| self.graph.classes.find(id)));
+                index += 1;
+            }
+        }
+        if !divergent && bits != 0 {
+            let (to_lanes, to_wave) = match bits {
+                1 => (cost::MOVE, cost::MOVE),
+                _ => ((cost::MOVE + cost::VECTOR) * f32::from(words), cost::READ_LANE * f32::from(words)),
+            };
+            for (slot, cost) in [(lanes, to_lanes), (wave, to_wave)] {
+                let code = [Piece::Slot(slot.twin()), Piece::Copy, Piece::Result { step: 0, index: 0 }];
+                self.tile(slot, Origin::Copy, cost, &code);
+            }
+        }
+        self.cover.items[item as usize].tiles = first..self.cover.tiles.len() as u32;
+    }
+
+    fn expand_leaf(&mut self, item: u32, value: Value) {
+        if let Some(node) = self.skeleton.effect(self.graph, self.function, value) {
+            return self.expand_node(item, node);
+        }
+        let node = &self.function.nodes[value.0 as usize];
+        let banks: &[Bank] = match node.op {
+            flat::Op::Phi if !node.divergent && node.bits != 1 => &[Bank::Lanes, Bank::Wave],
+            flat::Op::Input(input) if !crate::emit::is_vector(input) => &[Bank::Wave],
+            _ => &[Bank::Lanes],
+        };
+        for &bank in banks {
+            self.tile(Slot::new(item, bank), Origin::Given, 0.0, &[]);
+        }
+    }
+
+    fn expand_node(&mut self, item: u32, node: Node) {
+        if node.op.declared().is_none() {
+            return self.expand_structure(item, node);
+        }
+        let &Item { class, bits, divergent, .. } = &self.cover.items[item as usize];
+        let root = Root { node, class: self.graph.classes[class].data, id: Some(class) };
+        let mut matches = std::mem::take(&mut self.matches);
+        let mut matcher = std::mem::take(&mut self.graph.matcher);
+        let rules = self.graph.rules;
+        let wanted = |rule| {
+            let result = rules.rule(rule).result;
+            let scalar = || matches!(self.deciding_result(result), Some((Unit::Salu | Unit::Smem, _)));
+            !(matches!(rules.term(result), Term::Modified { .. }) || divergent && bits > 1 && scalar())
+        };
+        for kind in [Kind::Refine, Kind::Select] {
+            matcher.search(&self.graph.classes, &root, kind, wanted, &mut matches);
+        }
+        self.graph.matcher = matcher;
+        for found in matches.drain(..) {
+            let before = self.graph.classes.nodes().len();
+            self.encode(item, &found);
+            self.graph.record(found.rule, class, before);
+        }
+        self.matches = matches;
+    }
+
+    fn expand_structure(&mut self, item: u32, node: Node) {
+        let &Item { bits, divergent, .. } = &self.cover.items[item as usize];
+        let words = self.cover.words(bits);
+        let first_result = Piece::Result { step: 0, index: 0 };
+        for bank in [Bank::Lanes, Bank::Wave].into_iter().take(if divergent { 1 } else { 2 }) {
+            let (start, mut cost) = (self.cover.pieces.len(), 0.0);
+            for &child in node.children() {
+                let child = self.item(child);
+                let &Item { constant, bits, .. } = &self.cover.items[child as usize];
+                let piece = match constant {
+                    Some(value) if node.op == Op::TUPLE => {
+                        cost += cost::MOVE * f32::from(self.cover.words(bits));
+                        self.cover.constant(value, self.cover.words(bits))
+                    }
+                    _ => Piece::Slot(Slot::new(child, bank)),
+                };
+                self.cover.pieces.push(piece);
+            }
+            let rest: &[Piece] = match node.op {
+                Op::FREEZE => &[],
+                Op::UNDEF if bits != 1 || bank == Bank::Lanes => &[Piece::Undef { words }],
+                Op::TUPLE => &[Piece::Join { parts: node.len() as u8, bank }, first_result],
+                Op::SLICE => &[Piece::Words { first: node.payload() as u8, words }, first_result],
+                Op::SYMBOL if bank == Bank::Wave => {
+                    cost = cost::SYMBOL;
+                    &[Piece::Symbol(SymbolId(node.payload() as u32)), first_result]
+                }
+                _ => continue,
+            };
+            self.cover.pieces.extend(rest);
+            self.finish_tile(Slot::new(item, bank), Origin::Structure, cost, start);
+        }
+    }
+}
