@@ -6,26 +6,26 @@ use egisel_gcn::{Kind, Modifiers, Opcode, Target};
 use egisel_ir::flat::{self, BlockId, Function, Value};
 use smallvec::{SmallVec, smallvec};
 
+use crate::Selection;
 use crate::cover::{Bank, Cover, Origin, Piece, Slot};
 use crate::demand::{Demand, Need};
 use crate::extract::Extraction;
 use crate::graph::Position;
 use crate::import::Skeleton;
-use crate::place::{hoist, is_remade};
+use crate::place::{Placed, hoist, is_remade};
 
 pub(crate) fn is_vector(input: Input) -> bool {
     matches!(input, Input::WorkItemId(_) | Input::Parameter(_))
 }
 
-/// What selection has decided.
+/// What the emitter reads, apart from what it changes.
 #[derive(Clone, Copy)]
-pub(crate) struct Plan<'a> {
-    pub function: &'a Function,
-    pub target: &'a Target,
-    pub skeleton: &'a Skeleton,
-    pub cover: &'a Cover,
-    pub demands: &'a [Demand],
-    pub extraction: &'a Extraction,
+struct Plan<'a> {
+    function: &'a Function,
+    target: &'a Target,
+    skeleton: &'a Skeleton,
+    cover: &'a Cover,
+    extraction: &'a Extraction,
 }
 
 struct Emitter<'a> {
@@ -45,11 +45,13 @@ struct Emitter<'a> {
 }
 
 pub(crate) fn emit<'a>(
-    plan: Plan<'a>,
-    placed: &[(BlockId, Position, Slot)],
+    function: &'a Function,
+    target: &'a Target,
+    selection: &'a Selection,
     mut sources: Option<&'a mut Vec<Vec<Option<u32>>>>,
 ) -> mir::Function {
-    let function = plan.function;
+    let Selection { skeleton, cover, demands, extraction, placed } = selection;
+    let plan = Plan { function, target, skeleton, cover, extraction };
     let block = |block: &flat::Block| mir::Block {
         predecessors: block.predecessors.iter().map(|from| mir::BlockId(from.0)).collect(),
         loop_header: block.loop_header.map(|header| mir::BlockId(header.0)),
@@ -74,13 +76,13 @@ pub(crate) fn emit<'a>(
         values: vec![None; plan.cover.items.len() * 2],
         inputs: Vec::new(),
         scc: None,
-        roots: plan.demands.iter().zip(&plan.extraction.roots),
+        roots: demands.iter().zip(&plan.extraction.roots),
         sources,
         tile: None,
     };
     // For each block, the phi operands that it supplies: the phi's block and index, and the slot.
     let mut supplies: Vec<Vec<(usize, usize, Slot)>> = vec![Vec::new(); function.blocks.len()];
-    let mut rest = placed;
+    let mut rest = &placed[..];
     let mut terminators = Vec::new();
     for index in 0..function.blocks.len() {
         let here = BlockId(index as u32);
@@ -198,7 +200,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn body(&mut self, mut placed: &[(BlockId, Position, Slot)]) {
+    fn body(&mut self, mut placed: &[Placed]) {
         let function = self.plan.function;
         let body = &function.blocks[self.block.0 as usize].body;
         let start = self.plan.skeleton.starts[self.block.0 as usize];

@@ -18,11 +18,17 @@ mod place;
 mod saturate;
 mod tiling;
 
-use egisel_gcn::{Target, mir};
+use egisel_gcn::{Environment, Target, mir};
 use egisel_ir::{Error, flat};
 use egisel_rule_lang::RuleSet;
 
+use crate::cover::Cover;
+use crate::demand::Demand;
+use crate::extract::Extraction;
+use crate::import::Skeleton;
+use crate::place::Placed;
 use crate::saturate::{Budget, Graph};
+use crate::tiling::Tiler;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -37,22 +43,48 @@ pub fn select(
     target: &Target,
     options: &Options,
 ) -> Result<mir::Function, Error> {
-    let level = usize::from(options.level.min(3));
-    let budget = Budget {
-        depth: [0, 2, 4, 6][level],
-        rounds: [0, 0, 1, 2][level],
-        nodes: 16 * function.nodes.len() + 1000,
-    };
-    let environment = egisel_gcn::Environment::new(target, function.info.float_mode);
-    let mut graph = Graph::new(rules, environment.machine(), budget);
-    let skeleton = import::import(function, &mut graph)?;
+    let environment = Environment::new(target, function.info.float_mode);
+    let mut graph = Graph::new(rules, environment.machine(), options.budget(function));
+    let selection = choose(function, target, options, &mut graph)?;
+    drop(graph);
+    Ok(emit::emit(function, target, &selection, None))
+}
+
+/// What has been decided, before it is written out.
+struct Selection {
+    skeleton: Skeleton,
+    cover: Cover,
+    demands: Vec<Demand>,
+    extraction: Extraction,
+    placed: Vec<Placed>,
+}
+
+fn choose(
+    function: &flat::Function,
+    target: &Target,
+    options: &Options,
+    graph: &mut Graph,
+) -> Result<Selection, Error> {
+    let skeleton = import::import(function, graph)?;
     graph.settle();
-    let mut tiler = tiling::Tiler::new(&mut graph, target, function, &skeleton);
+    let mut tiler = Tiler::new(graph, target, function, &skeleton);
     let demands = demand::cover_demands(function, &skeleton, &mut tiler)?;
     let cover = tiler.cover;
-    drop(graph);
-    let extraction = extract::extract(&cover, &demands, [0, 1, 2, 3][level]);
+    let extraction = extract::extract(&cover, &demands, options.by_level([0, 1, 2, 3]));
     let placed = place::place(function, &skeleton, &cover, &demands, &extraction);
-    let (skeleton, cover, demands, extraction) = (&skeleton, &cover, &demands, &extraction);
-    Ok(emit::emit(emit::Plan { function, target, skeleton, cover, demands, extraction }, &placed, None))
+    Ok(Selection { skeleton, cover, demands, extraction, placed })
+}
+
+impl Options {
+    fn by_level(&self, values: [u32; 4]) -> u32 {
+        values[usize::from(self.level.min(3))]
+    }
+
+    fn budget(&self, function: &flat::Function) -> Budget {
+        Budget {
+            depth: self.by_level([0, 2, 4, 6]),
+            rounds: self.by_level([0, 0, 1, 2]),
+            nodes: 16 * function.nodes.len() + 1000,
+        }
+    }
 }

@@ -67,16 +67,18 @@ pub(crate) fn is_remade(cover: &Cover, extraction: &Extraction, slot: Slot) -> b
         }
 }
 
-/// The values that are computed once, each with its block and the position at which the source
-/// computed it there, in that order. A value that the source computed elsewhere comes last, so it
-/// is emitted when first read.
+/// A value that is computed once, with its block and the position at which the source computed it
+/// there. One that the source computed elsewhere comes last, so it is emitted when first read.
+pub(crate) type Placed = (BlockId, Position, Slot);
+
+/// Places every such value, in order of block and position.
 pub(crate) fn place(
     function: &Function,
     skeleton: &Skeleton,
     cover: &Cover,
     demands: &[Demand],
     extraction: &Extraction,
-) -> Vec<(BlockId, Position, Slot)> {
+) -> Vec<Placed> {
     let dominators = Dominators::new(function);
     let mut latest: Vec<Option<BlockId>> = vec![None; cover.items.len() * 2];
     let read = |latest: &mut [Option<BlockId>], slot: Slot, block: BlockId| {
