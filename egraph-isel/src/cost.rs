@@ -16,6 +16,8 @@ const VECTOR_MEMORY: f32 = 40.0;
 pub(crate) const READ_LANE: f32 = MOVE + 4.0;
 /// A register that has to be next to another is sometimes moved there.
 pub(crate) const JOIN_PART: f32 = 0.125;
+/// The share of its code that a carry is charged: the sum is nearly always wanted too, and pays.
+pub(crate) const SECOND_RESULT: f32 = 0.45;
 /// Fetching the program counter and adding to it.
 pub(crate) const SYMBOL: f32 = 3.0 * MOVE;
 

@@ -4,6 +4,7 @@ use egisel_gcn::abi::{AccessId, Input};
 use egisel_gcn::mir::{self, Class, Instruction, Operand, Reg, Slice};
 use egisel_gcn::{Kind, Modifiers, Opcode, Target};
 use egisel_ir::flat::{self, BlockId, Function, Value};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::Selection;
@@ -28,6 +29,8 @@ struct Plan<'a> {
     extraction: &'a Extraction,
 }
 
+type Computation = (BlockId, Opcode, SmallVec<[Operand; 4]>, Modifiers);
+
 struct Emitter<'a> {
     plan: Plan<'a>,
     out: mir::Function,
@@ -37,6 +40,8 @@ struct Emitter<'a> {
     inputs: Vec<Instruction>,
     /// The condition that SCC holds now.
     scc: Option<(Slot, Operand)>,
+    /// The results of each instruction that gives a value and a carry.
+    twofold: FxHashMap<Computation, SmallVec<[Operand; 2]>>,
     /// The slots that meet the skeleton's demands, in the order in which it makes them.
     roots: std::iter::Zip<std::slice::Iter<'a, Demand>, std::slice::Iter<'a, Slot>>,
     /// When set, the tile behind each instruction, by block.
@@ -76,6 +81,7 @@ pub(crate) fn emit<'a>(
         values: vec![None; plan.cover.items.len() * 2],
         inputs: Vec::new(),
         scc: None,
+        twofold: FxHashMap::default(),
         roots: demands.iter().zip(&plan.extraction.roots),
         sources,
         tile: None,
@@ -458,6 +464,21 @@ impl<'a> Emitter<'a> {
         };
         let classes: SmallVec<[Class; 2]> = def.results.iter().map(class).collect();
         let access = access.filter(|_| def.memory.is_some());
-        self.push(mir::Op::Machine(opcode), &classes, &operands, modifiers, access)
+        let op = mir::Op::Machine(opcode);
+        if !matches!(def.results, [_, second] if second.kind == Kind::Mask) {
+            return self.push(op, &classes, &operands, modifiers, access);
+        }
+        // Two tiles may want its two results.
+        let mut key = (self.block, opcode, operands.clone(), modifiers);
+        if let Some(results) = self.twofold.get(&key) {
+            return results.clone();
+        }
+        let results = self.push(op, &classes, &operands, modifiers, access);
+        self.twofold.insert(key.clone(), results.clone());
+        if let Some(commuted) = def.commuted {
+            key.2.swap(0, 1);
+            self.twofold.insert((key.0, commuted, key.2, modifiers.commuted()), results.clone());
+        }
+        results
     }
 }

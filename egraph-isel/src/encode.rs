@@ -152,6 +152,9 @@ impl Encoder<'_, '_, '_> {
         {
             return None;
         }
+        if matches!(value, Operand::Made(Made::Step { index: 1.., .. })) && self.bank == Bank::Lanes {
+            self.cost *= cost::SECOND_RESULT;
+        }
         if self.tiler.cover.item(slot).bits != 0 {
             let piece = self.in_register(value, self.bank)?;
             self.push(piece);
