@@ -14,7 +14,7 @@ pub(crate) enum Need {
     Effect,
     /// In the bank of the phi that is this item. `repeats` for an operand on a back edge.
     Phi { item: u32, repeats: bool },
-    /// A word for a vector register, into which a scalar or a constant can be moved as it is.
+    /// A value for a vector register, into which a scalar or a constant can be moved as it is.
     Word,
     Scalar,
     Condition { divergent: bool },
@@ -38,14 +38,14 @@ pub(crate) fn cover_demands(
         for &phi in &block.phis {
             let item = tiler.item(skeleton.class(phi));
             wanted.push((phi, Need::Effect, here));
-            for (&arg, &from) in function.nodes[phi.0 as usize].args.iter().zip(&block.predecessors) {
-                if function.nodes[arg.0 as usize].op != Op::Undef {
+            for (&arg, &from) in function.nodes[phi.index()].args.iter().zip(&block.predecessors) {
+                if function.nodes[arg.index()].op != Op::Undef {
                     wanted.push((arg, Need::Phi { item, repeats: from >= here }, from));
                 }
             }
         }
         for &value in &block.body {
-            let node = &function.nodes[value.0 as usize];
+            let node = &function.nodes[value.index()];
             match node.op {
                 Op::Memory(..) | Op::Pinned(_) | Op::CallResult(_) => {
                     wanted.push((value, Need::Effect, here));
@@ -53,6 +53,10 @@ pub(crate) fn cover_demands(
                 Op::Call(callee) => wanted.extend(node.args.iter().enumerate().map(|(place, &arg)| {
                     (arg, if place == 0 && callee.is_none() { Need::Scalar } else { Need::Word }, here)
                 })),
+                Op::Special(_) => {
+                    wanted.extend(node.args.iter().map(|&arg| (arg, Need::Word, here)));
+                    wanted.extend((node.bits != 0).then_some((value, Need::Effect, here)));
+                }
                 _ => {}
             }
         }
@@ -72,7 +76,7 @@ pub(crate) fn cover_demands(
         if !tiler.walk(demand.item) {
             let born = tiler.stuck.map(|item| tiler.cover.items[item as usize].born);
             let culprit = born.and_then(|born| skeleton.value_at(function, born)).unwrap_or(value);
-            let node = &function.nodes[culprit.0 as usize];
+            let node = &function.nodes[culprit.index()];
             let (name, target) = (operators::name(function, node), tiler.target.name);
             return Err(Error::new(node.pos, format!("no rule selects this `{name}` for {target}")));
         }

@@ -1,7 +1,7 @@
 //! Writes the chosen tiles out as machine IR, along the skeleton.
 
 use egisel_gcn::abi::{AccessId, Input};
-use egisel_gcn::mir::{self, Class, Instruction, Operand, Reg, Slice};
+use egisel_gcn::mir::{self, Class, Constraint, Instruction, Operand, Reg, Slice, Special};
 use egisel_gcn::{Kind, Modifiers, Opcode, Target};
 use egisel_ir::flat::{self, BlockId, Function, Value};
 use rustc_hash::FxHashMap;
@@ -171,14 +171,14 @@ impl<'a> Emitter<'a> {
         modifiers: Modifiers,
         access: Option<AccessId>,
     ) -> SmallVec<[Operand; 2]> {
-        if classes.contains(&Class::Scc) || matches!(op, mir::Op::Call(_)) {
+        if classes.contains(&Class::Scc) || matches!(op, mir::Op::Call(_) | mir::Op::Special(_)) {
             self.scc = None;
         }
         let (results, values) = classes.iter().map(|&class| self.register(class)).unzip();
         let instruction = Instruction { op, results, operands: operands.into(), modifiers, access };
-        self.out.blocks[self.block.0 as usize].instructions.push(instruction);
+        self.out.blocks[self.block.index()].instructions.push(instruction);
         if let Some(sources) = &mut self.sources {
-            sources[self.block.0 as usize].push(self.tile);
+            sources[self.block.index()].push(self.tile);
         }
         values
     }
@@ -188,16 +188,16 @@ impl<'a> Emitter<'a> {
     }
 
     fn phis(&mut self, supplies: &mut [Vec<(usize, usize, Slot)>]) {
-        let (function, here) = (self.plan.function, self.block.0 as usize);
+        let (function, here) = (self.plan.function, self.block.index());
         for (index, phi) in function.blocks[here].phis.iter().enumerate() {
-            let node = &function.nodes[phi.0 as usize];
+            let node = &function.nodes[phi.index()];
             let slot = self.next_root();
             let (result, value) = self.register(self.class(slot));
             self.values[slot.index()] = Some((value, self.block));
             for arg in &node.args {
-                if function.nodes[arg.0 as usize].op != flat::Op::Undef {
+                if function.nodes[arg.index()].op != flat::Op::Undef {
                     let (demand, &slot) = self.roots.next().expect("a phi demands its operands");
-                    supplies[demand.block.0 as usize].push((here, index, slot));
+                    supplies[demand.block.index()].push((here, index, slot));
                 }
             }
             let operands = smallvec![Operand::Undef { words: words_of(value) }; node.args.len()];
@@ -208,8 +208,8 @@ impl<'a> Emitter<'a> {
 
     fn body(&mut self, mut placed: &[Placed]) {
         let function = self.plan.function;
-        let body = &function.blocks[self.block.0 as usize].body;
-        let start = self.plan.skeleton.starts[self.block.0 as usize];
+        let body = &function.blocks[self.block.index()].body;
+        let start = self.plan.skeleton.starts[self.block.index()];
         for (index, &value) in body.iter().enumerate() {
             while let [(_, position, slot), rest @ ..] = placed
                 && *position <= start + index as Position
@@ -217,7 +217,7 @@ impl<'a> Emitter<'a> {
                 self.compute(*slot);
                 placed = rest;
             }
-            match function.nodes[value.0 as usize].op {
+            match function.nodes[value.index()].op {
                 flat::Op::Memory(..) | flat::Op::Pinned(_) => {
                     let slot = self.next_root();
                     self.compute(slot);
@@ -226,45 +226,59 @@ impl<'a> Emitter<'a> {
                     self.tile = None;
                     self.push(mir::Op::Fence(sync), &[], &[], Modifiers::NONE, None);
                 }
-                flat::Op::Call(callee) => self.call(callee, value, &body[index + 1..]),
+                flat::Op::Call(callee) => self.call(mir::Op::Call(callee), value, &body[index + 1..]),
+ flat::Op::Special(special) => self.call(mir::Op::Special(special), value, &body[index + 1..]),
                 _ => {}
             }
         }
         placed.iter().for_each(|&(.., slot)| self.compute(slot));
     }
 
-    fn call(&mut self, callee: Option<egisel_gcn::abi::SymbolId>, call: Value, after: &[Value]) {
-        let nodes = &self.plan.function.nodes;
+    /// A call, or an operation that the emitter expands. `after` is the rest of the block.
+    fn call(&mut self, op: mir::Op, call: Value, after: &[Value]) {
+        let function = self.plan.function;
+        let node = &function.nodes[call.index()];
         let mut operands = Vec::new();
-        for place in 0..nodes[call.0 as usize].args.len() {
+        for place in 0..node.args.len() {
             let slot = self.next_root();
             let operand = self.loose(slot);
-            operands.push(if place == 0 && callee.is_none() { self.aligned(operand) } else { operand });
+            let is_callee = place == 0 && op == mir::Op::Call(None);
+            operands.push(if is_callee { self.aligned(operand) } else { operand });
         }
-        let wanted: Vec<u32> = after
-            .iter()
-            .map_while(|value| match nodes[value.0 as usize].op {
-                flat::Op::CallResult(word) => Some(word),
-                _ => None,
-            })
-            .collect();
-        let classes = vec![Class::Vector(1); wanted.iter().max().map_or(0, |&last| last as usize + 1)];
+        // Each result that is used, with its place among all of them.
+        let own = (node.bits != 0).then_some(0);
+        let taken = after.iter().map_while(|value| match function.nodes[value.index()].op {
+            flat::Op::CallResult(place) => Some(place as usize),
+            _ => None,
+        });
+        let used: Vec<_> = own.into_iter().chain(taken).map(|place| (place, self.next_root())).collect();
+        let mut classes: Vec<Class> = match op {
+            mir::Op::Special(Special::Assembly(index)) => {
+                let class = |result: &Constraint| match *result {
+                    Constraint::Register { class, .. } => class,
+                    Constraint::Fixed(_, words) => Class::Vector(words),
+                    Constraint::Tied(_) | Constraint::Immediate => Class::Vector(1),
+                };
+                function.info.assembly[index as usize].results.iter().map(class).collect()
+            }
+            _ => vec![Class::Vector(1); used.iter().map(|&(place, _)| place + 1).max().unwrap_or(0)],
+        };
+        used.iter().for_each(|&(place, slot)| classes[place] = self.class(slot));
         self.tile = None;
-        let results = self.push(mir::Op::Call(callee), &classes, &operands, Modifiers::NONE, None);
-        for word in wanted {
-            let slot = self.next_root();
-            self.values[slot.index()] = Some((results[word as usize], self.block));
+        let results = self.push(op, &classes, &operands, Modifiers::NONE, None);
+        for (place, slot) in used {
+            self.values[slot.index()] = Some((results[place], self.block));
         }
     }
 
     fn terminator_roots(&mut self) -> SmallVec<[(Need, Slot); 1]> {
-        let block = &self.plan.function.blocks[self.block.0 as usize];
+        let block = &self.plan.function.blocks[self.block.index()];
         let count = block.terminator.values().len();
         self.roots.by_ref().take(count).map(|(demand, &slot)| (demand.need, slot)).collect()
     }
 
     fn terminator(&mut self, roots: &[(Need, Slot)]) -> mir::Terminator {
-        match self.plan.function.blocks[self.block.0 as usize].terminator {
+        match self.plan.function.blocks[self.block.index()].terminator {
             flat::Terminator::Jump(to) => mir::Terminator::Jump(mir::BlockId(to.0)),
             flat::Terminator::Branch { then, otherwise, .. } => mir::Terminator::Branch {
                 condition: self.read(roots[0].1),
@@ -351,7 +365,7 @@ impl<'a> Emitter<'a> {
     fn run(&mut self, slot: Slot) -> Operand {
         let Plan { function, cover, extraction, .. } = self.plan;
         let tile = extraction.choice(slot);
-        let node = cover.item(slot).leaf.map(|value| &function.nodes[value.0 as usize]);
+        let node = cover.item(slot).leaf.map(|value| &function.nodes[value.index()]);
         if let (Origin::Given, Some(flat::Op::Input(input))) =
             (cover.tiles[tile as usize].origin, node.map(|node| node.op))
         {

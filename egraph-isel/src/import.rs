@@ -37,7 +37,7 @@ pub(crate) struct Skeleton {
 
 impl Skeleton {
     pub fn class(&self, value: Value) -> Id {
-        self.classes[value.0 as usize].expect("every used value is imported")
+        self.classes[value.index()].expect("every used value is imported")
     }
 
     /// The value of the body at a position.
@@ -49,8 +49,8 @@ impl Skeleton {
 
     /// What a memory access or pinned operation does, as a node for rules to match.
     pub fn effect(&self, graph: &Graph, function: &Function, value: Value) -> Option<Node> {
-        let node = &function.nodes[value.0 as usize];
-        let op = self.operators[value.0 as usize]?;
+        let node = &function.nodes[value.index()];
+        let op = self.operators[value.index()]?;
         let children: SmallVec<[Id; MAX_ARITY]> = node.args.iter().map(|&a| self.class(a)).collect();
         Some(graph::operation(&graph.classes, op, Flags::NONE, &children))
     }
@@ -71,7 +71,7 @@ struct Importer<'a, 'g> {
 fn all_uses(function: &Function) -> impl Iterator<Item = Value> {
     function.blocks.iter().flat_map(|block| {
         let nodes = block.phis.iter().chain(&block.body);
-        let args = nodes.flat_map(|value| &function.nodes[value.0 as usize].args);
+        let args = nodes.flat_map(|value| &function.nodes[value.index()].args);
         args.chain(block.terminator.values()).copied()
     })
 }
@@ -79,7 +79,7 @@ fn all_uses(function: &Function) -> impl Iterator<Item = Value> {
 pub(crate) fn import(function: &Function, graph: &mut Graph) -> Result<Skeleton, Error> {
     let count = function.nodes.len();
     let mut uses = vec![0; count];
-    all_uses(function).for_each(|value| uses[value.0 as usize] += 1);
+    all_uses(function).for_each(|value| uses[value.index()] += 1);
     let skeleton = Skeleton {
         classes: vec![None; count],
         operators: vec![None; count],
@@ -114,12 +114,12 @@ impl Importer<'_, '_> {
 
     /// Constants and inputs need be in no block, and are imported at their first use.
     fn class(&mut self, value: Value) -> Result<Id, Error> {
-        self.skeleton.classes[value.0 as usize].map_or_else(|| self.define(value), Ok)
+        self.skeleton.classes[value.index()].map_or_else(|| self.define(value), Ok)
     }
 
     /// Rules may read an operand twice, so an undefined one must first become some one value.
     fn defined_class(&mut self, value: Value) -> Result<Id, Error> {
-        let node = &self.function.nodes[value.0 as usize];
+        let node = &self.function.nodes[value.index()];
         match node.op {
             flat::Op::Undef if node.bits <= 64 => Ok(self.graph.constant(0, node.bits)),
             _ => self.class(value),
@@ -127,7 +127,7 @@ impl Importer<'_, '_> {
     }
 
     fn define(&mut self, value: Value) -> Result<Id, Error> {
-        let node = &self.function.nodes[value.0 as usize];
+        let node = &self.function.nodes[value.index()];
         let bits = node.bits;
         let id = match node.op {
             flat::Op::Const(constant) => self.graph.constant(constant, bits),
@@ -147,29 +147,29 @@ impl Importer<'_, '_> {
             },
             flat::Op::Memory(..) | flat::Op::Pinned(_) => {
                 let op = self.operators.find(self.graph.rules, self.function, node)?;
-                self.skeleton.operators[value.0 as usize] = Some(op);
+                self.skeleton.operators[value.index()] = Some(op);
                 self.leaf(value, self.graph.classes.analysis.now)
             }
-            flat::Op::Phi | flat::Op::Fence(_) | flat::Op::Call(_) | flat::Op::CallResult(_) => {
+            flat::Op::Phi | flat::Op::Fence(_) | flat::Op::Call(_) | flat::Op::CallResult(_) | flat::Op::Special(_) => {
                 self.leaf(value, self.graph.classes.analysis.now)
             }
         };
         let class = &mut self.graph.classes[id].data;
-        class.uses += self.uses[value.0 as usize];
+        class.uses += self.uses[value.index()];
         class.divergent &= node.divergent;
-        self.skeleton.classes[value.0 as usize] = Some(id);
+        self.skeleton.classes[value.index()] = Some(id);
         Ok(id)
     }
 
     fn leaf(&mut self, value: Value, anchor: Position) -> Id {
-        let flat = &self.function.nodes[value.0 as usize];
+        let flat = &self.function.nodes[value.index()];
         let node = Node::with_payload(Op::LEAF, flat.bits, value.0.into(), &[]);
         let mut class = graph::describe(&mut self.graph.classes, &node);
         (class.anchor, class.divergent) = (anchor, flat.divergent);
-        let effect = self.skeleton.operators[value.0 as usize].is_some();
+        let effect = !matches!(flat.op, flat::Op::Input(_));
         if (1..=64).contains(&flat.bits) {
             let facts = Facts::within(flat.range, flat.trailing_zeros, fact_width(flat.bits));
-            // An effect must still happen, which it would not if its class were a constant.
+            // The skeleton's node is still emitted, and needs a class of its own for that.
             if !(effect && facts.constant().is_some()) {
                 class.facts = facts;
             }
@@ -194,14 +194,14 @@ impl Importer<'_, '_> {
     }
 
     fn pure(&mut self, value: Value) -> Result<Id, Error> {
-        let flat = &self.function.nodes[value.0 as usize];
+        let flat = &self.function.nodes[value.index()];
         let op = self.operators.find(self.graph.rules, self.function, flat)?;
-        self.skeleton.operators[value.0 as usize] = Some(op);
+        self.skeleton.operators[value.index()] = Some(op);
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
         for &arg in &flat.args {
             children.push(self.defined_class(arg)?);
         }
-        let flagged = |value: &Value| self.function.nodes[value.0 as usize].flags.intersects(SPENT);
+        let flagged = |value: &Value| self.function.nodes[value.index()].flags.intersects(SPENT);
         if (flagged(&value) || flat.args.iter().any(flagged))
             && let Some(id) = self.refine(value, op, &children)
         {
@@ -239,8 +239,8 @@ impl Importer<'_, '_> {
 
     fn matches(&self, term: TermId, value: Value, bindings: &mut Bindings) -> bool {
         let (rules, classes) = (self.graph.rules, &self.graph.classes);
-        let node = &self.function.nodes[value.0 as usize];
-        let class = self.skeleton.classes[value.0 as usize].map(|id| classes.find(id));
+        let node = &self.function.nodes[value.index()];
+        let class = self.skeleton.classes[value.index()].map(|id| classes.find(id));
         let constant = class.and_then(|id| classes[id].data.facts.constant());
         match rules.term(term) {
             Term::Var(slot) => {
@@ -253,7 +253,7 @@ impl Importer<'_, '_> {
                 class.is_some_and(|id| bindings.bind(slot, id)) && self.matches(inner, value, bindings)
             }
             Term::Op { op, flags, args } => {
-                if self.skeleton.operators[value.0 as usize] != Some(op) || !node.flags.contains(flags)
+                if self.skeleton.operators[value.index()] != Some(op) || !node.flags.contains(flags)
                 {
                     return false;
                 }

@@ -21,9 +21,9 @@ impl Dominators {
         let mut links = vec![(BlockId(0), BlockId(0), 0)];
         for block in &function.blocks[1..] {
             let parent = block.dominator;
-            let (_, far, depth) = links[parent.0 as usize];
-            let (_, farther, far_depth) = links[far.0 as usize];
-            let even = depth - far_depth == far_depth - links[farther.0 as usize].2;
+            let (_, far, depth) = links[parent.index()];
+            let (_, farther, far_depth) = links[far.index()];
+            let even = depth - far_depth == far_depth - links[farther.index()].2;
             links.push((parent, if even { farther } else { parent }, depth + 1));
         }
         Self { links }
@@ -35,7 +35,7 @@ impl Dominators {
             if a < b {
                 std::mem::swap(&mut a, &mut b);
             }
-            let ((parent, far, depth), other) = (self.links[a.0 as usize], self.links[b.0 as usize]);
+            let ((parent, far, depth), other) = (self.links[a.index()], self.links[b.index()]);
             if depth == other.2 && far != other.1 {
                 (a, b) = (far, other.1);
             } else {
@@ -48,10 +48,10 @@ impl Dominators {
 
 /// `block`, or the preheader of the outermost loop round it that does not hold `anchor`.
 pub(crate) fn hoist(function: &Function, mut block: BlockId, anchor: BlockId) -> BlockId {
-    while let Some(header) = function.blocks[block.0 as usize].loop_header
+    while let Some(header) = function.blocks[block.index()].loop_header
         && anchor < header
     {
-        block = function.blocks[header.0 as usize].dominator;
+        block = function.blocks[header.index()].dominator;
     }
     block
 }

@@ -238,10 +238,15 @@ impl<'a, 'g> Tiler<'a, 'g> {
         if let Some(node) = self.skeleton.effect(self.graph, self.function, value) {
             return self.expand_node(item, node);
         }
-        let node = &self.function.nodes[value.0 as usize];
+        let node = &self.function.nodes[value.index()];
         let banks: &[Bank] = match node.op {
             flat::Op::Phi if !node.divergent && node.bits != 1 => &[Bank::Lanes, Bank::Wave],
             flat::Op::Input(input) if !crate::emit::is_vector(input) => &[Bank::Wave],
+            flat::Op::Special(_) if !node.divergent && node.bits != 1 => &[Bank::Wave],
+            flat::Op::CallResult(_) if !node.divergent && node.bits != 1 => {
+                let is_call = matches!(self.function.nodes[node.args[0].index()].op, flat::Op::Call(_));
+                if is_call { &[Bank::Lanes] } else { &[Bank::Wave] }
+            }
             _ => &[Bank::Lanes],
         };
         for &bank in banks {
