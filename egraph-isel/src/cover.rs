@@ -69,17 +69,34 @@ pub(crate) struct Item {
 pub(crate) enum Piece {
     Slot(Slot),
     /// An index into [`Cover::constants`].
-    Const { index: u32, words: u8 },
-    Undef { words: u8 },
+    Const {
+        index: u32,
+        words: u8,
+    },
+    Undef {
+        words: u8,
+    },
     /// A result of an earlier step; instructions, joins, words and copies each count as one step.
-    Result { step: u16, index: u8 },
+    Result {
+        step: u16,
+        index: u8,
+    },
     Off,
     Exec,
     /// `modifiers` is an index into [`Cover::modifiers`].
-    Instruction { opcode: Opcode, modifiers: u32 },
-    Join { parts: u8, bank: Bank },
+    Instruction {
+        opcode: Opcode,
+        modifiers: u32,
+    },
+    Join {
+        parts: u8,
+        bank: Bank,
+    },
     /// Part of its operand, at no cost.
-    Words { first: u8, words: u8 },
+    Words {
+        first: u8,
+        words: u8,
+    },
     /// Its operand, in the tile's bank.
     Copy,
     Symbol(SymbolId),

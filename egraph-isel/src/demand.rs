@@ -13,11 +13,16 @@ pub(crate) enum Need {
     /// It happens here, once, in whichever bank suits it.
     Effect,
     /// In the bank of the phi that is this item. `repeats` for an operand on a back edge.
-    Phi { item: u32, repeats: bool },
+    Phi {
+        item: u32,
+        repeats: bool,
+    },
     /// A value for a vector register, into which a scalar or a constant can be moved as it is.
     Word,
     Scalar,
-    Condition { divergent: bool },
+    Condition {
+        divergent: bool,
+    },
 }
 
 pub(crate) struct Demand {
@@ -50,9 +55,15 @@ pub(crate) fn cover_demands(
                 Op::Memory(..) | Op::Pinned(_) | Op::CallResult(_) => {
                     wanted.push((value, Need::Effect, here));
                 }
-                Op::Call(callee) => wanted.extend(node.args.iter().enumerate().map(|(place, &arg)| {
-                    (arg, if place == 0 && callee.is_none() { Need::Scalar } else { Need::Word }, here)
-                })),
+                Op::Call(callee) => {
+                    wanted.extend(node.args.iter().enumerate().map(|(place, &arg)| {
+                        (
+                            arg,
+                            if place == 0 && callee.is_none() { Need::Scalar } else { Need::Word },
+                            here,
+                        )
+                    }))
+                }
                 Op::Special(_) => {
                     wanted.extend(node.args.iter().map(|&arg| (arg, Need::Word, here)));
                     wanted.extend((node.bits != 0).then_some((value, Need::Effect, here)));
@@ -65,12 +76,15 @@ pub(crate) fn cover_demands(
                 let divergent = function.nodes[condition.0 as usize].divergent;
                 wanted.push((condition, Need::Condition { divergent }, here));
             }
-            Terminator::Return(words) => wanted.extend(words.iter().map(|&w| (w, Need::Word, here))),
+            Terminator::Return(words) => {
+                wanted.extend(words.iter().map(|&w| (w, Need::Word, here)))
+            }
             Terminator::Jump(_) | Terminator::Unreachable => {}
         }
     }
     // Tiling adds to the graph, so each root gets its item before any of that.
-    let demand = |&(value, need, block)| Demand { item: tiler.item(skeleton.class(value)), need, block };
+    let demand =
+        |&(value, need, block)| Demand { item: tiler.item(skeleton.class(value)), need, block };
     let demands: Vec<Demand> = wanted.iter().map(demand).collect();
     for (demand, &(value, ..)) in demands.iter().zip(&wanted) {
         if !tiler.walk(demand.item) {
@@ -78,7 +92,10 @@ pub(crate) fn cover_demands(
             let culprit = born.and_then(|born| skeleton.value_at(function, born)).unwrap_or(value);
             let node = &function.nodes[culprit.index()];
             let (name, target) = (operators::name(function, node), tiler.target.name);
-            return Err(Error::new(node.pos, format!("no rule selects this `{name}` for {target}")));
+            return Err(Error::new(
+                node.pos,
+                format!("no rule selects this `{name}` for {target}"),
+            ));
         }
     }
     Ok(demands)

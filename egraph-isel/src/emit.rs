@@ -104,7 +104,8 @@ pub(crate) fn emit<'a>(
         (emitter.block, emitter.scc) = (BlockId(index as u32), None);
         for (block, phi, slot) in supplies {
             let operand = emitter.loose(slot);
-            let from = function.blocks[block].predecessors.iter().position(|p| p.0 as usize == index);
+            let from =
+                function.blocks[block].predecessors.iter().position(|p| p.0 as usize == index);
             emitter.out.blocks[block].phis[phi].operands[from.expect("a predecessor")] = operand;
         }
         emitter.out.blocks[index].terminator = emitter.terminator(&roots);
@@ -118,9 +119,9 @@ pub(crate) fn emit<'a>(
 
 fn words_of(operand: Operand) -> u8 {
     match operand {
-        Operand::Reg(Slice { words, .. }) | Operand::Const { words, .. } | Operand::Undef { words } => {
-            words
-        }
+        Operand::Reg(Slice { words, .. })
+        | Operand::Const { words, .. }
+        | Operand::Undef { words } => words,
         Operand::Exec => 2,
         Operand::Off => 0,
     }
@@ -226,8 +227,12 @@ impl<'a> Emitter<'a> {
                     self.tile = None;
                     self.push(mir::Op::Fence(sync), &[], &[], Modifiers::NONE, None);
                 }
-                flat::Op::Call(callee) => self.call(mir::Op::Call(callee), value, &body[index + 1..]),
- flat::Op::Special(special) => self.call(mir::Op::Special(special), value, &body[index + 1..]),
+                flat::Op::Call(callee) => {
+                    self.call(mir::Op::Call(callee), value, &body[index + 1..])
+                }
+                flat::Op::Special(special) => {
+                    self.call(mir::Op::Special(special), value, &body[index + 1..])
+                }
                 _ => {}
             }
         }
@@ -251,7 +256,8 @@ impl<'a> Emitter<'a> {
             flat::Op::CallResult(place) => Some(place as usize),
             _ => None,
         });
-        let used: Vec<_> = own.into_iter().chain(taken).map(|place| (place, self.next_root())).collect();
+        let used: Vec<_> =
+            own.into_iter().chain(taken).map(|place| (place, self.next_root())).collect();
         let mut classes: Vec<Class> = match op {
             mir::Op::Special(Special::Assembly(index)) => {
                 let class = |result: &Constraint| match *result {
@@ -261,7 +267,9 @@ impl<'a> Emitter<'a> {
                 };
                 function.info.assembly[index as usize].results.iter().map(class).collect()
             }
-            _ => vec![Class::Vector(1); used.iter().map(|&(place, _)| place + 1).max().unwrap_or(0)],
+            _ => {
+                vec![Class::Vector(1); used.iter().map(|&(place, _)| place + 1).max().unwrap_or(0)]
+            }
         };
         used.iter().for_each(|&(place, slot)| classes[place] = self.class(slot));
         self.tile = None;
@@ -409,7 +417,8 @@ impl<'a> Emitter<'a> {
                     smallvec![self.pseudo(mir::Op::Copy, self.class(slot), &source)]
                 }
                 Piece::Symbol(symbol) => {
-                    let (op, classes) = (mir::Op::SymbolAddress(symbol), [Class::Scalar(2), Class::Scc]);
+                    let (op, classes) =
+                        (mir::Op::SymbolAddress(symbol), [Class::Scalar(2), Class::Scc]);
                     self.tile = Some(tile);
                     self.push(op, &classes, &[], Modifiers::NONE, None)
                 }
@@ -449,7 +458,8 @@ impl<'a> Emitter<'a> {
 
     fn join(&mut self, parts: &[Operand], bank: Bank) -> Operand {
         let words = parts.iter().map(|&part| words_of(part)).sum();
-        let vector = |slice: &Slice| matches!(self.out.classes[slice.reg.0 as usize], Class::Vector(_));
+        let vector =
+            |slice: &Slice| matches!(self.out.classes[slice.reg.0 as usize], Class::Vector(_));
         match contiguous(parts).filter(|whole| vector(whole) == (bank == Bank::Lanes)) {
             Some(whole) => Operand::Reg(whole),
             None if bank == Bank::Lanes => self.pseudo(mir::Op::Join, Class::Vector(words), parts),

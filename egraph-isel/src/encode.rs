@@ -152,7 +152,8 @@ impl Encoder<'_, '_, '_> {
         {
             return None;
         }
-        if matches!(value, Operand::Made(Made::Step { index: 1.., .. })) && self.bank == Bank::Lanes {
+        if matches!(value, Operand::Made(Made::Step { index: 1.., .. })) && self.bank == Bank::Lanes
+        {
             self.cost *= cost::SECOND_RESULT;
         }
         if self.tiler.cover.item(slot).bits != 0 {
@@ -169,7 +170,9 @@ impl Encoder<'_, '_, '_> {
     fn of_class(&mut self, class: Id) -> Operand {
         let data = &self.tiler.graph.classes[class].data;
         match data.facts.constant() {
-            Some(value) => Operand::Const(self.tiler.cover.register_value(value, data.bits), data.bits),
+            Some(value) => {
+                Operand::Const(self.tiler.cover.register_value(value, data.bits), data.bits)
+            }
             None => Operand::Item(self.tiler.item(class)),
         }
     }
@@ -197,13 +200,17 @@ impl Encoder<'_, '_, '_> {
                     let field = Field::ALL[modifier.field as usize];
                     let classes = &self.tiler.graph.classes;
                     let value = compute(classes, modifier.value, &self.found.bindings) as i64;
-                    field.range(opcode, self.tiler.target).filter(|range| range.contains(&value))?;
+                    field
+                        .range(opcode, self.tiler.target)
+                        .filter(|range| range.contains(&value))?;
                     fields.set(field, value);
                 }
                 self.instruction(opcode, operands, fields)?
             }
             Term::Result(index, inner) => {
-                let Operand::Made(Made::Step { step, .. }) = self.operand(inner)? else { return None };
+                let Operand::Made(Made::Step { step, .. }) = self.operand(inner)? else {
+                    return None;
+                };
                 let (_, result) = self.tiler.deciding_result(term)?;
                 Made::Step { step, index, vector: result.kind == Kind::Vgpr }
             }
@@ -251,11 +258,14 @@ impl Encoder<'_, '_, '_> {
     /// An operand as a register; fails for a divergent value in a scalar one.
     fn in_register(&mut self, operand: Operand, bank: Bank) -> Option<Piece> {
         let item = match operand {
-            Operand::Made(Made::Step { step, index, .. }) => return Some(Piece::Result { step, index }),
+            Operand::Made(Made::Step { step, index, .. }) => {
+                return Some(Piece::Result { step, index });
+            }
             Operand::Made(Made::Other(piece)) => return Some(piece),
             Operand::Item(item) => item,
             Operand::Const(value, bits) => {
-                let class = self.tiler.graph.constant(if bits == 1 { value & 1 } else { value }, bits);
+                let class =
+                    self.tiler.graph.constant(if bits == 1 { value & 1 } else { value }, bits);
                 self.tiler.item(class)
             }
         };
@@ -266,7 +276,9 @@ impl Encoder<'_, '_, '_> {
     /// A float source, looking through the negation or absolute value that a modifier can do.
     fn float_source(&mut self, term: TermId, bit: u8, modifiers: &mut Modifiers) -> Operand {
         let class = self.class(term);
-        let Some((inner, neg, abs)) = self.tiler.modified(class) else { return self.of_class(class) };
+        let Some((inner, neg, abs)) = self.tiler.modified(class) else {
+            return self.of_class(class);
+        };
         if modifiers.abs & bit == 0 {
             modifiers.neg ^= if neg { bit } else { 0 };
             modifiers.abs |= if abs { bit } else { 0 };
@@ -274,13 +286,19 @@ impl Encoder<'_, '_, '_> {
         self.of_class(inner)
     }
 
-    fn instruction(&mut self, opcode: Opcode, terms: &[TermId], mut fields: Modifiers) -> Option<Made> {
+    fn instruction(
+        &mut self,
+        opcode: Opcode,
+        terms: &[TermId],
+        mut fields: Modifiers,
+    ) -> Option<Made> {
         let (def, target, rules) = (opcode.def(), self.tiler.target, self.tiler.graph.rules);
         let modifiable = Field::Abs.range(opcode, target).map_or(0, |range| *range.end() as u8);
         let mut operands: SmallVec<[Operand; 4]> = SmallVec::new();
         for (index, (&term, source)) in terms.iter().zip(def.sources).enumerate() {
             let float = modifiable >> index & 1 != 0 && source.number == Number::Float;
-            let whole = rules.bits(term) == source.bits && fields.src_sel == Modifiers::NONE.src_sel;
+            let whole =
+                rules.bits(term) == source.bits && fields.src_sel == Modifiers::NONE.src_sel;
             operands.push(if float && whole && !is_code(rules.term(term)) {
                 self.float_source(term, 1 << index, &mut fields)
             } else {
@@ -292,7 +310,9 @@ impl Encoder<'_, '_, '_> {
         for ((&operand, source), slot) in operands.iter().zip(sources).zip(def.sources) {
             if slot.kind == Kind::Scc {
                 match operand {
-                    Operand::Made(Made::Step { step, .. }) if self.last_scc_writer != Some(step) => {
+                    Operand::Made(Made::Step { step, .. })
+                        if self.last_scc_writer != Some(step) =>
+                    {
                         return None;
                     }
                     Operand::Made(_) => {}
@@ -407,11 +427,18 @@ impl Encoder<'_, '_, '_> {
         Some((sources, best))
     }
 
-    fn best_fit(&self, opcode: Opcode, sources: &[Source], fields: &Modifiers) -> Option<(Fit, bool)> {
+    fn best_fit(
+        &self,
+        opcode: Opcode,
+        sources: &[Source],
+        fields: &Modifiers,
+    ) -> Option<(Fit, bool)> {
         let target = self.tiler.target;
         let plain = fit(target, opcode, sources, fields).ok();
         let commuted = opcode.def().commuted.filter(|_| {
-            sources[0] == Source::Vgpr && sources[1] != Source::Vgpr && plain.is_none_or(|f| f.bytes > 4)
+            sources[0] == Source::Vgpr
+                && sources[1] != Source::Vgpr
+                && plain.is_none_or(|f| f.bytes > 4)
         });
         let swapped = commuted.and_then(|commuted| {
             let mut sources: SmallVec<[Source; 4]> = sources.into();

@@ -49,7 +49,8 @@ struct Extractor<'a> {
 /// `passes` is the number of refinements.
 pub(crate) fn extract(cover: &Cover, demands: &[Demand], passes: u32) -> Extraction {
     let slots = cover.items.len() * 2;
-    let chosen = Extraction { choices: vec![NONE; slots], references: vec![0; slots], roots: Vec::new() };
+    let chosen =
+        Extraction { choices: vec![NONE; slots], references: vec![0; slots], roots: Vec::new() };
     let homes = vec![None; cover.items.len()];
     let mut extractor = Extractor { cover, chosen, homes, journal: Vec::new(), stack: Vec::new() };
     extractor.first_choice(demands);
@@ -111,7 +112,8 @@ impl Extractor<'_> {
             }
         }
         let sharers = cover.items.iter().zip(readers).map(|(item, (readers, _))| {
-            (if item.uses > 0 && item.constant.is_none() { item.uses } else { readers.max(1) }) as f32
+            (if item.uses > 0 && item.constant.is_none() { item.uses } else { readers.max(1) })
+                as f32
         });
         sharers.collect()
     }
@@ -132,7 +134,8 @@ impl Extractor<'_> {
                     copies[bank] = tile;
                     continue;
                 }
-                let flow = own(tile) + cover.leaves(tile).map(|leaf| flows[leaf.index()]).sum::<f64>();
+                let flow =
+                    own(tile) + cover.leaves(tile).map(|leaf| flows[leaf.index()]).sum::<f64>();
                 if flow < best[bank].0 {
                     best[bank] = (flow, tile);
                 }
@@ -149,7 +152,8 @@ impl Extractor<'_> {
                 best[dearer] = (least + own(copies[dearer]), copies[dearer]);
             }
             // What lies beneath a value that the source shares is paid for whatever one user does.
-            let paid = if item.uses > 1 && item.leaf.is_none() { least - own(cheapest) } else { 0.0 };
+            let paid =
+                if item.uses > 1 && item.leaf.is_none() { least - own(cheapest) } else { 0.0 };
             for bank in [Bank::Lanes, Bank::Wave] {
                 let (slot, (flow, tile)) = (Slot::new(index, bank), best[bank as usize]);
                 let shares = if cover.is_scc(slot) { 1.0 } else { sharers[index as usize] };
@@ -247,9 +251,11 @@ impl Extractor<'_> {
             let added = self.count(true, limit);
             self.stack.extend(self.cover.leaves(old));
             let freed = self.count(false, limit);
-            let runs = if self.cover.is_scc(slot) { self.chosen.references[slot.index()] } else { 1 };
+            let runs =
+                if self.cover.is_scc(slot) { self.chosen.references[slot.index()] } else { 1 };
             let own = (self.tile_cost(tile) - self.tile_cost(old)) * runs as f32;
-            change = change.zip(added.zip(freed)).map(|(sum, (added, freed))| sum + own + added - freed);
+            change =
+                change.zip(added.zip(freed)).map(|(sum, (added, freed))| sum + own + added - freed);
             if change.is_none() {
                 break;
             }
@@ -292,7 +298,8 @@ impl Extractor<'_> {
 
     /// What a tile would add, if its operands that are not yet computed needed nothing more.
     fn first_cost(&self, tile: u32, free: Slot) -> f32 {
-        let new = self.cover.leaves(tile).filter(|&leaf| leaf != free && !self.chosen.is_needed(leaf));
+        let new =
+            self.cover.leaves(tile).filter(|&leaf| leaf != free && !self.chosen.is_needed(leaf));
         self.tile_cost(tile) + new.map(|leaf| self.tile_cost(self.chosen.choice(leaf))).sum::<f32>()
     }
 
@@ -307,7 +314,8 @@ impl Extractor<'_> {
                 let given = cover.leaves(self.chosen.choice(user)).filter(|&leaf| {
                     (2..=GROUP as u32).contains(&self.chosen.references[leaf.index()])
                         && self.tile_cost(self.chosen.choice(leaf)) >= cost::MOVE
-                        && !(cover.item(leaf).leaf.is_some() && !self.is_copy(self.chosen.choice(leaf)))
+                        && !(cover.item(leaf).leaf.is_some()
+                            && !self.is_copy(self.chosen.choice(leaf)))
                         && cover.leaves(tile).all(|other| other != leaf)
                 });
                 moves.extend(taken.chain(given).map(|value| (value, user, tile)));

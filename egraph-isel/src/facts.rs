@@ -50,7 +50,10 @@ impl Facts {
         let both = Self {
             maybe: self.maybe & other.maybe,
             ones: self.ones | other.ones,
-            unsigned: (self.unsigned.0.max(other.unsigned.0), self.unsigned.1.min(other.unsigned.1)),
+            unsigned: (
+                self.unsigned.0.max(other.unsigned.0),
+                self.unsigned.1.min(other.unsigned.1),
+            ),
             signed: (self.signed.0.max(other.signed.0), self.signed.1.min(other.signed.1)),
         };
         *self = both.tightened(width);
@@ -88,7 +91,10 @@ impl Facts {
         Self {
             maybe: self.maybe | other.maybe,
             ones: self.ones & other.ones,
-            unsigned: (self.unsigned.0.min(other.unsigned.0), self.unsigned.1.max(other.unsigned.1)),
+            unsigned: (
+                self.unsigned.0.min(other.unsigned.0),
+                self.unsigned.1.max(other.unsigned.1),
+            ),
             signed: (self.signed.0.min(other.signed.0), self.signed.1.max(other.signed.1)),
         }
     }
@@ -200,14 +206,16 @@ fn transfer(node: &Node, a: &Facts, b: &Facts, c: &Facts) -> Facts {
         }
         Add => {
             out.add_bits((a.ones, a.maybe), (b.ones, b.maybe), 0);
-            for (a, b) in [(a.wide_unsigned(), b.wide_unsigned()), (a.wide_signed(), b.wide_signed())]
+            for (a, b) in
+                [(a.wide_unsigned(), b.wide_unsigned()), (a.wide_signed(), b.wide_signed())]
             {
                 out.bound(a.0 + b.0, a.1 + b.1, width);
             }
         }
         Sub => {
             out.add_bits((a.ones, a.maybe), (!b.maybe, !b.ones), 1);
-            for (a, b) in [(a.wide_unsigned(), b.wide_unsigned()), (a.wide_signed(), b.wide_signed())]
+            for (a, b) in
+                [(a.wide_unsigned(), b.wide_unsigned()), (a.wide_signed(), b.wide_signed())]
             {
                 out.bound(a.0 - b.1, a.1 - b.0, width);
             }
@@ -215,7 +223,8 @@ fn transfer(node: &Node, a: &Facts, b: &Facts, c: &Facts) -> Facts {
         Mul => {
             let zeros = a.maybe.trailing_zeros() + b.maybe.trailing_zeros();
             out.maybe &= all.checked_shl(zeros).unwrap_or(0);
-            for (a, b) in [(a.wide_unsigned(), b.wide_unsigned()), (a.wide_signed(), b.wide_signed())]
+            for (a, b) in
+                [(a.wide_unsigned(), b.wide_unsigned()), (a.wide_signed(), b.wide_signed())]
             {
                 if let Some((low, high)) = product(a, b) {
                     out.bound(low, high, width);
@@ -355,8 +364,9 @@ mod tests {
     fn facts_admit_every_result() {
         use Prim::*;
         let prims = [
-            Not, And, Or, Xor, Add, Sub, Mul, UMulH, SMulH, UDiv, URem, SDiv, SRem, Shl, LShr, AShr,
-            Zext, Sext, Trunc, Popcount, Clz, Ctz, UMin, UMax, SMin, SMax, Eq, ULt, SLt, FAbs,
+            Not, And, Or, Xor, Add, Sub, Mul, UMulH, SMulH, UDiv, URem, SDiv, SRem, Shl, LShr,
+            AShr, Zext, Sext, Trunc, Popcount, Clz, Ctz, UMin, UMax, SMin, SMax, Eq, ULt, SLt,
+            FAbs,
         ];
         let mut random = Random(1);
         for round in 0..300_000 {

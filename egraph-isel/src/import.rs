@@ -51,7 +51,8 @@ impl Skeleton {
     pub fn effect(&self, graph: &Graph, function: &Function, value: Value) -> Option<Node> {
         let node = &function.nodes[value.index()];
         let op = self.operators[value.index()]?;
-        let children: SmallVec<[Id; MAX_ARITY]> = node.args.iter().map(|&a| self.class(a)).collect();
+        let children: SmallVec<[Id; MAX_ARITY]> =
+            node.args.iter().map(|&a| self.class(a)).collect();
         Some(graph::operation(&graph.classes, op, Flags::NONE, &children))
     }
 }
@@ -150,9 +151,11 @@ impl Importer<'_, '_> {
                 self.skeleton.operators[value.index()] = Some(op);
                 self.leaf(value, self.graph.classes.analysis.now)
             }
-            flat::Op::Phi | flat::Op::Fence(_) | flat::Op::Call(_) | flat::Op::CallResult(_) | flat::Op::Special(_) => {
-                self.leaf(value, self.graph.classes.analysis.now)
-            }
+            flat::Op::Phi
+            | flat::Op::Fence(_)
+            | flat::Op::Call(_)
+            | flat::Op::CallResult(_)
+            | flat::Op::Special(_) => self.leaf(value, self.graph.classes.analysis.now),
         };
         let class = &mut self.graph.classes[id].data;
         class.uses += self.uses[value.index()];
@@ -180,7 +183,11 @@ impl Importer<'_, '_> {
     fn structural(&mut self, op: Op, flat: &flat::Node, payload: u64) -> Result<Id, Error> {
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
         for &arg in &flat.args {
-            children.push(if op == Op::FREEZE { self.defined_class(arg) } else { self.class(arg) }?);
+            children.push(if op == Op::FREEZE {
+                self.defined_class(arg)
+            } else {
+                self.class(arg)
+            }?);
         }
         let node = match op {
             Op::TUPLE => Node::new(op, flat.bits, Flags::NONE, &children),
@@ -246,11 +253,14 @@ impl Importer<'_, '_> {
             Term::Var(slot) => {
                 node.op != flat::Op::Undef && class.is_some_and(|id| bindings.bind(slot, id))
             }
-            Term::Const(slot) => constant.is_some() && class.is_some_and(|id| bindings.bind(slot, id)),
+            Term::Const(slot) => {
+                constant.is_some() && class.is_some_and(|id| bindings.bind(slot, id))
+            }
             Term::Literal(literal) => constant == Some(literal),
             // The root has no class yet, so a rule that names it cannot be used here.
             Term::As(slot, inner) => {
-                class.is_some_and(|id| bindings.bind(slot, id)) && self.matches(inner, value, bindings)
+                class.is_some_and(|id| bindings.bind(slot, id))
+                    && self.matches(inner, value, bindings)
             }
             Term::Op { op, flags, args } => {
                 if self.skeleton.operators[value.index()] != Some(op) || !node.flags.contains(flags)

@@ -251,7 +251,10 @@ impl Search<'_, '_> {
             if commutative && node.children()[0] != node.children()[1] {
                 let mut swapped = *node;
                 swapped.children_mut().swap(0, 1);
-                self.solve(&Goal { terms, classes: swapped.children(), rest: Some(rest) }, bindings);
+                self.solve(
+                    &Goal { terms, classes: swapped.children(), rest: Some(rest) },
+                    bindings,
+                );
             }
         }
     }

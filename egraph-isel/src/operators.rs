@@ -17,7 +17,12 @@ pub(crate) struct Operators {
 }
 
 impl Operators {
-    pub fn find(&mut self, rules: &RuleSet, function: &Function, node: &Node) -> Result<OpId, Error> {
+    pub fn find(
+        &mut self,
+        rules: &RuleSet,
+        function: &Function,
+        node: &Node,
+    ) -> Result<OpId, Error> {
         let width = |arg: &egisel_ir::flat::Value| function.nodes[arg.index()].bits;
         let mut args = [0; MAX_ARITY];
         args.iter_mut().zip(&node.args).for_each(|(bits, arg)| *bits = width(arg));

@@ -104,8 +104,13 @@ pub(crate) fn place(
             let pinned = item.leaf.is_some() && origin(slot) != Origin::Copy;
             let block = if pinned { anchor } else { hoist(function, last, anchor) };
             if !pinned && !is_remade(cover, extraction, slot) {
-                let here = skeleton.blocks[item.born as usize] == block && origin(slot) != Origin::Copy;
-                placed.push((block, if here { item.born.max(item.anchor) } else { Position::MAX }, slot));
+                let here =
+                    skeleton.blocks[item.born as usize] == block && origin(slot) != Origin::Copy;
+                placed.push((
+                    block,
+                    if here { item.born.max(item.anchor) } else { Position::MAX },
+                    slot,
+                ));
             }
             let block = if cover.is_scc(slot) { last } else { block };
             cover.leaves(extraction.choice(slot)).for_each(|leaf| read(&mut latest, leaf, block));

@@ -139,7 +139,8 @@ impl<'a> Graph<'a> {
             if let Term::As(slot, _) = self.rules.term(definition.pattern) {
                 bindings.bind(slot, id);
             }
-            let other = self.build_at(definition.result, &bindings, depth + 1, &mut SmallVec::new());
+            let other =
+                self.build_at(definition.result, &bindings, depth + 1, &mut SmallVec::new());
             self.union(id, other);
             self.record(rule, id, before);
         }

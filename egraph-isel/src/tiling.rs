@@ -52,8 +52,11 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let unary = rules.operators().filter(|&op| rules.operator(op).args.len() == 1);
         let modifier_operators = unary
             .filter(|&op| {
-                let results = rules.rules_for(op, Kind::Select).iter().map(|&r| rules.rule(r).result);
-                results.map(|term| rules.term(term)).any(|term| matches!(term, Term::Modified { .. }))
+                let results =
+                    rules.rules_for(op, Kind::Select).iter().map(|&r| rules.rule(r).result);
+                results
+                    .map(|term| rules.term(term))
+                    .any(|term| matches!(term, Term::Modified { .. }))
             })
             .fold(0, |summary, op| summary | Op::from(op).summary_bit());
         Self {
@@ -161,7 +164,8 @@ impl<'a, 'g> Tiler<'a, 'g> {
     /// Makes the pieces from `start` on a tile, unless it reads something that is defined too late.
     pub fn finish_tile(&mut self, slot: Slot, origin: Origin, cost: f32, start: usize) {
         let anchor = self.cover.item(slot).anchor;
-        let late = |piece: &Piece| matches!(piece, Piece::Slot(s) if self.cover.item(*s).anchor > anchor);
+        let late =
+            |piece: &Piece| matches!(piece, Piece::Slot(s) if self.cover.item(*s).anchor > anchor);
         if self.cover.pieces[start..].iter().any(late) {
             self.cover.pieces.truncate(start);
         } else {
@@ -199,7 +203,8 @@ impl<'a, 'g> Tiler<'a, 'g> {
 
     fn expand(&mut self, item: u32) {
         let first = self.cover.tiles.len() as u32;
-        let &Item { class, constant, leaf, bits, divergent, born, .. } = &self.cover.items[item as usize];
+        let &Item { class, constant, leaf, bits, divergent, born, .. } =
+            &self.cover.items[item as usize];
         let [lanes, wave] = [Bank::Lanes, Bank::Wave].map(|bank| Slot::new(item, bank));
         let words = self.cover.words(bits);
         self.graph.classes.analysis.now = born;
@@ -224,10 +229,14 @@ impl<'a, 'g> Tiler<'a, 'g> {
         if !divergent && bits != 0 {
             let (to_lanes, to_wave) = match bits {
                 1 => (cost::MOVE, cost::MOVE),
-                _ => ((cost::MOVE + cost::VECTOR) * f32::from(words), cost::READ_LANE * f32::from(words)),
+                _ => (
+                    (cost::MOVE + cost::VECTOR) * f32::from(words),
+                    cost::READ_LANE * f32::from(words),
+                ),
             };
             for (slot, cost) in [(lanes, to_lanes), (wave, to_wave)] {
-                let code = [Piece::Slot(slot.twin()), Piece::Copy, Piece::Result { step: 0, index: 0 }];
+                let code =
+                    [Piece::Slot(slot.twin()), Piece::Copy, Piece::Result { step: 0, index: 0 }];
                 self.tile(slot, Origin::Copy, cost, &code);
             }
         }
@@ -244,7 +253,8 @@ impl<'a, 'g> Tiler<'a, 'g> {
             flat::Op::Input(input) if !crate::emit::is_vector(input) => &[Bank::Wave],
             flat::Op::Special(_) if !node.divergent && node.bits != 1 => &[Bank::Wave],
             flat::Op::CallResult(_) if !node.divergent && node.bits != 1 => {
-                let is_call = matches!(self.function.nodes[node.args[0].index()].op, flat::Op::Call(_));
+                let is_call =
+                    matches!(self.function.nodes[node.args[0].index()].op, flat::Op::Call(_));
                 if is_call { &[Bank::Lanes] } else { &[Bank::Wave] }
             }
             _ => &[Bank::Lanes],
@@ -265,8 +275,10 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let rules = self.graph.rules;
         let wanted = |rule| {
             let result = rules.rule(rule).result;
-            let scalar = || matches!(self.deciding_result(result), Some((Unit::Salu | Unit::Smem, _)));
-            !(matches!(rules.term(result), Term::Modified { .. }) || divergent && bits > 1 && scalar())
+            let scalar =
+                || matches!(self.deciding_result(result), Some((Unit::Salu | Unit::Smem, _)));
+            !(matches!(rules.term(result), Term::Modified { .. })
+                || divergent && bits > 1 && scalar())
         };
         for kind in [Kind::Refine, Kind::Select] {
             matcher.search(&self.graph.classes, &root, kind, wanted, &mut matches);
