@@ -35,9 +35,10 @@ mod users;
 
 pub use plan::Plan;
 
-use crate::{Error, FuncId, Result, flat};
+use crate::{Error, FuncId, Pos, Result, flat};
 use egisel_gcn::abi::Convention;
 use shape::Shape;
+use translate::Places;
 
 /// Each round of promotion can uncover allocas whose addresses were kept in others.
 const PROMOTION_ROUNDS: usize = 4;
@@ -45,8 +46,21 @@ const PROMOTION_ROUNDS: usize = 4;
 impl Plan<'_> {
     /// Lowers one of [`Plan::functions`].
     pub fn lower(&self, id: FuncId) -> Result<flat::Function> {
+        // Operands that must be uniform nearly always are, so that is tried first.
+        let mut looped = Places::These(Vec::new());
+        loop {
+            looped = match (self.attempt(id, &looped)?, looped) {
+                (Ok(function), _) => return Ok(function),
+                (Err(found), Places::These(known)) if known.is_empty() => Places::These(found),
+                _ => Places::All,
+            };
+        }
+    }
+
+    /// Gives up with the places of instructions that have to be among `looped`, but are not.
+    fn attempt(&self, id: FuncId, looped: &Places) -> Result<Result<flat::Function, Vec<Pos>>> {
         let mut info = self.info(id)?;
-        let (mut graph, places) = translate::translate(self, id, &mut info)?;
+        let (mut graph, places) = translate::translate(self, id, &mut info, looped)?;
         let g = &mut graph;
         g.simplify();
         origin::trace_addresses(g);
@@ -80,6 +94,10 @@ impl Plan<'_> {
             clobber::mark_unclobbered(g, &shape);
         }
         divergence::analyse(g, &shape);
+        let unmet = divergence::unmet_demands(g, &places);
+        if !unmet.is_empty() && !matches!(looped, Places::All) {
+            return Ok(Err(unmet));
+        }
         if self.optimize && branches::remove_branches(g, &shape) {
             g.simplify();
             shape = Shape::impose(g);
@@ -88,6 +106,6 @@ impl Plan<'_> {
         finish::fit_results(g);
         let function = finish::finish(graph, &shape, &places, info);
         debug_assert_eq!(function.validate(), Ok(()), "in `{}`", self.module.function(id).name);
-        Ok(function)
+        Ok(Ok(function))
     }
 }

@@ -153,7 +153,7 @@ impl<'a> Checker<'a> {
                 format!("%{} is {:?} of {widths:?} giving {}", value.0, node.op, node.bits)
             })?;
             let inherits = node.args.iter().any(|&arg| self.node(arg).divergent)
-                && !matches!(node.op, Op::Pinned(_));
+                && !matches!(node.op, Op::Pinned(_) | Op::Special(_) | Op::CallResult(_));
             require(node.divergent || node.bits == 0 || !inherits, || {
                 format!("%{} should be divergent", value.0)
             })?;

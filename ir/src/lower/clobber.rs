@@ -5,6 +5,7 @@ use super::graph::{Graph, Op};
 use super::shape::Shape;
 use crate::flat::Value;
 use egisel_gcn::abi::{Ordering, Scope, Space, Sync};
+use egisel_gcn::mir::Special;
 
 /// A set of classes, each standing for all that are the same modulo 64.
 type Classes = u64;
@@ -24,7 +25,7 @@ fn changes(graph: &Graph, value: Value) -> Classes {
     };
     let everything_if = |condition| if condition { Classes::MAX } else { 0 };
     match graph[value].op {
-        Op::Call(_) => Classes::MAX,
+        Op::Call(_) | Op::Special(Special::Assembly(_)) => Classes::MAX,
         // What a barrier shows, the group's own stores wrote, and those count by themselves.
         Op::Fence(sync) => everything_if(acquires(sync, Scope::Agent)),
         Op::Pinned(name) => {

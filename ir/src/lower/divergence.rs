@@ -10,8 +10,10 @@ use super::graph::{Graph, Op};
 use super::place::Placement;
 use super::shape::Shape;
 use super::users::{User, Users};
+use crate::Pos;
 use crate::flat::{BlockId, Value};
 use egisel_gcn::abi::Space;
+use egisel_gcn::mir::Special;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -30,7 +32,7 @@ pub fn analyse(graph: &mut Graph, shape: &Shape) {
         if let Some(value) = analysis.values.pop() {
             for &user in users.of(value) {
                 match user {
-                    User::Node(node) if !is_uniform(analysis.graph, node) => analysis.mark(node),
+                    User::Node(node) if !analysis.graph[node].uniform => analysis.mark(node),
                     User::Node(_) => {}
                     User::Branch(block) => analysis.branch(block),
                 }
@@ -54,25 +56,28 @@ pub fn analyse(graph: &mut Graph, shape: &Shape) {
     }
 }
 
+/// The sorted places of the instructions that have a divergent operand where they need a scalar.
+pub fn unmet_demands(graph: &Graph, places: &[Pos]) -> Vec<Pos> {
+    let demands = graph.scalar_arguments.iter().map(|(value, args)| (&graph[*value], args.clone()));
+    let unmet = demands
+        .filter(|(node, args)| node.args[args.clone()].iter().any(|&arg| graph[arg].divergent));
+    let mut found: Vec<Pos> = unmet.map(|(node, _)| places[node.stamp as usize]).collect();
+    found.sort_unstable();
+    found
+}
+
 fn is_source(graph: &Graph, value: Value) -> bool {
     match graph[value].op {
         op if op.floats() => graph.tells_lanes_apart(op),
-        Op::Pinned(_) => graph[value].bits > 0 && !is_uniform(graph, value),
-        Op::CallResult(_) => true,
+        Op::Special(Special::WholeWave | Special::WholeQuad) => false,
+        Op::Pinned(_) | Op::Special(_) | Op::CallResult(_) => {
+            graph[value].bits > 0 && !graph[value].uniform
+        }
         _ => graph.access(value).is_some_and(|(kind, access)| {
             graph[value].bits > 0
                 && (!kind.is_load() || matches!(access.space, Space::Private | Space::Flat))
         }),
     }
-}
-
-/// Whether all lanes get one result, whatever the arguments.
-fn is_uniform(graph: &Graph, value: Value) -> bool {
-    let Op::Pinned(name) = graph[value].op else { return false };
-    let name = graph.names[name.0 as usize].trim_start_matches("amdgcn.");
-    matches!(name, "readfirstlane" | "readlane" | "ballot" | "icmp" | "fcmp")
-        || name.starts_with("s.")
-        || name.starts_with("wave.reduce.")
 }
 
 struct Analysis<'a> {

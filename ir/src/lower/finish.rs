@@ -141,7 +141,8 @@ fn flat_op(
         Op::Const(number) => flat::Op::Const(number),
         Op::Undef => flat::Op::Undef,
         Op::Input(input) => {
-            if !matches!(input, Input::Parameter(_) | Input::FrameBase) {
+            if !matches!(input, Input::Parameter(_) | Input::ScalarParameter(_) | Input::FrameBase)
+            {
                 function.info.inputs.push(input);
             }
             flat::Op::Input(input)

@@ -95,7 +95,7 @@ impl Graph {
         self.by(Pure::AShr, raised, spare)
     }
 
-    /// One value from 32-bit words: up to 8 of them, or 16.
+    /// One value from up to 16 words.
     pub fn join_words(&mut self, words: &[Value]) -> Value {
         match *words {
             [word] => word,

@@ -61,6 +61,8 @@ pub struct Node {
     pub divergent: bool,
     /// A phi or a pinned node that stays even where it looks needless.
     pub kept: bool,
+    /// A pinned node that gives all lanes one result, whatever its arguments.
+    pub uniform: bool,
     /// Counts the source instructions as they are translated, so gives both order and place.
     pub stamp: u32,
     pub facts: Facts,
@@ -159,6 +161,8 @@ pub struct Graph {
     pub stamp: u32,
     /// The largest work-item id on each axis.
     pub last_id: [u32; 3],
+    /// Nodes, and those of their arguments that have to be uniform.
+    pub scalar_arguments: Vec<(Value, std::ops::Range<usize>)>,
     floating: FxHashMap<(Op, u16, Flags, [Value; 4]), Value>,
     replacements: Vec<Value>,
 }
@@ -236,6 +240,7 @@ impl Graph {
             flags: Flags::NONE,
             divergent: self.tells_lanes_apart(op) || args.iter().any(|&arg| self[arg].divergent),
             kept: false,
+            uniform: false,
             stamp: self.stamp,
             facts: Facts::unknown(bits),
             args: Values::from_slice(args),
@@ -373,7 +378,7 @@ impl Graph {
     /// Whether a node of a block's body matters even if its result is unused.
     fn has_effect(&self, value: Value) -> bool {
         match self[value].op {
-            Op::Pinned(_) => self[value].kept,
+            Op::Pinned(_) | Op::Special(_) => self[value].kept,
             Op::CallResult(_) => false,
             _ => !self
                 .access(value)

@@ -56,12 +56,13 @@ pub fn find_groups(graph: &mut Graph, block: BlockId) -> Vec<Group> {
     for position in 0..graph[block].body.len() {
         let value = graph[block].body[position];
         let Some((kind, member)) = member(graph, value, position) else {
+            // A pinned node with no effect may still read memory.
             let is_inert = matches!(graph[value].op, Op::Pinned(_)) && !graph[value].kept;
             // Loads stay below a call, or their results would have to survive it.
             let is_call = matches!(graph[value].op, Op::Call(_));
-            closed.extend(
-                open.extract_if(.., |group| is_call || !(is_inert || group.kind.invariant)),
-            );
+            closed.extend(open.extract_if(.., |group| {
+                is_call || !((is_inert && group.kind.is_load) || group.kind.invariant)
+            }));
             continue;
         };
         closed.extend(open.extract_if(.., |group| {

@@ -4,6 +4,8 @@
 //! `half` are one part of their own width. Any other scalar of up to 32 or 64 bits is one part of
 //! 32 or 64, whose spare high bits are arbitrary, and a wider one is 32-bit words, lowest first.
 
+mod amdgcn;
+mod assembly;
 mod atomic;
 mod call;
 mod control;
@@ -14,8 +16,10 @@ mod integer;
 mod intrinsic;
 mod memory;
 mod operation;
+mod resource;
 mod transfer;
 mod value;
+mod wave;
 mod wide;
 
 use super::Plan;
@@ -24,11 +28,33 @@ use super::graph::{Graph, Values};
 use crate as ir;
 use crate::flat::{BlockId, Terminator, Value};
 use crate::{ConstId, Error, FuncId, GlobalId, Inst, InstId, Pos, Result, Span};
-use egisel_gcn::abi::FunctionInfo;
+use egisel_gcn::abi::{FunctionInfo, SymbolId};
+use egisel_gcn::mir::Assembly;
 use rustc_hash::FxHashMap;
 
+/// Some of the instructions of the source.
+pub enum Places {
+    /// Sorted.
+    These(Vec<Pos>),
+    All,
+}
+
+impl Places {
+    fn contains(&self, pos: Pos) -> bool {
+        match self {
+            Places::These(places) => places.binary_search(&pos).is_ok(),
+            Places::All => true,
+        }
+    }
+}
+
 /// The graph, and the place in the source that each stamp stands for.
-pub fn translate(plan: &Plan, id: FuncId, info: &mut FunctionInfo) -> Result<(Graph, Vec<Pos>)> {
+pub fn translate(
+    plan: &Plan,
+    id: FuncId,
+    info: &mut FunctionInfo,
+    divergent_operands: &Places,
+) -> Result<(Graph, Vec<Pos>)> {
     let function = plan.module.function(id);
     let mut translator = Translator {
         plan,
@@ -43,8 +69,14 @@ pub fn translate(plan: &Plan, id: FuncId, info: &mut FunctionInfo) -> Result<(Gr
         globals: FxHashMap::default(),
         sources: Vec::new(),
         hidden_offset: 0,
+        divergent_operands,
+        killed: Vec::new(),
+        assembly: Vec::new(),
+        scalar_arguments: Vec::new(),
     };
     translator.entry(info)?;
+    info.assembly = translator.assembly;
+    info.scalar_arguments = translator.scalar_arguments;
     Ok((translator.graph, translator.places))
 }
 
@@ -66,6 +98,12 @@ struct Translator<'a> {
     sources: Vec<ir::BlockId>,
     /// Where a kernel's hidden arguments start.
     hidden_offset: u32,
+    /// The instructions whose scalar operands may differ between lanes.
+    divergent_operands: &'a Places,
+    /// Open blocks that the lanes which a shader kills go to.
+    killed: Vec<BlockId>,
+    assembly: Vec<Assembly>,
+    scalar_arguments: Vec<(SymbolId, u32)>,
 }
 
 /// One copy of a function's body: the root's, or one that is being inlined.

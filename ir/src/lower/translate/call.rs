@@ -5,14 +5,30 @@
 
 use super::Translator;
 use super::value::Scalar;
-use crate::flat::{Pure, Terminator, Value};
+use crate::flat::{Terminator, Value};
+use crate::lower::facts::{Facts, mask};
 use crate::lower::graph::{Op, Values};
 use crate::{self as ir, CallSite, Callee, CallingConv, FuncId, Inst, ParamAttrs, Result, TypeId};
-use egisel_gcn::abi::{Convention, FunctionInfo, Input, Space, SymbolId};
+use egisel_gcn::abi::{Convention, FunctionInfo, Input, Shader, Space, Stage, SymbolId};
 use smallvec::smallvec;
 
 /// A larger result is returned through a pointer, which comes before the arguments.
 const MOST_RESULT_WORDS: usize = 32;
+/// Further `inreg` words go where other words do.
+const MOST_SCALAR_WORDS: u32 = 14;
+
+fn stage_of(conv: CallingConv) -> Option<Stage> {
+    Some(match conv {
+        CallingConv::Ps => Stage::Pixel,
+        CallingConv::Cs => Stage::Compute,
+        CallingConv::Vs => Stage::Vertex,
+        CallingConv::Gs => Stage::Geometry,
+        CallingConv::Hs => Stage::Hull,
+        CallingConv::Es => Stage::Export,
+        CallingConv::Ls => Stage::Local,
+        _ => return None,
+    })
+}
 
 impl<'a> Translator<'a> {
     /// The runs of scalars in a type that each start a new word.
@@ -67,39 +83,106 @@ impl<'a> Translator<'a> {
         if let Convention::Kernel(kernel) = &info.convention {
             let arguments = self.kernel_arguments(kernel)?;
             self.body(function, arguments)?;
-            self.end_block(Terminator::Return(Vec::new()));
+            self.leave(Values::new());
             return Ok(());
         }
-        if !matches!(function.conv, CallingConv::C) {
-            return self
-                .refuse(format!("the calling convention of `{}` is not supported", function.name));
+        let stage = stage_of(function.conv);
+        if stage.is_none() {
+            self.check_convention(function.conv, Some(function))?;
         }
         if function.variadic {
             return self.refuse("functions with variable arguments are not supported");
         }
-        let mut parameters = 0;
-        let mut next_word = |t: &mut Self| {
-            parameters += 1;
-            t.graph.leaf(Op::Input(Input::Parameter(parameters - 1)), 32)
+        let most_scalars = if stage.is_some() { u32::MAX } else { MOST_SCALAR_WORDS };
+        let (mut parameters, mut scalar_parameters) = (0, 0);
+        let mut next_word = |t: &mut Self, inreg: bool| {
+            let (count, input): (_, fn(u32) -> Input) =
+                match inreg && scalar_parameters < most_scalars {
+                    true => (&mut scalar_parameters, Input::ScalarParameter),
+                    false => (&mut parameters, Input::Parameter),
+                };
+            *count += 1;
+            t.graph.leaf(Op::Input(input(*count - 1)), 32)
         };
-        let result_pointer =
-            (self.word_count(function.result)? > MOST_RESULT_WORDS).then(|| next_word(self));
+        let is_indirect = stage.is_none() && self.word_count(function.result)? > MOST_RESULT_WORDS;
+        let result_pointer = is_indirect.then(|| next_word(self, false));
         let mut arguments = Vec::new();
         for param in &function.params {
-            let words: Values = (0..self.word_count(param.ty)?).map(|_| next_word(self)).collect();
+            let count = self.word_count(param.ty)?;
+            let words: Values = (0..count).map(|_| next_word(self, param.attrs.inreg)).collect();
+            self.trust_extension(param, &words);
             arguments.push(self.unpack_words(param.ty, &words)?);
         }
         let result = self.body(function, arguments)?;
-        let words = match result_pointer {
+        let mut words = Values::new();
+        match result_pointer {
             Some(address) => {
                 let place = self.plain_place(address, Space::Private, 4);
-                self.store_value(place, function.result, &result).map(|()| Values::new())?
+                self.store_value(place, function.result, &result)?;
             }
-            None => self.pack_words(function.result, function.result_attrs, &result)?,
+            None => words = self.pack_words(function.result, function.result_attrs, &result)?,
+        }
+        info.convention = match stage {
+            None => Convention::Callable { parameters, results: words.len() as u32 },
+            Some(stage) => {
+                let scalar_results = self.integers_first(function.result, &mut words)?;
+                Convention::Shader(Shader { stage, scalar_parameters, parameters, scalar_results })
+            }
         };
-        info.convention = Convention::Callable { parameters, results: words.len() as u32 };
-        self.end_block(Terminator::Return(words.into_vec()));
+        self.leave(words);
         Ok(())
+    }
+
+    /// The caller has extended a narrow integer, if the parameter says so.
+    fn trust_extension(&mut self, param: &ir::Param, words: &[Value]) {
+        if let ir::Type::Int(bits @ ..32) = self.module.types[param.ty] {
+            let most = if param.attrs.zeroext { mask(bits) } else { u64::MAX };
+            let signs = if param.attrs.signext { 33 - bits } else { 1 };
+            self.graph[words[0]].facts = Facts::new(32, most, most, signs);
+        }
+    }
+
+    /// A shader returns integers in scalar registers. Puts their words first, and counts them.
+    fn integers_first(&self, ty: TypeId, words: &mut Values) -> Result<u32> {
+        let sizes = self
+            .word_groups(ty)?
+            .into_iter()
+            .map(|(scalar, len)| (scalar, (scalar.bits as usize * len).div_ceil(32)));
+        let is_float =
+            sizes.flat_map(|(scalar, size)| std::iter::repeat_n(scalar.float.is_some(), size));
+        let mut tagged: Vec<(bool, Value)> = is_float.zip(words.iter().copied()).collect();
+        tagged.sort_by_key(|word| word.0);
+        *words = tagged.iter().map(|word| word.1).collect();
+        Ok(tagged.partition_point(|word| !word.0) as u32)
+    }
+
+    /// Returns, together with any lanes that were killed.
+    fn leave(&mut self, mut words: Values) {
+        if !self.killed.is_empty() {
+            let (exit, undef) = (self.graph.new_block(), self.graph.leaf(Op::Undef, 32));
+            for word in &mut words {
+                let mut args = Values::from_elem(undef, self.killed.len());
+                args.push(*word);
+                *word = self.graph.new_phi(exit, 32, &args);
+            }
+            for &block in self.killed.iter().chain([&self.block]) {
+                self.graph.terminate(block, Terminator::Jump(exit));
+            }
+            self.block = exit;
+        }
+        self.end_block(Terminator::Return(words.into_vec()));
+    }
+
+    /// `amdgpu_gfx` saves other registers than the usual convention, which only matters to a
+    /// function that other objects can see.
+    fn check_convention(&self, conv: CallingConv, function: Option<&ir::Function>) -> Result<()> {
+        match conv {
+            CallingConv::C => Ok(()),
+            CallingConv::Gfx if function.is_some_and(|function| function.linkage.is_local()) => {
+                Ok(())
+            }
+            _ => self.refuse(format!("the calling convention {conv:?} is not supported")),
+        }
     }
 
     pub fn function_symbol(&self, id: FuncId) -> Result<SymbolId> {
@@ -111,9 +194,9 @@ impl<'a> Translator<'a> {
 
     pub fn call(&mut self, inst: &'a Inst, callee: Callee, site: &'a CallSite) -> Result<Values> {
         let mut operands = self.frame.function.operands(inst);
-        let (mut words, mut function) = (Values::new(), None);
+        let (mut pointer_words, mut function) = (Values::new(), None);
         let symbol = match callee {
-            Callee::Asm(_) => return self.refuse("inline assembly is not supported"),
+            Callee::Asm(id) => return self.assembly(inst, &self.module.asms[id.index()]),
             Callee::Function(id) => {
                 let callee = function.insert(self.module.function(id));
                 if let Some(name) = &callee.intrinsic {
@@ -131,7 +214,9 @@ impl<'a> Translator<'a> {
                 let (&pointer, arguments) =
                     operands.split_last().expect("an indirect call has a callee");
                 let parts = self.parts(pointer)?;
-                words = self.resize(&parts, self.module.bits(self.type_of(pointer)), 64, false);
+                let address =
+                    self.resize(&parts, self.module.bits(self.type_of(pointer)), 64, false);
+                pointer_words = self.all_words(address[0]);
                 operands = arguments;
                 None
             }
@@ -147,6 +232,7 @@ impl<'a> Translator<'a> {
             ParamAttrs {
                 zeroext,
                 signext,
+                inreg: own.inreg || declared.inreg,
                 byval: own.byval.or(declared.byval),
                 align: own.align.or(declared.align),
                 ..own
@@ -159,21 +245,50 @@ impl<'a> Translator<'a> {
         if let (Some(function), None) = (function, symbol) {
             return self.body(function, arguments);
         }
-        let (result_words, mut result_place) = (self.word_count(inst.ty)?, None);
+        self.check_convention(function.map_or(site.conv, |function| function.conv), function)?;
+        let (mut scalars, mut words) = (Values::new(), Values::new());
+        let (mut result_words, mut result_place) = (self.word_count(inst.ty)?, None);
         if result_words > MOST_RESULT_WORDS {
             let address = self.frame_slot(self.module.layout(inst.ty).size, 4)?;
-            result_place = Some(self.plain_place(address, Space::Private, 4));
+            (result_words, result_place) = (0, Some(self.plain_place(address, Space::Private, 4)));
             words.push(address);
         }
         for (i, parts) in arguments.iter().enumerate() {
-            words.extend(self.pack_words(self.type_of(operands[i]), attrs(i), parts)?);
+            for word in self.pack_words(self.type_of(operands[i]), attrs(i), parts)? {
+                let is_scalar = attrs(i).inreg && scalars.len() < MOST_SCALAR_WORDS as usize;
+                if is_scalar { scalars.push(word) } else { words.push(word) }
+            }
         }
-        if let Some(place) = result_place {
-            self.emit_call(symbol, &mut words, 0);
-            return self.load_value(place, inst.ty);
+        match (symbol, scalars.len() as u32) {
+            (_, 0) => {}
+            (Some(symbol), count) if self.scalar_arguments.contains(&(symbol, count)) => {}
+            (Some(symbol), count) => self.scalar_arguments.push((symbol, count)),
+            (None, _) => {
+                return self.refuse("`inreg` arguments of indirect calls are not supported");
+            }
         }
-        let results = self.emit_call(symbol, &mut words, result_words);
-        self.unpack_words(inst.ty, &results)
+        scalars.extend(pointer_words);
+        let results = self.with_uniform(&scalars, result_words, |t, scalars| {
+            let mut args = if symbol.is_some() {
+                Values::from_slice(scalars)
+            } else {
+                smallvec![t.graph.join_words(scalars)]
+            };
+            let uniform = 0..args.len();
+            args.extend(words);
+            let call = t.graph.push(Op::Call(symbol), 0, &args);
+            t.append(call);
+            t.demand_uniform(call, uniform);
+            let result = |i| {
+                let word = t.graph.push(Op::CallResult(i), 32, &[call]);
+                t.append(word)
+            };
+            (0..result_words as u32).map(result).collect()
+        });
+        match result_place {
+            Some(place) => self.load_value(place, inst.ty),
+            None => self.unpack_words(inst.ty, &results),
+        }
     }
 
     /// An argument, or the address of a copy of what it points to if it is `byval`.
@@ -187,44 +302,5 @@ impl<'a> Translator<'a> {
             (self.plain_place(copy, space, align), self.plain_place(parts[0], space, align));
         self.copy(to, from, layout.size);
         Ok(smallvec![copy])
-    }
-
-    fn emit_call(
-        &mut self,
-        symbol: Option<SymbolId>,
-        words: &mut [Value],
-        results: usize,
-    ) -> Values {
-        let call = |t: &mut Self, words: &[Value]| -> Values {
-            let call = t.graph.push(Op::Call(symbol), 0, words);
-            t.append(call);
-            let result = |i| {
-                let word = t.graph.push(Op::CallResult(i), 32, &[call]);
-                t.append(word)
-            };
-            (0..results as u32).map(result).collect()
-        };
-        if symbol.is_some() {
-            return call(self, words);
-        }
-        // Lanes may have different callees. Each round serves those that share the first lane's.
-        let undefined = Values::from_elem(self.graph.leaf(Op::Undef, 32), results);
-        self.repeat(&undefined, |t, _| {
-            let halves = [0, 1].map(|i| {
-                let half = t.graph.word(words[0], i);
-                t.pinned("amdgcn.readfirstlane", 32, &[half], false)
-            });
-            let callee = t.graph.join_words(&halves);
-            let served = t.graph.binary(Pure::Eq, words[0], callee);
-            words[0] = callee;
-            let (before, mut results) = (t.block, Values::new());
-            t.only_if(served, |t| results = call(t, words));
-            debug_assert_eq!(t.graph[t.block].predecessors[0], before);
-            let merged = results
-                .iter()
-                .zip(&undefined)
-                .map(|(&word, &undef)| t.graph.new_phi(t.block, 32, &[undef, word]));
-            (merged.collect(), t.graph.not(served))
-        })
     }
 }

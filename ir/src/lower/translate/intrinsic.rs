@@ -5,9 +5,9 @@ use super::float::{DOUBLE, SINGLE};
 use super::value::Scalar;
 use crate::flat::{Flags, Pure, Value};
 use crate::lower::graph::{Op, Values};
-use crate::lower::usage::input_read_by;
+
 use crate::{self as ir, BinaryOp, CallSite, FloatPredicate, Inst, Result};
-use egisel_gcn::abi::Input;
+use egisel_gcn::mir::Special;
 use smallvec::{SmallVec, smallvec};
 
 /// Intrinsics that only tell optimisers or debuggers something.
@@ -29,69 +29,6 @@ const HINTS: &[&str] = &[
     "amdgcn.iglp.opt",
     "amdgcn.sched.",
     "codeview.annotation",
-    "stacksave",
-    "stackrestore",
-];
-
-/// The starts of the names of `amdgcn` intrinsics that depend on nothing but one lane's arguments.
-const PURE_AMDGCN: &[&str] = &[
-    "rcp",
-    "rsq",
-    "sqrt",
-    "exp2",
-    "log",
-    "sin",
-    "cos",
-    "fract",
-    "frexp.",
-    "ldexp",
-    "class",
-    "fmed3",
-    "fmul.legacy",
-    "fma.legacy",
-    "fmad.ftz",
-    "div.",
-    "trig.preop",
-    "cube",
-    "cvt.",
-    "mul.",
-    "mulhi.",
-    "ubfe",
-    "sbfe",
-    "sffbh",
-    "alignb",
-    "perm",
-    "lerp",
-    "sad.",
-    "msad.",
-    "qsad.",
-    "mqsad.",
-    "fdot",
-    "sdot",
-    "udot",
-    "mbcnt.",
-];
-
-/// Those that also depend on other lanes, but have no effect.
-const CROSS_LANE: &[&str] = &[
-    "readfirstlane",
-    "readlane",
-    "writelane",
-    "ballot",
-    "icmp",
-    "fcmp",
-    "update.dpp",
-    "mov.dpp",
-    "ds.swizzle",
-    "ds.permute",
-    "ds.bpermute",
-    "wave.reduce.",
-    "set.inactive",
-    "wwm",
-    "strict.",
-    "wqm",
-    "softwqm",
-    "inverse.ballot",
 ];
 
 impl Translator<'_> {
@@ -282,7 +219,19 @@ impl Translator<'_> {
                     "amdgcn.s.memrealtime"
                 };
                 let time = self.pinned(clock, 64, &[], true);
+                self.graph[time].uniform = true;
                 self.checked(name, inst, smallvec![time])
+            }
+            "stacksave" => {
+                let mark = self.special(Special::StackSave, 32, &[], false);
+                self.graph[mark].uniform = true;
+                let parts = self.resize(&[mark], 32, to.bits.max(32), false);
+                self.checked(name, inst, parts)
+            }
+            "stackrestore" if count == 1 => {
+                let mark = self.operand_words(operands[0])?[0];
+                self.special(Special::StackRestore, 0, &[mark], true);
+                self.checked(name, inst, Values::new())
             }
             _ if is_listed(HINTS, name) => self.filled(inst.ty, Op::Const(0)),
             _ => match name.strip_prefix("vector.reduce.") {
@@ -292,14 +241,14 @@ impl Translator<'_> {
         }
     }
 
-    fn unknown<T>(&self, name: &str) -> Result<T> {
+    pub fn unknown<T>(&self, name: &str) -> Result<T> {
         self.refuse(format!(
             "the intrinsic `llvm.{name}` is not supported, or not with these types"
         ))
     }
 
     /// Passes on a result if it has the parts that the call's type asks for.
-    fn checked(&self, name: &str, inst: &Inst, parts: Values) -> Result<Values> {
+    pub fn checked(&self, name: &str, inst: &Inst, parts: Values) -> Result<Values> {
         let widths = parts.iter().map(|&part| self.graph[part].bits);
         if widths.eq(self.widths(inst.ty)?) { Ok(parts) } else { self.unknown(name) }
     }
@@ -452,83 +401,8 @@ impl Translator<'_> {
         }
         Ok(result)
     }
-
-    /// Any value as one operand: a vector is packed into words, and several words into a tuple.
-    fn operand(&mut self, name: &str, value: ir::Value) -> Result<Value> {
-        let (parts, (scalar, len)) = (self.parts(value)?, self.lanes(self.type_of(value)));
-        let words = match parts[..] {
-            [part] if len == 1 => return Ok(part),
-            _ if scalar.bits == 0 => Values::new(),
-            _ => self.words_of(scalar, &parts),
-        };
-        if matches!(words.len(), 1..=4 | 8 | 16) {
-            Ok(self.graph.join_words(&words))
-        } else {
-            self.unknown(name)
-        }
-    }
-
-    fn amdgcn(&mut self, short: &str, inst: &Inst, flags: Flags) -> Result<Values> {
-        let (name, operands) = (&format!("amdgcn.{short}"), self.frame.function.operands(inst));
-        let (to, len) = self.lanes(inst.ty);
-        if let Some(input) = input_read_by(short) {
-            let value = match (input, operands) {
-                (Input::SharedAperture | Input::PrivateAperture, &[pointer])
-                    if self.module.bits(self.type_of(pointer)) == 64 =>
-                {
-                    let (pointer, aperture) =
-                        (self.operand(name, pointer)?, self.graph.leaf(Op::Input(input), 32));
-                    let high = self.graph.high(pointer);
-                    self.graph.binary(Pure::Eq, high, aperture)
-                }
-                (Input::SharedAperture | Input::PrivateAperture, _) => return self.unknown(name),
-                _ => self.input(input),
-            };
-            return self.checked(name, inst, smallvec![value]);
-        }
-        let number = match short {
-            "wavefrontsize" => Some(self.plan.target.wave_size),
-            "groupstaticsize" => Some(self.plan.lds_bytes(self.root)),
-            _ => None,
-        };
-        if let Some(number) = number {
-            let value = self.graph.int(32, number.into());
-            return self.checked(name, inst, smallvec![value]);
-        }
-        if short.starts_with("image.") {
-            return self.refuse(format!("images are not supported: `llvm.{name}`"));
-        }
-        if to.bits == 0 && inst.ty != ir::TypeId::VOID {
-            return self.unknown(name);
-        }
-        let args: Values =
-            operands.iter().map(|&operand| self.operand(name, operand)).collect::<Result<_>>()?;
-        let is_single = len == 1 && to.parts() == 1;
-        let words = (to.bits as usize * len).div_ceil(32);
-        if !matches!(words, 0..=4 | 8 | 16) {
-            return self.unknown(name);
-        }
-        let bits = if is_single && words > 0 { to.width() } else { 32 * words as u16 };
-        let result = if is_listed(PURE_AMDGCN, short)
-            && !short.starts_with("permlane")
-            && matches!(args.len(), 1..=4)
-            && bits > 0
-        {
-            self.graph.intrinsic(name, bits, flags, &args)
-        } else {
-            self.pinned(name, bits, &args, bits == 0 || !is_listed(CROSS_LANE, short))
-        };
-        Ok(match words {
-            0 => Values::new(),
-            _ if is_single => smallvec![result],
-            _ => {
-                let words: Values = (0..words as u32).map(|i| self.graph.word(result, i)).collect();
-                self.scalars_in(&words, to, len)
-            }
-        })
-    }
 }
 
-fn is_listed(list: &[&str], name: &str) -> bool {
+pub fn is_listed(list: &[&str], name: &str) -> bool {
     list.iter().any(|start| name.starts_with(start))
 }

@@ -13,6 +13,7 @@ use crate::lower::plan::Home;
 use crate::lower::space::{self, SHARED_CLASS, UNORDERED};
 use crate::{self as ir, GlobalId, Inst, Result, TypeId};
 use egisel_gcn::abi::{Ordering, Scope, Space, Sync};
+use egisel_gcn::mir::Special;
 use smallvec::smallvec;
 
 /// An address, and what is known of the access to it.
@@ -232,9 +233,8 @@ impl Translator<'_> {
         Ok(self.object(object, None))
     }
 
-    /// A frame slot, as a pointer of type `pointer`.
-    pub fn slot(&mut self, pointer: TypeId, size: u64, align: u32) -> Result<Value> {
-        let address = self.frame_slot(size, align)?;
+    /// A private address as a pointer of type `pointer`.
+    fn private_pointer(&mut self, address: Value, pointer: TypeId) -> Result<Value> {
         match self.space_of(pointer)? {
             Space::Private => Ok(address),
             Space::Flat if self.module.bits(pointer) == 64 => {
@@ -244,6 +244,11 @@ impl Translator<'_> {
         }
     }
 
+    pub fn slot(&mut self, pointer: TypeId, size: u64, align: u32) -> Result<Value> {
+        let address = self.frame_slot(size, align)?;
+        self.private_pointer(address, pointer)
+    }
+
     pub fn alloca(
         &mut self,
         pointer: TypeId,
@@ -251,15 +256,18 @@ impl Translator<'_> {
         count: ir::Value,
         align: u32,
     ) -> Result<Values> {
-        let count = self.parts(count)?[0];
-        match self.graph.constant(count) {
-            Some(count) if !self.is_in_cycle() => Ok(smallvec![self.slot(
-                pointer,
-                self.module.layout(allocated).size.saturating_mul(count),
-                align
-            )?]),
-            _ => self.refuse("an `alloca` of variable size, or in a loop, is not supported"),
+        let (parts, size) = (self.parts(count)?, self.module.layout(allocated).size);
+        if let Some(count) = self.graph.constant(parts[0]).filter(|_| !self.is_in_cycle()) {
+            return Ok(smallvec![self.slot(pointer, size.saturating_mul(count), align)?]);
         }
+        // The lanes share a stack pointer, so each gets as much as the greediest.
+        let count = self.resize(&parts, self.module.bits(self.type_of(count)), 32, false)[0];
+        let bytes = self.graph.by(Pure::Mul, count, size);
+        let (bytes, align) = (self.wave_maximum(bytes), align.max(4));
+        let address = self.special(Special::StackAllocate { align }, 32, &[bytes], false);
+        self.graph[address].uniform = true;
+        self.graph[address].facts = Facts::aligned(32, align, PRIVATE_LIMIT);
+        Ok(smallvec![self.private_pointer(address, pointer)?])
     }
 
     fn is_in_cycle(&self) -> bool {

@@ -1,0 +1,358 @@
+//! Images and buffers. Their many operands are packed as the hardware takes them, for the
+//! operators of `rules/images.rules` and `rules/buffers.rules`, which also describe the controls.
+
+use super::Translator;
+use super::value::Scalar;
+use crate::flat::{Flags, Pure, Value};
+use crate::lower::graph::{Op, Values};
+use crate::{self as ir, Inst, Result, TypeId};
+use egisel_gcn::Feature;
+use smallvec::smallvec;
+
+/// Each dimension's name, axes, coordinates, and whether it has layers.
+const DIMENSIONS: [(&str, usize, usize, bool); 8] = [
+    ("1d", 1, 1, false),
+    ("2d", 2, 2, false),
+    ("3d", 3, 3, false),
+    ("cube", 2, 3, true),
+    ("1darray", 1, 2, true),
+    ("2darray", 2, 3, true),
+    ("2dmsaa", 2, 3, false),
+    ("2darraymsaa", 2, 4, true),
+];
+
+/// The bits of a cache policy that the hardware has: `glc` and `slc`.
+const CACHE_BITS: u64 = 3;
+const VOLATILE: u64 = 1 << 31;
+
+/// A stretch of an image's address that starts a new word.
+struct Group<'a> {
+    operands: &'a [ir::Value],
+    /// Under a16 it holds halves, two a word.
+    narrows: bool,
+}
+
+impl Translator<'_> {
+    /// A constant operand.
+    pub fn immediate(&self, name: &str, operand: ir::Value) -> Result<u64> {
+        let refusal =
+            || self.refuse(format!("an operand of `llvm.amdgcn.{name}` must be a constant"));
+        self.module.const_int(operand).map_or_else(refusal, Ok)
+    }
+
+    /// Two words as one argument of an operator.
+    pub fn two_operands(&mut self, a: Value, b: Value) -> Value {
+        self.graph.intrinsic("operands", 64, Flags::NONE, &[a, b])
+    }
+
+    /// The words of a scalar or a vector.
+    pub fn operand_words(&mut self, operand: ir::Value) -> Result<Values> {
+        let (parts, scalar) = (self.parts(operand)?, self.lanes(self.type_of(operand)).0);
+        match scalar.bits {
+            0 => self.refuse("this operand must be a scalar or a vector"),
+            _ => Ok(self.words_of(scalar, &parts)),
+        }
+    }
+
+    fn sized_operand(&mut self, name: &str, operand: ir::Value, count: usize) -> Result<Values> {
+        let words = self.operand_words(operand)?;
+        if words.len() == count { Ok(words) } else { self.unknown(&format!("amdgcn.{name}")) }
+    }
+
+    /// A result of type `ty` from some words. Any that are missing are undefined.
+    pub fn result_in(&mut self, mut words: Values, ty: TypeId) -> Values {
+        let (scalar, len) = self.lanes(ty);
+        words.resize((scalar.bits as usize * len).div_ceil(32), self.graph.leaf(Op::Undef, 32));
+        if words.is_empty() { words } else { self.scalars_in(&words, scalar, len) }
+    }
+
+    pub fn all_words(&mut self, value: Value) -> Values {
+        (0..u32::from(self.graph[value].bits) / 32).map(|i| self.graph.word(value, i)).collect()
+    }
+
+    pub fn image(&mut self, name: &str, inst: &Inst) -> Result<Values> {
+        if !self.plan.target.has(Feature::ImageInsts) {
+            return self.refuse(format!("{} has no image instructions", self.plan.target.name));
+        }
+        let unknown = |t: &Self| t.unknown(&format!("amdgcn.{name}"));
+        let (operation, dimension) = name.rsplit_once('.').unwrap_or_default();
+        let Some(&(_, axes, coordinates, layered)) = DIMENSIONS.iter().find(|d| d.0 == dimension)
+        else {
+            return unknown(self);
+        };
+        let says = |word: &str| operation.split('.').any(|part| part == word);
+        let (is_atomic, is_sampled) =
+            (says("atomic"), says("sample") || says("gather4") || says("getlod"));
+        let data = usize::from(is_atomic || says("store")) + usize::from(says("cmpswap"));
+        let slopes = if says("d") || says("cd") { axes } else { 0 };
+        let body = if says("getresinfo") {
+            1
+        } else {
+            coordinates + usize::from(says("mip") || says("l") || says("cl"))
+        };
+        let lengths = [says("o").into(), says("b").into(), says("c").into(), slopes, slopes, body];
+        let operands = self.frame.function.operands(inst);
+        let start = data + usize::from(!is_atomic);
+        let end = start + lengths.iter().sum::<usize>();
+        let (result, len) = self.lanes(inst.ty);
+        if operands.len() != end + if is_sampled { 5 } else { 3 }
+            || (result.bits == 0) != says("store")
+        {
+            return unknown(self);
+        }
+        if self.immediate(name, operands[operands.len() - 2])? != 0 {
+            return self.refuse("texture fail reporting (`tfe` and `lwe`) is not supported");
+        }
+        let mut rest = &operands[start..end];
+        let groups = [0, 1, 2, 3, 4, 5].map(|i| Group {
+            operands: rest.split_off(..lengths[i]).expect("the operands were counted"),
+            narrows: !matches!(i, 0 | 2),
+        });
+        let (address, a16) = self.image_address(&groups, is_sampled)?;
+
+        let mut data_words = Values::new();
+        for &operand in &operands[..data] {
+            data_words.extend(self.operand_words(operand)?);
+        }
+        let (element, len) =
+            if data > 0 { self.lanes(self.type_of(operands[0])) } else { (result, len) };
+        let dmask = if is_atomic {
+            (1 << data_words.len().min(4)) - 1
+        } else {
+            self.immediate(name, operands[data])? & 15
+        };
+        let channels = if says("gather4") { 4 } else { dmask.count_ones() as usize };
+        let words = if is_atomic {
+            data_words.len()
+        } else {
+            (channels * element.bits as usize).div_ceil(32)
+        };
+        if channels == 0 {
+            return Ok(self.result_in(Values::new(), inst.ty));
+        }
+        if words > 4 || (!is_atomic && !matches!(element.bits, 16 | 32)) || len > 4 {
+            return unknown(self);
+        }
+        let policy = self.immediate(name, operands[operands.len() - 1])?;
+        let is_unnormalised = !is_sampled || self.immediate(name, operands[end + 2])? != 0;
+        let switches = [is_unnormalised, layered, a16, element.bits == 16];
+        let control = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on)) << 6
+            | dmask << 2
+            | policy & CACHE_BITS;
+        let control = self.graph.int(32, control);
+        let mut descriptors = self.sized_operand(name, operands[end], 8)?;
+        if is_sampled {
+            descriptors.extend(self.sized_operand(name, operands[end + 1], 4)?);
+        }
+        let data = (data > 0).then(|| {
+            data_words.resize(words, self.graph.leaf(Op::Undef, 32));
+            self.graph.join_words(&data_words)
+        });
+        let given = if says("store") { 0 } else { words };
+        let has_effect = data.is_some() || policy & VOLATILE != 0;
+        let words = self.with_uniform(&descriptors, given, |t, descriptors| {
+            let mut args: Values = smallvec![address];
+            args.extend(descriptors.chunks(8).map(|words| t.graph.join_words(words)));
+            let scalars = 1..args.len();
+            args.extend(data.into_iter().chain([control]));
+            let value = t.pinned(operation, 32 * given as u16, &args, has_effect);
+            t.demand_uniform(value, scalars);
+            t.all_words(value)
+        });
+        Ok(self.result_in(words, inst.ty))
+    }
+
+    /// The address, and whether it has 16-bit components.
+    fn image_address(&mut self, groups: &[Group], is_sampled: bool) -> Result<(Value, bool)> {
+        let narrowing =
+            || groups.iter().filter(|group| group.narrows).flat_map(|group| group.operands);
+        let (mut halves, mut given_halves) = (Some(Values::new()), 0);
+        for &operand in narrowing() {
+            let (scalar, len) = self.lanes(self.type_of(operand));
+            if len != 1 || !matches!(scalar.bits, 16 | 32) || scalar.is_bfloat() {
+                return self.refuse("an image's coordinates must be scalars of 16 or 32 bits");
+            }
+            let part = self.parts(operand)?[0];
+            let half =
+                if scalar.bits == 16 { Some(part) } else { self.exact_half(part, is_sampled) };
+            given_halves += usize::from(scalar.bits == 16);
+            halves = halves.zip(half).map(|(mut halves, half)| (halves.push(half), halves).1);
+        }
+        let has_a16 = self.plan.target.has(Feature::R128A16);
+        if given_halves > 0 && !has_a16 {
+            return self.refuse("16-bit image addresses need the feature `r128-a16`");
+        }
+        let is_constant =
+            |halves: &Values| halves.iter().all(|&half| self.graph.constant(half).is_some());
+        let halves = halves.filter(|halves| has_a16 && (given_halves > 0 || !is_constant(halves)));
+        let (mut words, mut rest) = (Values::new(), halves.as_deref());
+        for group in groups {
+            if let Some(rest) = rest.as_mut().filter(|_| group.narrows) {
+                let own = rest.split_off(..group.operands.len()).expect("there is a half for each");
+                words.extend(self.words_of(Scalar::int(16), own));
+                continue;
+            }
+            for &operand in group.operands {
+                // One bit covers all components, so where only some are halves, those are widened.
+                let (part, bits) =
+                    (self.parts(operand)?[0], self.module.bits(self.type_of(operand)));
+                words.push(match self.graph[part].bits {
+                    16 => self.graph.convert(Pure::FPExt, 32, part),
+                    _ => self.resize(&[part], bits.clamp(1, 64), 32, false)[0],
+                });
+            }
+        }
+        Ok((self.graph.join_words(&words), halves.is_some()))
+    }
+
+    /// A 16-bit component that the texture unit reads as the same number as this 32-bit one.
+    fn exact_half(&mut self, component: Value, is_float: bool) -> Option<Value> {
+        if !self.plan.optimize {
+            return None;
+        }
+        if !is_float {
+            return (self.graph[component].facts.max <= 0xffff).then_some(component);
+        }
+        let Some(bits) = self.graph.constant(component) else {
+            return self.graph.operand(component, Pure::FPExt);
+        };
+        let (single, half) =
+            (f32::from_bits(bits as u32), half::f16::from_f32(f32::from_bits(bits as u32)));
+        (half.to_f32() == single).then(|| self.graph.int(16, half.to_bits().into()))
+    }
+
+    /// The intrinsics `raw.*` and `struct.*`.
+    pub fn buffer(&mut self, name: &str, inst: &Inst) -> Result<Values> {
+        let unknown = |t: &Self| t.unknown(&format!("amdgcn.{name}"));
+        let says = |word: &str| name.split('.').any(|part| part == word);
+        let operands = self.frame.function.operands(inst);
+        let update = name.split_once(".buffer.atomic.").map(|halves| halves.1);
+        let (is_indexed, is_typed) = (says("struct"), says("tbuffer"));
+        let data = usize::from(update.is_some() || says("store")) + usize::from(says("cmpswap"));
+        let at_offset = data + 1 + usize::from(is_indexed);
+        if operands.len() != at_offset + 3 + usize::from(is_typed)
+            || (inst.ty == TypeId::VOID) != says("store")
+        {
+            return unknown(self);
+        }
+        let (element, len) = self.lanes(if data > 0 { self.type_of(operands[0]) } else { inst.ty });
+        let bits = element.bits as usize * len;
+        let family = if is_typed { "tbuffer" } else { "buffer" };
+        let verb = if data > 0 { "store" } else { "load" };
+        let operation = match (update, bits) {
+            (Some(update), 32 | 64) => format!("buffer.atomic.{update}"),
+            (None, _)
+                if (says("format") || is_typed) && len <= 4 && matches!(element.bits, 16 | 32) =>
+            {
+                format!(
+                    "{family}.{verb}.{}{}",
+                    if element.bits == 16 { "d16_" } else { "" },
+                    &"xyzw"[..len]
+                )
+            }
+            (None, 8 | 16 | 32 | 64 | 96 | 128) if !says("format") && !is_typed => {
+                format!("buffer.{verb}.b{bits}")
+            }
+            _ => return unknown(self),
+        };
+        let mut data_words = Values::new();
+        for &operand in &operands[..data] {
+            data_words.extend(self.operand_words(operand)?);
+        }
+        let offset = self.sized_operand(name, operands[at_offset], 1)?[0];
+        let (mut address, immediate) = self.split_buffer_offset(offset);
+        if is_indexed {
+            let index = self.sized_operand(name, operands[data + 1], 1)?[0];
+            address = self.two_operands(index, address);
+        }
+        let policy = self.immediate(name, operands[operands.len() - 1])?;
+        let format =
+            if is_typed { self.immediate(name, operands[operands.len() - 2])? & 0x7f } else { 0 };
+        let control = self.graph.int(32, immediate << 16 | format << 2 | policy & CACHE_BITS);
+        let mut scalars = self.sized_operand(name, operands[data], 4)?;
+        scalars.extend(self.sized_operand(name, operands[at_offset + 1], 1)?);
+        let given = if says("store") {
+            0
+        } else if update.is_some() {
+            data_words.len()
+        } else {
+            bits.div_ceil(32)
+        };
+        let words = self.with_uniform(&scalars, given, |t, scalars| {
+            let mut args: Values = smallvec![
+                t.graph.join_words(&scalars[..4]),
+                t.two_operands(scalars[4], control),
+                address
+            ];
+            args.extend((data > 0).then(|| t.graph.join_words(&data_words)));
+            let has_effect = data > 0 || policy & VOLATILE != 0 || says("atomic");
+            let value = t.pinned(&operation, 32 * given as u16, &args, has_effect);
+            t.demand_uniform(value, 0..2);
+            t.all_words(value)
+        });
+        Ok(self.result_in(words, inst.ty))
+    }
+
+    /// A buffer offset as a value and what fits the immediate. Their sum must not wrap, since the
+    /// hardware's range check may see it whole.
+    fn split_buffer_offset(&mut self, offset: Value) -> (Value, u64) {
+        let field = (1 << self.plan.target.property(egisel_gcn::Property::BufferOffsetBits)) - 1;
+        let never_wraps = |&(base, number): &(Value, u64)| {
+            self.graph[offset].flags.intersects(Flags::NUW | Flags::DISJOINT)
+                || self.graph[base].facts.max + number < 1 << 32
+        };
+        let disjoint = self
+            .graph
+            .with_constant(offset, Pure::Or)
+            .filter(|_| self.graph[offset].flags.contains(Flags::DISJOINT));
+        match (
+            self.graph.constant(offset),
+            self.graph.with_constant(offset, Pure::Add).or(disjoint).filter(never_wraps),
+        ) {
+            (Some(number), _) => (self.graph.int(32, number & !field), number & field),
+            (_, Some((base, number))) => {
+                (self.graph.by(Pure::Add, base, number & !field), number & field)
+            }
+            _ => (offset, 0),
+        }
+    }
+
+    pub fn scalar_buffer_load(&mut self, name: &str, inst: &Inst) -> Result<Values> {
+        let (&[descriptor, offset, _], bits @ (32 | 64 | 96 | 128 | 256 | 512)) =
+            (self.frame.function.operands(inst), self.module.bits(inst.ty))
+        else {
+            return self.unknown(&format!("amdgcn.{name}"));
+        };
+        let (mut scalars, offset) =
+            (self.sized_operand(name, descriptor, 4)?, self.sized_operand(name, offset, 1)?[0]);
+        scalars.push(offset);
+        let bits = bits.next_power_of_two();
+        let words = self.with_uniform(&scalars, bits as usize / 32, |t, scalars| {
+            let args = [t.graph.join_words(&scalars[..4]), scalars[4]];
+            let value = t.pinned("scalar-buffer.load", bits as u16, &args, false);
+            t.graph[value].uniform = true;
+            t.demand_uniform(value, 0..2);
+            t.all_words(value)
+        });
+        Ok(self.result_in(words, inst.ty))
+    }
+
+    /// `make.buffer.rsrc`: a base, a stride, a number of records and the last word.
+    pub fn make_descriptor(&mut self, name: &str, inst: &Inst) -> Result<Values> {
+        let (&[base, stride, records, last], 128) =
+            (self.frame.function.operands(inst), self.module.bits(inst.ty))
+        else {
+            return self.unknown(&format!("amdgcn.{name}"));
+        };
+        let (base, stride) =
+            (self.sized_operand(name, base, 2)?, self.sized_operand(name, stride, 1)?[0]);
+        let second = self.words_of(Scalar::int(16), &[base[1], stride])[0];
+        let words = smallvec![
+            base[0],
+            second,
+            self.operand_words(records)?[0],
+            self.sized_operand(name, last, 1)?[0]
+        ];
+        Ok(self.result_in(words, inst.ty))
+    }
+}
