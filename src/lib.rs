@@ -18,7 +18,6 @@
 
 mod error;
 mod options;
-mod pending;
 mod pipeline;
 mod rules;
 

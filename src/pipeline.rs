@@ -8,8 +8,6 @@ use egisel_ir::lower::Plan;
 use egisel_ir::{FuncId, Module};
 use rayon::prelude::*;
 
-use crate::pending::egisel_egraph_isel;
-
 use crate::{Error, Options, Program, Stage};
 
 /// With fewer IR instructions than this outside its largest function, a module is done before
