@@ -192,3 +192,63 @@ fn model(context: &mut Context, program: &Program, count: usize) -> io::Result<V
     }
     Ok(inputs)
 }
+
+#[cfg(test)]
+mod tests {
+    use egisel_rule_lang::expr::{Builder, Library, Machine};
+    use egisel_rule_lang::sexp;
+
+    use super::super::generate::Random;
+    use super::*;
+
+    /// A wrong translation would prove false rules. So on edge values, the exact formula must allow
+    /// only what the evaluator gives, and the abstract one must at least allow that.
+    #[test]
+    fn formulas_agree_with_the_evaluator() {
+        let text = "(popcount a) (clz a) (ctz a) (reverse a) (* a b) (umulh a b) (smulh a b)
+            (udiv a b) (sdiv a b) (urem a b) (srem a b) (shl a (zext 64 b)) (ashr a (trunc 7 b))
+            (lshr a b) (umin a b) (smax a b) (s< a b) (flush a) (f= a b) (f< a b) (f<= a b) (f+ a b)
+            (f- a b) (f* a b) (f/ a b) (fma a b a) (fsqrt a) (ffloor a) (fceil a) (ftrunc a) (frint a)
+            (fconvert 16 a) (fconvert-toward-zero 16 a) (signed->float 16 a) (unsigned->float 32 a)
+            (float->signed 32 a) (float->unsigned 16 a) (ldexp a (trunc 9 b))";
+        let library = Library::default();
+        let mut context = Solver::Z3.start(Duration::from_secs(600)).expect("apt-get install z3");
+        let mut random = Random(1);
+        for (form, width) in
+            sexp::read(text, 0).0.iter().flat_map(|form| [16, 32, 64].map(|it| (form, it)))
+        {
+            let mut builder = Builder::new(&library);
+            builder.input("a", width);
+            builder.input("b", width);
+            let result = builder.compile(form, None);
+            let program = builder.finish(&[result]).unwrap();
+            let graph = &mut builder.graph;
+            let mut agrees = Vec::new();
+            for case in 0..6 {
+                let inputs = [0; 2].map(|_| {
+                    if case % 2 == 0 { random.float(width) } else { random.integer(width) }
+                });
+                let expected = program.run(&inputs, &Machine::default())[0];
+                // The graph would fold constants, so each stands in as an input that is pinned later.
+                let placed = graph.splice(&program.nodes, |graph, node| {
+                    (node.prim == Prim::Input)
+                        .then(|| graph.leaf(Prim::Input, inputs[node.value as usize], width))
+                });
+                agrees.push(graph.op_constant(Prim::Eq, placed[placed.len() - 1], expected));
+            }
+            let all = agrees.into_iter().reduce(|a, b| graph.op(Prim::And, &[a, b])).unwrap();
+            let differs = graph.op(Prim::Not, &[all]);
+            for (root, detail, satisfiable) in
+                [(differs, Detail::Exact, false), (all, Detail::Abstract, true)]
+            {
+                let program = graph.program(&[root]);
+                let pins = program.nodes.iter().filter(|node| node.prim == Prim::Input);
+                let pins: String = pins
+                    .map(|it| format!("(assert (= x{0} (_ bv{0} {width})))", it.value))
+                    .collect();
+                let answer = ask(&mut context, &(smt::formula(&program, detail) + &pins)).unwrap();
+                assert_eq!(answer, Some(satisfiable), "{form} at {width} bits");
+            }
+        }
+    }
+}

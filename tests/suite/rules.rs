@@ -1,0 +1,200 @@
+//! `egisel verify`, and users' rules. Proofs need z3: `apt-get install z3`.
+
+use serde_json::Value;
+
+use crate::support::{Folder, read, text};
+
+/// What `egisel verify` says of rules that it must refuse.
+#[track_caller]
+fn refusal(rules: &str) -> String {
+    let output = Folder::new().write("my.rules", rules).output("egisel", &["verify", "my.rules"]);
+    assert_eq!(output.status.code(), Some(1), "{rules}");
+    text(&output.stderr)
+}
+
+fn statuses(json: &str) -> Vec<String> {
+    let report: Value = serde_json::from_str(json).unwrap();
+    report["rules"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|rule| rule["status"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn every_built_in_rule_passes_its_property_tests() {
+    let statuses = statuses(&Folder::new().run("egisel verify --json"));
+    assert!(statuses.len() > 500 && statuses.iter().all(|status| status == "tested"));
+}
+
+#[test]
+fn false_rules_are_refuted() {
+    for (rule, expected) in [
+        (
+            "(select r (load-flat.32 (add ?p (const ?k)))
+               :when (and has-flat-offsets (u< ?k 4096)) (flat_load_dword ?p :offset ?k))",
+            "leaves the address's aperture",
+        ),
+        ("(select r (maxnum.32 (minnum ?x 1.0) 0.0) (v_med3_f32 ?x 0.0 1.0))", "NaN"),
+        (
+            "(select r (mul.32 ?a ?b) :when (u< ?a 0x100_0000) (v_mul_u32_u24 ?a ?b))",
+            "?b         = 0x01000000",
+        ),
+        (
+            "(select r (load-global.32 (add ?p (sext.32.64 ?i))) (global_load_dword_saddr ?i ?p))",
+            "touch different addresses",
+        ),
+        (
+            "(select r (load-global.32 (add ?p (const ?k))) :when (u<= ?k 4096) (global_load_dword ?p :offset ?k))",
+            "`:offset` may not fit its field, which takes -4096 to 4095",
+        ),
+        (
+            "(select r (load-global.64 ?p) (join (global_load_dword ?p) 0))",
+            "touches 8 bytes of memory, and the right 4",
+        ),
+        (
+            "(select r (load-private.32 ?p) (ds_read_b32 ?p))",
+            "in private memory, and the right in local",
+        ),
+        ("(select r (load-i8-local ?p) (ds_read_u8 ?p))", "the two sides differ"),
+        (
+            "(select r (store-local.64 ?p ?v) (ds_write2_b32 ?p (hi ?v) (trunc ?v) :offset1 1))",
+            "write different data",
+        ),
+        ("(select r (zext.16.32 ?x) (v_mov_b32 ?x))", "register above ?x"),
+        ("(select r (xor.1 ?c 1) (s_cmp_eq_u64 ?c 0))", "lanes that differ in ?c"),
+        ("(equal r (fmul.32 ?x 1.0) ?x)", "(mode denormals-in-32) = false"),
+        ("(equal r (fadd.32 (fmul ?a ?b) ?c) (fma ?a ?b ?c))", "the two sides differ"),
+        ("(refine r (add.32 :nuw ?a ?b) (add :nsw ?a ?b))", "may be poison"),
+        ("(refine r (select ?c ?a (add.32 :nuw ?a -1)) (select ?c 0 -1))", "the two sides differ"),
+        ("(refine r (fdiv.32 1.0 ?x) :within 1 (amdgcn.rcp ?x))", "nothing in its pattern allows"),
+        (
+            "(select r (add.32 ?x 0) (v_readfirstlane_b32 ?x))",
+            "does more than compute its lane's result",
+        ),
+        ("(equal r (add.32 ?a ?b) :when (and (u< ?a 5) (u> ?a 9)) ?a)", "never applies"),
+        (
+            "(equal r (add.64 ?a ?b) :when (= (xor (* ?a 3) ?b) 0x1234_5678_9abc_def1) ?a)",
+            "the two sides differ",
+        ),
+    ] {
+        let report = refusal(rule);
+        assert!(report.contains(expected) && report.contains("my.rules:"), "{rule}\n{report}");
+    }
+}
+
+#[test]
+fn a_seed_replays_its_failure() {
+    let folder = Folder::new();
+    folder.write("my.rules", "(equal r (udiv.32 (add ?a ?b) 3) (add (udiv ?a 3) (udiv ?b 3)))");
+    let run = || folder.output("egisel", &["verify", "my.rules", "--seed", "77"]);
+    assert_eq!(run(), run());
+    assert!(text(&run().stdout).contains("1 failed (--seed 77)"));
+}
+
+#[test]
+fn a_proof_covers_what_tests_cannot() {
+    let folder = Folder::new();
+    folder.write(
+        "my.rules",
+        "(refine right (slt.32 ?x (add :nsw ?x 1)) true)
+         (select split (load-local.64 ?p) (join (ds_read_b32 ?p) (ds_read_b32 ?p :offset 4)))
+         (equal rare (eq.32 (mul (xor ?x (lshr ?x 15)) 0x2c1b_3c6d) 0x7a3f_11c7) false)
+         (equal hard (umulhi.64 ?a (add ?b (sub ?c (urem (mul (udiv ?c ?a) ?a) 0x7fff_ffff_ffff))))
+           (umulhi ?a (add ?b (sub ?c (urem (sub ?c (urem ?c ?a)) 0x7fff_ffff_ffff)))))",
+    );
+    assert_eq!(statuses(&folder.run("egisel verify my.rules --json")), ["tested"; 4]);
+    let verify = |rule, timeout| {
+        let output = folder.output(
+            "egisel",
+            &["verify", "my.rules", "--prove", "--json", "--rule", rule, "--timeout", timeout],
+        );
+        statuses(&text(&output.stdout)).concat()
+    };
+    assert_eq!(
+        ["right", "split", "rare"].map(|rule| verify(rule, "600")),
+        ["proved", "proved", "failed"]
+    );
+    assert_eq!(verify("hard", "1"), "tested");
+}
+
+#[test]
+fn a_missing_solver_is_explained() {
+    let folder = Folder::new();
+    let output =
+        folder.command("egisel").env("PATH", "").args(["verify", "--prove"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(text(&output.stderr).contains("apt-get install z3"));
+}
+
+#[test]
+fn mutants_of_a_rule_are_caught_or_proved_right() {
+    let folder = Folder::new();
+    folder.write("my.rules", "(equal r (lshr.32 (shl ?x 8) 8) :when (u< ?x 0x100_0000) ?x)");
+    let report: Value =
+        serde_json::from_str(&folder.run("egisel verify my.rules --mutate --json --timeout 600"))
+            .unwrap();
+    assert!(
+        report["caught_by_tests"].as_u64() >= Some(10) && report["still_right"].as_u64() >= Some(1),
+        "{report}"
+    );
+    assert_eq!(report["missed"], 0);
+}
+
+#[test]
+fn a_false_rule_stops_a_compile_even_after_a_true_one_was_cached() {
+    let folder = Folder::new();
+    folder.write("k.ll", "define amdgpu_kernel void @k() {\n ret void\n}");
+    let arguments = ["compile", "k.ll", "--mcpu", "gfx900", "--rules", "my.rules"];
+    let compile = |rule| folder.write("my.rules", rule).output("egisel", &arguments);
+    let first = compile("(equal r (sub ?x ?x) 0)");
+    assert!(first.status.success());
+    assert_eq!(compile("(equal r (sub ?x ?x) 0)"), first);
+    for entry in std::fs::read_dir(folder.join(".cache")).unwrap() {
+        std::fs::write(entry.unwrap().path(), "damaged").unwrap();
+    }
+    assert_eq!(compile("(equal r (sub ?x ?x) 0)"), first);
+    let refused = compile("(equal r (sub ?x ?x) 1)");
+    assert!(refused.stdout.is_empty() && text(&refused.stderr).contains("the rule `r` is false"));
+}
+
+/// The language and the contents of each fenced block.
+fn blocks(page: &str) -> Vec<(String, String)> {
+    let page = read(page).replace("\r\n", "\n");
+    let fenced = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    fenced.map(|(language, body)| (language.to_owned(), body.to_owned())).collect()
+}
+
+#[test]
+fn the_references_examples_are_true_rules() {
+    let examples = blocks("docs/rules.md").into_iter().filter(|(language, _)| language == "lisp");
+    let folder = Folder::new();
+    folder.write("all.rules", examples.map(|(_, body)| body).collect::<String>());
+    assert!(statuses(&folder.run("egisel verify all.rules --json")).len() >= 5);
+}
+
+/// A block whose first line is `; NAME` is saved as that file. In a console block, each line
+/// after a command must be in its output, in order, apart from `...`.
+#[test]
+fn the_tutorial_works_as_printed() {
+    let folder = Folder::new();
+    let mut commands = 0;
+    for (language, body) in blocks("docs/tutorial.md") {
+        if language != "console" {
+            folder.write(body.lines().next().unwrap().trim_start_matches("; "), &body);
+            continue;
+        }
+        for session in body.split("$ egisel ").skip(1) {
+            let (command, expected) = session.split_once('\n').unwrap();
+            let output = folder.output("egisel", &command.split(' ').collect::<Vec<_>>());
+            let printed = text(&output.stderr) + &text(&output.stdout);
+            let mut lines = printed.lines().map(str::trim);
+            for line in expected.lines().map(str::trim).filter(|&line| line != "...") {
+                assert!(lines.any(|it| it == line), "egisel {command} lacks `{line}`:\n{printed}");
+            }
+            commands += 1;
+        }
+    }
+    assert!(commands >= 4);
+}
