@@ -26,7 +26,7 @@ pub struct Port {
     /// A few words for messages.
     pub name: String,
     pub kind: PortKind,
-    /// The width, which is 1 for a lane mask or SCC.
+    /// The width, which is 1 for a lane mask or SCC, and 0 for any number of registers.
     pub bits: u16,
     /// Whether `off` may stand here.
     pub optional: bool,

@@ -74,7 +74,9 @@ impl Attempt<'_> {
             &Shape::Var(slot) => self.push(Term::Var(slot), self.widths[slot as usize], None),
             Shape::Expression(written) => self.constant(written, want)?,
             Shape::Op(instances, flags) => self.operation(tree, instances, *flags, want)?,
-            Shape::Inst(signature, modifiers) => self.instruction(tree, signature, modifiers)?,
+            Shape::Inst(signature, modifiers) => {
+                self.instruction(tree, signature, modifiers, want)?
+            }
             &Shape::Bound(binding, 0) => self.bound(binding, want)?,
             &Shape::Bound(binding, index) => {
                 let instruction = self.bound(binding, want)?;
@@ -252,6 +254,7 @@ impl Attempt<'_> {
         tree: &Tree,
         signature: &Signature,
         fields: &[(&Field, &Sexp)],
+        want: Want,
     ) -> Option<Typed> {
         let ports = tree.children.iter().zip(&signature.operands);
         let operands = ports.map(|(operand, port)| self.operand(operand, port, signature));
@@ -260,7 +263,8 @@ impl Attempt<'_> {
         let modifiers = &modifiers.collect::<Option<Vec<_>>>()?;
         let first = signature.results.first();
         let term = Term::Inst { opcode: signature.opcode, operands, modifiers };
-        Some(self.push(term, first.map_or(0, |port| port.bits), first.map(|port| port.kind)))
+        let bits = first.map_or(0, |port| if port.bits == 0 { want.bits() } else { port.bits });
+        Some(self.push(term, bits, first.map(|port| port.kind)))
     }
 
     fn operand(&mut self, tree: &Tree, port: &Port, signature: &Signature) -> Option<TermId> {
@@ -285,6 +289,7 @@ impl Attempt<'_> {
             }
             PortKind::LaneMask => value.holds_mask(),
             PortKind::Scc => value.bits == 1,
+            _ if port.bits == 0 => value.bits >= 32,
             _ if value.bits == 1 => port.kind == PortKind::Scalar && port.bits == 64,
             _ => value.bits.div_ceil(32) == port.bits.div_ceil(32),
         };

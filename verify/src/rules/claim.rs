@@ -17,7 +17,7 @@ pub struct Claim {
     /// whether it holds, and the two values that it compares.
     pub program: Program,
     pub checks: Vec<Check>,
-    /// Why a proof of the claim would not be a proof of the rule.
+    /// What may stand in the way of a proof.
     pub caveat: Option<Caveat>,
 }
 

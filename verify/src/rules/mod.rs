@@ -14,6 +14,7 @@ mod property;
 mod prove;
 mod report;
 mod smt;
+mod split;
 
 use egisel_rule_lang::{Diagnostic, RuleId, RuleSet};
 use rayon::prelude::*;
@@ -96,7 +97,7 @@ impl Unproved {
         match self {
             Self::NotAsked => "no proof was asked for",
             Self::Undecided => "the solver reached no decision",
-            Self::Approximate => "it states a tolerance",
+            Self::Approximate => "the solver could not bound its error",
             Self::Opaque => "its operator has no meaning, so only operands and fields were checked",
         }
     }
@@ -168,14 +169,14 @@ fn instance_status(
             Outcome::Broken(inputs) => return refuted(claim, inputs),
         }
         let unproved = match (claim.caveat, prover) {
-            (Some(Caveat::Approximate), _) => Unproved::Approximate,
             (Some(Caveat::Opaque), None) => Unproved::Opaque,
-            (None, None) => Unproved::NotAsked,
-            (caveat, Some(prover)) => match prover.decide(claim)? {
-                Decision::Broken(inputs) => return refuted(claim, inputs),
-                _ if caveat.is_some() => Unproved::Opaque,
-                Decision::Undecided => Unproved::Undecided,
-                Decision::Proved => continue,
+            (_, None) => Unproved::NotAsked,
+            (caveat, Some(prover)) => match (prover.decide(claim)?, caveat) {
+                (Decision::Broken(inputs), _) => return refuted(claim, inputs),
+                (_, Some(Caveat::Opaque)) => Unproved::Opaque,
+                (Decision::Proved, _) => continue,
+                (Decision::Undecided, Some(Caveat::Approximate)) => Unproved::Approximate,
+                (Decision::Undecided, None) => Unproved::Undecided,
             },
         };
         status = status.and(Status::Tested(unproved));

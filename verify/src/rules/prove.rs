@@ -5,12 +5,12 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use easy_smt::{Context, ContextBuilder, SExpr};
-use egisel_rule_lang::expr::{Prim, Program};
+use egisel_rule_lang::expr::{Node, Prim, Program};
 
 use super::cache::{self, Cache};
 use super::claim::Claim;
-use super::property;
 use super::smt::{self, Detail};
+use super::{property, split};
 
 /// Claims that read no more bits than this are tried on every input.
 const SMALL_DOMAIN_BITS: u32 = 19;
@@ -104,10 +104,9 @@ impl Prover {
 
     pub(super) fn decide(&self, claim: &Claim) -> Result<Decision, SolverError> {
         let program = claim.program.only(&[claim.broken()]);
-        let formulas =
-            [Detail::Abstract, Detail::Exact].map(|detail| smt::formula(&program, detail));
+
         // The formulas hold the rule and every definition that it uses, and nothing else.
-        let proved = cache::key(&formulas);
+        let proved = cache::key(&formulas(&program));
         let undecided = cache::key(&(&proved, self.solver.name(), self.timeout));
         let is_cached = |key| self.cache.as_ref().is_some_and(|cache| cache.get(key).is_some());
         if is_cached(&proved) {
@@ -119,7 +118,7 @@ impl Prover {
         let decision = match property::enumerate(claim, SMALL_DOMAIN_BITS) {
             Some(breaking) => breaking.map_or(Decision::Proved, Decision::Broken),
             None => self
-                .solve(claim, &program, &formulas)
+                .solve(claim, &program)
                 .map_err(|error| SolverError::Failed(self.solver, error))?,
         };
         match (&decision, &self.cache) {
@@ -130,30 +129,54 @@ impl Prover {
         Ok(decision)
     }
 
-    fn solve(
-        &self,
-        claim: &Claim,
-        program: &Program,
-        formulas: &[String; 2],
-    ) -> io::Result<Decision> {
+    fn solve(&self, claim: &Claim, program: &Program) -> io::Result<Decision> {
         let idle = self.idle.lock().expect("no thread panics with the pool").pop();
         let mut context = idle.map_or_else(|| self.solver.start(self.timeout), Ok)?;
         let mut decision = Decision::Undecided;
-        for formula in &formulas[usize::from(formulas[0] == formulas[1])..] {
-            decision = match ask(&mut context, formula)? {
-                Some(false) => Decision::Proved,
-                // A model of a formula with unknown functions may be no real counterexample.
-                Some(true) => match model(&mut context, program, claim.inputs.len())? {
-                    inputs if claim.is_broken_by(&inputs) => Decision::Broken(inputs),
-                    _ => continue,
-                },
-                None => continue,
-            };
-            break;
+        if let Some(cases) = split::by_cases(claim) {
+            // The first case that stays open ends the attempt, which bounds the time that it wastes.
+            decision = Decision::Proved;
+            for case in cases {
+                decision = settle(&mut context, claim, &case)?;
+                if !matches!(decision, Decision::Proved) {
+                    break;
+                }
+            }
+        }
+        if let Decision::Undecided = decision {
+            decision = settle(&mut context, claim, program)?;
         }
         self.idle.lock().expect("no thread panics with the pool").push(context);
         Ok(decision)
     }
+}
+
+fn formulas(program: &Program) -> Vec<String> {
+    let mut both =
+        [Detail::Abstract, Detail::Exact].map(|detail| smt::formula(program, detail)).to_vec();
+    both.dedup();
+    both
+}
+
+/// Whether `program`, which is true only of inputs that break `claim`, can be true.
+fn settle(context: &mut Context, claim: &Claim, program: &Program) -> io::Result<Decision> {
+    if let [Node { prim: Prim::Const, value: 0, .. }] = program.nodes[..] {
+        return Ok(Decision::Proved);
+    }
+    for formula in formulas(program) {
+        match ask(context, &formula)? {
+            Some(false) => return Ok(Decision::Proved),
+            Some(true) => {
+                // A model of a formula with unknown functions may be no real counterexample.
+                let inputs = model(context, program, claim.inputs.len())?;
+                if claim.is_broken_by(&inputs) {
+                    return Ok(Decision::Broken(inputs));
+                }
+            }
+            None => {}
+        }
+    }
+    Ok(Decision::Undecided)
 }
 
 fn send(context: &mut Context, text: &str) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! Writes a claim as an SMT-LIB formula that is satisfiable if the claim can be broken.
 //!
-//! Solvers are slow on float arithmetic and on multiplication, and most rules only move such
+//! Solvers are slow on float arithmetic, multiplication and division, and most rules only move such
 //! operations about. So a claim is first written with them as unknown functions, wrapped in a few
 //! identities that they are sure to obey. A proof of that is a proof of the claim.
 
@@ -141,6 +141,11 @@ impl Writer<'_> {
             {
                 self.abstract_product(node.prim, &a, &b, width)
             }
+            UDiv | URem | SDiv | SRem
+                if self.detail == Detail::Abstract && varies && matches!(width, 32 | 64) =>
+            {
+                self.abstract_division(node.prim, &a, &b, width)
+            }
             Add => binary("bvadd"),
             Sub => binary("bvsub"),
             Mul => binary("bvmul"),
@@ -229,6 +234,29 @@ impl Writer<'_> {
             Prim::UMulH => high,
             _ => format!("(bvsub (bvsub {high} {}) {})", if_negative(a, b), if_negative(b, a)),
         }
+    }
+
+    /// The magnitudes' quotient is unknown, but is no larger than the dividend.
+    fn abstract_division(&mut self, prim: Prim, a: &str, b: &str, width: u8) -> String {
+        let negated_if =
+            |bit: &str, term: &str| format!("(ite (= {bit} #b1) (bvneg {term}) {term})");
+        let signed = matches!(prim, Prim::SDiv | Prim::SRem);
+        let [sign_a, sign_b] =
+            [a, b].map(|term| if signed { sign(term, width) } else { "#b0".to_owned() });
+        let wide = ["u", "v"].map(|name| extend("zero", 64 - width, name));
+        let unknown = self.function("quotient", &[(&wide[0], 64), (&wide[1], 64)], 64);
+        let bounded = extract(width - 1, 0, &sorted(&unknown, &wide[0])[0]);
+        let quotient =
+            format!("(ite (= v {}) {} {bounded})", number(0, width), number(u64::MAX, width));
+        let result = match prim {
+            Prim::UDiv | Prim::SDiv => negated_if(&format!("(bvxor {sign_a} {sign_b})"), "w"),
+            _ => negated_if(
+                &sign_a,
+                &format!("(bvsub u {})", self.abstract_product(Prim::Mul, "w", "v", width)),
+            ),
+        };
+        let (u, v) = (negated_if(&sign_a, a), negated_if(&sign_b, b));
+        format!("(let ((u {u}) (v {v})) (let ((w {quotient})) {result}))")
     }
 
     /// An unknown function that keeps the symmetries of the operation, and its one NaN.
