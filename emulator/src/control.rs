@@ -64,7 +64,7 @@ pub(crate) fn indexed(wave: &Wave, inst: &Inst) -> Option<Inst> {
         op::S_MOVRELS_B32 | op::S_MOVRELS_B64 => (1, m0, u64::from(Reg::FLAT_SCRATCH.0)),
         op::S_MOVRELD_B32 | op::S_MOVRELD_B64 => (8, m0, u64::from(Reg::FLAT_SCRATCH.0)),
         _ if wave.indexing && inst.def().unit() == egisel_gcn::Unit::Valu => {
-            (m0 >> 12 & 15, m0 & 0xff, wave.vectors.len() as u64)
+            (m0 >> 12 & 15, m0 & 0xff, wave.vgprs.into())
         }
         _ => return None,
     };

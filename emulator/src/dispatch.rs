@@ -12,6 +12,7 @@ use crate::memory::{
 use crate::memory::{Memory, PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE};
 use crate::wave::{LANES, Wave};
 use crate::{CodeObject, Error, Fault, buffer_address};
+use egisel_gcn::{Feature, Operand, Reg, Target};
 use egisel_launch::{Arg, Launch};
 
 /// Bytes a lane that a kernel with a dynamic stack gets beyond its fixed size.
@@ -35,7 +36,9 @@ struct Descriptor {
     entry: u64,
     rsrc1: u32,
     rsrc2: u32,
-    /// Bits 0 to 6 enable the user SGPRs.
+    rsrc3: u32,
+    /// Bits 0 to 6 enable the user SGPRs. From bit 16 on, the count and the offset, in dwords, of
+    /// the arguments that are preloaded into further ones.
     properties: u32,
 }
 
@@ -59,6 +62,7 @@ impl Descriptor {
             entry: address.wrapping_add(u64::from(word(16)) | u64::from(word(20)) << 32),
             rsrc1: word(48),
             rsrc2: word(52),
+            rsrc3: word(44),
             properties: word(56),
         };
         if descriptor.entry % 256 != 0 {
@@ -70,6 +74,20 @@ impl Descriptor {
             ));
         }
         Ok(descriptor)
+    }
+
+    fn preloads(&self) -> usize {
+        self.properties as usize >> 16 & 127
+    }
+
+    /// The VGPRs and the accumulation registers that a wave has.
+    fn vector_registers(&self, target: &Target) -> (u32, u32) {
+        let count = ((self.rsrc1 & 63) + 1) * target.vgpr_granule;
+        if !target.has(Feature::Gfx90aInsts) {
+            return (count, if target.has(Feature::MaiInsts) { count } else { 0 });
+        }
+        let vgprs = count.min(((self.rsrc3 & 63) + 1) * 4);
+        (vgprs, (count - vgprs).min(target.addressable_vgprs))
     }
 
     fn enables(&self, bit: u32) -> bool {
@@ -84,7 +102,7 @@ impl Descriptor {
     }
 
     /// The user SGPRs, padded to the count that the descriptor states.
-    fn user_sgprs(&self) -> Result<Vec<u32>, Fault> {
+    fn user_sgprs(&self, arguments: &[u8]) -> Result<Vec<u32>, Fault> {
         let values: [(u128, usize); 7] = [
             (BufferDescriptor::scratch(SCRATCH_ADDRESS).0, 4),
             (PACKET_ADDRESS.into(), 2),
@@ -99,6 +117,10 @@ impl Descriptor {
             (0..count).map(move |i| (value >> (32 * i)) as u32)
         };
         let mut sgprs: Vec<u32> = enabled.flat_map(words).collect();
+        let preloaded =
+            arguments.chunks_exact(4).skip(self.properties as usize >> 23).take(self.preloads());
+        sgprs
+            .extend(preloaded.map(|word| u32::from_le_bytes([word[0], word[1], word[2], word[3]])));
         let stated = (self.rsrc2 >> 1 & 31) as usize;
         if stated < sgprs.len() {
             return refuse(format!(
@@ -150,10 +172,11 @@ pub(crate) fn run_kernel(
     // The MODE register takes rounding and denormals from bits 19:12, and two more single bits.
     let rsrc1 = descriptor.rsrc1;
     let mode = check_mode(rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9)?;
-    let (sgprs, vgprs) =
-        (((rsrc1 >> 6 & 15) + 1) * 8, ((rsrc1 & 63) + 1) * machine.target.vgpr_granule);
-    let blank = Wave::new(descriptor.entry, sgprs, vgprs, mode);
-    let user_sgprs = descriptor.user_sgprs()?;
+    // With preloaded arguments, the first 256 bytes are for firmware that cannot preload.
+    let entry = descriptor.entry.wrapping_add(if descriptor.preloads() > 0 { 256 } else { 0 });
+    let sgprs = ((rsrc1 >> 6 & 15) + 1) * 8;
+    let blank = Wave::new(entry, sgprs, descriptor.vector_registers(machine.target), mode);
+    let user_sgprs = descriptor.user_sgprs(machine.memory.allocation(KERNARG_ADDRESS))?;
     let mut code = Code::new(object);
     for group in launch.groups() {
         machine.memory.lds.clear();
@@ -163,7 +186,7 @@ pub(crate) fn run_kernel(
         let mut waves = vec![blank.clone(); count];
         for (index, wave) in waves.iter_mut().enumerate() {
             wave.index = index;
-            start_wave(wave, &descriptor, &user_sgprs, group, size);
+            start_wave(wave, machine.target, &descriptor, &user_sgprs, group, size);
         }
         machine.run_group(&mut code, &mut waves, group)?;
     }
@@ -172,6 +195,7 @@ pub(crate) fn run_kernel(
 
 fn start_wave(
     wave: &mut Wave,
+    target: &Target,
     descriptor: &Descriptor,
     user_sgprs: &[u32],
     group: [u32; 3],
@@ -182,8 +206,13 @@ fn start_wave(
     let offset = FIRST_WAVE_OFFSET + wave.index as u64 * descriptor.wave_scratch();
     wave.scratch = SCRATCH_ADDRESS + offset..SCRATCH_ADDRESS + offset + descriptor.wave_scratch();
     let group_info = u32::from(first == 0) << 31 | items.div_ceil(LANES as u32);
-    let system =
-        [(7, group[0]), (8, group[1]), (9, group[2]), (10, group_info), (0, offset as u32)];
+    let architected = target.has(Feature::ArchitectedFlatScratch);
+    let wave_offset = if architected { JUNK } else { offset as u32 };
+    if architected {
+        wave.set_scalar(Operand::Reg(Reg::FLAT_SCRATCH, 2), wave.scratch.start);
+        wave.extra_sgprs = target.extra_sgprs(false, true);
+    }
+    let system = [(7, group[0]), (8, group[1]), (9, group[2]), (10, group_info), (0, wave_offset)];
     let system = system.iter().filter(|(bit, _)| descriptor.enables(*bit)).map(|(_, value)| value);
     wave.scalars
         .iter_mut()
@@ -195,7 +224,11 @@ fn start_wave(
     let axes = (descriptor.rsrc2 >> 11 & 3) as usize + 1;
     for (lane, item) in (first..first + active).enumerate() {
         let id = [item % size[0], item / size[0] % size[1], item / size[0] / size[1]];
-        wave.vectors.iter_mut().zip(id).take(axes).for_each(|(vgpr, id)| vgpr[lane] = id);
+        if target.has(Feature::PackedTid) {
+            wave.vectors[0][lane] = (0..axes.min(3)).map(|axis| id[axis] << (10 * axis)).sum();
+        } else {
+            wave.vectors.iter_mut().zip(id).take(axes).for_each(|(vgpr, id)| vgpr[lane] = id);
+        }
     }
 }
 

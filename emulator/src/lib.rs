@@ -15,6 +15,7 @@ mod error;
 mod image;
 mod loader;
 mod machine;
+mod matrix;
 mod memory;
 mod shader;
 mod wave;

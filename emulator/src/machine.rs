@@ -118,6 +118,11 @@ impl<'a> Machine<'a> {
     fn check(&self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         self.check_register_counts(wave, inst)?;
         wave.counters.check(inst)?;
+        if let Some(next) =
+            inst.also_needs(self.target).filter(|next| next.0 >= Reg::vgpr(wave.vgprs as u16).0)
+        {
+            return Err(Fault::RegisterCount { register: next, allowed: wave.vgprs });
+        }
         if let Some((hazard, missing)) = wave.hazards.check(self.target, inst) {
             return Err(Fault::Hazard { description: hazard.description, missing });
         }
@@ -130,9 +135,12 @@ impl<'a> Machine<'a> {
         for operand in inst.operands {
             let Operand::Reg(reg, dwords) = operand else { continue };
             let end = u32::from(reg.index()) + u32::from(dwords);
-            if reg.is_vgpr() && end as usize > wave.vectors.len() {
-                let register = Reg::vgpr(end as u16 - 1);
-                return Err(Fault::RegisterCount { register, allowed: wave.vectors.len() as u32 });
+            let allowed = if reg.is_agpr() { wave.agprs } else { wave.vgprs };
+            if reg.is_vgpr() && end > allowed {
+                return Err(Fault::RegisterCount {
+                    register: reg.plus(u16::from(dwords) - 1),
+                    allowed,
+                });
             } else if reg.is_sgpr() {
                 wave.sgprs_used = wave.sgprs_used.max(end);
             } else if reg <= Reg::VCC_HI {
@@ -170,6 +178,7 @@ impl<'a> Machine<'a> {
             }
             (_, Some(compiled), _) => self.evaluator.scalar(wave, inst, compiled),
             _ if def.format == Format::Mimg => self.image(wave, inst)?,
+            _ if def.has(Flags::MATRIX) => crate::matrix::multiply(wave, inst),
             (Unit::Valu, ..) if def.has(Flags::CROSS_LANE) => cross_lane::read_lane(wave, inst),
             (Unit::Lds, ..) => cross_lane::permute(wave, inst),
             (Unit::Export, ..) => self.export(wave, inst),

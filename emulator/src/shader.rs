@@ -38,7 +38,7 @@ pub(crate) fn run_shader(
     let mut blank = Wave::new(
         IMAGE_ADDRESS.wrapping_add(function.offset),
         sgprs,
-        target.addressable_vgprs,
+        (target.addressable_vgprs, 0),
         SHADER_MODE,
     );
     blank.end = Some(blank.pc.wrapping_add(function.size));

@@ -26,7 +26,10 @@ pub(crate) struct Wave {
     /// Indexed by register number, so `vcc`, `m0` and `exec` are here too.
     pub scalars: [u32; 128],
     pub scc: bool,
+    /// The VGPRs, and from index 256 on any accumulation registers.
     pub vectors: Vec<[u32; LANES]>,
+    pub vgprs: u32,
+    pub agprs: u32,
     /// The MODE register.
     pub mode: u32,
     /// Whether `s_set_gpr_idx_on` is in force.
@@ -56,7 +59,7 @@ pub(crate) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
 }
 
 impl Wave {
-    pub fn new(pc: u64, sgprs: u32, vgprs: u32, mode: u32) -> Wave {
+    pub fn new(pc: u64, sgprs: u32, (vgprs, agprs): (u32, u32), mode: u32) -> Wave {
         Wave {
             index: 0,
             state: State::Running,
@@ -64,7 +67,9 @@ impl Wave {
             end: None,
             scalars: [JUNK; 128],
             scc: true,
-            vectors: vec![[JUNK; LANES]; vgprs as usize],
+            vectors: vec![[JUNK; LANES]; if agprs > 0 { 256 + agprs } else { vgprs } as usize],
+            vgprs,
+            agprs,
             mode,
             indexing: false,
             scratch: 0..0,
@@ -143,10 +148,6 @@ impl Wave {
 }
 
 fn vector_span(operand: Operand) -> Range<usize> {
-    match operand {
-        Operand::Reg(reg, dwords) if reg.is_vgpr() => {
-            reg.index().into()..usize::from(reg.index()) + usize::from(dwords)
-        }
-        _ => 0..0,
-    }
+    let span = operand.span();
+    if span.start >= 256 { span.start - 256..span.end - 256 } else { 0..0 }
 }

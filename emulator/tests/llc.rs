@@ -248,3 +248,22 @@ fn images_and_buffers_convert_and_drop_what_is_out_of_range() {
     assert_eq!(buffers[0], [0xff00_80ff, 0xff00_ff00, 0xff00_0000]);
     assert_eq!(buffers[2..], [vec![0, 5, 10], vec![0, 20]]);
 }
+
+#[test]
+fn a_matrix_product_spreads_its_elements_over_the_lanes() {
+    // Lane n holds A[n % 16][n / 16] and B[n / 16][n % 16], and rows 4 (n / 16) on of column n % 16.
+    let body = "%c = uitofp i64 %a to float; %d = uitofp i64 %b to float
+        %e = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float %c, float %d, <4 x float> splat (float 1.0), i32 0, i32 0, i32 0)
+        %f = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float %c, float %d, <4 x float> %e, i32 0, i32 0, i32 0)
+        %g = fptoui <4 x float> %f to <4 x i16>; %r = bitcast <4 x i16> %g to i64";
+    let pairs: Vec<_> = (0..64).map(|lane| [lane, lane * 7 % 31]).collect();
+    let product = |row: usize, column: usize| {
+        (0..4).map(|k| pairs[row + 16 * k][0] * pairs[column + 16 * k][1]).sum::<u64>()
+    };
+    let lane = |n: usize| {
+        (0..4).map(|i| (1 + 2 * product(n / 16 * 4 + i, n % 16)) << (16 * i)).sum::<u64>()
+    };
+    for processor in ["gfx908", "gfx90a", "gfx942"] {
+        assert_eq!(map(processor, body, "", &pairs), (0..64).map(lane).collect::<Vec<_>>());
+    }
+}

@@ -55,7 +55,8 @@ impl Expander {
                 let extra = [list(&rest[0]), extra].concat();
                 rest[1..].iter().for_each(|inner| self.expand(inner, &extra));
             }
-            "inst" | "define" | "cycles" => {
+            "define" | "cycles" => self.forms.push(form.clone()),
+            "inst" => {
                 self.forms
                     .push(Sexp { span: form.span, kind: Kind::List([list(form), extra].concat()) });
             }

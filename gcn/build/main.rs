@@ -82,20 +82,26 @@ fn row(name: &str, entry: &[Sexp], cycles: u32, lists: &mut BTreeMap<String, usi
     let encoding = list(&entry[2]);
     let variant = encoding[2..].iter().map(|shape| match atom(shape) {
         "soff" => "variant::SADDR".into(),
+        "svs" => "variant::SADDR | variant::OFFEN".into(),
+        "st" => "variant::IDXEN".into(),
+        "long" => "0".into(),
         "bothen" => "variant::OFFEN | variant::IDXEN".into(),
         other => format!("variant::{}", other.to_uppercase()),
     });
     let variant = variant.reduce(|a, b| format!("{a} | {b}")).unwrap_or("0".into());
     let (mut results, mut sources, mut needs) = (String::new(), String::new(), String::new());
+    let mut lacks = String::new();
+    let features = |names: &[Sexp]| {
+        names.iter().map(|n| format!("Feature::{},", camel(atom(n)))).collect::<String>()
+    };
     let (mut flags, mut meaning) = ("Flags::NONE".to_owned(), String::new());
     let (mut memory, mut commuted) = ("None".to_owned(), "None".to_owned());
     for clause in &entry[3..] {
         match clause.form() {
             Some(("out", operands)) => results.extend(operands.iter().map(operand)),
             Some(("in", operands)) => sources.extend(operands.iter().map(operand)),
-            Some(("needs", names)) => {
-                needs.extend(names.iter().map(|n| format!("Feature::{},", camel(atom(n)))))
-            }
+            Some(("needs", names)) => needs += &features(names),
+            Some(("lacks", names)) => lacks += &features(names),
             Some(("means", bindings)) => meaning.extend(bindings.iter().map(Sexp::to_string)),
             Some(("commuted", [other])) => {
                 commuted = format!("Some(op::{})", atom(other).to_uppercase())
@@ -124,7 +130,8 @@ fn row(name: &str, entry: &[Sexp], cycles: u32, lists: &mut BTreeMap<String, usi
     format!(
         "Def {{ name: {name:?}, mnemonic: {:?}, format: Format::{}, code: {}, variant: {variant}, \
          results: OPERANDS_{}, sources: OPERANDS_{}, cycles: {cycles}, memory: {memory}, flags: {flags}, \
-         commuted: {commuted}, needs: Features::of(&[{needs}]), meaning: {meaning:?} }}",
+         commuted: {commuted}, needs: Features::of(&[{needs}]), \
+         lacks: Features::of(&[{lacks}]), meaning: {meaning:?} }}",
         atom(&entry[1]),
         camel(atom(&encoding[0])),
         number(&encoding[1]),
@@ -152,6 +159,8 @@ fn operand(sexp: &Sexp) -> String {
     let (number, bits) = match *type_name {
         "v2i16" => ("PackedInt", "32"),
         "v2f16" => ("PackedFloat", "32"),
+        "v2i32" => ("PackedInt", "64"),
+        "v2f32" => ("PackedFloat", "64"),
         "mixed" => ("Mixed", "32"),
         "var" => ("Unsigned", "0"),
         _ => match type_name.split_at(1) {
@@ -161,10 +170,12 @@ fn operand(sexp: &Sexp) -> String {
             _ => panic!("bad type in {text}"),
         },
     };
+    let file =
+        camel(marks.iter().find(|mark| ["agpr", "either"].contains(mark)).unwrap_or(&"vgpr"));
     let tied = [("tied", 0), ("tied1", 1)].into_iter().find(|(mark, _)| marks.contains(mark));
     format!(
         "OperandDef {{ slot: Slot::{}, kind: Kind::{kind}, bits: {bits}, number: Number::{number}, \
-         tied: {:?}, early_clobber: {}, optional: {} }},",
+         tied: {:?}, early_clobber: {}, optional: {}, file: File::{file} }},",
         camel(slot),
         tied.map(|(_, result)| result),
         marks.contains(&"early"),

@@ -74,13 +74,14 @@ fn statement(target: &Target, mut cursor: Cursor) -> Result<Inst, AsmError> {
     let word = cursor.word().to_ascii_lowercase();
     let suffix =
         ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| word.strip_suffix(suffix));
-    let mut worst = start.error(format!("unknown instruction `{word}`"));
-    for opcode in Opcode::all().filter(|opcode| opcode.def().mnemonic == suffix.unwrap_or(&word)) {
+    let named = || Opcode::by_mnemonic(suffix.unwrap_or(&word));
+    let mut worst = start.error(match named().next() {
+        Some(_) => format!("{} has no `{word}`", target.name),
+        None => format!("unknown instruction `{word}`"),
+    });
+    for opcode in named().filter(|&opcode| target.supports(opcode)) {
         let inst = Inst { opcode, operands: Default::default(), modifiers: Modifiers::NONE };
         let error = match (Reader { target, cursor, inst }).read() {
-            _ if !target.supports(opcode) => {
-                return Err(start.error(format!("{} has no `{word}`", target.name)));
-            }
             Ok(inst) => match inst.form(target) {
                 Ok(_) => return Ok(inst),
                 Err(why) => AsmError { offset: cursor.end, message: format!("`{word}`: {why}") },
@@ -185,14 +186,8 @@ impl Reader<'_> {
         if immediate_first {
             self.immediate()?;
         }
-        let addressless = def.unit() == crate::Unit::Vmem && def.source_index(Slot::Addr).is_none();
         for (i, wanted) in def.operands().enumerate() {
-            if addressless && matches!(wanted.slot, Slot::Rsrc)
-                || addressless && def.format == Format::Scratch && i == def.results.len()
-            {
-                self.cursor.eat(",");
-                self.cursor.expect("off")?;
-            }
+            self.absent_address(i)?;
             self.inst.operands[i] = match (wanted.kind, wanted.tied) {
                 _ if is_written(wanted) => self.operand(wanted)?,
                 (_, Some(result)) => self.inst.operands[usize::from(result)],
@@ -205,6 +200,7 @@ impl Reader<'_> {
                 self.attribute()?;
             }
         }
+        self.absent_address(def.operands().count())?;
         if opcode == op::V_SWAP_B32 {
             self.inst.operands[1] = self.inst.operand(Slot::Src0);
         }
@@ -221,7 +217,9 @@ impl Reader<'_> {
             }
             _ => {}
         }
-        let mut shape = def.variant & (variant::SADDR | variant::DPP);
+        let spelled =
+            if def.format == Format::Scratch { 0 } else { variant::OFFEN | variant::IDXEN };
+        let mut shape = def.variant & !(spelled | variant::RTN);
         while !self.cursor.at_end() {
             shape |= self.modifier()?;
         }
@@ -233,6 +231,14 @@ impl Reader<'_> {
             return Err(self.cursor.error("these operands and modifiers do not go together"));
         }
         Ok(self.inst)
+    }
+
+    fn absent_address(&mut self, position: usize) -> Result<(), AsmError> {
+        if crate::print::absent_address(self.inst.def()) != Some(position) {
+            return Ok(());
+        }
+        self.cursor.eat(",");
+        self.cursor.expect("off")
     }
 
     /// Sets a field to `value`, or to the number that comes next.
@@ -368,7 +374,13 @@ impl Reader<'_> {
         }
         *cursor = start;
         let (word, has_value) = (cursor.word(), cursor.eat(":"));
-        let field = Field::by_name(if word == "neg_lo" { "neg" } else { word });
+        let word = match word {
+            "neg_lo" => "neg",
+            "sc0" => "glc",
+            "nt" => "slc",
+            other => other,
+        };
+        let field = Field::by_name(word);
         let (field, value) = match (word, field) {
             ("offen", _) => return Ok(variant::OFFEN),
             ("idxen", _) => return Ok(variant::IDXEN),
@@ -412,8 +424,9 @@ fn value(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> 
             *cursor = start;
             return integer_constant(cursor, wanted);
         };
-        let half = matches!(wanted.number, Number::PackedFloat | Number::Mixed);
-        let width = if half { 16 } else { wanted.bits.clamp(16, 64) as u8 };
+        let half = matches!(wanted.number, Number::PackedFloat | Number::Mixed)
+            || (wanted.number, wanted.bits) == (Number::PackedInt, 64);
+        let width = if half { wanted.bits / 2 } else { wanted.constant_bits().max(16) } as u8;
         // The usual spelling of 1/(2 pi) has too few digits to round to it in 64 bits.
         let bits = if word == FLOATS[8].0 && width == 64 {
             FLOATS[8].3
@@ -433,6 +446,7 @@ fn value(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> 
     let (base, count) = match file {
         "off" if digits.is_empty() => return Ok(Operand::Off),
         "v" => (256, 256),
+        "a" => (512, 256),
         "s" => (0, i64::from(Reg::FLAT_SCRATCH.0)),
         "ttmp" => (108, 16),
         _ => return Err(start.error("expected a register or a number")),
@@ -461,9 +475,14 @@ fn integer_constant(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand,
     }
     let value = cursor.integer()?;
     let is_dword = (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&value);
-    Ok(if is_dword && !wanted.is_inline(value as u64) {
-        Operand::Literal(value as u32)
-    } else {
-        Operand::Const(value as u64)
-    })
+    Ok(
+        if is_dword
+            && !wanted.is_inline(value as u64)
+            && wanted.literal_for(value as u64) != Some(value as u32)
+        {
+            Operand::Literal(value as u32)
+        } else {
+            Operand::Const(value as u64)
+        },
+    )
 }

@@ -39,6 +39,7 @@ fn inline_code(value: u64, bits: u16, number: Number) -> Option<u16> {
         (16, Number::Float) => value as u16 == half,
         (32, Number::PackedFloat) => value as u32 == u32::from(half),
         (32, Number::Unsigned | Number::Signed | Number::Float) => value as u32 == single,
+        (64, Number::PackedFloat | Number::PackedInt) => value == u64::from(single),
         (64, _) => value == double,
         _ => false,
     });
@@ -53,7 +54,16 @@ impl OperandDef {
     }
 
     pub(crate) fn inline_code(&self, value: u64) -> Option<u16> {
-        inline_code(value, self.bits, self.number)
+        inline_code(value, self.constant_bits(), self.number)
+    }
+
+    /// The size of a constant here. One that stands for a whole matrix is a single element.
+    pub(crate) fn constant_bits(&self) -> u16 {
+        match (self.bits, self.number) {
+            (..=64, _) => self.bits,
+            (_, Number::Float) => 64,
+            _ => 32,
+        }
     }
 
     /// The literal dword that this source reads as `value`, if there is one.
@@ -80,15 +90,17 @@ impl OperandDef {
 
     /// What this source reads from an inline constant's code. `half` says how a mixed one is read.
     pub(crate) fn inline_value(&self, code: u16, half: bool) -> Option<u64> {
-        let integer = |n: i64| if self.bits <= 32 { u64::from(n as u32) } else { n as u64 };
+        let integer =
+            |n: i64| if self.constant_bits() <= 32 { u64::from(n as u32) } else { n as u64 };
         match code {
             128..=192 => Some(integer(i64::from(code) - 128)),
             193..=208 => Some(integer(192 - i64::from(code))),
             240..=248 => {
                 let (_, f16, f32, f64) = FLOATS[usize::from(code - 240)];
-                Some(match (self.bits, self.number) {
+                Some(match (self.constant_bits(), self.number) {
                     (16, Number::Float) | (32, Number::PackedFloat) => u64::from(f16),
                     (32, Number::Mixed) if half => u64::from(f16),
+                    (64, Number::PackedFloat | Number::PackedInt) => u64::from(f32),
                     (64, _) => f64,
                     _ => u64::from(f32),
                 })

@@ -2,10 +2,10 @@
 
 use crate::constant::LITERAL_CODE;
 use crate::def::variant;
-use crate::encode::{DPP_CODE, NO_SADDR, SDWA_CODE, vop3_base};
+use crate::encode::{DPP_CODE, NO_SADDR, SDWA_CODE, compute_bit_positions, vop3_base};
 use crate::modifiers::source_bit;
 use crate::{Access, Field, Flags, Format, Illegal, Inst, Kind, MAX_OPERANDS, Modifiers, Number};
-use crate::{Opcode, Operand, Reg, Slot, Target, op};
+use crate::{Feature, File, Opcode, Operand, Reg, Slot, Target, op};
 use std::fmt;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -45,6 +45,7 @@ impl Inst {
             modifiers: Modifiers::NONE,
         };
         let opcode = reader.read().ok_or(DecodeError::Unknown(low))?;
+        reader.compute_bits(opcode);
         let inst = reader.inst(opcode);
         if reader.long && word(1).is_none() {
             return Err(DecodeError::Truncated);
@@ -110,6 +111,42 @@ impl Reader<'_> {
         let glc = self.get(glc, 1) != 0;
         self.modifiers.glc = glc && !atomic;
         if glc && atomic { self.find(format, code, shape | variant::RTN) } else { Some(opcode) }
+    }
+
+    /// Moves a vector register to the accumulation file.
+    fn accumulate(&mut self, slot: Slot) {
+        if let Some(code @ 256..512) = &mut self.codes[slot as usize] {
+            *code += 256;
+        }
+    }
+
+    /// Reads the bits that gfx908, gfx90a and gfx942 add.
+    fn compute_bits(&mut self, opcode: Opcode) {
+        let (def, unified) = (opcode.def(), self.target.has(Feature::Gfx90aInsts));
+        for operand in def.operands() {
+            let bit = match operand.slot {
+                Slot::Src0 => 59,
+                Slot::Src1 => 60,
+                _ => 15,
+            };
+            if operand.file == File::Agpr
+                || (operand.file == File::Either
+                    && (self.get(bit, 1) != 0 || (bit == 15 && !unified)))
+            {
+                self.accumulate(operand.slot);
+            }
+        }
+        if let Some((agpr, sc1)) = compute_bit_positions(def.format).filter(|_| unified) {
+            self.modifiers.set(Field::Tfe, 0);
+            if self.get(agpr, 1) != 0 {
+                [Slot::Dst, Slot::Data, Slot::Data1]
+                    .into_iter()
+                    .for_each(|slot| self.accumulate(slot));
+            }
+            if Field::Sc1.range(opcode, self.target).is_some() {
+                self.fields(&[(Field::Sc1, sc1, 1)]);
+            }
+        }
     }
 
     fn read(&mut self) -> Option<Opcode> {
@@ -239,6 +276,10 @@ impl Reader<'_> {
         let file = if def.results[0].kind == Kind::Vgpr { VGPRS } else { 0 };
         self.operands(&[(Slot::Dst, 0, 8, file), (Slot::Sdst, 0, 8, 0), (Slot::Mask, 50, 9, 0)]);
         self.operands(&[(Slot::Src0, 32, 9, 0), (Slot::Src1, 41, 9, 0), (Slot::Src2, 50, 9, 0)]);
+        if def.has(Flags::MATRIX) {
+            // The controls that broadcast or permute a factor are not known.
+            return (self.get(8, 7) | self.get(61, 3) == 0).then_some(opcode);
+        }
         self.fields(&[(Clamp, 15, 1), (Neg, 61, 3)]);
         if def.format == Format::Vop3p {
             let mixed = def.sources[0].number == Number::Mixed;
@@ -300,9 +341,17 @@ impl Reader<'_> {
         self.fields(&[(Field::Slc, 17, 1)]);
         self.modifiers.offset = self.signed(0, 13);
         let has_base = format != Format::Flat && self.get(48, 7) != NO_SADDR;
-        let to_lds = self.get(13, 1) != 0;
-        self.find_memory(format, self.get(18, 7), if has_base { variant::SADDR } else { 0 }, 16)
-            .filter(|_| !to_lds)
+        // Bit 13 sends a load to LDS, but in gfx942's scratch instructions it enables the address.
+        let enables = format == Format::Scratch && self.target.has(Feature::Gfx940Insts);
+        let shape = match (has_base, self.get(13, 1) != 0) {
+            (true, true) if enables => variant::SADDR | variant::OFFEN,
+            (false, true) if enables => 0,
+            (_, true) => return None,
+            (true, false) => variant::SADDR,
+            (false, false) if enables => variant::IDXEN,
+            (false, false) => 0,
+        };
+        self.find_memory(format, self.get(18, 7), shape, 16)
     }
 
     /// The fields that buffer and image instructions share.

@@ -26,6 +26,14 @@ impl Opcode {
         DEFS.binary_search_by(|def| def.name.cmp(name)).ok().map(|i| Opcode(i as u16))
     }
 
+    /// Every shape of a mnemonic. Their names all start with it, and so lie together.
+    pub fn by_mnemonic(mnemonic: &str) -> impl Iterator<Item = Opcode> {
+        let from = (DEFS.partition_point(|def| def.name < mnemonic)..Opcode::COUNT)
+            .map(Opcode::from_index);
+        from.take_while(move |opcode| opcode.name().starts_with(mnemonic))
+            .filter(move |opcode| opcode.def().mnemonic == mnemonic)
+    }
+
     /// A dense index below [`Opcode::COUNT`].
     pub const fn index(self) -> usize {
         self.0 as usize
@@ -91,6 +99,8 @@ pub struct Def {
     /// The opcode that gives the same results with the first two sources exchanged.
     pub commuted: Option<Opcode>,
     pub needs: Features,
+    /// Features of the processors that dropped it.
+    pub lacks: Features,
     /// The `means` clause of the entry, as text.
     pub(crate) meaning: &'static str,
 }
@@ -101,7 +111,9 @@ pub mod variant {
     pub const RTN: u8 = 1;
     /// A global or scratch access with a scalar base, or a scalar load with a register offset.
     pub const SADDR: u8 = 2;
+    /// For scratch: a vector address beside the scalar one (`_svs`).
     pub const OFFEN: u8 = 4;
+    /// For scratch: neither address (`_st`).
     pub const IDXEN: u8 = 8;
     /// A DPP instruction with a tied source for the lanes that it leaves alone.
     pub const DPP: u8 = 16;
@@ -152,6 +164,15 @@ impl Def {
             _ => (false, self.has(Flags::MESSAGE), false),
         };
         Counters { vm, lgkm, exp }
+    }
+
+    /// The shape of a matrix product, which its name spells out.
+    pub fn matrix(&self) -> Option<Matrix> {
+        let name = self.mnemonic.strip_prefix("v_mfma_")?;
+        let mut numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
+        let [result_bits, m, n, k, source_bits] = [(); 5].map(|()| numbers.next().unwrap_or(1));
+        let blocks = 64 * usize::from(self.results[0].bits) / result_bits / (m * n);
+        Some(Matrix { m, n, k, blocks, is_float: name.starts_with('f'), source_bits, result_bits })
     }
 
     /// Results, then sources.
@@ -285,6 +306,14 @@ impl Flags {
     pub const APPROXIMATE: Flags = Flags(1 << 19);
     /// It reads float sources as they are, whatever the mode says of denormals.
     pub const RAW_SOURCES: Flags = Flags(1 << 20);
+    /// It runs on the transcendental unit.
+    pub const TRANSCENDENTAL: Flags = Flags(1 << 21);
+    /// A dot product.
+    pub const DOT: Flags = Flags(1 << 22);
+    /// A matrix product. See [`Def::matrix`].
+    pub const MATRIX: Flags = Flags(1 << 23);
+    /// A cache control whose cache bits name a scope.
+    pub const SCOPED: Flags = Flags(1 << 24);
 
     pub const fn with(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)
@@ -305,6 +334,30 @@ pub struct OperandDef {
     pub early_clobber: bool,
     /// It may be [`Operand::Off`](crate::Operand::Off).
     pub optional: bool,
+    pub file: File,
+}
+
+/// Where an operand's vector registers lie. From gfx90a on, a memory instruction's data and result
+/// may also lie in accumulation registers, if they all do.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum File {
+    Vgpr,
+    Agpr,
+    /// A matrix product's `src2` and result lie in one file, which on gfx908 is the AGPRs.
+    Either,
+}
+
+/// The shape of a matrix product: `blocks` products of an `m` by `k` and a `k` by `n` matrix.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Matrix {
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+    pub blocks: usize,
+    pub is_float: bool,
+    /// The size of an element of the two factors, and of the result.
+    pub source_bits: usize,
+    pub result_bits: usize,
 }
 
 impl OperandDef {
@@ -383,9 +436,9 @@ pub enum Number {
     Unsigned,
     Signed,
     Float,
-    /// Two 16-bit integers.
+    /// Two integers.
     PackedInt,
-    /// Two 16-bit floats.
+    /// Two floats.
     PackedFloat,
     /// An f32, or either f16 half, as `op_sel_hi` says.
     Mixed,

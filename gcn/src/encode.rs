@@ -19,15 +19,30 @@ pub(crate) const fn vop3_base(format: Format) -> u32 {
     }
 }
 
+/// The bit that puts a memory instruction's data in accumulation registers, and its `sc1` bit.
+pub(crate) const fn compute_bit_positions(format: Format) -> Option<(u32, u32)> {
+    match format {
+        Format::Ds => Some((25, 0)),
+        Format::Flat | Format::Global | Format::Scratch => Some((55, 25)),
+        Format::Mubuf => Some((55, 15)),
+        Format::Mtbuf => Some((55, 53)),
+        Format::Mimg => Some((16, 0)),
+        _ => None,
+    }
+}
+
 impl Inst {
     /// Appends its shortest encoding. A literal is always the last four bytes.
     pub fn encode(&self, target: &Target, out: &mut Vec<u8>) -> Result<(), Illegal> {
         let (form, bytes) = self.form(target)?;
         let fields = Fields::new(self);
         let (low, high) = match form {
-            Form::Plain => fields.plain(),
+            Form::Plain => {
+                let ((low, high), more) = (fields.plain(), fields.compute_bits(target));
+                (low | more as u32, high | (more >> 32) as u32)
+            }
             Form::E32 => (fields.e32(fields.code(Slot::Src0)), fields.literal),
-            Form::E64 => fields.e64(),
+            Form::E64 => fields.e64(target),
             Form::Sdwa => (fields.e32(SDWA_CODE), fields.sdwa()),
             Form::Dpp => (fields.e32(DPP_CODE), fields.dpp()),
         };
@@ -74,7 +89,23 @@ impl<'a> Fields<'a> {
 
     /// The 9-bit source code, or 0 for an absent operand.
     fn code(&self, slot: Slot) -> u32 {
-        self.codes[slot as usize].map_or(0, u32::from)
+        self.codes[slot as usize]
+            .map_or(0, |code| if code >= 512 { code - 256 } else { code })
+            .into()
+    }
+
+    fn is_agpr(&self, slot: Slot) -> u32 {
+        self.codes[slot as usize].is_some_and(|code| Reg(code).is_agpr()).into()
+    }
+
+    /// The bits that gfx90a and gfx942 add to a memory instruction.
+    fn compute_bits(&self, target: &Target) -> u64 {
+        let Some((agpr, sc1)) = compute_bit_positions(self.inst.def().format) else { return 0 };
+        let scratch =
+            self.inst.def().format == Format::Scratch && target.has(crate::Feature::Gfx940Insts);
+        u64::from(self.is_agpr(Slot::Dst) | self.is_agpr(Slot::Data)) << agpr
+            | u64::from(self.field(Field::Sc1)) << sc1
+            | u64::from(scratch && self.has(Slot::Addr)) << 13
     }
 
     /// The register's number within its file.
@@ -187,7 +218,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn e64(&self) -> (u32, u32) {
+    fn e64(&self, target: &Target) -> (u32, u32) {
         use {Field::*, Slot::*};
         let (def, m) = (self.inst.def(), &self.inst.modifiers);
         let f = |field| self.field(field);
@@ -199,6 +230,11 @@ impl<'a> Fields<'a> {
         let sources =
             src0 | self.code(Src1) << 9 | (self.code(Src2) | self.code(Mask)) << 18 | f(Neg) << 29;
         let dst = self.index(if self.has(Dst) { Dst } else { Sdst }) | f(Clamp) << 15;
+        if def.has(Flags::MATRIX) {
+            let files = self.is_agpr(Src0) | self.is_agpr(Src1) << 1;
+            let in_agprs = self.is_agpr(Dst) & u32::from(target.has(crate::Feature::Gfx90aInsts));
+            return (0xd380_0000 | op << 16 | in_agprs << 15 | dst, sources | files << 27);
+        }
         if def.format == crate::Format::Vop3p {
             let mixed = def.sources[0].number == Number::Mixed;
             // The bit of a source that does not exist is set.

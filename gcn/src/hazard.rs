@@ -2,10 +2,7 @@
 //! between the two is one wait state, and `s_nop n` is n + 1.
 
 use crate::def::Access;
-use crate::{Feature, Flags, Format, Inst, Operand, Reg, Slot, Target, Unit, op};
-
-/// No hazard needs more wait states than this.
-pub const MAX_WAIT_STATES: u8 = 5;
+use crate::{Feature, Flags, Format, Inst, Opcode, Operand, Reg, Select, Slot, Target, Unit, op};
 
 /// State that an instruction leaves unsettled for a while.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -18,116 +15,291 @@ pub enum Cause {
     SaluWritesM0,
     /// `s_setreg`. The operand is a constant: the hardware register's number.
     SetReg,
+    /// A matrix product writes its result, some passes later.
+    MatrixWrites,
+    /// A matrix product has yet to read its addend.
+    MatrixReads,
+}
+
+/// One unsettled operand.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+struct Open {
+    cause: Cause,
+    operand: Operand,
+    /// The instruction that left it so.
+    opcode: Opcode,
+    /// It writes part of a register, by SDWA or `op_sel`.
+    partial: bool,
 }
 
 /// One row of the table.
 #[derive(Debug)]
 pub struct Hazard {
     pub cause: Cause,
-    pub wait_states: u8,
+    /// Whether a processor has it.
+    pub applies: Processors,
     pub description: &'static str,
-    /// Whether an instruction is hurt by this unsettled operand.
-    hurts: fn(&Inst, Operand) -> bool,
+    /// The wait states that an instruction needs after this unsettled operand.
+    wait_states: fn(&Inst, &Open) -> u8,
+}
+
+fn when(applies: bool, wait_states: u8) -> u8 {
+    if applies { wait_states } else { 0 }
 }
 
 fn reads(inst: &Inst, operand: Operand) -> bool {
     inst.sources().iter().any(|source| source.overlaps(operand))
 }
 
+fn writes(inst: &Inst, operand: Operand) -> bool {
+    inst.results().iter().any(|result| result.overlaps(operand))
+}
+
+fn is_valu(inst: &Inst) -> bool {
+    inst.def().unit() == Unit::Valu
+}
+
+fn selects_lane(inst: &Inst) -> bool {
+    matches!(inst.opcode, op::V_READLANE_B32 | op::V_WRITELANE_B32)
+}
+
 fn hardware_register(inst: &Inst) -> Operand {
     Operand::Const(inst.modifiers.offset as u64 & 63)
+}
+
+/// The wait states before `inst` may use a matrix product's result: one for each of its passes
+/// through the unit, and more. The very same registers, as the next product's addend, need none.
+fn after_matrix(inst: &Inst, open: &Open, more_as_addend: u8, more: u8) -> u8 {
+    let passes = open.opcode.def().cycles / 4;
+    let addend = inst.operand(Slot::Src2);
+    let factors =
+        [Slot::Src0, Slot::Src1].iter().any(|&slot| inst.operand(slot).overlaps(open.operand));
+    let double = open.opcode == op::V_MFMA_F64_16X16X4F64;
+    match inst.def().unit() {
+        Unit::Valu if inst.def().has(Flags::MATRIX) && !factors => when(
+            addend != open.operand && addend.overlaps(open.operand),
+            passes + more_as_addend.max(double.into()),
+        ),
+        _ if !reads(inst, open.operand) && !writes(inst, open.operand) => 0,
+        Unit::Vmem | Unit::Lds if double && reads(inst, open.operand) => 18,
+        _ => passes + more,
+    }
 }
 
 const EXEC: Operand = Operand::Reg(Reg::EXEC, 2);
 const VCC: Operand = Operand::Reg(Reg::VCC, 2);
 
-static GFX9: [Hazard; 9] = [
-    Hazard {
-        cause: Cause::ValuWritesSgpr,
-        wait_states: 5,
-        description: "a vector memory instruction reads an SGPR that a vector instruction wrote",
-        hurts: |inst, written| inst.def().unit() == Unit::Vmem && reads(inst, written),
-    },
-    Hazard {
-        cause: Cause::ValuWritesSgpr,
-        wait_states: 5,
-        description: "DPP, `execz` or `vccz` follows a vector instruction's write to the mask",
-        hurts: |inst, written| {
-            let flag = |reg| inst.def().unit() == Unit::Valu && reads(inst, Operand::Reg(reg, 1));
-            (written.overlaps(EXEC) && (inst.modifiers.dpp_ctrl.is_some() || flag(Reg::EXECZ)))
-                || (written.overlaps(VCC) && flag(Reg::VCCZ))
+const fn row(
+    cause: Cause,
+    applies: Processors,
+    description: &'static str,
+    wait_states: fn(&Inst, &Open) -> u8,
+) -> Hazard {
+    Hazard { cause, applies, description, wait_states }
+}
+
+type Processors = fn(&Target) -> bool;
+const ALL: Processors = |_| true;
+const FROM_GFX90A: Processors = |target| target.has(Feature::Gfx90aInsts);
+const GFX942: Processors = |target| target.has(Feature::Gfx940Insts);
+const ONLY_GFX90A: Processors = |target| FROM_GFX90A(target) && !GFX942(target);
+
+/// Every hazard. Those of gfx908's matrix unit are not here.
+pub static HAZARDS: &[Hazard] = &[
+    row(
+        Cause::ValuWritesSgpr,
+        ALL,
+        "a vector memory instruction reads an SGPR that a vector instruction wrote",
+        |inst, open| when(inst.def().unit() == Unit::Vmem && reads(inst, open.operand), 5),
+    ),
+    row(
+        Cause::ValuWritesSgpr,
+        ALL,
+        "DPP, `execz` or `vccz` follows a vector instruction's write to the mask",
+        |inst, open| {
+            let flag = |reg| is_valu(inst) && reads(inst, Operand::Reg(reg, 1));
+            let exec = open.operand.overlaps(EXEC)
+                && (inst.modifiers.dpp_ctrl.is_some() || flag(Reg::EXECZ));
+            when(exec || (open.operand.overlaps(VCC) && flag(Reg::VCCZ)), 5)
         },
-    },
-    Hazard {
-        cause: Cause::ValuWritesSgpr,
-        wait_states: 4,
-        description: "a lane is selected by an SGPR that a vector instruction wrote",
-        hurts: |inst, written| {
-            matches!(inst.opcode, op::V_READLANE_B32 | op::V_WRITELANE_B32)
-                && inst.sources()[1].overlaps(written)
-        },
-    },
-    Hazard {
-        cause: Cause::ValuWritesSgpr,
-        wait_states: 4,
-        description: "`v_div_fmas` reads `vcc` that a vector instruction wrote",
-        hurts: |inst, written| {
-            matches!(inst.opcode, op::V_DIV_FMAS_F32 | op::V_DIV_FMAS_F64) && written.overlaps(VCC)
-        },
-    },
-    Hazard {
-        cause: Cause::WritesVgpr,
-        wait_states: 2,
-        description: "DPP reads a VGPR that was just written",
-        hurts: |inst, written| {
-            inst.modifiers.dpp_ctrl.is_some() && inst.operands.iter().any(|o| o.overlaps(written))
-        },
-    },
-    Hazard {
-        cause: Cause::WideStore,
-        wait_states: 1,
-        description: "a vector instruction overwrites the data of a store of more than 64 bits",
-        hurts: |inst, data| {
-            inst.def().unit() == Unit::Valu && inst.results().iter().any(|r| r.overlaps(data))
-        },
-    },
-    Hazard {
-        cause: Cause::SaluWritesM0,
-        wait_states: 1,
-        description: "a message or an interpolation reads `m0` that was just written",
-        hurts: |inst, _| inst.def().has(Flags::MESSAGE.with(Flags::INTERPOLATES)),
-    },
-    Hazard {
-        cause: Cause::SaluWritesM0,
-        wait_states: 1,
-        description: "`s_movrel` reads `m0` that was just written",
-        hurts: |inst, _| {
-            matches!(
-                inst.opcode,
-                op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::S_MOVRELD_B32 | op::S_MOVRELD_B64
+    ),
+    row(
+        Cause::ValuWritesSgpr,
+        ALL,
+        "a lane is selected by an SGPR that a vector instruction wrote",
+        |inst, open| when(selects_lane(inst) && inst.sources()[1].overlaps(open.operand), 4),
+    ),
+    row(
+        Cause::ValuWritesSgpr,
+        ALL,
+        "`v_div_fmas` reads `vcc` that a vector instruction wrote",
+        |inst, open| {
+            when(
+                matches!(inst.opcode, op::V_DIV_FMAS_F32 | op::V_DIV_FMAS_F64)
+                    && open.operand.overlaps(VCC),
+                4,
             )
         },
-    },
-    Hazard {
-        cause: Cause::SetReg,
-        wait_states: 2,
-        description: "a hardware register is used just after `s_setreg` wrote it",
-        hurts: |inst, register| {
-            matches!(inst.opcode, op::S_GETREG_B32 | op::S_SETREG_B32 | op::S_SETREG_IMM32_B32)
-                && hardware_register(inst) == register
+    ),
+    row(
+        Cause::ValuWritesSgpr,
+        GFX942,
+        "a vector instruction reads an SGPR that another wrote",
+        |inst, open| when(is_valu(inst) && reads(inst, open.operand), 2),
+    ),
+    row(
+        Cause::ValuWritesSgpr,
+        GFX942,
+        "a single lane is used after a vector instruction wrote `exec`",
+        |inst, open| {
+            when(
+                open.operand.overlaps(EXEC)
+                    && (selects_lane(inst) || inst.opcode == op::V_READFIRSTLANE_B32),
+                4,
+            )
         },
-    },
+    ),
+    row(
+        Cause::ValuWritesSgpr,
+        FROM_GFX90A,
+        "a matrix product follows a vector instruction's write to `exec`",
+        |inst, open| when(open.operand.overlaps(EXEC) && inst.def().has(Flags::MATRIX), 4),
+    ),
+    row(Cause::WritesVgpr, ALL, "DPP reads a VGPR that was just written", |inst, open| {
+        when(
+            inst.modifiers.dpp_ctrl.is_some()
+                && inst.operands.iter().any(|o| o.overlaps(open.operand)),
+            2,
+        )
+    }),
+    row(
+        Cause::WritesVgpr,
+        FROM_GFX90A,
+        "a matrix product reads a register that was just written",
+        |inst, open| when(inst.def().has(Flags::MATRIX) && reads(inst, open.operand), 2),
+    ),
+    row(
+        Cause::WritesVgpr,
+        FROM_GFX90A,
+        "a dot product's result is used by anything but the next one's sum",
+        |inst, open| {
+            let used = match inst.opcode == open.opcode {
+                true => inst.sources().iter().take(2).any(|source| source.overlaps(open.operand)),
+                false => reads(inst, open.operand) || writes(inst, open.operand),
+            };
+            when(open.opcode.def().has(Flags::DOT) && used, 3)
+        },
+    ),
+    row(
+        Cause::WritesVgpr,
+        GFX942,
+        "a lane is read from a VGPR that was just written",
+        |inst, open| {
+            when(
+                matches!(inst.opcode, op::V_READLANE_B32 | op::V_READFIRSTLANE_B32)
+                    && reads(inst, open.operand),
+                1,
+            )
+        },
+    ),
+    row(
+        Cause::WritesVgpr,
+        GFX942,
+        "a transcendental result, or part of a register, is read at once",
+        |inst, open| {
+            let crosses = open.opcode.def().has(Flags::TRANSCENDENTAL)
+                && !inst.def().has(Flags::TRANSCENDENTAL);
+            when((crosses || open.partial) && is_valu(inst) && reads(inst, open.operand), 1)
+        },
+    ),
+    row(
+        Cause::WideStore,
+        ALL,
+        "a vector instruction overwrites the data of a store of more than 64 bits",
+        |inst, open| when(is_valu(inst) && writes(inst, open.operand), 1),
+    ),
+    row(
+        Cause::WideStore,
+        GFX942,
+        "a vector instruction overwrites the data of a store of more than 64 bits",
+        |inst, open| when(is_valu(inst) && writes(inst, open.operand), 2),
+    ),
+    row(
+        Cause::SaluWritesM0,
+        ALL,
+        "a message, an interpolation or `s_movrel` reads `m0` that was just written",
+        |inst, _| {
+            let relative = matches!(
+                inst.opcode,
+                op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::S_MOVRELD_B32 | op::S_MOVRELD_B64
+            );
+            when(relative || inst.def().has(Flags::MESSAGE.with(Flags::INTERPOLATES)), 1)
+        },
+    ),
+    row(
+        Cause::SetReg,
+        ALL,
+        "a hardware register is used just after `s_setreg` wrote it",
+        |inst, open| {
+            let uses =
+                matches!(inst.opcode, op::S_GETREG_B32 | op::S_SETREG_B32 | op::S_SETREG_IMM32_B32);
+            when(uses && hardware_register(inst) == open.operand, 2)
+        },
+    ),
+    row(
+        Cause::MatrixWrites,
+        ONLY_GFX90A,
+        "a matrix product's result is used before it is complete",
+        |inst, open| after_matrix(inst, open, 0, 3),
+    ),
+    row(
+        Cause::MatrixWrites,
+        GFX942,
+        "a matrix product's result is used before it is complete",
+        |inst, open| {
+            let single = open.opcode.def().matrix().is_some_and(|shape| shape.source_bits == 32);
+            if single { after_matrix(inst, open, 0, 2) } else { after_matrix(inst, open, 1, 3) }
+        },
+    ),
+    row(
+        Cause::MatrixReads,
+        FROM_GFX90A,
+        "a matrix product's addend is overwritten before it is read",
+        |inst, open| {
+            when(
+                !inst.def().has(Flags::MATRIX) && writes(inst, open.operand),
+                open.opcode.def().cycles / 4 - 1,
+            )
+        },
+    ),
 ];
 
-impl Target {
-    pub fn hazards(&self) -> &'static [Hazard] {
-        &GFX9
+impl Open {
+    /// A quick way past the commonest case: one plain vector instruction after another.
+    fn may_matter(&self, target: &Target, inst: &Inst) -> bool {
+        self.cause != Cause::WritesVgpr
+            || inst.modifiers.dpp_ctrl.is_some()
+            || target.has(Feature::Gfx90aInsts)
+    }
+
+    /// The most wait states that any hazard needs after this.
+    fn lifetime(&self) -> u8 {
+        match self.cause {
+            Cause::MatrixWrites | Cause::MatrixReads => 19,
+            Cause::ValuWritesSgpr => 5,
+            Cause::WritesVgpr if self.opcode.def().has(Flags::DOT) => 3,
+            _ => 2,
+        }
     }
 }
 
 /// Reports what an instruction leaves unsettled.
-pub fn causes(inst: &Inst, mut report: impl FnMut(Cause, Operand)) {
+fn causes(inst: &Inst, mut report: impl FnMut(Cause, Operand)) {
     let def = inst.def();
+    if def.has(Flags::MATRIX) {
+        report(Cause::MatrixWrites, inst.operands[0]);
+        return report(Cause::MatrixReads, inst.operand(Slot::Src2));
+    }
     for &result in inst.results() {
         match (def.unit(), result.reg()) {
             (Unit::Valu, Some(reg)) if !reg.is_vgpr() => report(Cause::ValuWritesSgpr, result),
@@ -161,17 +333,18 @@ pub fn wait_states_of(inst: &Inst) -> u8 {
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Tracker {
     /// Each with the wait states that have passed since.
-    open: smallvec::SmallVec<[(Cause, Operand, u8); 6]>,
+    open: smallvec::SmallVec<[(Open, u8); 6]>,
 }
 
 impl Tracker {
     /// The worst hazard that `inst` would meet here, and how many wait states it still needs.
     pub fn check(&self, target: &Target, inst: &Inst) -> Option<(&'static Hazard, u8)> {
         let mut worst: Option<(&Hazard, u8)> = None;
-        for &(cause, operand, age) in &self.open {
-            for hazard in target.hazards().iter().filter(|hazard| hazard.cause == cause) {
-                let missing = hazard.wait_states.saturating_sub(age);
-                if missing > worst.map_or(0, |worst| worst.1) && (hazard.hurts)(inst, operand) {
+        for (open, age) in self.open.iter().filter(|(open, _)| open.may_matter(target, inst)) {
+            let applies = |hazard: &&Hazard| hazard.cause == open.cause && (hazard.applies)(target);
+            for hazard in HAZARDS.iter().filter(applies) {
+                let missing = (hazard.wait_states)(inst, open).saturating_sub(*age);
+                if missing > worst.map_or(0, |worst| worst.1) {
                     worst = Some((hazard, missing));
                 }
             }
@@ -182,19 +355,24 @@ impl Tracker {
     /// Moves past `inst`.
     pub fn advance(&mut self, inst: &Inst) {
         let passed = wait_states_of(inst);
-        self.open.retain(|(cause, _, age)| {
+        self.open.retain(|(open, age)| {
             *age += passed;
-            *age < if *cause == Cause::ValuWritesSgpr { MAX_WAIT_STATES } else { 2 }
+            *age < open.lifetime()
         });
-        causes(inst, |cause, operand| self.open.push((cause, operand, 0)));
+        let m = &inst.modifiers;
+        let partial =
+            m.dst_sel != Select::Dword || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3);
+        causes(inst, |cause, operand| {
+            self.open.push((Open { cause, operand, opcode: inst.opcode, partial }, 0))
+        });
     }
 
     /// Adds what is unsettled on another path to this point, and says whether that was news.
     pub fn join(&mut self, other: &Tracker) -> bool {
         let mut changed = false;
-        for &(cause, operand, age) in &other.open {
-            if !self.open.iter().any(|own| (own.0, own.1) == (cause, operand) && own.2 <= age) {
-                self.open.push((cause, operand, age));
+        for &(open, age) in &other.open {
+            if !self.open.iter().any(|own| own.0 == open && own.1 <= age) {
+                self.open.push((open, age));
                 changed = true;
             }
         }

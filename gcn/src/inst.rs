@@ -2,7 +2,7 @@
 
 use crate::legal::Shape;
 use crate::{Def, Form, Illegal, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Slot, Source};
-use crate::{Target, op};
+use crate::{Feature, File, Target, Unit, op};
 
 /// The most results and sources together that an instruction has.
 pub const MAX_OPERANDS: usize = 6;
@@ -108,7 +108,12 @@ impl Inst {
         operand: Operand,
         written: bool,
     ) -> bool {
-        let Operand::Reg(reg, dwords) = operand else { return !written };
+        let Operand::Reg(reg, dwords) = operand else {
+            return !written && (wanted.file != File::Either || target.has(Feature::Gfx90aInsts));
+        };
+        if !self.admits_file(target, wanted, reg) {
+            return false;
+        }
         let length = match (wanted.kind, wanted.dwords(target), wanted.slot) {
             (Kind::Fixed(Reg::VCC), ..) => target.mask_dwords(),
             (_, 0, Slot::Addr) => dwords.clamp(1, 16),
@@ -140,9 +145,45 @@ impl Inst {
             }
     }
 
+    fn admits_file(&self, target: &Target, wanted: &OperandDef, reg: Reg) -> bool {
+        let unified = target.has(Feature::Gfx90aInsts);
+        let with_first = |slots: &[Slot]| {
+            let first = self.described().find(|(def, _)| slots.contains(&def.slot));
+            first
+                .and_then(|(_, operand)| operand.reg())
+                .is_some_and(|first| first.is_agpr() == reg.is_agpr())
+        };
+        match (wanted.file, wanted.slot) {
+            (File::Agpr, _) => reg.is_agpr(),
+            (File::Either, Slot::Dst | Slot::Src2) => {
+                reg.is_vgpr() && (unified || reg.is_agpr()) && with_first(&[Slot::Dst])
+            }
+            (File::Either, _) => true,
+            (_, Slot::Dst | Slot::Data | Slot::Data1 | Slot::Old)
+                if unified && matches!(self.def().unit(), Unit::Vmem | Unit::Lds) =>
+            {
+                with_first(&[Slot::Dst, Slot::Data])
+            }
+            _ if self.opcode == op::V_ACCVGPR_WRITE_B32 && !unified => {
+                reg.is_vgpr() && !reg.is_agpr()
+            }
+            _ => !reg.is_agpr(),
+        }
+    }
+
     /// Its size in bytes.
     pub fn size(&self, target: &Target) -> Result<u32, Illegal> {
         self.form(target).map(|(_, bytes)| bytes.into())
+    }
+
+    /// A VGPR that the wave must have, though no operand names it: on gfx90a, the one after the
+    /// amount of a 64-bit shift. There is none after `v255`, which so cannot be an amount.
+    pub fn also_needs(&self, target: &Target) -> Option<Reg> {
+        let shifts =
+            matches!(self.opcode, op::V_LSHLREV_B64 | op::V_LSHRREV_B64 | op::V_ASHRREV_I64);
+        let amount =
+            self.operands[1].reg().filter(|_| shifts && target.has(Feature::Shift64HighRegBug))?;
+        (amount.is_vgpr() && amount.index() % 8 == 7).then(|| amount.plus(1))
     }
 
     /// The same instruction with its first two sources exchanged.
@@ -190,6 +231,7 @@ impl Inst {
 const SHORT_SPELLINGS: &[(Opcode, Opcode)] = &[
     (op::V_MAD_F32, op::V_MAC_F32),
     (op::V_FMA_F32, op::V_FMAC_F32),
+    (op::V_FMA_F64, op::V_FMAC_F64),
     (op::S_MOV_B32, op::S_MOVK_I32),
     (op::S_ADD_I32, op::S_ADDK_I32),
     (op::S_MUL_I32, op::S_MULK_I32),

@@ -39,7 +39,7 @@ mod target;
 pub use constant::is_inline_constant;
 pub use decode::DecodeError;
 pub use def::{Access, Counters, Def, Flags, Format, Kind, Memory, Number, Opcode, OperandDef};
-pub use def::{Slot, Space, Unit, op, variant};
+pub use def::{File, Matrix, Slot, Space, Unit, op, variant};
 pub use inst::{Inst, MAX_OPERANDS};
 pub use legal::{Fit, Form, Illegal, Source, fit};
 pub use memory_model::{AddressSpace, ScopeRules};

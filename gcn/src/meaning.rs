@@ -192,7 +192,7 @@ fn source_value(def: &Def, source: &OperandDef, m: &Modifiers) -> String {
     let name = source.name();
     let bit = source_bit(source.slot);
     let has = |mask: u8| bit.is_some_and(|bit| mask >> bit & 1 != 0);
-    let half = |high: bool| format!("({} {name})", if high { "hi" } else { "lo" });
+    let half = |high: bool| format!("({} {name})", if high { "upper" } else { "lower" });
     let float = |value: String, neg: u8| {
         let value = call_if(has(neg), "fneg", call_if(has(m.abs), "fabs", value));
         let flush = if def.has(Flags::FLUSHES) { "flush" } else { "flush-in" };
@@ -234,7 +234,9 @@ fn result_register(def: &Def, result: &OperandDef, m: &Modifiers) -> String {
     };
     let value = match result.number {
         Number::Float => float("dst"),
-        Number::PackedFloat => format!("(concat {} {})", float("(hi dst)"), float("(lo dst)")),
+        Number::PackedFloat => {
+            format!("(concat {} {})", float("(upper dst)"), float("(lower dst)"))
+        }
         _ => "dst".into(),
     };
     let value = match result.bits {

@@ -2,7 +2,7 @@
 
 use crate::abi::Scope;
 use crate::named::named_enum;
-use crate::{Modifiers, Opcode, Target, op};
+use crate::{Feature, Field, Modifiers, Opcode, Target, op};
 
 named_enum! {
     /// An address space of the IR. Its discriminant is its number.
@@ -98,10 +98,44 @@ const THROUGH_L2: ScopeRules = ScopeRules {
     ..WITHIN_GROUP
 };
 
+/// gfx90a's L2 cache may hold lines that other agents have not seen, or have changed.
+const PAST_L2: ScopeRules = ScopeRules {
+    write_back: &[(op::BUFFER_WBL2, Modifiers::NONE)],
+    invalidate: &[(op::BUFFER_INVL2, Modifiers::NONE), (op::BUFFER_WBINVL1_VOL, Modifiers::NONE)],
+    ..THROUGH_L2
+};
+
+/// On gfx942 two bits name the scope: `sc0` the group, `sc1` the agent, and both the system.
+const SC0: Modifiers = Modifiers { glc: true, ..Modifiers::NONE };
+const SC1: Modifiers =
+    Modifiers { switches: 1 << (Field::Sc1 as u8 - Field::BoundCtrl as u8), ..Modifiers::NONE };
+const BOTH: Modifiers = Modifiers { glc: true, ..SC1 };
+const SCOPED_GROUP: ScopeRules = ScopeRules { load: SC0, store: SC0, ..WITHIN_GROUP };
+const SCOPED_AGENT: ScopeRules = ScopeRules {
+    write_back: &[(op::BUFFER_WBL2, SC1)],
+    invalidate: &[(op::BUFFER_INV, SC1)],
+    load: SC1,
+    store: SC1,
+    ..THROUGH_L2
+};
+const SCOPED_SYSTEM: ScopeRules = ScopeRules {
+    write_back: &[(op::BUFFER_WBL2, BOTH)],
+    invalidate: &[(op::BUFFER_INV, BOTH)],
+    load: BOTH,
+    store: BOTH,
+    update: SC1,
+    ..THROUGH_L2
+};
+
 impl Target {
     pub fn scope_rules(&self, scope: Scope) -> &'static ScopeRules {
+        let scoped = self.has(Feature::Gfx940Insts);
         match scope {
             Scope::SingleThread | Scope::Wavefront => &WITHIN_WAVE,
+            Scope::Workgroup if scoped => &SCOPED_GROUP,
+            Scope::Agent if scoped => &SCOPED_AGENT,
+            Scope::System if scoped => &SCOPED_SYSTEM,
+            Scope::System if self.has(Feature::Gfx90aInsts) => &PAST_L2,
             Scope::Workgroup => &WITHIN_GROUP,
             Scope::Agent | Scope::System => &THROUGH_L2,
         }

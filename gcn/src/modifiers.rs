@@ -122,6 +122,8 @@ named_enum! {
         Compr = "compr",
         Vm = "vm",
         High = "high",
+ /// On gfx942, where `glc` is written `sc0` and `slc` is written `nt`.
+ Sc1 = "sc1",
     }
 }
 
@@ -339,10 +341,13 @@ impl Field {
         let up_to = |present: bool, most: i64| (present && most > 0).then_some(0..=most);
         let signed = |bits: i64| Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1);
         let unsigned = |bits: i64| Some(0..=(1 << bits) - 1);
-        let valu =
-            def.unit() == Unit::Valu && def.format != F::Vintrp && !def.has(Flags::SHORT_ONLY);
+        let valu = def.unit() == Unit::Valu
+            && def.format != F::Vintrp
+            && !def.has(Flags::SHORT_ONLY.with(Flags::MATRIX));
         let packed = def.format == F::Vop3p;
-        let has_halves = packed && !matches!(def.sources[0].number, Number::Unsigned);
+        let has_halves = packed
+            && def.sources[0].number != Number::Unsigned
+            && !(def.has(Flags::DOT) && target.has(Feature::Gfx940Insts));
         let mixed = def.sources.first().is_some_and(|source| source.number == Number::Mixed);
         let result = def.results.first().filter(|result| result.kind == Kind::Vgpr);
         let float_result = valu && result.is_some_and(|result| result.is_float());
@@ -355,6 +360,7 @@ impl Field {
         let sdwa = def.has_sdwa() && target.has(Feature::Sdwa);
         let dpp = def.has_dpp() && target.has(Feature::Dpp);
         let cached = def.memory.is_some() && def.unit() != Unit::Lds;
+        let scoped = target.has(Feature::Gfx940Insts) && def.unit() == Unit::Vmem;
         let image = def.format == F::Mimg;
         match self {
             Offset => match def.format {
@@ -379,6 +385,8 @@ impl Field {
             Format => up_to(def.format == F::Mtbuf, 127),
             Target => up_to(def.format == F::Exp, 63),
             Done | Compr | Vm => up_to(def.format == F::Exp, 1),
+            Glc if def.has(Flags::SCOPED) => up_to(scoped, 1),
+            Sc1 => up_to(scoped, 1),
             Glc => up_to(cached && def.memory?.access != crate::Access::Atomic, 1),
             Slc => up_to(cached && def.format != F::Smem, 1),
             Clamp => up_to(float_result || def.has(Flags::SATURATES), 1),
@@ -410,7 +418,7 @@ impl Field {
                     matches!(opcode, crate::op::IMAGE_GET_LOD | crate::op::IMAGE_GET_RESINFO);
                 up_to(image && !query && def.memory?.access != crate::Access::Atomic, 1)
             }
-            Tfe => up_to(image && !def.has(Flags::GATHER), 1),
+            Tfe => up_to(image && !target.has(Feature::Gfx90aInsts) && !def.has(Flags::GATHER), 1),
             Unorm | Da | Lwe => up_to(image, 1),
         }
     }

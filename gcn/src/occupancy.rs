@@ -29,7 +29,11 @@ impl Target {
     /// SGPRs that a wave is charged for beyond the numbered ones. The special registers lie in a
     /// fixed order after those, so the count is that of the furthest one in use.
     pub fn extra_sgprs(&self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
-        match (uses_flat_scratch, self.has(Feature::Xnack), uses_vcc) {
+        match (
+            uses_flat_scratch || self.has(Feature::ArchitectedFlatScratch),
+            self.has(Feature::Xnack),
+            uses_vcc,
+        ) {
             (true, ..) => 6,
             (_, true, _) => 4,
             (.., true) => 2,

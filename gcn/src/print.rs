@@ -66,6 +66,16 @@ pub(crate) fn is_written(operand: &OperandDef) -> bool {
         && !returns_in_place
 }
 
+/// The position among the operands at which `off` stands for a vector address that is absent.
+pub(crate) fn absent_address(def: &crate::Def) -> Option<usize> {
+    let place = match def.format {
+        Format::Scratch => Some(0),
+        Format::Mubuf | Format::Mtbuf => def.source_index(Slot::Rsrc),
+        _ => None,
+    };
+    Some(def.results.len() + place?).filter(|_| def.source_index(Slot::Addr).is_none())
+}
+
 /// The operand after which an interpolation names its attribute.
 pub(crate) fn before_attribute(opcode: crate::Opcode) -> Slot {
     match opcode.def().format {
@@ -137,15 +147,13 @@ impl Listing<'_> {
             }
             self.immediate(&mut list)?;
         }
-        let no_address = inst.operand(Slot::Addr) == Operand::Off;
-        for (wanted, operand) in inst.described().filter(|(wanted, _)| is_written(wanted)) {
-            // `off` stands where the missing vector address would.
-            let after_address = match def.format {
-                Format::Scratch => def.sources[0].slot,
-                _ => Slot::Rsrc,
-            };
-            if no_address && wanted.slot == after_address && def.unit() == crate::Unit::Vmem {
+        let absent = absent_address(def);
+        for (position, (wanted, operand)) in inst.described().enumerate() {
+            if absent == Some(position) {
                 list.item("off")?;
+            }
+            if !is_written(wanted) {
+                continue;
             }
             if inst.opcode != op::V_INTERP_MOV_F32 {
                 self.operand(list.next()?, wanted, operand)?;
@@ -155,6 +163,9 @@ impl Listing<'_> {
                 let channel = ['x', 'y', 'z', 'w'][usize::from(m.offset1 & 3)];
                 list.item(format_args!("attr{}.{channel}", m.offset0))?;
             }
+        }
+        if absent == Some(def.operands().count()) {
+            list.item("off")?;
         }
         let scalar_part = def.variant & variant::SADDR != 0;
         match def.format {
@@ -280,7 +291,7 @@ impl Listing<'_> {
             write!(f, " format:{}", m.offset0)?;
         }
         for (bit, name) in [(variant::IDXEN, " idxen"), (variant::OFFEN, " offen")] {
-            if def.variant & bit != 0 {
+            if def.variant & bit != 0 && def.format != Format::Scratch {
                 f.write_str(name)?;
             }
         }
@@ -296,11 +307,12 @@ impl Listing<'_> {
             write!(f, " dmask:{:#x}", m.dmask)?;
         }
         self.switches(f, &[Field::Unorm])?;
-        if m.glc || def.variant & variant::RTN != 0 {
-            f.write_str(" glc")?;
-        }
-        use Field::{A16, Compr, D16, Da, Done, Lwe, Slc, Tfe, Vm};
-        self.switches(f, &[Slc, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])
+        let scoped = self.target.has(crate::Feature::Gfx940Insts) && def.format != Format::Smem;
+        let [glc, slc] = if scoped { [" sc0", " nt"] } else { [" glc", " slc"] };
+        f.write_str(if m.glc || def.variant & variant::RTN != 0 { glc } else { "" })?;
+        f.write_str(if m.slc { slc } else { "" })?;
+        use Field::{A16, Compr, D16, Da, Done, Lwe, Sc1, Tfe, Vm};
+        self.switches(f, &[Sc1, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])
     }
 
     fn switches(&self, f: &mut Formatter, fields: &[Field]) -> fmt::Result {
@@ -313,7 +325,12 @@ fn constant(f: &mut Formatter, wanted: &OperandDef, value: u64) -> fmt::Result {
     match wanted.inline_code(value).filter(|_| wanted.kind != Kind::Literal) {
         Some(code @ 128..=192) => write!(f, "{}", code - 128),
         Some(code @ 193..=208) => write!(f, "-{}", code - 192),
-        Some(248) if wanted.bits == 64 => f.write_str("0.15915494309189532"),
+        Some(248)
+            if wanted.constant_bits() == 64
+                && !matches!(wanted.number, Number::PackedInt | Number::PackedFloat) =>
+        {
+            f.write_str("0.15915494309189532")
+        }
         Some(code) => f.write_str(FLOATS[usize::from(code - 240)].0),
         None => match wanted.literal_for(value) {
             Some(dword) => literal(f, wanted, dword),

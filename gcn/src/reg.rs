@@ -3,7 +3,8 @@
 use std::fmt;
 
 /// A 32-bit physical register, numbered as the hardware's source fields number it: SGPRs from 0,
-/// special registers below 256, VGPRs from 256. A tuple is named by its first register.
+/// special registers below 256, VGPRs from 256,
+/// and then accumulation registers from 512. A tuple is named by its first register.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct Reg(pub u16);
 
@@ -47,7 +48,7 @@ impl Reg {
     pub const EXECZ: Reg = Reg(252);
     pub const SCC: Reg = Reg(253);
     /// One more than the highest register number, for sizing tables.
-    pub const COUNT: usize = 512;
+    pub const COUNT: usize = 768;
 
     pub const fn sgpr(index: u16) -> Reg {
         Reg(index)
@@ -57,6 +58,15 @@ impl Reg {
         Reg(256 + index)
     }
 
+    pub const fn agpr(index: u16) -> Reg {
+        Reg(512 + index)
+    }
+
+    pub const fn is_agpr(self) -> bool {
+        self.0 >= 512
+    }
+
+    /// Whether it is a vector register of either file.
     pub const fn is_vgpr(self) -> bool {
         self.0 >= 256
     }
@@ -138,6 +148,7 @@ impl fmt::Display for Operand {
         match *self {
             Operand::Reg(reg, dwords) => {
                 let (file, first) = match reg.0 {
+                    512.. => ("a", reg.index()),
                     256.. => ("v", reg.index()),
                     108..124 => ("ttmp", reg.0 - 108),
                     _ if reg.is_sgpr() => ("s", reg.0),

@@ -44,6 +44,20 @@ named_enum! {
         /// A d16 load may clear the other half: SRAM ECC is on, or left open.
         SramEcc = "sramecc",
         Wave64 = "wavefrontsize64",
+ /// Every sample but the plain one, and gathers.
+ ExtendedImageInsts = "extended-image-insts",
+ /// Accumulation registers and matrix products.
+ MaiInsts = "mai-insts",
+ /// With them comes one file for both kinds of vector register, and `accum_offset`.
+ Gfx90aInsts = "gfx90a-insts",
+ Gfx940Insts = "gfx940-insts",
+ PackedFp32Ops = "packed-fp32-ops",
+ /// The work-item ids are 10-bit fields of `v0`.
+ PackedTid = "packed-tid",
+ /// The hardware sets `flat_scratch`: a kernel gets no scratch descriptor, base or wave offset.
+ ArchitectedFlatScratch = "architected-flat-scratch",
+ /// A 64-bit shift's amount may not be in the last VGPR that the wave has.
+ Shift64HighRegBug = "shift64-high-reg-bug",
     }
 }
 
@@ -68,6 +82,14 @@ impl Features {
 
     pub const fn has(self, feature: Feature) -> bool {
         self.0 >> feature as u32 & 1 != 0
+    }
+
+    const fn without(self, features: &[Feature]) -> Features {
+        Features(self.0 & !Features::of(features).0)
+    }
+
+    pub const fn intersects(self, other: Features) -> bool {
+        self.0 & other.0 != 0
     }
 
     pub const fn contains(self, other: Features) -> bool {
@@ -151,7 +173,7 @@ const GFX9: Features = {
             AddNoCarryInsts,
         ])
         .and(&[Vop3p, Sdwa, Dpp, MadMacF32Insts, ImageInsts, ExportInsts, R128A16, FastFmaF32])
-        .and(&[UnalignedAccess, TrapHandler, Xnack, Wave64])
+        .and(&[UnalignedAccess, TrapHandler, Xnack, Wave64, ExtendedImageInsts])
 };
 
 const fn gfx9(name: &'static str, machine: u8, more: &[Feature]) -> Target {
@@ -178,6 +200,22 @@ const fn gfx9(name: &'static str, machine: u8, more: &[Feature]) -> Target {
     }
 }
 
+/// gfx90a and its successors, which have one large file of aligned registers and no graphics.
+const fn unified(name: &'static str, machine: u8, more: &[Feature], less: &[Feature]) -> Target {
+    use Feature::*;
+    let base = gfx9(name, machine, &[FmaMixInsts, DlInsts, DotInsts, SramEcc, MaiInsts]);
+    let features =
+        base.features.and(&[Gfx90aInsts, PackedFp32Ops, PackedTid, BackOffBarrier]).and(more);
+    Target {
+        features: features.without(&[ExportInsts, ExtendedImageInsts]).without(less),
+        vgpr_tuple_alignment: 2,
+        vgprs_per_lane: 512,
+        vgpr_granule: 8,
+        max_waves: 8,
+        ..base
+    }
+}
+
 static PROCESSORS: &[Target] = {
     use Feature::*;
     &[
@@ -185,14 +223,22 @@ static PROCESSORS: &[Target] = {
         gfx9("gfx902", 0x2d, &[MadMixInsts]),
         gfx9("gfx904", 0x2e, &[FmaMixInsts]),
         gfx9("gfx906", 0x2f, &[FmaMixInsts, DlInsts, DotInsts, SramEcc]),
+        gfx9("gfx908", 0x30, &[FmaMixInsts, DlInsts, DotInsts, SramEcc, MaiInsts]),
         gfx9("gfx909", 0x31, &[MadMixInsts]),
+        unified("gfx90a", 0x3f, &[Shift64HighRegBug], &[]),
         gfx9("gfx90c", 0x32, &[MadMixInsts]),
+        unified(
+            "gfx942",
+            0x4c,
+            &[Gfx940Insts, ArchitectedFlatScratch],
+            &[MadMacF32Insts, ImageInsts, R128A16],
+        ),
     ]
 };
 
 /// Real processors that have no table yet.
 const UNSUPPORTED: &str = "gfx600 gfx601 gfx602 gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 \
-    gfx802 gfx803 gfx805 gfx810 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 \
+    gfx802 gfx803 gfx805 gfx810 gfx950 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 \
     gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 \
     gfx1152 gfx1153 gfx1200 gfx1201 gfx1250 gfx1251";
 
@@ -305,7 +351,7 @@ impl Target {
     }
 
     pub fn supports(&self, opcode: Opcode) -> bool {
-        self.features.contains(opcode.def().needs)
+        self.features.contains(opcode.def().needs) && !self.features.intersects(opcode.def().lacks)
     }
 
     pub fn property(&self, property: Property) -> i64 {

@@ -1,7 +1,7 @@
 //! Every opcode, with many operands and modifiers, against `llvm-mc-22` and against the decoder.
 
+use egisel_gcn::{Feature, File, Slot, Target, op, variant};
 use egisel_gcn::{Field, Flags, Format, Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg};
-use egisel_gcn::{Slot, Target, op, variant};
 use std::process::Command;
 
 /// A seeded xorshift generator.
@@ -26,7 +26,15 @@ fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDe
         0 => inst.modifiers.image_data_dwords(inst.def()),
         dwords => dwords,
     };
-    let vgpr = Operand::vgpr(random.below(120) as u16 * 2, dwords);
+    let accumulates = wanted.file == File::Agpr
+        || (target.has(Feature::MaiInsts)
+            && !inst.def().mnemonic.contains("atomic")
+            && random.below(if wanted.file == File::Either { 2 } else { 8 }) == 0);
+    // Matrices may not overlap in part.
+    let index =
+        if wanted.file == File::Either { random.below(7) * 32 } else { random.below(120) * 2 }
+            as u16;
+    let vgpr = Operand::Reg(if accumulates { Reg::agpr(index) } else { Reg::vgpr(index) }, dwords);
     let sgpr = Operand::sgpr(random.below(20) as u16 * 4, dwords);
     let vcc = Operand::Reg(Reg::VCC, target.mask_dwords());
     let integers = [0, 1, 64, 65, -1i64 as u64, -16i64 as u64, -17i64 as u64, 0xffff, 0xffff_fff0];
@@ -102,7 +110,7 @@ fn bytes(inst: &Inst, target: &Target) -> Vec<u8> {
 }
 
 fn report(faults: &[String]) {
-    let shown: Vec<_> = faults.iter().step_by(faults.len() / 40 + 1).cloned().collect();
+    let shown: Vec<_> = faults.iter().step_by(faults.len() / 20 + 1).cloned().collect();
     assert!(faults.is_empty(), "{} faults, among them:\n{}", faults.len(), shown.join("\n"));
 }
 
@@ -146,8 +154,31 @@ fn gfx906_agrees_with_llvm_mc() {
 }
 
 #[test]
+fn gfx908_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx908");
+}
+
+#[test]
+fn gfx90a_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx90a");
+}
+
+#[test]
+fn gfx942_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx942");
+}
+
+/// Between them, these have every opcode.
+fn generations() -> [Target; 4] {
+    ["gfx900", "gfx908", "gfx90a", "gfx942"].map(|name| Target::by_name(name).unwrap())
+}
+
+#[test]
 fn decoding_undoes_encoding() {
-    let target = Target::by_name("gfx906").unwrap();
+    generations().into_iter().for_each(decodes);
+}
+
+fn decodes(target: Target) {
     let faults = samples(&target).into_iter().filter_map(|inst| {
         let encoded = bytes(&inst, &target);
         let decoded = Inst::decode(&target, &encoded);
@@ -167,7 +198,10 @@ fn decoding_undoes_encoding() {
 
 #[test]
 fn parsing_undoes_printing() {
-    let target = Target::by_name("gfx906").unwrap();
+    generations().into_iter().for_each(parses);
+}
+
+fn parses(target: Target) {
     let faults = samples(&target).into_iter().filter_map(|inst| {
         let text = inst.display(&target).to_string();
         match egisel_gcn::asm::parse(&target, &text) {
@@ -197,22 +231,16 @@ fn arbitrary_bytes_decode_or_are_refused() {
 
 #[test]
 fn every_meaning_compiles_under_its_modifiers() {
-    let target = Target::by_name("gfx906").unwrap();
-    let mix = Target::by_name("gfx900").unwrap();
-    let mixed = samples(&mix).into_iter().filter(|inst| !target.supports(inst.opcode));
-    let mut faults = Vec::new();
-    for inst in samples(&target).into_iter().step_by(3).chain(mixed) {
-        match std::panic::catch_unwind(|| {
-            egisel_gcn::meaning::meaning(inst.opcode, &inst.modifiers)
-        }) {
-            Ok(Some(meaning)) => assert!(!meaning.outputs.is_empty()),
-            Ok(None) => assert!(
+    assert!(Opcode::all().all(|opcode| generations().iter().any(|target| target.supports(opcode))));
+    let mut all: Vec<Inst> = generations().iter().flat_map(samples).collect();
+    all.sort_by_key(|inst| inst.opcode);
+    for inst in all.chunk_by(|a, b| a.opcode == b.opcode).flat_map(|same| same.iter().take(8)) {
+        match egisel_gcn::meaning::meaning(inst.opcode, &inst.modifiers) {
+            Some(meaning) => assert!(!meaning.outputs.is_empty()),
+            None => assert!(
                 inst.def().has(Flags::EFFECT.with(Flags::CROSS_LANE))
                     || inst.def().format == Format::Mimg
             ),
-            Err(_) => faults.push(inst.opcode.to_string()),
         }
     }
-    faults.dedup();
-    report(&faults);
 }
