@@ -396,7 +396,13 @@ impl<'a> Emitter<'a> {
                 Piece::Instruction { opcode, modifiers } => {
                     let operands = self.operands(pieces, &steps, Self::read);
                     self.tile = Some(tile);
-                    self.instruction(opcode, operands, cover.modifiers[modifiers as usize], access)
+                    self.instruction(
+                        slot,
+                        opcode,
+                        operands,
+                        cover.modifiers[modifiers as usize],
+                        access,
+                    )
                 }
                 Piece::Join { bank, .. } => {
                     let parts = self.operands(pieces, &steps, Self::loose);
@@ -469,6 +475,7 @@ impl<'a> Emitter<'a> {
 
     fn instruction(
         &mut self,
+        slot: Slot,
         opcode: Opcode,
         mut operands: SmallVec<[Operand; 4]>,
         modifiers: Modifiers,
@@ -482,6 +489,8 @@ impl<'a> Emitter<'a> {
             operands.iter_mut().filter(|operand| **operand == earlier).for_each(|o| *o = aligned);
         }
         let class = |result: &egisel_gcn::OperandDef| match result.kind {
+            // An image instruction's result is as long as its modifiers say.
+            Kind::Vgpr if result.bits == 0 => self.class(slot),
             Kind::Vgpr => Class::Vector(result.dwords(target)),
             Kind::Scc => Class::Scc,
             _ => Class::Scalar(result.dwords(target)),
