@@ -9,11 +9,11 @@ use egisel_rule_lang::expr::{Machine, Node, Prim, mask, sign_extend};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Facts {
     /// Bits that may be set.
-    maybe: u64,
+    pub maybe: u64,
     /// Bits that are set.
-    ones: u64,
-    unsigned: (u64, u64),
-    signed: (i64, i64),
+    pub ones: u64,
+    pub unsigned: (u64, u64),
+    pub signed: (i64, i64),
 }
 
 impl Facts {

@@ -63,8 +63,6 @@ struct Goal<'a> {
 #[derive(Default)]
 pub(crate) struct Matcher {
     scratch: Vec<Facts>,
-    /// When set, every match of this rule's pattern that its guard refused.
-    pub refused: Option<(Vec<RuleId>, Vec<Match>)>,
 }
 
 struct Search<'a, 'g> {
@@ -265,14 +263,10 @@ impl Search<'_, '_> {
         }
         let found = Match { rule: self.rule, bindings };
         let guard = self.rules.rule(self.rule).guard;
-        if guard.is_none_or(|g| self.matcher.holds(self.classes, g, &bindings, &self.root.class)) {
-            if !self.found[self.first..].iter().any(|earlier| earlier.bindings == bindings) {
-                self.found.push(found);
-            }
-        } else if let Some((watched, refused)) = &mut self.matcher.refused
-            && watched.contains(&self.rule)
-        {
-            refused.push(found);
+        let is_new = self.found[self.first..].iter().all(|earlier| earlier.bindings != bindings);
+        let holds = |guard| self.matcher.holds(self.classes, guard, &bindings, &self.root.class);
+        if is_new && guard.is_none_or(holds) {
+            self.found.push(found);
         }
     }
 }

@@ -34,8 +34,8 @@ pub(crate) struct Graph<'a> {
     matches: Vec<Match>,
     /// Classes that gained forms after their parents were matched.
     changed: Vec<Id>,
-    /// When set, each rule application: the class, and how many nodes it added.
-    pub history: Option<Vec<(RuleId, Id, usize)>>,
+    /// When set, each rule application: the class, and the nodes that it added.
+    pub history: Option<Vec<(RuleId, Id, std::ops::Range<usize>)>>,
 }
 
 impl<'a> Graph<'a> {
@@ -90,7 +90,7 @@ impl<'a> Graph<'a> {
 
     pub fn record(&mut self, rule: RuleId, class: Id, nodes_before: usize) {
         if let Some(history) = &mut self.history {
-            history.push((rule, class, self.classes.nodes().len() - nodes_before));
+            history.push((rule, class, nodes_before..self.classes.nodes().len()));
         }
     }
 
