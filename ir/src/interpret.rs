@@ -12,6 +12,7 @@ mod bytes;
 mod call;
 mod cell;
 mod dispatch;
+mod explore;
 mod float;
 mod integer;
 mod lanes;
@@ -29,6 +30,7 @@ use egisel_launch::{Buffers, Launch};
 
 use crate::{BlockId, FloatKind, FuncId, Module, Pos};
 use bytes::Tag;
+pub use explore::{Explorer, Input};
 
 /// How many instructions a launch may execute by default, summed over its work-items.
 pub const DEFAULT_STEP_LIMIT: u64 = 1 << 30;
@@ -91,11 +93,13 @@ pub struct Error {
     pub pos: Option<Pos>,
     /// The position in the grid of the work-item that met it.
     pub item: Option<[u32; 3]>,
+/// Instructions executed up to there.
+pub steps: u64,
 }
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
-        Error { fault, pos: None, item: None }
+        Error { fault, pos: None, item: None, steps: 0 }
     }
 }
 
@@ -136,7 +140,12 @@ impl<'m> Interpreter<'m> {
     }
 
     pub fn run(&self, launch: &Launch, options: &Options) -> Result<Run, Error> {
-        dispatch::run(&self.program, launch, options)
+        dispatch::run(&self.program, launch, options, None)
+    }
+
+    /// As [`Interpreter::run`], but buffers grow to fit the accesses, and `explorer` fills them.
+    pub fn explore(&self, launch: &Launch, options: &Options, explorer: &mut dyn Explorer) -> Result<Run, Error> {
+        dispatch::run(&self.program, launch, options, Some(&mut *explorer))
     }
 }
 
@@ -165,7 +174,12 @@ impl Run {
         self.arguments.iter().map(|object| Some(object.as_ref()?.bytes.clone())).collect()
     }
 
-    /// Every block that some work-item entered.
+    /// The final bytes of a buffer argument; nothing for another kind.
+pub fn buffer(&self, argument: usize) -> &[u8] {
+self.arguments[argument].as_ref().map_or(&[], |object| &object.bytes)
+}
+
+/// Every block that some work-item entered.
     pub fn visited(&self) -> impl Iterator<Item = (FuncId, BlockId)> + '_ {
         self.visited.iter().zip(0..).flat_map(|(blocks, function)| {
             let entered = blocks.iter().zip(0..).filter(|(entered, _)| **entered);

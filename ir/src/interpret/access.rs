@@ -4,7 +4,7 @@ use super::Fault;
 use super::bytes::Byte;
 use super::cell::{Cell, Val, low_mask};
 use super::dispatch::Dispatch;
-use super::memory::{self, FLAT, LOCAL, Object, PRIVATE, PRIVATE_APERTURE, SHARED_APERTURE};
+use super::memory::{self, ARGUMENT_SHIFT, FLAT, KERNARG, LOCAL, Object, PRIVATE, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::pure::{Pure, convert_pointer};
 use super::race::{Agent, Touch};
 use super::wave::{Done, Step, Wave};
@@ -87,8 +87,8 @@ impl<'a> Wave<'a> {
         if bytes.is_empty() {
             return Ok(());
         }
-        let agent = self.agent(dispatch);
-        let (object, at) = self.locate(dispatch, pointer, bytes.len() as u64)?;
+        dispatch.supply(pointer, bytes.len() as u64, TypeId::I32)?;
+let agent = self.agent(dispatch); let (object, at) = self.locate(dispatch, pointer, bytes.len() as u64)?;
         object.write(at, bytes, touch, agent)
     }
 
@@ -100,6 +100,7 @@ impl<'a> Wave<'a> {
         out: &mut Vec<Cell>,
     ) -> Done {
         let (len, agent) = (self.program.module.layout(ty).store_size, self.agent(dispatch));
+dispatch.supply(pointer, len, ty)?;
         self.read(dispatch, (pointer, len), agent, |wave, _, bytes| {
             wave.program.decode(ty, bytes, out)
         })
@@ -107,8 +108,14 @@ impl<'a> Wave<'a> {
 
     pub fn load(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>, access: Access) -> Done {
         self.each(step, |wave, out| {
-            wave.load_from(dispatch, wave.pointer(step, 0, access.align)?, step.inst.ty, out)
-        })
+let pointer @ (_, address) = wave.pointer(step, 0, access.align)?;
+wave.load_from(dispatch, pointer, step.inst.ty, out)?;
+if (1 << ARGUMENT_SHIFT..KERNARG).contains(&address) {
+let (argument, offset) = ((address >> ARGUMENT_SHIFT) - 1, address & low_mask(ARGUMENT_SHIFT));
+dispatch.mark(out, step.inst.ty, argument as usize, offset as usize);
+}
+Ok(())
+})
     }
 
     pub fn store(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>, access: Access) -> Done {
@@ -141,6 +148,7 @@ impl<'a> Wave<'a> {
             let (pointer, lane) = (wave.pointer(step, 0, access.align)?, wave.lane);
             let agent = wave.agent(dispatch).filter(|_| touch == Touch::Write);
             let len = program.module.layout(ty).store_size;
+dispatch.supply(pointer, len, ty)?;
             wave.read(dispatch, (pointer, len), agent, |_, _, bytes| {
                 program.decode(ty, bytes, out)
             })?;
@@ -198,8 +206,8 @@ impl<'a> Wave<'a> {
         from: Pointer,
         len: u64,
     ) -> Done {
-        let agent = self.agent(dispatch);
-        self.read(dispatch, (from, len), agent, |wave, dispatch, bytes| {
+        dispatch.supply(from, len, TypeId::I32)?;
+let agent = self.agent(dispatch); self.read(dispatch, (from, len), agent, |wave, dispatch, bytes| {
             dispatch.spend(len / 16)?;
             wave.write(dispatch, to, bytes, Touch::Write)
         })?
@@ -221,7 +229,8 @@ impl<'a> Wave<'a> {
             let pointer = |wave: &Self, i| wave.pointer(step, i, site.arg(i).align.unwrap_or(1));
             let to = pointer(wave, 0)?;
             if name.starts_with("memset") {
-                wave.locate(dispatch, to, len)?;
+                dispatch.supply(to, len, TypeId::I32)?;
+wave.locate(dispatch, to, len)?;
                 dispatch.spend(len / 16)?;
                 let mut byte = Vec::new();
                 wave.program.encode(wave.operand(step, 1, wave.lane), &mut byte);

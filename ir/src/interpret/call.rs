@@ -162,7 +162,7 @@ impl<'a> Wave<'a> {
             "lifetime.start" | "lifetime.end" => return self.forget(dispatch, step),
             "assume" => {
                 let broken = each_lane(step.lanes)
-                    .any(|lane| self.operand(step, 0, lane).cell() == Cell::ZERO);
+                    .any(|lane| self.operand(step, 0, lane).bits() == 0);
                 return match broken && self.strict {
                     true => Err(Fault::Undefined("an assumption is false".into())),
                     false => Ok(()),

@@ -19,6 +19,8 @@ pub struct Cell {
     pub open: u64,
     pub slack: f32,
     pub state: State,
+    /// If not 0, the input that this is an unchanged copy of.
+    pub origin: u16,
 }
 
 impl Cell {
@@ -27,7 +29,7 @@ impl Cell {
     pub const POISON: Cell = Cell::ZERO.poisoned();
 
     pub const fn exact(bits: u64) -> Cell {
-        Cell { bits, open: 0, slack: 0.0, state: State::Bits }
+        Cell { bits, open: 0, slack: 0.0, state: State::Bits, origin: 0 }
     }
 
     /// Any value at all, but not poison.

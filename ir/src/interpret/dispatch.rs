@@ -7,8 +7,8 @@ use super::cell::Val;
 use super::memory::{self, ARGUMENT_SHIFT, DISPATCH_PACKET, GAP, KERNARG, LOCAL, Object};
 use super::plan::Program;
 use super::wave::{Stop, Wave};
-use super::{Error, Fault, Options, Run};
-use crate::{ConstId, ConstKind, FuncId, Function, Metadata, Type};
+use super::{Error, Explorer, Fault, Input, Options, Run};
+use crate::{ConstId, ConstKind, FuncId, Function, Metadata, Pos, Type};
 
 const HIDDEN_BYTES: usize = 256;
 const MAX_KERNARG_BYTES: u64 = 1 << 24;
@@ -32,10 +32,15 @@ pub struct Dispatch<'a> {
     pub epoch: u32,
     pub group_epoch: u32,
     pub steps: u64,
+    /// The instruction that is executing.
+    pub pos: Pos,
+    pub explorer: Option<&'a mut dyn Explorer>,
+    /// The inputs that cells name as their origin, counted from 1.
+    pub origins: Vec<Input>,
     pub visited: Vec<Vec<bool>>,
 }
 
-pub fn run(program: &Program<'_>, launch: &Launch, options: &Options) -> Result<Run, Error> {
+pub fn run<'a>(program: &'a Program<'a>, launch: &'a Launch, options: &'a Options, explorer: Option<&'a mut dyn Explorer>) -> Result<Run, Error> {
     let module = program.module;
     let is_kernel =
         |&id: &FuncId| module.function(id).is_kernel() && !module.function(id).is_declaration();
@@ -55,7 +60,7 @@ pub fn run(program: &Program<'_>, launch: &Launch, options: &Options) -> Result<
         items_before: 0,
         epoch: 0,
         group_epoch: 0,
-        steps: 0,
+        steps: 0, pos: Pos(0), explorer, origins: Vec::new(),
         visited: vec![Vec::new(); module.functions.len()],
     };
     dispatch.place_variables()?;

@@ -239,7 +239,7 @@ impl<'a> Wave<'a> {
         })
     }
 
-    fn intrinsic_name(&self, step: Step<'a>) -> Option<&'a str> {
+    pub fn intrinsic_name(&self, step: Step<'a>) -> Option<&'a str> {
         let Op::Call(Callee::Function(id), _) = step.inst.op else { return None };
         self.program.module.function(id).intrinsic.as_deref()
     }

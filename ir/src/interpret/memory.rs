@@ -91,12 +91,14 @@ impl Object {
             self.pages.resize(at / PAGE + 1, None);
         }
         let (bytes, open) = (&self.bytes, if self.uninitialised { 0xff } else { 0 });
-        let fresh = |&value: &u8| Shadow {
-            byte: Byte { open, ..Byte::exact(value) },
+        let fresh = |at: usize| Shadow {
+ byte: Byte { open, ..Byte::exact(bytes.get(at).copied().unwrap_or(0)) },
             history: History::default(),
             stored: false,
         };
-        let make = || bytes[at - at % PAGE..].iter().take(PAGE).map(fresh).collect();
+        // An argument may yet grow.
+let end = if self.argument.is_some() { usize::MAX } else { bytes.len() };
+let make = || (at - at % PAGE..end).take(PAGE).map(fresh).collect();
         &mut self.pages[at / PAGE].get_or_insert_with(make)[at % PAGE]
     }
 

@@ -1,0 +1,95 @@
+//! `egisel check`.
+
+use std::path::PathBuf;
+
+use egisel_emulator::CodeObject;
+use egisel_verify::check::{self, Status, Verdict};
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::failure::{self, Failure};
+use super::files::{self, Input};
+use super::flags::CompileFlags;
+
+/// Compare compiled kernels with their IR, on launches that are made up
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  egisel check kernel.ll --mcpu gfx900")]
+pub struct Args {
+    /// LLVM IR, or - for standard input
+    input: PathBuf,
+    /// Check this code object, from any compiler, instead of compiling
+    #[arg(long, value_name = "FILE")]
+    object: Option<PathBuf>,
+    /// Where to write the launches that differ, for `egisel run` to replay
+    #[arg(short, long, value_name = "FILE", default_value = "differences.json")]
+    output: PathBuf,
+    /// Picks the launches
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Search this many times longer
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    effort: u32,
+    /// Print the verdicts as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: CompileFlags,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let input = Input::read(&args.input)?;
+    let module = egisel_ir::read(&input.bytes).map_err(|error| input.failure(error.into()))?;
+    let kernels = check::kernels(&module);
+    if kernels.is_empty() {
+        return Err(Failure::refused(format!("{} defines no kernel", input.name)));
+    }
+    let code = match &args.object {
+        Some(path) => Input::read(path)?,
+        None => {
+            let program = input.compile(&egisel::Options { check_passes: true, ..args.flags.options()? })?;
+            Input { name: input.name.clone(), bytes: program.code_object().map_err(|error| input.failure(error))? }
+        }
+    };
+    let object = CodeObject::load(&code.bytes).map_err(|error| Failure::refused(format!("{}: {error}", code.name)))?;
+    let options = check::Options { seed: args.seed, effort: args.effort };
+    let check = |&id| (module.function(id).name.as_str(), check::check_kernel(&module, id, &object, &options));
+    let verdicts: Vec<(&str, Verdict)> = kernels.par_iter().map(check).collect();
+
+    if args.json {
+        let kernels: Vec<_> = verdicts.iter().map(|(name, verdict)| to_json(name, verdict)).collect();
+        files::print(format!("{}\n", json!({ "kernels": kernels })))?;
+    } else {
+        files::print(verdicts.iter().map(|(name, verdict)| describe(name, verdict)).collect::<String>())?;
+    }
+    let differing = verdicts.into_iter().filter_map(|(_, verdict)| match verdict.status {
+        Status::Differ(mismatch) => Some(mismatch.launch),
+        _ => None,
+    });
+    let launches: Vec<_> = differing.collect();
+    if launches.is_empty() {
+        return Ok(());
+    }
+    files::write(&args.output, egisel_launch::to_json(&launches))?;
+    failure::note(&format!("`egisel run` replays the differences from {}", args.output.display()));
+    Err(Failure::Reported)
+}
+
+fn status(verdict: &Verdict) -> (&str, Option<&str>) {
+    match &verdict.status {
+        Status::Agree => ("agree", None),
+        Status::Differ(mismatch) => ("differ", Some(&mismatch.reason)),
+        Status::Inconclusive(reason) => ("inconclusive", Some(reason)),
+    }
+}
+
+fn to_json(name: &str, verdict: &Verdict) -> serde_json::Value {
+    let ((status, reason), Verdict { launches, discarded, coverage, .. }) = (status(verdict), verdict);
+    json!({ "name": name, "status": status, "reason": reason, "launches": launches, "discarded": discarded, "coverage": coverage })
+}
+
+fn describe(name: &str, verdict: &Verdict) -> String {
+    let ((status, reason), Verdict { launches, discarded, coverage, .. }) = (status(verdict), verdict);
+    let reason = reason.map_or(String::new(), |reason| format!(": {reason}"));
+    let (name, percent) = (name.escape_debug(), (coverage * 100.0).floor());
+    format!("{name}: {status}{reason} ({launches} launches, {discarded} discarded, {percent}% of blocks)\n")
+}

@@ -1,0 +1,113 @@
+//! `egisel fuzz`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use egisel_gcn::Target;
+use egisel_ir::Module;
+use egisel_verify::fuzz::{Case, Finding, Outcome};
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::failure::Failure;
+use super::files;
+use super::flags::CompileFlags;
+
+/// Programs are tested in batches of this many, between which findings are reported in order.
+const BATCH: u64 = 64;
+
+/// Compare compiled code with its IR on generated programs, and shrink any that differ
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  egisel fuzz --seed 1 --count 1000\n\n\
+    Without --mcpu every processor is tried. Some programs are compiled at levels below -O.")]
+pub struct Args {
+    /// The first program's number; the others follow it
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many programs to try
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    count: u64,
+    /// The folder for the programs that fail, and their launches
+    #[arg(short, long, value_name = "FOLDER", default_value = "findings")]
+    output: PathBuf,
+    /// How many failures of each kind to shrink and write out
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    keep: u64,
+    #[command(flatten)]
+    flags: CompileFlags,
+}
+
+/// The options for one program. They depend on its seed alone, so that it can be run again.
+fn vary(base: &egisel::Options, seed: u64) -> egisel::Options {
+    let (targets, mixed) = (Target::all(), seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32);
+    let processor = targets[(mixed >> 8) as usize % targets.len()].name.to_owned();
+    let level = [3, 3, 3, 3, 2, 1, 0, 0][mixed as usize % 8].min(base.level);
+    egisel::Options { processor: base.processor.clone().or(Some(processor)), level, check_passes: true, ..base.clone() }
+}
+
+fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, String> + Sync {
+    |module| {
+        let program = egisel::compile_module(module, options);
+        program.and_then(|program| program.code_object()).map_err(|error| error.to_string())
+    }
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let base = args.flags.options()?;
+    // Wrong flags are the caller's mistake, and no finding.
+    let target = vary(&base, args.seed).target(&Module::default(), &mut Vec::new());
+    target.map_err(Failure::usage)?;
+    // The compiler's panics come back as findings, and shrinking would print thousands.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let result = search(&args, &base);
+    std::panic::set_hook(report_panic);
+    result
+}
+
+fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
+    let progress = ProgressBar::new(args.count);
+    let (mut kinds, mut discarded) = (BTreeMap::<String, u64>::new(), 0);
+    for start in (0..args.count).step_by(BATCH as usize) {
+        let seeds = (start..args.count.min(start.saturating_add(BATCH))).map(|i| args.seed.wrapping_add(i));
+        let test = |seed| (seed, Case::generate(seed).test(&compiler(&vary(base, seed))));
+        for (seed, outcome) in seeds.collect::<Vec<_>>().into_par_iter().map(test).collect::<Vec<_>>() {
+            progress.inc(1);
+            match outcome {
+                Outcome::Agree => {}
+                Outcome::Discarded(_) => discarded += 1,
+                Outcome::Failed(finding) => {
+                    let seen = kinds.entry(finding.kind()).or_default();
+                    *seen += 1;
+                    if *seen <= args.keep {
+                        let options = vary(base, seed);
+                        let finding = Case::generate(seed).shrink(*finding, &compiler(&options));
+                        progress.suspend(|| save(args, seed, &options, &finding))?;
+                    }
+                }
+            }
+        }
+    }
+    progress.finish_and_clear();
+    let failed: u64 = kinds.values().sum();
+    let mut summary: String = kinds.iter().map(|(kind, count)| format!("{count:6} {kind}\n")).collect();
+    let agreed = args.count - failed - discarded;
+    summary += &format!("{agreed} programs agree, {failed} fail, {discarded} were discarded as undefined\n");
+    files::print(summary)?;
+    if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
+}
+
+fn save(args: &Args, seed: u64, options: &egisel::Options, finding: &Finding) -> Result<(), Failure> {
+    std::fs::create_dir_all(&args.output)
+        .map_err(|error| Failure::refused(format!("cannot make {}: {error}", args.output.display())))?;
+    let path = args.output.join(format!("{seed}.ll"));
+    let mut flags = format!("--mcpu {} -O{}", options.processor.as_deref().unwrap_or_default(), options.level);
+    if !options.features.is_empty() {
+        flags += &format!(" --mattr {}", options.features);
+    }
+    let reason = finding.reason.lines().next().unwrap_or_default();
+    let header = format!("; egisel run {seed}.ll {seed}.json {flags}\n; {}\n", reason.replace('\r', " "));
+    files::write(&path, header + &finding.source)?;
+    files::write(&path.with_extension("json"), egisel_launch::to_json(std::slice::from_ref(&finding.launch)))?;
+    files::print(format!("{} ({flags}): {reason}\n", path.display()))
+}

@@ -1,0 +1,153 @@
+//! Control flow. Every loop counts, and every jump to anywhere burns fuel, so programs end.
+
+use super::generate::{Generator, Signature, Use};
+use super::program::{Block, Exit, Expr, I1, I32, Kind, Ty};
+
+const DEEPEST: usize = 4;
+
+/// Where the code being generated is, and where it may go.
+#[derive(Clone)]
+struct Context {
+    depth: usize,
+    /// The blocks that `break`, `continue` and `return` lead to.
+    ways_out: Vec<usize>,
+    fuel: Expr,
+}
+
+fn index_of(variable: &Expr) -> Option<usize> {
+    match variable.kind {
+        Kind::Var(index) => Some(index),
+        _ => None,
+    }
+}
+
+impl Generator {
+    pub fn new_block(&mut self) -> usize {
+        self.blocks.push(Block { statements: Vec::new(), exit: Exit::Return(None) });
+        self.blocks.len() - 1
+    }
+
+    /// Ends the current block, and goes on in `next`.
+    fn close(&mut self, exit: Exit, next: usize) {
+        self.blocks[self.current].exit = exit;
+        self.current = next;
+    }
+
+    /// Generates about `size` statements, and ends in a block that every path reaches.
+    pub fn body(&mut self, size: u32) {
+        let fuel = Expr::number(I32, self.rng.u8(2..8));
+        let (fuel, end) = (self.declare(fuel, Use::Fixed), self.new_block());
+        let first_new = self.blocks.len();
+        let mut gotos = Vec::new();
+        self.sequence(size, &Context { depth: 0, ways_out: vec![end], fuel }, &mut gotos);
+        self.close(Exit::Jump(end), end);
+        for block in gotos {
+            let anywhere = self.rng.usize(first_new..self.blocks.len());
+            if let Exit::Branch(_, target, _) = &mut self.blocks[block].exit {
+                *target = anywhere;
+            }
+        }
+    }
+
+    /// An expression that is uniform about a third of the time.
+    fn steering(&mut self, ty: Ty) -> Expr {
+        self.uniform = self.chance(35);
+        let value = self.expr(ty, 2);
+        self.uniform = false;
+        value
+    }
+
+    fn sequence(&mut self, mut size: u32, context: &Context, gotos: &mut Vec<usize>) {
+        while size > 0 {
+            let part = self.rng.u32(..size);
+            let inner = Context { depth: context.depth + 1, ..context.clone() };
+            let nests = context.depth < DEEPEST;
+            size -= 1;
+            match self.rng.u8(..20) {
+                0..4 if nests => self.conditional(part, &inner, gotos),
+                4..7 if nests && self.features.loops => self.repeat(part, inner, gotos),
+                7 | 8 if nests && self.features.switches => self.switch(part, &inner, gotos),
+                9..12 if self.features.exits && context.depth > 0 => {
+                    let (target, next) = (self.pick(&context.ways_out), self.new_block());
+                    let condition = self.steering(I1);
+                    self.close(Exit::Branch(condition, target, next), next);
+                    continue;
+                }
+                12..15 if self.features.gotos => {
+                    let fuel = Expr::call(I32, "llvm.usub.sat", [context.fuel.clone(), Expr::number(I32, 1)]);
+                    self.emit(index_of(&context.fuel), fuel);
+                    let left = context.fuel.clone().compare("icmp ne", Expr::zero(I32));
+                    let (condition, next) = (self.steering(I1).with("and", left), self.new_block());
+                    gotos.push(self.current);
+                    self.close(Exit::Branch(condition, next, next), next);
+                    continue;
+                }
+                _ => {
+                    self.statement(context.depth == 0);
+                    continue;
+                }
+            }
+            size -= part;
+        }
+    }
+
+    fn conditional(&mut self, size: u32, context: &Context, gotos: &mut Vec<usize>) {
+        let (condition, yes, join) = (self.steering(I1), self.new_block(), self.new_block());
+        let no = if self.chance(50) { self.new_block() } else { join };
+        let exit = if self.chance(50) { Exit::Branch(condition, yes, no) } else { Exit::Branch(condition, no, yes) };
+        self.close(exit, yes);
+        let first = if no == join { size } else { self.rng.u32(..=size) };
+        self.sequence(first + 1, context, gotos);
+        self.close(Exit::Jump(join), no);
+        if no != join {
+            self.sequence(size - first, context, gotos);
+            self.close(Exit::Jump(join), join);
+        }
+    }
+
+    fn repeat(&mut self, size: u32, mut context: Context, gotos: &mut Vec<usize>) {
+        let bound = match self.chance(25) {
+            true => Expr::number(I32, self.rng.u8(1..4)),
+            false => self.steering(I32).with_number("and", 3),
+        };
+        let bound = self.declare(bound, Use::Fixed);
+        let count = self.declare(Expr::zero(I32), Use::Fixed);
+        let (body, latch, end) = (self.new_block(), self.new_block(), self.new_block());
+        let tests_first = self.chance(40);
+        self.close(Exit::Jump(if tests_first { latch } else { body }), body);
+        context.ways_out.extend([latch, end]);
+        self.sequence(size + 1, &context, gotos);
+        self.close(Exit::Jump(latch), latch);
+        self.emit(index_of(&count), count.clone().with_number("add nuw nsw", 1));
+        self.close(Exit::Branch(count.compare("icmp ule", bound), body, end), end);
+    }
+
+    fn switch(&mut self, size: u32, context: &Context, gotos: &mut Vec<usize>) {
+        let ty = self.palette_type(|ty| ty.is_int() && ty.len == 0 && (8..=64).contains(&ty.width()), I32);
+        let (range, base) = (self.pick(&[4, 8, 16]), self.pick(&[0, 0, -3, 100]));
+        let value = self.steering(ty).with_number("and", range - 1).with_number("add", base);
+        let mut arms: Vec<usize> = (0..self.rng.u32(1..6)).map(|_| self.new_block()).collect();
+        arms.push(self.new_block());
+        let listed: Vec<i64> = (base..base + range).filter(|_| self.rng.u8(..3) > 0).collect();
+        let cases = listed.into_iter().map(|case| (case, self.pick(&arms))).collect();
+        let (default, join) = (self.pick(&arms), arms[arms.len() - 1]);
+        self.close(Exit::Switch(value, default, cases), arms[0]);
+        for &next in &arms[1..] {
+            self.sequence(1 + size / arms.len() as u32, context, gotos);
+            let falls_through = !self.features.convergent && self.chance(25);
+            self.close(Exit::Jump(if falls_through { next } else { join }), next);
+        }
+    }
+
+    /// Has the function that is being made call itself, while `%depth` lasts.
+    pub fn recursion(&mut self, own: &Signature) {
+        let result = self.constant(own.result);
+        let (result, depth) = (self.declare(result, Use::Varying), Expr::text(I32, "%depth"));
+        let (deeper, join) = (self.new_block(), self.new_block());
+        self.close(Exit::Branch(depth.clone().compare("icmp ne", Expr::zero(I32)), deeper, join), deeper);
+        let mut args = vec![self.input.clone(), self.global_id.clone(), depth.with_number("sub", 1)];
+        args.extend(own.params.iter().map(|&ty| self.expr(ty, 1)));
+        self.emit(index_of(&result), Expr::call(own.result, &own.name, args));
+        self.close(Exit::Jump(join), join);
+    }
+}
