@@ -93,8 +93,8 @@ pub struct Error {
     pub pos: Option<Pos>,
     /// The position in the grid of the work-item that met it.
     pub item: Option<[u32; 3]>,
-/// Instructions executed up to there.
-pub steps: u64,
+    /// Instructions executed up to there.
+    pub steps: u64,
 }
 
 impl From<Fault> for Error {
@@ -144,7 +144,12 @@ impl<'m> Interpreter<'m> {
     }
 
     /// As [`Interpreter::run`], but buffers grow to fit the accesses, and `explorer` fills them.
-    pub fn explore(&self, launch: &Launch, options: &Options, explorer: &mut dyn Explorer) -> Result<Run, Error> {
+    pub fn explore(
+        &self,
+        launch: &Launch,
+        options: &Options,
+        explorer: &mut dyn Explorer,
+    ) -> Result<Run, Error> {
         dispatch::run(&self.program, launch, options, Some(&mut *explorer))
     }
 }
@@ -175,11 +180,11 @@ impl Run {
     }
 
     /// The final bytes of a buffer argument; nothing for another kind.
-pub fn buffer(&self, argument: usize) -> &[u8] {
-self.arguments[argument].as_ref().map_or(&[], |object| &object.bytes)
-}
+    pub fn buffer(&self, argument: usize) -> &[u8] {
+        self.arguments[argument].as_ref().map_or(&[], |object| &object.bytes)
+    }
 
-/// Every block that some work-item entered.
+    /// Every block that some work-item entered.
     pub fn visited(&self) -> impl Iterator<Item = (FuncId, BlockId)> + '_ {
         self.visited.iter().zip(0..).flat_map(|(blocks, function)| {
             let entered = blocks.iter().zip(0..).filter(|(entered, _)| **entered);

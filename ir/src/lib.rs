@@ -14,6 +14,7 @@ macro_rules! index_type {
     };
 }
 
+mod bitcode;
 mod constant;
 mod error;
 pub mod flat;
@@ -27,6 +28,7 @@ mod module;
 mod read;
 mod types;
 
+pub use bitcode::to_text;
 pub use constant::*;
 pub use error::*;
 pub use function::*;

@@ -47,9 +47,7 @@ pub fn read(source: &[u8]) -> Result<Module> {
         let message = format!("the input is larger than the limit of {MAX_SOURCE_BYTES} bytes");
         return Err(Error::new(Pos(0), message));
     }
-    if source.starts_with(b"BC\xc0\xde") || source.starts_with(b"\xde\xc0\x17\x0b") {
-        return Err(Error::new(Pos(0), "this is LLVM bitcode; turn it into text with llvm-dis"));
-    }
+    let source = &*crate::to_text(source)?;
     let text = std::str::from_utf8(source).map_err(|error| {
         Error::new(Pos(error.valid_up_to() as u32), "the input is not UTF-8 text")
     })?;

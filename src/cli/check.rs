@@ -46,20 +46,30 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let code = match &args.object {
         Some(path) => Input::read(path)?,
         None => {
-            let program = input.compile(&egisel::Options { check_passes: true, ..args.flags.options()? })?;
-            Input { name: input.name.clone(), bytes: program.code_object().map_err(|error| input.failure(error))? }
+            let program =
+                input.compile(&egisel::Options { check_passes: true, ..args.flags.options()? })?;
+            Input {
+                name: input.name.clone(),
+                bytes: program.code_object().map_err(|error| input.failure(error))?,
+            }
         }
     };
-    let object = CodeObject::load(&code.bytes).map_err(|error| Failure::refused(format!("{}: {error}", code.name)))?;
+    let object = CodeObject::load(&code.bytes)
+        .map_err(|error| Failure::refused(format!("{}: {error}", code.name)))?;
     let options = check::Options { seed: args.seed, effort: args.effort };
-    let check = |&id| (module.function(id).name.as_str(), check::check_kernel(&module, id, &object, &options));
+    let check = |&id| {
+        (module.function(id).name.as_str(), check::check_kernel(&module, id, &object, &options))
+    };
     let verdicts: Vec<(&str, Verdict)> = kernels.par_iter().map(check).collect();
 
     if args.json {
-        let kernels: Vec<_> = verdicts.iter().map(|(name, verdict)| to_json(name, verdict)).collect();
+        let kernels: Vec<_> =
+            verdicts.iter().map(|(name, verdict)| to_json(name, verdict)).collect();
         files::print(format!("{}\n", json!({ "kernels": kernels })))?;
     } else {
-        files::print(verdicts.iter().map(|(name, verdict)| describe(name, verdict)).collect::<String>())?;
+        files::print(
+            verdicts.iter().map(|(name, verdict)| describe(name, verdict)).collect::<String>(),
+        )?;
     }
     let differing = verdicts.into_iter().filter_map(|(_, verdict)| match verdict.status {
         Status::Differ(mismatch) => Some(mismatch.launch),
@@ -83,13 +93,17 @@ fn status(verdict: &Verdict) -> (&str, Option<&str>) {
 }
 
 fn to_json(name: &str, verdict: &Verdict) -> serde_json::Value {
-    let ((status, reason), Verdict { launches, discarded, coverage, .. }) = (status(verdict), verdict);
+    let ((status, reason), Verdict { launches, discarded, coverage, .. }) =
+        (status(verdict), verdict);
     json!({ "name": name, "status": status, "reason": reason, "launches": launches, "discarded": discarded, "coverage": coverage })
 }
 
 fn describe(name: &str, verdict: &Verdict) -> String {
-    let ((status, reason), Verdict { launches, discarded, coverage, .. }) = (status(verdict), verdict);
+    let ((status, reason), Verdict { launches, discarded, coverage, .. }) =
+        (status(verdict), verdict);
     let reason = reason.map_or(String::new(), |reason| format!(": {reason}"));
     let (name, percent) = (name.escape_debug(), (coverage * 100.0).floor());
-    format!("{name}: {status}{reason} ({launches} launches, {discarded} discarded, {percent}% of blocks)\n")
+    format!(
+        "{name}: {status}{reason} ({launches} launches, {discarded} discarded, {percent}% of blocks)\n"
+    )
 }

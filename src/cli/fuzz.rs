@@ -42,7 +42,12 @@ fn vary(base: &egisel::Options, seed: u64) -> egisel::Options {
     let (targets, mixed) = (Target::all(), seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32);
     let processor = targets[(mixed >> 8) as usize % targets.len()].name.to_owned();
     let level = [3, 3, 3, 3, 2, 1, 0, 0][mixed as usize % 8].min(base.level);
-    egisel::Options { processor: base.processor.clone().or(Some(processor)), level, check_passes: true, ..base.clone() }
+    egisel::Options {
+        processor: base.processor.clone().or(Some(processor)),
+        level,
+        check_passes: true,
+        ..base.clone()
+    }
 }
 
 fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, String> + Sync {
@@ -69,9 +74,12 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     let progress = ProgressBar::new(args.count);
     let (mut kinds, mut discarded) = (BTreeMap::<String, u64>::new(), 0);
     for start in (0..args.count).step_by(BATCH as usize) {
-        let seeds = (start..args.count.min(start.saturating_add(BATCH))).map(|i| args.seed.wrapping_add(i));
+        let seeds =
+            (start..args.count.min(start.saturating_add(BATCH))).map(|i| args.seed.wrapping_add(i));
         let test = |seed| (seed, Case::generate(seed).test(&compiler(&vary(base, seed))));
-        for (seed, outcome) in seeds.collect::<Vec<_>>().into_par_iter().map(test).collect::<Vec<_>>() {
+        for (seed, outcome) in
+            seeds.collect::<Vec<_>>().into_par_iter().map(test).collect::<Vec<_>>()
+        {
             progress.inc(1);
             match outcome {
                 Outcome::Agree => {}
@@ -90,24 +98,38 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     }
     progress.finish_and_clear();
     let failed: u64 = kinds.values().sum();
-    let mut summary: String = kinds.iter().map(|(kind, count)| format!("{count:6} {kind}\n")).collect();
+    let mut summary: String =
+        kinds.iter().map(|(kind, count)| format!("{count:6} {kind}\n")).collect();
     let agreed = args.count - failed - discarded;
-    summary += &format!("{agreed} programs agree, {failed} fail, {discarded} were discarded as undefined\n");
+    summary += &format!(
+        "{agreed} programs agree, {failed} fail, {discarded} were discarded as undefined\n"
+    );
     files::print(summary)?;
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
 
-fn save(args: &Args, seed: u64, options: &egisel::Options, finding: &Finding) -> Result<(), Failure> {
-    std::fs::create_dir_all(&args.output)
-        .map_err(|error| Failure::refused(format!("cannot make {}: {error}", args.output.display())))?;
+fn save(
+    args: &Args,
+    seed: u64,
+    options: &egisel::Options,
+    finding: &Finding,
+) -> Result<(), Failure> {
+    std::fs::create_dir_all(&args.output).map_err(|error| {
+        Failure::refused(format!("cannot make {}: {error}", args.output.display()))
+    })?;
     let path = args.output.join(format!("{seed}.ll"));
-    let mut flags = format!("--mcpu {} -O{}", options.processor.as_deref().unwrap_or_default(), options.level);
+    let mut flags =
+        format!("--mcpu {} -O{}", options.processor.as_deref().unwrap_or_default(), options.level);
     if !options.features.is_empty() {
         flags += &format!(" --mattr {}", options.features);
     }
     let reason = finding.reason.lines().next().unwrap_or_default();
-    let header = format!("; egisel run {seed}.ll {seed}.json {flags}\n; {}\n", reason.replace('\r', " "));
+    let header =
+        format!("; egisel run {seed}.ll {seed}.json {flags}\n; {}\n", reason.replace('\r', " "));
     files::write(&path, header + &finding.source)?;
-    files::write(&path.with_extension("json"), egisel_launch::to_json(std::slice::from_ref(&finding.launch)))?;
+    files::write(
+        &path.with_extension("json"),
+        egisel_launch::to_json(std::slice::from_ref(&finding.launch)),
+    )?;
     files::print(format!("{} ({flags}): {reason}\n", path.display()))
 }

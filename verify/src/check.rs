@@ -60,7 +60,8 @@ pub struct Verdict {
 
 /// The kernels that `module` defines.
 pub fn kernels(module: &Module) -> Vec<FuncId> {
-    let is_kernel = |&id: &FuncId| module.function(id).is_kernel() && !module.function(id).is_declaration();
+    let is_kernel =
+        |&id: &FuncId| module.function(id).is_kernel() && !module.function(id).is_declaration();
     module.function_ids().filter(is_kernel).collect()
 }
 
@@ -80,7 +81,12 @@ fn count_blocks(module: &Module, kernel: FuncId) -> usize {
 }
 
 /// Checks one kernel of `module` against its code in `object`.
-pub fn check_kernel(module: &Module, kernel: FuncId, object: &CodeObject, options: &Options) -> Verdict {
+pub fn check_kernel(
+    module: &Module,
+    kernel: FuncId,
+    object: &CodeObject,
+    options: &Options,
+) -> Verdict {
     let (interpreter, blocks) = (Interpreter::new(module), count_blocks(module, kernel));
     let (effort, mut rng) = (u64::from(options.effort), Rng::with_seed(options.seed));
     let wave_size = object.target().wave_size.into();
@@ -96,8 +102,12 @@ pub fn check_kernel(module: &Module, kernel: FuncId, object: &CodeObject, option
             break;
         }
         let recipe = match last.take() {
-            Some((recipe, trace, Some(fault))) if rng.u8(..4) > 0 => recipe.repaired(&trace, &fault, &mut rng),
-            Some((recipe, trace, None)) if trace.has_keys(&recipe) && rng.u8(..8) > 0 => recipe.with_keys(&trace),
+            Some((recipe, trace, Some(fault))) if rng.u8(..4) > 0 => {
+                recipe.repaired(&trace, &fault, &mut rng)
+            }
+            Some((recipe, trace, None)) if trace.has_keys(&recipe) && rng.u8(..8) > 0 => {
+                recipe.with_keys(&trace)
+            }
             _ if kept.is_empty() || attempt < 16 || rng.u8(..4) == 0 => Recipe::new(&mut rng),
             _ => {
                 // The later a recipe was kept, the further it got.
@@ -126,7 +136,9 @@ pub fn check_kernel(module: &Module, kernel: FuncId, object: &CodeObject, option
         inputs::pad(&mut launch, &run);
         match compare(&launch, &run, object) {
             Ok(None) => verdict.launches += 1,
-            Ok(Some(mismatch)) => return Verdict { status: Status::Differ(mismatch.into()), ..verdict },
+            Ok(Some(mismatch)) => {
+                return Verdict { status: Status::Differ(mismatch.into()), ..verdict };
+            }
             Err(why) => return Verdict { status: Status::Inconclusive(why), ..verdict },
         }
         let before = (reached.len(), stored);
@@ -140,7 +152,9 @@ pub fn check_kernel(module: &Module, kernel: FuncId, object: &CodeObject, option
     }
 
     let doubt = match last_fault {
-        Some(fault) if verdict.launches == 0 => format!("every launch was discarded; in the last, {fault}"),
+        Some(fault) if verdict.launches == 0 => {
+            format!("every launch was discarded; in the last, {fault}")
+        }
         _ if !stored => "no launch stored a value that the IR fixes".to_owned(),
         _ if verdict.coverage < ENOUGH_COVERAGE => "too few blocks were executed".to_owned(),
         _ => return verdict,

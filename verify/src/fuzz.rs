@@ -76,8 +76,11 @@ impl Case {
             panic!("generated IR is ill-formed: {error}: {:?}", source.lines().nth(line - 1))
         });
         let interpreter = Interpreter::new(&module);
-        let object = compile(&module).and_then(|bytes| CodeObject::load(&bytes).map_err(|e| e.to_string()));
-        let failed = |symptom, reason, launch| Outcome::Failed(Box::new(Finding { symptom, reason, source: source.clone(), launch }));
+        let object =
+            compile(&module).and_then(|bytes| CodeObject::load(&bytes).map_err(|e| e.to_string()));
+        let failed = |symptom, reason, launch| {
+            Outcome::Failed(Box::new(Finding { symptom, reason, source: source.clone(), launch }))
+        };
         let object = match object {
             Ok(object) => object,
             Err(reason) => return failed(Symptom::NotCompiled, reason, launch),
@@ -90,7 +93,9 @@ impl Case {
         };
         match compare(&launch, &run, &object) {
             Ok(None) => Outcome::Agree,
-            Ok(Some(found)) if found.stopped => failed(Symptom::Faulted, found.reason, found.launch),
+            Ok(Some(found)) if found.stopped => {
+                failed(Symptom::Faulted, found.reason, found.launch)
+            }
             Ok(Some(found)) => failed(Symptom::WrongResult, found.reason, found.launch),
             Err(reason) => failed(Symptom::Faulted, reason, launch),
         }
@@ -113,7 +118,8 @@ impl Case {
 impl Finding {
     /// The same for findings that probably have one cause: the start of the reason, less its numbers.
     pub fn kind(&self) -> String {
-        let words = self.reason.split_whitespace().take_while(|_| self.symptom != Symptom::WrongResult);
+        let words =
+            self.reason.split_whitespace().take_while(|_| self.symptom != Symptom::WrongResult);
         let plain = words.filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
         format!("{:?} {}", self.symptom, plain.take(8).collect::<Vec<_>>().join(" "))
     }

@@ -4,7 +4,9 @@ use super::Fault;
 use super::bytes::Byte;
 use super::cell::{Cell, Val, low_mask};
 use super::dispatch::Dispatch;
-use super::memory::{self, ARGUMENT_SHIFT, FLAT, KERNARG, LOCAL, Object, PRIVATE, PRIVATE_APERTURE, SHARED_APERTURE};
+use super::memory::{
+    self, ARGUMENT_SHIFT, FLAT, KERNARG, LOCAL, Object, PRIVATE, PRIVATE_APERTURE, SHARED_APERTURE,
+};
 use super::pure::{Pure, convert_pointer};
 use super::race::{Agent, Touch};
 use super::wave::{Done, Step, Wave};
@@ -88,7 +90,8 @@ impl<'a> Wave<'a> {
             return Ok(());
         }
         dispatch.supply(pointer, bytes.len() as u64, TypeId::I32)?;
-let agent = self.agent(dispatch); let (object, at) = self.locate(dispatch, pointer, bytes.len() as u64)?;
+        let agent = self.agent(dispatch);
+        let (object, at) = self.locate(dispatch, pointer, bytes.len() as u64)?;
         object.write(at, bytes, touch, agent)
     }
 
@@ -100,7 +103,7 @@ let agent = self.agent(dispatch); let (object, at) = self.locate(dispatch, point
         out: &mut Vec<Cell>,
     ) -> Done {
         let (len, agent) = (self.program.module.layout(ty).store_size, self.agent(dispatch));
-dispatch.supply(pointer, len, ty)?;
+        dispatch.supply(pointer, len, ty)?;
         self.read(dispatch, (pointer, len), agent, |wave, _, bytes| {
             wave.program.decode(ty, bytes, out)
         })
@@ -108,14 +111,15 @@ dispatch.supply(pointer, len, ty)?;
 
     pub fn load(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>, access: Access) -> Done {
         self.each(step, |wave, out| {
-let pointer @ (_, address) = wave.pointer(step, 0, access.align)?;
-wave.load_from(dispatch, pointer, step.inst.ty, out)?;
-if (1 << ARGUMENT_SHIFT..KERNARG).contains(&address) {
-let (argument, offset) = ((address >> ARGUMENT_SHIFT) - 1, address & low_mask(ARGUMENT_SHIFT));
-dispatch.mark(out, step.inst.ty, argument as usize, offset as usize);
-}
-Ok(())
-})
+            let pointer @ (_, address) = wave.pointer(step, 0, access.align)?;
+            wave.load_from(dispatch, pointer, step.inst.ty, out)?;
+            if (1 << ARGUMENT_SHIFT..KERNARG).contains(&address) {
+                let (argument, offset) =
+                    ((address >> ARGUMENT_SHIFT) - 1, address & low_mask(ARGUMENT_SHIFT));
+                dispatch.mark(out, step.inst.ty, argument as usize, offset as usize);
+            }
+            Ok(())
+        })
     }
 
     pub fn store(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>, access: Access) -> Done {
@@ -148,7 +152,7 @@ Ok(())
             let (pointer, lane) = (wave.pointer(step, 0, access.align)?, wave.lane);
             let agent = wave.agent(dispatch).filter(|_| touch == Touch::Write);
             let len = program.module.layout(ty).store_size;
-dispatch.supply(pointer, len, ty)?;
+            dispatch.supply(pointer, len, ty)?;
             wave.read(dispatch, (pointer, len), agent, |_, _, bytes| {
                 program.decode(ty, bytes, out)
             })?;
@@ -207,7 +211,8 @@ dispatch.supply(pointer, len, ty)?;
         len: u64,
     ) -> Done {
         dispatch.supply(from, len, TypeId::I32)?;
-let agent = self.agent(dispatch); self.read(dispatch, (from, len), agent, |wave, dispatch, bytes| {
+        let agent = self.agent(dispatch);
+        self.read(dispatch, (from, len), agent, |wave, dispatch, bytes| {
             dispatch.spend(len / 16)?;
             wave.write(dispatch, to, bytes, Touch::Write)
         })?
@@ -230,7 +235,7 @@ let agent = self.agent(dispatch); self.read(dispatch, (from, len), agent, |wave,
             let to = pointer(wave, 0)?;
             if name.starts_with("memset") {
                 dispatch.supply(to, len, TypeId::I32)?;
-wave.locate(dispatch, to, len)?;
+                wave.locate(dispatch, to, len)?;
                 dispatch.spend(len / 16)?;
                 let mut byte = Vec::new();
                 wave.program.encode(wave.operand(step, 1, wave.lane), &mut byte);

@@ -161,8 +161,8 @@ impl<'a> Wave<'a> {
             "trap" | "ubsantrap" => return Err(Fault::Trap),
             "lifetime.start" | "lifetime.end" => return self.forget(dispatch, step),
             "assume" => {
-                let broken = each_lane(step.lanes)
-                    .any(|lane| self.operand(step, 0, lane).bits() == 0);
+                let broken =
+                    each_lane(step.lanes).any(|lane| self.operand(step, 0, lane).bits() == 0);
                 return match broken && self.strict {
                     true => Err(Fault::Undefined("an assumption is false".into())),
                     false => Ok(()),

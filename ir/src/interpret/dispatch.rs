@@ -40,7 +40,12 @@ pub struct Dispatch<'a> {
     pub visited: Vec<Vec<bool>>,
 }
 
-pub fn run<'a>(program: &'a Program<'a>, launch: &'a Launch, options: &'a Options, explorer: Option<&'a mut dyn Explorer>) -> Result<Run, Error> {
+pub fn run<'a>(
+    program: &'a Program<'a>,
+    launch: &'a Launch,
+    options: &'a Options,
+    explorer: Option<&'a mut dyn Explorer>,
+) -> Result<Run, Error> {
     let module = program.module;
     let is_kernel =
         |&id: &FuncId| module.function(id).is_kernel() && !module.function(id).is_declaration();
@@ -60,7 +65,10 @@ pub fn run<'a>(program: &'a Program<'a>, launch: &'a Launch, options: &'a Option
         items_before: 0,
         epoch: 0,
         group_epoch: 0,
-        steps: 0, pos: Pos(0), explorer, origins: Vec::new(),
+        steps: 0,
+        pos: Pos(0),
+        explorer,
+        origins: Vec::new(),
         visited: vec![Vec::new(); module.functions.len()],
     };
     dispatch.place_variables()?;

@@ -42,13 +42,18 @@ pub trait Explorer {
 impl Dispatch<'_> {
     /// Grows the buffer that `pointer` is in, and lets the explorer fill it.
     pub fn supply(&mut self, (space, address): Pointer, len: u64, ty: TypeId) -> Result<(), Fault> {
-        let Some(explorer) = self.explorer.as_mut().filter(|_| space != LOCAL && space != PRIVATE) else {
+        let Some(explorer) = self.explorer.as_mut().filter(|_| space != LOCAL && space != PRIVATE)
+        else {
             return Ok(());
         };
         let base = address >> ARGUMENT_SHIFT << ARGUMENT_SHIFT;
-        let Ok(index) = self.global.binary_search_by_key(&base, |object| object.base) else { return Ok(()) };
+        let Ok(index) = self.global.binary_search_by_key(&base, |object| object.base) else {
+            return Ok(());
+        };
         let (object, end) = (&mut self.global[index], (address - base).saturating_add(len));
-        let Some(argument) = object.argument.filter(|_| end <= MAX_BUFFER_BYTES) else { return Ok(()) };
+        let Some(argument) = object.argument.filter(|_| end <= MAX_BUFFER_BYTES) else {
+            return Ok(());
+        };
         let size = (end.next_multiple_of(GROWTH) as usize).max(object.bytes.len());
         let grown = size - object.bytes.len();
         object.bytes.resize(size, 0);
@@ -58,14 +63,22 @@ impl Dispatch<'_> {
             _ => TypeId::I32,
         };
         let mut fill = |at, value| object.initialise(at, &[Byte::exact(value)], true);
-        explorer.supply(argument, (address - base) as usize..end as usize, scalar, self.pos, &mut fill);
+        explorer.supply(
+            argument,
+            (address - base) as usize..end as usize,
+            scalar,
+            self.pos,
+            &mut fill,
+        );
         self.spend(grown as u64 / 256)
     }
 
     /// Notes that `cells`, of the integer type `ty`, are a copy of an input.
     pub fn mark(&mut self, cells: &mut [Cell], ty: TypeId, argument: usize, offset: usize) {
         let bits = self.program.module.types.int_bits(ty);
-        let Some(bits @ (8 | 16 | 32 | 64)) = bits.filter(|_| self.explorer.is_some()) else { return };
+        let Some(bits @ (8 | 16 | 32 | 64)) = bits.filter(|_| self.explorer.is_some()) else {
+            return;
+        };
         let bytes = bits as usize / 8;
         for (index, cell) in cells.iter_mut().enumerate() {
             let Ok(origin) = u16::try_from(self.origins.len() + 1) else { return };

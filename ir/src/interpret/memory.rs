@@ -92,13 +92,13 @@ impl Object {
         }
         let (bytes, open) = (&self.bytes, if self.uninitialised { 0xff } else { 0 });
         let fresh = |at: usize| Shadow {
- byte: Byte { open, ..Byte::exact(bytes.get(at).copied().unwrap_or(0)) },
+            byte: Byte { open, ..Byte::exact(bytes.get(at).copied().unwrap_or(0)) },
             history: History::default(),
             stored: false,
         };
         // An argument may yet grow.
-let end = if self.argument.is_some() { usize::MAX } else { bytes.len() };
-let make = || (at - at % PAGE..end).take(PAGE).map(fresh).collect();
+        let end = if self.argument.is_some() { usize::MAX } else { bytes.len() };
+        let make = || (at - at % PAGE..end).take(PAGE).map(fresh).collect();
         &mut self.pages[at / PAGE].get_or_insert_with(make)[at % PAGE]
     }
 

@@ -131,7 +131,7 @@ impl<'a> Wave<'a> {
                 None => wave.load_from(dispatch, (4, address), param.ty, &mut cells)?,
             }
             constrain(&mut cells, param.attrs.range);
-dispatch.mark(&mut cells, param.ty, index, 0);
+            dispatch.mark(&mut cells, param.ty, index, 0);
             (0..width).for_each(|lane| wave.set(scope, place, lane, &cells));
         }
         Ok(wave)
@@ -267,7 +267,12 @@ dispatch.mark(&mut cells, param.ty, index, 0);
                     let (local, launch) = (self.local_id(dispatch, self.lane), dispatch.launch);
                     let item = [0, 1, 2]
                         .map(|a| (dispatch.group[a] * launch.workgroup[a]).wrapping_add(local[a]));
-                    return Err(Error { fault, pos: Some(step.inst.pos), item: Some(item), steps: dispatch.steps });
+                    return Err(Error {
+                        fault,
+                        pos: Some(step.inst.pos),
+                        item: Some(item),
+                        steps: dispatch.steps,
+                    });
                 }
             }
         }
@@ -282,10 +287,11 @@ dispatch.mark(&mut cells, param.ty, index, 0);
         // Work on a large value counts for more, so that the limit bounds time.
         dispatch.spend(u64::from(step.lanes.count_ones()) * (1 + step.result().len as u64 / 16))?;
         dispatch.pos = step.inst.pos;
-if dispatch.explorer.is_some() {
- self.report_comparisons(dispatch, step);
-}
-match step.inst.op { Op::Call(callee, site) => return self.call(dispatch, step, callee, site),
+        if dispatch.explorer.is_some() {
+            self.report_comparisons(dispatch, step);
+        }
+        match step.inst.op {
+            Op::Call(callee, site) => return self.call(dispatch, step, callee, site),
             Op::Phi(_) => {}
             Op::Alloca { allocated, align } => self.alloca(step, allocated, align)?,
             Op::Load(access) => self.load(dispatch, step, access)?,
@@ -315,14 +321,15 @@ match step.inst.op { Op::Call(callee, site) => return self.call(dispatch, step, 
     }
 
     fn report_comparisons(&self, dispatch: &mut Dispatch<'_>, step: Step<'a>) {
-let compares = matches!(step.inst.op, Op::ICmp(_) | Op::Switch(_)) || matches!(self.intrinsic_name(step), Some("ucmp" | "scmp"));
-for index in (1..step.operands().len()).take_while(|_| compares) {
- let [a, b] = [0, index].map(|i| self.operand(step, i, self.lane).cells);
- a.iter().zip(b).for_each(|(&a, &b)| dispatch.compared(a, b));
-}
-}
+        let compares = matches!(step.inst.op, Op::ICmp(_) | Op::Switch(_))
+            || matches!(self.intrinsic_name(step), Some("ucmp" | "scmp"));
+        for index in (1..step.operands().len()).take_while(|_| compares) {
+            let [a, b] = [0, index].map(|i| self.operand(step, i, self.lane).cells);
+            a.iter().zip(b).for_each(|(&a, &b)| dispatch.compared(a, b));
+        }
+    }
 
-fn branch(&mut self, step: Step<'a>) -> Done {
+    fn branch(&mut self, step: Step<'a>) -> Done {
         let targets = step.scope.function.targets(step.inst);
         let mut edges: SmallVec<[(BlockId, u64); 4]> = SmallVec::new();
         for lane in each_lane(step.lanes) {

@@ -16,20 +16,31 @@ pub struct Mismatch {
 }
 
 /// `run` is a strict run of `launch`. An error says why the code could not be launched at all.
-pub fn compare(launch: &Launch, run: &Run, object: &CodeObject) -> Result<Option<Mismatch>, String> {
+pub fn compare(
+    launch: &Launch,
+    run: &Run,
+    object: &CodeObject,
+) -> Result<Option<Mismatch>, String> {
     // One IR instruction can become a few hundred, as a 64-bit division does.
     let step_limit = 1_000_000 + 500 * run.steps;
     let buffers = match egisel_emulator::run(object, launch, step_limit) {
         Ok(emulated) => emulated.buffers,
         Err(error) if matches!(error.fault, Fault::Launch(_)) => return Err(error.to_string()),
         Err(error) => {
-            return Ok(Some(Mismatch { launch: expecting(launch, run, None), reason: error.to_string(), stopped: true }));
+            return Ok(Some(Mismatch {
+                launch: expecting(launch, run, None),
+                reason: error.to_string(),
+                stopped: true,
+            }));
         }
     };
     Ok(run.first_difference(&buffers).map(|difference| {
         let launch = expecting(launch, run, Some(difference));
         let Difference { argument, offset, .. } = difference;
-        let reason = launch.check(&buffers).err().unwrap_or_else(|| format!("byte {offset} of argument {argument} is wrong"));
+        let reason = launch
+            .check(&buffers)
+            .err()
+            .unwrap_or_else(|| format!("byte {offset} of argument {argument} is wrong"));
         Mismatch { launch, reason, stopped: false }
     }))
 }
@@ -40,7 +51,8 @@ fn expecting(launch: &Launch, run: &Run, difference: Option<Difference>) -> Laun
     let mut launch = launch.clone();
     for (index, (arg, bytes)) in launch.args.iter_mut().zip(run.buffers()).enumerate() {
         let (Arg::Buffer(buffer), Some(bytes)) = (arg, bytes) else { continue };
-        let exact = |start: usize, size: usize| (start..start + size).all(|at| run.is_exact(index, at));
+        let exact =
+            |start: usize, size: usize| (start..start + size).all(|at| run.is_exact(index, at));
         let (mut only, mut abs) = (None, 0.0);
         match difference.filter(|difference| difference.argument == index) {
             Some(Difference { offset, tolerance: Some((kind, slack)), .. }) => {
@@ -51,14 +63,20 @@ fn expecting(launch: &Launch, run: &Run, difference: Option<Difference>) -> Laun
                 };
                 (only, abs) = (Some(offset), slack.max(f64::MIN_POSITIVE));
             }
-            Some(Difference { offset, .. }) if !exact(offset - offset % buffer.element.bytes(), buffer.element.bytes()) => {
+            Some(Difference { offset, .. })
+                if !exact(offset - offset % buffer.element.bytes(), buffer.element.bytes()) =>
+            {
                 buffer.element = Element::U8;
             }
             _ => {}
         }
         let size = buffer.element.bytes();
         let checked = |at: usize| only.map_or_else(|| exact(at, size), |only| at == only);
-        let elements = buffer.element.split(&bytes).enumerate().map(|(i, bits)| checked(i * size).then_some(bits));
+        let elements = buffer
+            .element
+            .split(&bytes)
+            .enumerate()
+            .map(|(i, bits)| checked(i * size).then_some(bits));
         let changed = bytes != buffer.bytes || difference.is_some_and(|d| d.argument == index);
         buffer.expect = changed.then(|| Expect { elements: elements.collect(), ulp: 0.0, abs });
     }

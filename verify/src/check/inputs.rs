@@ -33,11 +33,16 @@ fn fit_shape(kernel: &Function, shape: usize) -> ([u32; 3], [u32; 3]) {
     let (grid, wanted) = SHAPES[shape];
     let sizes = kernel.attrs.get("amdgpu-flat-work-group-size").and_then(|text| {
         let (least, most) = text.split_once(',')?;
-        Some((least.trim().parse::<u32>().ok()?.clamp(1, 1024), most.trim().parse::<u32>().ok()?.max(1)))
+        Some((
+            least.trim().parse::<u32>().ok()?.clamp(1, 1024),
+            most.trim().parse::<u32>().ok()?.max(1),
+        ))
     });
     let (least, most) = sizes.unwrap_or((1, 1024));
     let items: u32 = wanted.iter().product();
-    let plausible = |size: &[u32; 3]| size.iter().all(|&n| n <= 1024) && (1..=1024).contains(&size.iter().product::<u32>());
+    let plausible = |size: &[u32; 3]| {
+        size.iter().all(|&n| n <= 1024) && (1..=1024).contains(&size.iter().product::<u32>())
+    };
     let group = match kernel.required_workgroup_size().filter(plausible) {
         Some(required) => required,
         None if (least..=most).contains(&items) => wanted,
@@ -45,7 +50,12 @@ fn fit_shape(kernel: &Function, shape: usize) -> ([u32; 3], [u32; 3]) {
     };
     let limits = kernel.attrs.get("amdgpu-max-num-workgroups").unwrap_or_default();
     let limit = |axis| limits.split(',').nth(axis).and_then(|n| n.parse().ok()).filter(|&n| n > 0);
-    ([0, 1, 2].map(|axis| group[axis] * (grid[axis] / wanted[axis]).min(limit(axis).unwrap_or(u32::MAX))), group)
+    (
+        [0, 1, 2].map(|axis| {
+            group[axis] * (grid[axis] / wanted[axis]).min(limit(axis).unwrap_or(u32::MAX))
+        }),
+        group,
+    )
 }
 
 /// An integer. `style` is the same for all of a site's values, and `rng` is this one's own.
@@ -76,7 +86,8 @@ fn integer(style: &mut Rng, rng: &mut Rng, wild: bool, index: u64, bits: u32, it
 }
 
 fn float(style: &mut Rng, rng: &mut Rng, wild: bool) -> f64 {
-    const EDGES: [f64; 10] = [0.0, -0.0, 1.0, -1.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 1e-40, 3e38, 65504.0];
+    const EDGES: [f64; 10] =
+        [0.0, -0.0, 1.0, -1.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 1e-40, 3e38, 65504.0];
     match if wild { style.u8(4..10) } else { style.u8(..7) } {
         0 => [0.0, 0.5, 1.0, 1.0, 2.0][style.usize(..5)],
         1 | 2 => f64::from(rng.u8(1..9)) / 4.0,
@@ -111,13 +122,16 @@ impl<'a> Inputs<'a> {
         };
         let fixed = module.globals.iter().filter(|global| global.space == LOCAL_SPACE);
         let sizes: Vec<u64> = fixed.map(|global| module.layout(global.ty).size).collect();
-        let takers = kernel.params.iter().filter(|p| module.types[p.ty] == Type::Ptr(LOCAL_SPACE)).count();
+        let takers =
+            kernel.params.iter().filter(|p| module.types[p.ty] == Type::Ptr(LOCAL_SPACE)).count();
         let free = sizes.iter().fold(LDS_BYTES, |free, &size| free.saturating_sub(size));
         let share = (free / (takers as u64 + 1)).min(16 << 10) as u32 & !255;
         inputs.launch.dynamic_lds = if sizes.contains(&0) { share } else { 0 };
-        let type_names = kernel.attachment("kernel_arg_base_type").map_or(&[][..], |node| node.items());
+        let type_names =
+            kernel.attachment("kernel_arg_base_type").map_or(&[][..], |node| node.items());
         for (index, param) in kernel.params.iter().enumerate() {
-            let type_name = type_names.get(index).and_then(|name| name.as_str()).unwrap_or_default();
+            let type_name =
+                type_names.get(index).and_then(|name| name.as_str()).unwrap_or_default();
             let arg = inputs.argument(index, param, type_name, share);
             inputs.launch.args.push(arg);
         }
@@ -126,8 +140,10 @@ impl<'a> Inputs<'a> {
 
     fn argument(&mut self, index: usize, param: &Param, type_name: &str, lds_share: u32) -> Arg {
         let ty = param.attrs.byref.unwrap_or(param.ty);
-        let buffer = |bytes, role| Arg::Buffer(Buffer { element: Element::U32, bytes, expect: None, role });
-        let image = |dim, size: &[u32]| ImageShape { dim, format: Format::RGBA32_FLOAT, size: size.into(), levels: 1 };
+        let buffer =
+            |bytes, role| Arg::Buffer(Buffer { element: Element::U32, bytes, expect: None, role });
+        let format = Format::try_from("rgba32_float".to_owned()).expect("a known format");
+        let image = |dim, size: &[u32]| ImageShape { dim, format, size: size.into(), levels: 1 };
         let shape = match type_name {
             "image1d_t" => Some(image(Dimension::D1, &[19])),
             "image1d_array_t" => Some(image(Dimension::D1Array, &[19, 3])),
@@ -140,20 +156,26 @@ impl<'a> Inputs<'a> {
             (Type::Ptr(LOCAL_SPACE), _) => Arg::Local(lds_share),
             (Type::Ptr(_), Some(shape)) => {
                 let mut bytes = vec![0; 16 * shape.size.iter().product::<u32>() as usize];
-                (0..bytes.len()).step_by(4).for_each(|at| self.fill_value(index, TypeId::F32, at, &mut bytes));
+                (0..bytes.len())
+                    .step_by(4)
+                    .for_each(|at| self.fill_value(index, TypeId::F32, at, &mut bytes));
                 self.settled[index] = vec![true; bytes.len()];
                 buffer(bytes, Role::Image(shape))
             }
             (Type::Ptr(_), _) if type_name == "sampler_t" => {
                 self.settled[index] = vec![true; 16];
-                buffer(SamplerState::default().descriptor().map(u32::to_le_bytes).concat(), Role::Pointer)
+                buffer(
+                    SamplerState::default().descriptor().map(u32::to_le_bytes).concat(),
+                    Role::Pointer,
+                )
             }
             (Type::Ptr(_), _) if self.module.bits(ty) == 64 => {
                 let promised = param.attrs.dereferenceable.min(1 << 20).next_multiple_of(64);
                 buffer(vec![0; promised.max(64) as usize], Role::Pointer)
             }
             _ => {
-                let mut bytes = vec![0; (self.module.layout(ty).size as usize).min(MAX_VALUE_BYTES)];
+                let mut bytes =
+                    vec![0; (self.module.layout(ty).size as usize).min(MAX_VALUE_BYTES)];
                 self.fill_value(index, ty, 0, &mut bytes);
                 let element = match (self.module.types.scalar(ty), bytes.len() % 4) {
                     (TypeId::F32, _) => Element::F32,
@@ -170,13 +192,17 @@ impl<'a> Inputs<'a> {
     /// Makes up the part of an argument's own bytes that has type `ty` and starts at `offset`.
     fn fill_value(&mut self, argument: usize, ty: TypeId, offset: usize, bytes: &mut [u8]) {
         let module = self.module;
+        if module.layout(ty).size == 0 || offset >= bytes.len() {
+            return;
+        }
         let mut repeat = |element, len: u64| {
             let starts = (offset..bytes.len()).step_by(module.layout(element).size.max(1) as usize);
             starts.take(len as usize).for_each(|at| self.fill_value(argument, element, at, bytes));
         };
         match &module.types[ty] {
-            _ if module.layout(ty).size == 0 || offset >= bytes.len() => {}
-            &Type::Vector(element, len) if module.bits(element) % 8 == 0 => repeat(element, len.into()),
+            &Type::Vector(element, len) if module.bits(element) % 8 == 0 => {
+                repeat(element, len.into())
+            }
             &Type::Array(element, len) => repeat(element, len),
             Type::Struct { fields, .. } => {
                 for (&field, &at) in fields.iter().zip(&module.layout(ty).offsets) {
@@ -185,7 +211,11 @@ impl<'a> Inputs<'a> {
             }
             _ => {
                 let size = (module.layout(ty).store_size as usize).min(8).min(bytes.len() - offset);
-                let value = self.scalar(Site::Argument(argument), Input { argument, offset, bytes: size }, ty);
+                let value = self.scalar(
+                    Site::Argument(argument),
+                    Input { argument, offset, bytes: size },
+                    ty,
+                );
                 bytes[offset..offset + size].copy_from_slice(&value.to_le_bytes()[..size]);
             }
         }
@@ -204,7 +234,8 @@ impl<'a> Inputs<'a> {
         // Each member of a struct that is passed by value has a style of its own.
         let member = if is_argument && ty != TypeId::F32 { (input.offset as u64) << 32 } else { 0 };
         let mut style = Rng::with_seed(Rng::with_seed(seed ^ name ^ member).u64(..));
-        let mut rng = Rng::with_seed(style.u64(..) ^ input.offset as u64 ^ (input.argument as u64) << 40);
+        let mut rng =
+            Rng::with_seed(style.u64(..) ^ input.offset as u64 ^ (input.argument as u64) << 40);
         let wild = mood == Mood::Wild || mood == Mood::Noisy && !is_argument;
         let bits = self.module.bits(ty).clamp(1, 64);
         let (index, items) = ((input.offset / input.bytes) as u64, self.launch.grid[0].into());
@@ -212,7 +243,9 @@ impl<'a> Inputs<'a> {
             (Some(&pinned), _) => pinned,
             (_, Some(kind)) => float_bits(float(&mut style, &mut rng, wild), kind),
             // Copies of structs move floats as integers.
-            _ if bits == 32 && !is_argument && style.u8(..12) == 0 => float_bits(float(&mut style, &mut rng, false), FloatKind::F32),
+            _ if bits == 32 && !is_argument && style.u8(..12) == 0 => {
+                float_bits(float(&mut style, &mut rng, false), FloatKind::F32)
+            }
             _ => integer(&mut style, &mut rng, wild, index, bits, items),
         };
         value & u64::MAX >> (64 - bits)
@@ -233,7 +266,14 @@ pub fn pad(launch: &mut Launch, run: &Run) {
 }
 
 impl Explorer for Inputs<'_> {
-    fn supply(&mut self, argument: usize, range: Range<usize>, scalar: TypeId, pos: Pos, fill: &mut dyn FnMut(usize, u8)) {
+    fn supply(
+        &mut self,
+        argument: usize,
+        range: Range<usize>,
+        scalar: TypeId,
+        pos: Pos,
+        fill: &mut dyn FnMut(usize, u8),
+    ) {
         let settled = &mut self.settled[argument];
         settled.resize(settled.len().max(range.end), false);
         let size = self.module.bits(scalar) as usize / 8;
@@ -242,7 +282,8 @@ impl Explorer for Inputs<'_> {
             if self.settled[argument][part.clone()].iter().all(|&settled| settled) {
                 continue;
             }
-            let value = self.scalar(Site::Access(pos), Input { argument, offset, bytes: size }, scalar);
+            let value =
+                self.scalar(Site::Access(pos), Input { argument, offset, bytes: size }, scalar);
             let Arg::Buffer(buffer) = &mut self.launch.args[argument] else { return };
             buffer.bytes.resize(buffer.bytes.len().max(range.end), 0);
             for (at, byte) in part.zip(value.to_le_bytes()) {
@@ -255,7 +296,9 @@ impl Explorer for Inputs<'_> {
     }
 
     fn compared(&mut self, input: Input, with: u64) {
-        if self.trace.comparisons.len() < MAX_COMPARISONS && self.seen_comparisons.insert((input, with)) {
+        if self.trace.comparisons.len() < MAX_COMPARISONS
+            && self.seen_comparisons.insert((input, with))
+        {
             self.trace.comparisons.push((input, with));
         }
     }

@@ -63,7 +63,9 @@ impl Trace {
     /// Comparisons with a value that chance would never hit, such as a hash.
     fn keys(&self) -> impl Iterator<Item = (Input, u64)> + '_ {
         let is_key = |&(input, value): &(Input, u64)| {
-            input.bytes >= 4 && (value as i32).unsigned_abs() > 1 << 16 && (value as u32).trailing_zeros() < 12
+            input.bytes >= 4
+                && (value as i32).unsigned_abs() > 1 << 16
+                && (value as u32).trailing_zeros() < 12
         };
         self.comparisons.iter().copied().filter(is_key)
     }

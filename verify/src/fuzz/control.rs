@@ -74,7 +74,11 @@ impl Generator {
                     continue;
                 }
                 12..15 if self.features.gotos => {
-                    let fuel = Expr::call(I32, "llvm.usub.sat", [context.fuel.clone(), Expr::number(I32, 1)]);
+                    let fuel = Expr::call(
+                        I32,
+                        "llvm.usub.sat",
+                        [context.fuel.clone(), Expr::number(I32, 1)],
+                    );
                     self.emit(index_of(&context.fuel), fuel);
                     let left = context.fuel.clone().compare("icmp ne", Expr::zero(I32));
                     let (condition, next) = (self.steering(I1).with("and", left), self.new_block());
@@ -94,7 +98,11 @@ impl Generator {
     fn conditional(&mut self, size: u32, context: &Context, gotos: &mut Vec<usize>) {
         let (condition, yes, join) = (self.steering(I1), self.new_block(), self.new_block());
         let no = if self.chance(50) { self.new_block() } else { join };
-        let exit = if self.chance(50) { Exit::Branch(condition, yes, no) } else { Exit::Branch(condition, no, yes) };
+        let exit = if self.chance(50) {
+            Exit::Branch(condition, yes, no)
+        } else {
+            Exit::Branch(condition, no, yes)
+        };
         self.close(exit, yes);
         let first = if no == join { size } else { self.rng.u32(..=size) };
         self.sequence(first + 1, context, gotos);
@@ -123,7 +131,8 @@ impl Generator {
     }
 
     fn switch(&mut self, size: u32, context: &Context, gotos: &mut Vec<usize>) {
-        let ty = self.palette_type(|ty| ty.is_int() && ty.len == 0 && (8..=64).contains(&ty.width()), I32);
+        let ty = self
+            .palette_type(|ty| ty.is_int() && ty.len == 0 && (8..=64).contains(&ty.width()), I32);
         let (range, base) = (self.pick(&[4, 8, 16]), self.pick(&[0, 0, -3, 100]));
         let value = self.steering(ty).with_number("and", range - 1).with_number("add", base);
         let mut arms: Vec<usize> = (0..self.rng.u32(1..6)).map(|_| self.new_block()).collect();
@@ -144,8 +153,12 @@ impl Generator {
         let result = self.constant(own.result);
         let (result, depth) = (self.declare(result, Use::Varying), Expr::text(I32, "%depth"));
         let (deeper, join) = (self.new_block(), self.new_block());
-        self.close(Exit::Branch(depth.clone().compare("icmp ne", Expr::zero(I32)), deeper, join), deeper);
-        let mut args = vec![self.input.clone(), self.global_id.clone(), depth.with_number("sub", 1)];
+        self.close(
+            Exit::Branch(depth.clone().compare("icmp ne", Expr::zero(I32)), deeper, join),
+            deeper,
+        );
+        let mut args =
+            vec![self.input.clone(), self.global_id.clone(), depth.with_number("sub", 1)];
         args.extend(own.params.iter().map(|&ty| self.expr(ty, 1)));
         self.emit(index_of(&result), Expr::call(own.result, &own.name, args));
         self.close(Exit::Jump(join), join);

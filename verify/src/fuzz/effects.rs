@@ -42,7 +42,11 @@ impl Generator {
         let wide = if base.ty.width() == 64 && self.chance(80) { I64 } else { I32 };
         match self.chance(50) {
             true => base.offset(flags, index.with_number("mul", stride).cast(extension, wide)),
-            false => Expr::op(base.ty, format!("getelementptr {flags}[{stride} x i8], #0, #1"), [base, index.cast(extension, wide)]),
+            false => Expr::op(
+                base.ty,
+                format!("getelementptr {flags}[{stride} x i8], #0, #1"),
+                [base, index.cast(extension, wide)],
+            ),
         }
     }
 
@@ -64,17 +68,29 @@ impl Generator {
             _ => Some(self.expr(I32, depth).with_number("and", 127)),
         };
         if let Some(index) = index.clone().filter(|_| ty.bytes() <= 16 && self.chance(8)) {
-            let table = self.indexed(Expr::text(Ty::ptr(4), "@table"), index.with_number("and", 7), align);
+            let table =
+                self.indexed(Expr::text(Ty::ptr(4), "@table"), index.with_number("and", 7), align);
             return load(ty, table, align, false);
         }
         let space = self.pick(&[1, 1, 1, 1, 4, 0]);
-        let mut pointer = self.input.clone().cast("addrspacecast", Ty::ptr(if space == 0 && !self.spaces.contains(&0) { 1 } else { space }));
+        let mut pointer = self.input.clone().cast(
+            "addrspacecast",
+            Ty::ptr(if space == 0 && !self.spaces.contains(&0) { 1 } else { space }),
+        );
         let limit = self.pick(&[0, 0, 0, 64, 256, 2048, 4096, 8192]);
         let mut displacement = (limit + self.rng.i32(-2..3) * align as i32).abs();
         if self.chance(25) {
             // A second index hides the middle from the compiler, so that the offset stays negative.
-            let middle = self.global_id.clone().with_number("lshr", 20).with_number("or", INPUT_BYTES / 2 / 16);
-            pointer = if self.uniform { self.displaced(pointer, INPUT_BYTES as i32 / 2) } else { self.indexed(pointer, middle, 16) };
+            let middle = self
+                .global_id
+                .clone()
+                .with_number("lshr", 20)
+                .with_number("or", INPUT_BYTES / 2 / 16);
+            pointer = if self.uniform {
+                self.displaced(pointer, INPUT_BYTES as i32 / 2)
+            } else {
+                self.indexed(pointer, middle, 16)
+            };
             displacement = -displacement;
         }
         if let Some(index) = index {
@@ -90,14 +106,23 @@ impl Generator {
                 let other = self.pick(&self.regions.clone());
                 other.cast("addrspacecast", Ty::ptr(0))
             }
-            0 | 1 => self.indexed(Expr::text(Ty::ptr(1), "%own"), self.global_id.clone(), OWN_BYTES).cast("addrspacecast", Ty::ptr(space)),
+            0 | 1 => self
+                .indexed(Expr::text(Ty::ptr(1), "%own"), self.global_id.clone(), OWN_BYTES)
+                .cast("addrspacecast", Ty::ptr(space)),
             3 => self.indexed(Expr::text(Ty::ptr(3), "@lds"), self.local_id.clone(), OWN_BYTES),
-            _ => Expr::op(Ty::ptr(5), format!("alloca [{} x i32], align 16, addrspace(5)", OWN_BYTES / 4), []),
+            _ => Expr::op(
+                Ty::ptr(5),
+                format!("alloca [{} x i32], align 16, addrspace(5)", OWN_BYTES / 4),
+                [],
+            ),
         };
         let start = self.declare(start, Use::Fixed);
         if space > 1 {
             let source = self.indexed(self.input.clone(), self.global_id.clone(), 16);
-            let template = format!("call void @llvm.memcpy({} align 16 $0, {} align 16 $1, i32 {OWN_BYTES}, i1 false)", start.ty, source.ty);
+            let template = format!(
+                "call void @llvm.memcpy({} align 16 $0, {} align 16 $1, i32 {OWN_BYTES}, i1 false)",
+                start.ty, source.ty
+            );
             self.emit(None, Expr::op(VOID, template, [start.clone(), source]));
         }
         self.regions.push(start);
@@ -107,10 +132,14 @@ impl Generator {
     pub fn region(&mut self, space: u32, depth: u32) -> Expr {
         let ty = Ty::ptr(space);
         if depth > 0 && self.chance(if space == 0 { 60 } else { 10 }) {
-            return self.expr(I1, depth - 1).select(self.region(space, depth - 1), self.region(space, depth - 1));
+            return self
+                .expr(I1, depth - 1)
+                .select(self.region(space, depth - 1), self.region(space, depth - 1));
         }
-        let varying = (0..self.variables.len()).find(|&index| self.variables[index] == (ty, Use::Varying));
-        let fitting: Vec<Expr> = self.regions.iter().filter(|region| space == 0 || region.ty == ty).cloned().collect();
+        let varying =
+            (0..self.variables.len()).find(|&index| self.variables[index] == (ty, Use::Varying));
+        let fitting: Vec<Expr> =
+            self.regions.iter().filter(|region| space == 0 || region.ty == ty).cloned().collect();
         match varying.filter(|_| self.chance(60)) {
             Some(index) => Expr { ty, kind: Kind::Var(index) },
             None => self.pick(&fitting).cast("addrspacecast", ty),
@@ -162,7 +191,9 @@ impl Generator {
 
     /// Gives `value` to a variable of its type, or else just computes it.
     fn keep(&mut self, value: Expr) {
-        let fitting: Vec<usize> = (0..self.variables.len()).filter(|&i| self.variables[i] == (value.ty, Use::Varying)).collect();
+        let fitting: Vec<usize> = (0..self.variables.len())
+            .filter(|&i| self.variables[i] == (value.ty, Use::Varying))
+            .collect();
         match self.rng.choice(fitting) {
             None if self.in_kernel => self.output(value),
             target => self.emit(target, value),
@@ -185,13 +216,18 @@ impl Generator {
             8..12 if features.atomics => self.atomic(),
             12 | 13 if kernel && features.convergent && outermost => self.exchange(),
             14..19 if kernel && features.convergent => {
-                let value = if features.whole_wave && self.chance(50) { self.whole_wave() } else { self.cross_lane() };
+                let value = if features.whole_wave && self.chance(50) {
+                    self.whole_wave()
+                } else {
+                    self.cross_lane()
+                };
                 self.keep(value);
                 Some(())
             }
             _ => None,
         };
-        let settable: Vec<usize> = (0..self.variables.len()).filter(|&i| self.variables[i].1 != Use::Fixed).collect();
+        let settable: Vec<usize> =
+            (0..self.variables.len()).filter(|&i| self.variables[i].1 != Use::Fixed).collect();
         if let (None, Some(target)) = (done, self.rng.choice(settable)) {
             let ((ty, usage), depth) = (self.variables[target], self.rng.u32(..4));
             self.uniform = usage == Use::Uniform;
@@ -209,7 +245,8 @@ impl Generator {
         let start = self.own_place(stride * count, align, 1)?;
         let start = if count > 1 { self.declare(start, Use::Fixed) } else { start };
         for index in 0..count {
-            let (value, pointer) = (self.operand(ty, 2), self.displaced(start.clone(), (index * stride) as i32));
+            let (value, pointer) =
+                (self.operand(ty, 2), self.displaced(start.clone(), (index * stride) as i32));
             self.emit(None, store(value, pointer, align));
         }
         Some(())
@@ -218,7 +255,11 @@ impl Generator {
     fn far_store(&mut self) -> Option<()> {
         let (ty, space) = (self.palette_type(|ty| ty.bytes() <= 16, I32), self.pick(&[1, 1, 0]));
         let middle = self.global_id.clone().with_number("add", FAR_BYTES / 2 / 16);
-        let own = self.indexed(Expr::text(Ty::ptr(1), "%far").cast("addrspacecast", Ty::ptr(space)), middle, 16);
+        let own = self.indexed(
+            Expr::text(Ty::ptr(1), "%far").cast("addrspacecast", Ty::ptr(space)),
+            middle,
+            16,
+        );
         // These are further apart than the work-items' parts reach.
         let area = self.pick(&[-12304, -8192, -4112, 0, 4080, 8192, 12288]);
         let displacement = area + if ty.bytes() <= 4 { 12 } else { 0 };
@@ -229,28 +270,49 @@ impl Generator {
 
     fn transfer(&mut self) -> Option<()> {
         let (most, align) = (self.rng.u32(1..48), self.pick(&[1, 2, 4, 4, 8, 16]));
-        let len = if self.chance(70) { Expr::number(I32, most) } else { self.expr(I32, 1).with_number("urem", most + 1) };
+        let len = if self.chance(70) {
+            Expr::number(I32, most)
+        } else {
+            self.expr(I32, 1).with_number("urem", most + 1)
+        };
         let to = self.own_place(most, align, 1)?;
         let (name, from) = match self.rng.u8(..3) {
             0 => ("memset", self.operand(Ty::int(8), 1)),
             1 => ("memcpy", self.indexed(self.input.clone(), self.global_id.clone(), align)),
             _ => ("memmove", self.own_place(most, align, 1)?),
         };
-        let second = if name == "memset" { "#1".to_owned() } else { format!("{} align {align} $1", from.ty) };
-        let template = format!("call void @llvm.{name}({} align {align} $0, {second}, #2, i1 false)", to.ty);
+        let second = if name == "memset" {
+            "#1".to_owned()
+        } else {
+            format!("{} align {align} $1", from.ty)
+        };
+        let template =
+            format!("call void @llvm.{name}({} align {align} $0, {second}, #2, i1 false)", to.ty);
         self.emit(None, Expr::op(VOID, template, [to, from, len]));
         Some(())
     }
 
     fn atomic(&mut self) -> Option<()> {
-        let ty = self.palette_type(|ty| ty.len == 0 && ty.is_int() && matches!(ty.width(), 8 | 16 | 32 | 64), I32);
-        let scope = self.pick(&["", r#"syncscope("agent") "#, r#"syncscope("workgroup") "#, r#"syncscope("agent-one-as") "#]);
-        let ordering = format!("{scope}{}", self.word("monotonic monotonic acquire release seq_cst"));
+        let ty = self.palette_type(
+            |ty| ty.len == 0 && ty.is_int() && matches!(ty.width(), 8 | 16 | 32 | 64),
+            I32,
+        );
+        let scope = self.pick(&[
+            "",
+            r#"syncscope("agent") "#,
+            r#"syncscope("workgroup") "#,
+            r#"syncscope("agent-one-as") "#,
+        ]);
+        let ordering =
+            format!("{scope}{}", self.word("monotonic monotonic acquire release seq_cst"));
         if self.in_kernel && ty.width() >= 32 && self.chance(30) {
             // Each place only ever meets one operation at one width.
             let operations = ["add", "and", "or", "xor", "max", "min", "umax", "umin"];
             let slot = self.rng.usize(..operations.len());
-            let pointer = self.displaced(Expr::text(Ty::ptr(1), "%shared"), (slot as u32 * 16 + ty.bytes()) as i32);
+            let pointer = self.displaced(
+                Expr::text(Ty::ptr(1), "%shared"),
+                (slot as u32 * 16 + ty.bytes()) as i32,
+            );
             let template = format!("atomicrmw {} #0, #1 {ordering}", operations[slot]);
             let value = self.expr(ty, 1);
             self.emit(None, Expr::op(ty, template, [pointer, value]));
@@ -261,17 +323,24 @@ impl Generator {
             0 | 1 => {
                 let template = format!(
                     "$a = load {ty}, #0; $b = select #2, {ty} $a, #1; $c = cmpxchg #0, {ty} $b, #3 {ordering} monotonic; \
-                     $d = extractvalue {{ {ty}, i1 }} $c, 0; $e = extractvalue {{ {ty}, i1 }} $c, 1; select i1 $e, #1, {ty} $d");
+                     $d = extractvalue {{ {ty}, i1 }} $c, 0; $e = extractvalue {{ {ty}, i1 }} $c, 1; select i1 $e, #1, {ty} $d"
+                );
                 Expr::op(ty, template, [pointer, value, self.expr(I1, 1), self.expr(ty, 1)])
             }
             2 => {
                 let align = ty.bytes();
-                let template = format!("store atomic #1, #0 {scope}release, align {align}; fence {scope}seq_cst; load atomic {ty}, #0 {scope}acquire, align {align}");
+                let template = format!(
+                    "store atomic #1, #0 {scope}release, align {align}; fence {scope}seq_cst; load atomic {ty}, #0 {scope}acquire, align {align}"
+                );
                 Expr::op(ty, template, [pointer, value])
             }
             3 if ty == I32 => {
-                let [first, second] = [value, self.expr(I32, 1)].map(|n| n.with_number("or", 1).with_number("ashr", 8).cast("sitofp", F32));
-                let template = format!("store #1, #0; $a = atomicrmw {} #0, #2 {ordering}; fptosi float $a to i32", self.word("fadd fsub fmax fmin"));
+                let [first, second] = [value, self.expr(I32, 1)]
+                    .map(|n| n.with_number("or", 1).with_number("ashr", 8).cast("sitofp", F32));
+                let template = format!(
+                    "store #1, #0; $a = atomicrmw {} #0, #2 {ordering}; fptosi float $a to i32",
+                    self.word("fadd fsub fmax fmin")
+                );
                 Expr::op(ty, template, [pointer, first, second])
             }
             _ => {
@@ -279,7 +348,11 @@ impl Generator {
                 Expr::op(ty, format!("atomicrmw {op} #0, #1 {ordering}"), [pointer, value])
             }
         };
-        if self.chance(70) { self.keep(result) } else { self.emit(None, result) }
+        if self.chance(70) {
+            self.keep(result)
+        } else {
+            self.emit(None, result)
+        }
         Some(())
     }
 
@@ -287,9 +360,12 @@ impl Generator {
     fn exchange(&mut self) -> Option<()> {
         let ty = self.palette_type(|ty| ty.bytes() <= 8 && is_loadable(ty), I32);
         let other = self.expr(I32, 1).with("urem", Expr::text(I32, "%size"));
-        let [own, other] = [self.local_id.clone(), other].map(|id| self.indexed(Expr::text(Ty::ptr(3), "@mail"), id, 8));
+        let [own, other] = [self.local_id.clone(), other]
+            .map(|id| self.indexed(Expr::text(Ty::ptr(3), "@mail"), id, 8));
         let barrier = r#"fence syncscope("workgroup") release; call void @llvm.amdgcn.s.barrier(); fence syncscope("workgroup") acquire"#;
-        let template = format!("store #0, #1, align 8; {barrier}; $a = load {ty}, #2, align 8; {barrier}; select i1 true, {ty} $a, {ty} $a");
+        let template = format!(
+            "store #0, #1, align 8; {barrier}; $a = load {ty}, #2, align 8; {barrier}; select i1 true, {ty} $a, {ty} $a"
+        );
         let value = self.expr(ty, 1);
         self.keep(Expr::op(ty, template, [value, own, other]));
         Some(())
@@ -310,16 +386,25 @@ impl Generator {
                 Expr::op(I32, halves, [amdgcn(I64, "ballot", [self.expr(I1, 2)])])
             }
             2 => {
-                let ty = self.palette_type(|ty| ty.len == 0 && matches!(ty.width(), 16 | 32 | 64), I32);
+                let ty =
+                    self.palette_type(|ty| ty.len == 0 && matches!(ty.width(), 16 | 32 | 64), I32);
                 amdgcn(ty, "readfirstlane", [self.expr(ty, 2)])
             }
             3 => {
                 let first = amdgcn(I32, "readfirstlane", [self.local_id.clone()]);
-                amdgcn(I32, "readlane", [value, first.with("urem", amdgcn(I32, "wavefrontsize", []))])
+                amdgcn(
+                    I32,
+                    "readlane",
+                    [value, first.with("urem", amdgcn(I32, "wavefrontsize", []))],
+                )
             }
             4 => amdgcn(I32, "ds.bpermute", [self.expr(I32, 1).with_number("and", 0x7c), value]),
             5 => amdgcn(I32, "ds.swizzle", [value, Expr::number(I32, self.rng.u32(..0x8100))]),
-            _ => Expr::op(I32, format!("call i32 @llvm.amdgcn.update.dpp(#0, #1, {})", self.dpp_controls()), [self.operand(I32, 1), value]),
+            _ => Expr::op(
+                I32,
+                format!("call i32 @llvm.amdgcn.update.dpp(#0, #1, {})", self.dpp_controls()),
+                [self.operand(I32, 1), value],
+            ),
         }
     }
 
@@ -331,14 +416,23 @@ impl Generator {
         for _ in 0..self.rng.u8(..5) {
             let [old, moved, new] = [last, last + 1, last + 2].map(char::from);
             let controls = self.dpp_controls();
-            template += &format!("; ${moved} = call i32 @llvm.amdgcn.update.dpp(i32 {idle}, i32 ${old}, {controls}); ${new} = {op} i32 ${old}, ${moved}");
+            template += &format!(
+                "; ${moved} = call i32 @llvm.amdgcn.update.dpp(i32 {idle}, i32 ${old}, {controls}); ${new} = {op} i32 ${old}, ${moved}"
+            );
             last += 2;
         }
         let mut last = char::from(last);
         if self.chance(50) {
-            template += &format!("; $z = call i32 @llvm.amdgcn.readlane(i32 ${last}, i32 {})", self.rng.u8(..32));
+            template += &format!(
+                "; $z = call i32 @llvm.amdgcn.readlane(i32 ${last}, i32 {})",
+                self.rng.u8(..32)
+            );
             last = 'z';
         }
-        Expr::op(I32, format!("{template}; call i32 @llvm.amdgcn.strict.wwm(i32 ${last})"), [self.expr(I32, 2)])
+        Expr::op(
+            I32,
+            format!("{template}; call i32 @llvm.amdgcn.strict.wwm(i32 ${last})"),
+            [self.expr(I32, 2)],
+        )
     }
 }

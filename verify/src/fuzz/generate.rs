@@ -81,7 +81,8 @@ pub fn program(seed: u64) -> Program {
         whole_wave: convergent && chance(40),
         target_intrinsics: chance(30),
     };
-    let spaces = [(1, 60), (3, 35), (5, 35), (0, 20)].into_iter().filter(|&(_, percent)| chance(percent));
+    let spaces =
+        [(1, 60), (3, 35), (5, 35), (0, 20)].into_iter().filter(|&(_, percent)| chance(percent));
     let mut generator = Generator {
         features,
         spaces: spaces.map(|(space, _)| space).collect(),
@@ -113,7 +114,13 @@ pub fn program(seed: u64) -> Program {
     }
     let group_size = generator.pick(&[3, 8, 16, 33, 64, 64, 70, MAX_GROUP]);
     let groups = generator.pick(&[1, 1, MAX_ITEMS / MAX_GROUP]);
-    Program { functions, groups, group_size, output_stride: generator.output_bytes, input_seed: seed }
+    Program {
+        functions,
+        groups,
+        group_size,
+        output_stride: generator.output_bytes,
+        input_seed: seed,
+    }
 }
 
 impl Generator {
@@ -199,7 +206,8 @@ impl Generator {
         };
         self.begin(false);
         (self.global_id, self.local_id) = (Expr::text(I32, "%id"), Expr::text(I32, "%id"));
-        let mut params = vec!["ptr addrspace(1) %in".to_owned(), "i32 %id".to_owned(), "i32 %depth".to_owned()];
+        let mut params =
+            vec!["ptr addrspace(1) %in".to_owned(), "i32 %id".to_owned(), "i32 %depth".to_owned()];
         for (index, &ty) in signature.params.iter().enumerate() {
             params.push(format!("{ty} %x{index}"));
             self.declare(Expr::text(ty, format!("%x{index}")), Use::Varying);
@@ -226,13 +234,16 @@ impl Generator {
     fn digest(&mut self, ty: Ty) -> Expr {
         let same = self.variables.iter().enumerate().filter(|(_, variable)| variable.0 == ty);
         let same: Vec<Expr> = same.map(|(index, _)| Expr { ty, kind: Kind::Var(index) }).collect();
-        same.into_iter().fold(self.expr(ty, 2), |all, one| all.with(if ty.is_int() { "xor" } else { "fadd" }, one))
+        same.into_iter().fold(self.expr(ty, 2), |all, one| {
+            all.with(if ty.is_int() { "xor" } else { "fadd" }, one)
+        })
     }
 
     fn kernel(&mut self) -> Function {
         self.begin(true);
         self.local_id = self.declare(Expr::call(I32, "llvm.amdgcn.workitem.id.x", []), Use::Fixed);
-        let before = Expr::call(I32, "llvm.amdgcn.workgroup.id.x", []).with("mul", Expr::text(I32, "%size"));
+        let before =
+            Expr::call(I32, "llvm.amdgcn.workgroup.id.x", []).with("mul", Expr::text(I32, "%size"));
         self.global_id = self.declare(before.with("add", self.local_id.clone()), Use::Fixed);
         self.output = self.declare(Expr::zero(Ty::ptr(1)), Use::Fixed);
         let output_statement = self.blocks[0].statements.len() - 1;
@@ -246,35 +257,54 @@ impl Generator {
 
         self.output_bytes = self.output_bytes.next_multiple_of(16);
         let start = self.global_id.clone().with_number("mul", self.output_bytes).cast("zext", I64);
-        self.blocks[0].statements[output_statement].value = Expr::text(Ty::ptr(1), "%out").offset("inbounds ", start);
+        self.blocks[0].statements[output_statement].value =
+            Expr::text(Ty::ptr(1), "%out").offset("inbounds ", start);
         let mut attributes = Vec::new();
         if self.chance(70) {
-            attributes.push(format!(r#""amdgpu-flat-work-group-size"="1,{}""#, self.pick(&[MAX_GROUP, 256])));
+            attributes.push(format!(
+                r#""amdgpu-flat-work-group-size"="1,{}""#,
+                self.pick(&[MAX_GROUP, 256])
+            ));
         }
         if self.chance(if pressure { 70 } else { 10 }) && self.callees.is_empty() {
             attributes.push(self.word(r#""amdgpu-waves-per-eu"="10" "amdgpu-waves-per-eu"="8" "amdgpu-num-vgpr"="32" "amdgpu-num-sgpr"="48""#).into());
         }
-        self.finish("fuzz".into(), format!("define amdgpu_kernel void @fuzz({KERNEL_PARAMS})"), attributes)
+        self.finish(
+            "fuzz".into(),
+            format!("define amdgpu_kernel void @fuzz({KERNEL_PARAMS})"),
+            attributes,
+        )
     }
 
     /// Calls one of the functions made so far, perhaps through a pointer.
     fn call(&mut self, ty: Ty, depth: u32) -> Option<Expr> {
-        let callees: Vec<Signature> = self.callees.iter().filter(|callee| callee.result == ty).cloned().collect();
+        let callees: Vec<Signature> =
+            self.callees.iter().filter(|callee| callee.result == ty).cloned().collect();
         let callee = self.rng.choice(&callees)?;
         let levels = self.expr(I32, 0).with_number("and", 3);
         let mut args = vec![self.input.clone(), self.global_id.clone(), levels];
         args.extend(callee.params.iter().map(|&ty| self.expr(ty, depth.min(1))));
-        let twin = callees.iter().find(|other| other.params == callee.params && other.name != callee.name);
-        let Some(twin) = twin.filter(|_| self.chance(50)) else { return Some(Expr::call(ty, &callee.name, args)) };
+        let twin =
+            callees.iter().find(|other| other.params == callee.params && other.name != callee.name);
+        let Some(twin) = twin.filter(|_| self.chance(50)) else {
+            return Some(Expr::call(ty, &callee.name, args));
+        };
         let list: Vec<String> = (0..args.len()).map(|i| format!("#{i}")).collect();
-        let template = format!("$f = select #{}, ptr @{}, ptr @{}; call {ty} $f({})", args.len(), callee.name, twin.name, list.join(", "));
+        let template = format!(
+            "$f = select #{}, ptr @{}, ptr @{}; call {ty} $f({})",
+            args.len(),
+            callee.name,
+            twin.name,
+            list.join(", ")
+        );
         args.push(self.expr(I1, depth));
         Some(Expr::op(ty, template, args))
     }
 
     pub fn constant(&mut self, ty: Ty) -> Expr {
         if ty.len == 0 {
-            let text = if ty.is_float() { self.float_constant(ty) } else { self.int_constant(ty.width()) };
+            let text =
+                if ty.is_float() { self.float_constant(ty) } else { self.int_constant(ty.width()) };
             return Expr::text(ty, text);
         }
         let element = |generator: &mut Self| match generator.constant(ty.element()).kind {
@@ -283,19 +313,26 @@ impl Generator {
         };
         match self.chance(50) {
             true => Expr::text(ty, format!("splat ({})", element(self))),
-            false => Expr::text(ty, format!("<{}>", (0..ty.len).map(|_| element(self)).collect::<Vec<_>>().join(", "))),
+            false => Expr::text(
+                ty,
+                format!("<{}>", (0..ty.len).map(|_| element(self)).collect::<Vec<_>>().join(", ")),
+            ),
         }
     }
 
     /// A variable of type `ty` that may be read here, if there is one.
     pub fn variable(&mut self, ty: Ty) -> Option<Expr> {
-        let readable = |&(_, &(own, usage)): &(usize, &(Ty, Use))| own == ty && (!self.uniform || usage == Use::Uniform);
-        let choices: Vec<usize> = self.variables.iter().enumerate().filter(readable).map(|(index, _)| index).collect();
+        let readable = |&(_, &(own, usage)): &(usize, &(Ty, Use))| {
+            own == ty && (!self.uniform || usage == Use::Uniform)
+        };
+        let choices: Vec<usize> =
+            self.variables.iter().enumerate().filter(readable).map(|(index, _)| index).collect();
         self.rng.choice(choices).map(|index| Expr { ty, kind: Kind::Var(index) })
     }
 
     fn leaf(&mut self, ty: Ty) -> Expr {
-        let params = [(I32, "%a"), (Ty::int(8), "%b"), (I64, "%c"), (Ty::int(16), "%d"), (F32, "%e")];
+        let params =
+            [(I32, "%a"), (Ty::int(8), "%b"), (I64, "%c"), (Ty::int(16), "%d"), (F32, "%e")];
         match (self.rng.u8(..10), params.iter().find(|param| param.0 == ty)) {
             (0, Some(&(_, name))) if self.in_kernel => Expr::text(ty, name),
             (1, _) if ty != I1 => self.constant(ty),
@@ -320,7 +357,10 @@ impl Generator {
         let special = match self.rng.u8(..32) {
             0 | 1 => {
                 let condition = if self.chance(70) { I1.times(ty.len) } else { I1 };
-                Some(self.expr(condition, depth).select(self.operand(ty, depth), self.operand(ty, depth)))
+                Some(
+                    self.expr(condition, depth)
+                        .select(self.operand(ty, depth), self.operand(ty, depth)),
+                )
             }
             2 => Some(self.input_load(ty, depth)),
             3 if !self.uniform => self.own_load(ty, depth),
@@ -347,7 +387,8 @@ impl Generator {
     }
 
     fn extract(&mut self, ty: Ty, depth: u32) -> Option<Expr> {
-        let from = Some(self.palette_type(|other| other.len > 0 && other.element() == ty, VOID)).filter(|&from| from != VOID)?;
+        let from = Some(self.palette_type(|other| other.len > 0 && other.element() == ty, VOID))
+            .filter(|&from| from != VOID)?;
         let vector = self.expr(from, depth);
         if ty.is_int() && self.chance(20) {
             let name = self.word("add mul and or xor smax smin umax umin");
@@ -358,11 +399,16 @@ impl Generator {
 
     fn shuffle(&mut self, ty: Ty, depth: u32) -> Expr {
         if self.chance(50) {
-            let args = [self.expr(ty, depth), self.expr(ty.element(), depth), self.element_index(ty.len, depth)];
+            let args = [
+                self.expr(ty, depth),
+                self.expr(ty.element(), depth),
+                self.element_index(ty.len, depth),
+            ];
             return Expr::op(ty, "insertelement #0, #1, #2", args);
         }
         let from = self.palette_type(|other| other.len > 0 && other.scalar == ty.scalar, ty);
-        let mask: Vec<String> = (0..ty.len).map(|_| format!("i32 {}", self.rng.u32(..2 * from.len))).collect();
+        let mask: Vec<String> =
+            (0..ty.len).map(|_| format!("i32 {}", self.rng.u32(..2 * from.len))).collect();
         let template = format!("shufflevector #0, #1, {} <{}>", I32.times(ty.len), mask.join(", "));
         Expr::op(ty, template, [self.expr(from, depth), self.operand(from, depth)])
     }
@@ -381,7 +427,9 @@ impl Generator {
         let (all, slot) = (format!("{{ i8, [2 x {ty}], i64 }}"), self.rng.u8(..2));
         let template = format!(
             "$a = insertvalue {all} zeroinitializer, #0, 1, {slot}; $b = insertvalue {all} $a, #1, 1, 1; \
-             $c = select #2, {all} $a, {all} $b; extractvalue {all} $c, 1, {}", self.rng.u8(..2));
+             $c = select #2, {all} $a, {all} $b; extractvalue {all} $c, 1, {}",
+            self.rng.u8(..2)
+        );
         Expr::op(ty, template, [self.expr(ty, depth), self.expr(ty, depth), self.expr(I1, depth)])
     }
 }

@@ -16,7 +16,8 @@ pub fn module(program: &Program) -> String {
             text.insert_str(0, &function(callee));
         }
     }
-    let table: Vec<String> = (0..32u32).map(|i| format!("i32 {}", i.wrapping_mul(0x9e37_79b9) as i32)).collect();
+    let table: Vec<String> =
+        (0..32u32).map(|i| format!("i32 {}", i.wrapping_mul(0x9e37_79b9) as i32)).collect();
     let variables = [
         ("@lds", format!("addrspace(3) global [{} x i8] poison", MAX_GROUP * OWN_BYTES)),
         ("@mail", format!("addrspace(3) global [{MAX_GROUP} x i64] poison")),
@@ -65,7 +66,8 @@ impl Printer<'_> {
                 } else if let Some(letter) = chars.next_if(char::is_ascii_lowercase) {
                     let _ = write!(self.text, "{name}{letter}");
                 } else {
-                    let digits = std::iter::from_fn(|| chars.next_if(char::is_ascii_digit)?.to_digit(10));
+                    let digits =
+                        std::iter::from_fn(|| chars.next_if(char::is_ascii_digit)?.to_digit(10));
                     let index = digits.fold(0, |n, digit| n * 10 + digit as usize);
                     if c == '#' {
                         let _ = write!(self.text, "{} ", args[index].ty);
@@ -91,9 +93,13 @@ impl Printer<'_> {
         }
         let exit = match &blocks[index].exit {
             Exit::Jump(target) => format!("br label %b{target}"),
-            Exit::Branch(condition, yes, no) => format!("br i1 {}, label %b{yes}, label %b{no}", self.expr(condition)),
+            Exit::Branch(condition, yes, no) => {
+                format!("br i1 {}, label %b{yes}, label %b{no}", self.expr(condition))
+            }
             Exit::Switch(value, default, cases) => {
-                let case = |(n, target): &(i64, usize)| format!("    {} {n}, label %b{target}\n", value.ty);
+                let case = |(n, target): &(i64, usize)| {
+                    format!("    {} {n}, label %b{target}\n", value.ty)
+                };
                 let cases: String = cases.iter().map(case).collect();
                 format!("switch {} {}, label %b{default} [\n{cases}  ]", value.ty, self.expr(value))
             }
@@ -147,12 +153,17 @@ pub fn reachable(function: &Function) -> Vec<usize> {
 }
 
 fn function(function: &Function) -> String {
-    let (order, count, width) = (reachable(function), function.blocks.len(), function.variables.len());
+    let (order, count, width) =
+        (reachable(function), function.blocks.len(), function.variables.len());
     let mut printer = Printer { function, values: Vec::new(), text: String::new(), count: 0 };
     let (mut printed, mut sources) = (vec![Default::default(); count], vec![Vec::new(); count]);
     for &index in &order {
         printed[index] = printer.block(index);
-        function.blocks[index].exit.targets().into_iter().for_each(|target| sources[target].push(index));
+        function.blocks[index]
+            .exit
+            .targets()
+            .into_iter()
+            .for_each(|target| sources[target].push(index));
     }
 
     let mut slots = Slots(vec![None; count * width]);
@@ -165,7 +176,9 @@ fn function(function: &Function) -> String {
             if slots.0[slot].is_some() {
                 continue;
             }
-            let incoming = sources[slot / width].iter().map(|&from| slots.resolve(&printed[from].1[slot % width]));
+            let incoming = sources[slot / width]
+                .iter()
+                .map(|&from| slots.resolve(&printed[from].1[slot % width]));
             let mut others = incoming.filter(|value| slot_of(value) != Some(slot));
             if let Some(only) = others.next().filter(|first| others.all(|other| other == *first)) {
                 (slots.0[slot], changed) = (Some(only.to_owned()), true);
@@ -174,12 +187,19 @@ fn function(function: &Function) -> String {
     }
 
     let (mut needed, mut phis) = (Vec::new(), vec![None; count * width]);
-    let bodies: Vec<String> = printed.iter().map(|block| slots.fill(&block.0, &mut needed)).collect();
+    let bodies: Vec<String> =
+        printed.iter().map(|block| slots.fill(&block.0, &mut needed)).collect();
     while let Some(slot) = needed.pop() {
         if phis[slot].is_none() {
-            let entry = |&from: &usize| format!("[ {}, %b{from} ]", slots.fill(&printed[from].1[slot % width], &mut needed));
+            let entry = |&from: &usize| {
+                format!("[ {}, %b{from} ]", slots.fill(&printed[from].1[slot % width], &mut needed))
+            };
             let entries: Vec<String> = sources[slot / width].iter().map(entry).collect();
-            phis[slot] = Some(format!("  %p{slot} = phi {} {}\n", function.variables[slot % width], entries.join(", ")));
+            phis[slot] = Some(format!(
+                "  %p{slot} = phi {} {}\n",
+                function.variables[slot % width],
+                entries.join(", ")
+            ));
         }
     }
     let mut text = format!("\n{} {} {{\n", function.header, function.attributes.join(" "));

@@ -66,7 +66,13 @@ impl Ty {
             Scalar::Void => 0,
             Scalar::Int(bits) => bits,
             Scalar::Float(kind) => kind.bits(),
-            Scalar::Ptr(space) => if space == 3 || space == 5 { 32 } else { 64 },
+            Scalar::Ptr(space) => {
+                if space == 3 || space == 5 {
+                    32
+                } else {
+                    64
+                }
+            }
         }
     }
 
@@ -138,7 +144,14 @@ impl Expr {
 
     /// An integer in every element.
     pub fn number(ty: Ty, value: impl fmt::Display) -> Expr {
-        Expr::text(ty, if ty.len > 0 { format!("splat ({} {value})", ty.element()) } else { value.to_string() })
+        Expr::text(
+            ty,
+            if ty.len > 0 {
+                format!("splat ({} {value})", ty.element())
+            } else {
+                value.to_string()
+            },
+        )
     }
 
     /// `self OP other`
@@ -204,7 +217,9 @@ impl Exit {
         match self {
             Exit::Jump(target) => vec![*target],
             Exit::Branch(_, yes, no) => vec![*yes, *no],
-            Exit::Switch(_, default, cases) => [*default].into_iter().chain(cases.iter().map(|case| case.1)).collect(),
+            Exit::Switch(_, default, cases) => {
+                [*default].into_iter().chain(cases.iter().map(|case| case.1)).collect()
+            }
             Exit::Return(_) => Vec::new(),
         }
     }
@@ -264,10 +279,13 @@ impl Program {
             let words = std::iter::repeat_with(|| word(&mut rng).to_le_bytes());
             words.flatten().take(bytes as usize).collect()
         };
-        let buffer = |bytes| Arg::Buffer(Buffer { element: Element::U32, bytes, expect: None, role: Role::Pointer });
+        let buffer = |bytes| {
+            Arg::Buffer(Buffer { element: Element::U32, bytes, expect: None, role: Role::Pointer })
+        };
         let zeros = |bytes: u32| buffer(vec![0; bytes as usize]);
         let scalars = [Element::I32, Element::I8, Element::I64, Element::I16, Element::F32];
-        let values = scalars.map(|element| Arg::Value { element, bytes: random(element.bytes() as u32) });
+        let values =
+            scalars.map(|element| Arg::Value { element, bytes: random(element.bytes() as u32) });
         let mut args = vec![
             zeros(items * self.output_stride),
             buffer(random(INPUT_BYTES)),
@@ -276,7 +294,10 @@ impl Program {
             buffer(random(256)),
         ];
         args.extend(values);
-        args.push(Arg::Value { element: Element::I32, bytes: self.group_size.to_le_bytes().into() });
+        args.push(Arg::Value {
+            element: Element::I32,
+            bytes: self.group_size.to_le_bytes().into(),
+        });
         Launch::new("fuzz", [items, 1, 1], [self.group_size, 1, 1], args)
     }
 }

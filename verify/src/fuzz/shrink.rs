@@ -22,7 +22,8 @@ pub fn shrink(program: Program, still_fails: &mut dyn FnMut(&Program) -> bool) {
             shrinker.statements(function);
             shrinker.expressions(function);
             for index in (0..shrinker.best.functions[function].attributes.len()).rev() {
-                shrinker.attempt(|program| drop(program.functions[function].attributes.remove(index)));
+                shrinker
+                    .attempt(|program| drop(program.functions[function].attributes.remove(index)));
             }
         }
     }
@@ -35,7 +36,11 @@ fn descendants(expr: &Expr) -> Vec<&Expr> {
 }
 
 /// The expression at `path` under the value of statement `index`, or past those under the exit's.
-fn find<'a>(program: &'a mut Program, [function, block, index]: [usize; 3], path: &[usize]) -> Option<&'a mut Expr> {
+fn find<'a>(
+    program: &'a mut Program,
+    [function, block, index]: [usize; 3],
+    path: &[usize],
+) -> Option<&'a mut Expr> {
     let block = &mut program.functions[function].blocks[block];
     let root = match (block.statements.get_mut(index), &mut block.exit) {
         (Some(statement), _) => &mut statement.value,
@@ -69,7 +74,10 @@ impl Shrinker<'_> {
             self.attempt(|program| program.groups = 1);
         }
         let smaller = [1, 2, 4, 16, 64].into_iter().filter(|&size| size < self.best.group_size);
-        smaller.collect::<Vec<_>>().into_iter().any(|size| self.attempt(|program| program.group_size = size));
+        smaller
+            .collect::<Vec<_>>()
+            .into_iter()
+            .any(|size| self.attempt(|program| program.group_size = size));
     }
 
     fn exits(&mut self, function: usize) {
@@ -82,7 +90,9 @@ impl Shrinker<'_> {
             let mut simpler: Vec<Exit> = exit.targets().into_iter().map(Exit::Jump).collect();
             match &exit {
                 Exit::Jump(next) if *next != block && blocks[*next].exit.targets() != [block] => {
-                    let entries = reachable(&self.best.functions[function]).into_iter().flat_map(|b| blocks[b].exit.targets());
+                    let entries = reachable(&self.best.functions[function])
+                        .into_iter()
+                        .flat_map(|b| blocks[b].exit.targets());
                     if entries.filter(|target| target == next).count() == 1 {
                         self.attempt(|program| {
                             let blocks = &mut program.functions[function].blocks;
@@ -94,12 +104,20 @@ impl Shrinker<'_> {
                     continue;
                 }
                 Exit::Jump(_) => continue,
-                Exit::Switch(value, default, cases) => simpler.extend((0..cases.len()).map(|gone| {
-                    Exit::Switch(value.clone(), *default, [&cases[..gone], &cases[gone + 1..]].concat())
-                })),
+                Exit::Switch(value, default, cases) => {
+                    simpler.extend((0..cases.len()).map(|gone| {
+                        Exit::Switch(
+                            value.clone(),
+                            *default,
+                            [&cases[..gone], &cases[gone + 1..]].concat(),
+                        )
+                    }))
+                }
                 _ => {}
             }
-            simpler.into_iter().any(|exit| self.attempt(|program| program.functions[function].blocks[block].exit = exit));
+            simpler.into_iter().any(|exit| {
+                self.attempt(|program| program.functions[function].blocks[block].exit = exit)
+            });
         }
     }
 
@@ -107,7 +125,9 @@ impl Shrinker<'_> {
     fn statements(&mut self, function: usize) {
         let places = |program: &Program| -> Vec<(usize, usize)> {
             let function = &program.functions[function];
-            let of_block = |block: usize| (0..function.blocks[block].statements.len()).map(move |index| (block, index));
+            let of_block = |block: usize| {
+                (0..function.blocks[block].statements.len()).map(move |index| (block, index))
+            };
             reachable(function).into_iter().flat_map(of_block).collect()
         };
         let mut size = places(&self.best).len().next_power_of_two();
@@ -134,13 +154,25 @@ impl Shrinker<'_> {
                     if expr.ty.is_data() && !matches!(expr.kind, Kind::Text(_)) {
                         simpler.push(Expr::zero(expr.ty));
                     }
-                    simpler.extend(descendants(&expr).into_iter().filter(|part| part.ty == expr.ty).take(4).cloned());
+                    simpler.extend(
+                        descendants(&expr)
+                            .into_iter()
+                            .filter(|part| part.ty == expr.ty)
+                            .take(4)
+                            .cloned(),
+                    );
                     let replaced = simpler.into_iter().any(|new| {
-                        self.attempt(|program| find(program, place, &path).into_iter().for_each(|old| *old = new.clone()))
+                        self.attempt(|program| {
+                            find(program, place, &path)
+                                .into_iter()
+                                .for_each(|old| *old = new.clone())
+                        })
                     });
                     match &expr.kind {
                         _ if replaced => paths.push(path),
-                        Kind::Op(_, args) => paths.extend((0..args.len()).map(|step| [&path[..], &[step]].concat())),
+                        Kind::Op(_, args) => {
+                            paths.extend((0..args.len()).map(|step| [&path[..], &[step]].concat()))
+                        }
                         _ => {}
                     }
                 }
