@@ -64,16 +64,15 @@ fn the_target_id_and_the_code_object_version_reach_both_forms() {
 fn names_that_look_like_syntax_stay_names() {
     let kernel = |name: &str| {
         format!(
-            r#"@"{name}.v" = addrspace(1) global [5 x i8] c"a;\22\0Ab"
+            r#"@"{name}\22v" = addrspace(1) global [5 x i8] c"a;\22\0Ab"
             define amdgpu_kernel void @"{name}"(ptr addrspace(1) %"{name}") {{
-              store ptr addrspace(1) @"{name}.v", ptr addrspace(1) %"{name}"
+              store ptr addrspace(1) @"{name}\22v", ptr addrspace(1) %"{name}"
               ret void
             }}
             "#
         )
     };
-    let names =
-        ["s0", "vcc", "n", "true", "12", "a b", "a;b", "x: #y", r"q\22uote", "größe", "it's"];
+    let names = ["s0", "vcc", "n", "true", "12", "a b", "a;b", "x: #y", "größe", "it's"];
     assert_round_trip(&compile(&names.map(kernel).concat()), "amdgcn-amd-amdhsa", "gfx900");
 }
 

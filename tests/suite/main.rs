@@ -12,6 +12,7 @@ mod metadata;
 mod occupancy;
 mod relocations;
 mod results;
+mod rules;
 mod scheduling;
 mod support;
 mod tangles;

@@ -17,8 +17,11 @@ fn program(name: &str, triple: &str) -> Program {
 /// Each relocation of a section as its kind, symbol and addend.
 fn relocations(program: &Program, section: &str) -> Vec<String> {
     let folder = Folder::new();
-    let dump =
-        folder.write("k.o", program.object()).run(&format!("llvm-objdump-22 -r -j {section} k.o"));
+    let dump = folder.write("k.o", program.object()).run("llvm-objdump-22 -r k.o");
+    let dump = dump
+        .split("RELOCATION RECORDS")
+        .find(|part| part.contains(&format!("[{section}]")))
+        .unwrap();
     let entry = |line: &str| {
         Some(line.split_once("R_AMDGPU_")?.1.split_whitespace().collect::<Vec<_>>().join(" "))
     };

@@ -64,7 +64,7 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
         match &symbol.kind {
             SymbolKind::Function => {}
             SymbolKind::Data(data) => write_data(module, SymbolId(index as u32), data, out)?,
-            SymbolKind::External => write_attributes(module, SymbolId(index as u32), out)?,
+            _ => write_attributes(module, SymbolId(index as u32), out)?,
         }
     }
     let (directive, document) = match module.platform.system {
@@ -85,7 +85,8 @@ fn write_attributes(module: &Module, id: SymbolId, out: &mut String) -> fmt::Res
     let symbol = &module.linkage.symbols[id.0 as usize];
     let binding = match symbol.binding {
         Binding::Local => None,
-        Binding::Global => Some("globl").filter(|_| !matches!(symbol.kind, SymbolKind::External)),
+        Binding::Global => Some("globl")
+            .filter(|_| matches!(symbol.kind, SymbolKind::Function | SymbolKind::Data(_))),
         Binding::Weak => Some("weak"),
     };
     let visibility = match symbol.visibility {

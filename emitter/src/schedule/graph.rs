@@ -28,6 +28,8 @@ pub struct Node {
     pub cycles: u32,
     /// Cycles after its issue until its results can be read.
     pub latency: u32,
+    /// The length of the longest chain of nodes before it.
+    pub depth: u32,
     /// The words that it defines and that something reads later.
     pub defined: Pressure,
     /// Whether it defines a word that is read after the block.
@@ -57,8 +59,7 @@ pub struct Word {
     last_read: u32,
 }
 
-/// A block's share of the graph. The inputs at its start and the run that ends in a branch on SCC
-/// stay where they are.
+/// A block's share of the graph.
 pub struct Region {
     pub nodes: Range<u32>,
     /// Words live on entry.
@@ -213,6 +214,7 @@ impl<'a> Builder<'a> {
                 instructions: start..end,
                 cycles: 0,
                 latency: 0,
+                depth: 0,
                 defined: [0; 2],
                 escapes: false,
                 deferrable: true,
@@ -254,6 +256,8 @@ impl<'a> Builder<'a> {
         } else {
             self.last_edge[from as usize] = self.graph.edges.len() as u32;
             self.graph.edges.push(Edge { from, latency });
+            let depth = self.graph.nodes[from as usize].depth + 1;
+            self.graph.nodes[node].depth = self.graph.nodes[node].depth.max(depth);
         }
     }
 

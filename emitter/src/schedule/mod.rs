@@ -13,9 +13,9 @@ use egisel_gcn::Target;
 use egisel_gcn::abi::FunctionInfo;
 use egisel_gcn::mir::{Function, Instruction, Op};
 
-use graph::{Graph, Pressure, Region, SCALAR, VECTOR, indices};
+use graph::{Graph, Pressure, SCALAR, VECTOR, indices};
 use list::Scheduler;
-use pressure::{Tracker, highest};
+use pressure::{Laziness, Tracker, highest};
 
 /// Registers that allocation needs beyond the live values: for aligned tuples, and for exec masks.
 const HEADROOM: Pressure = [1, 10];
@@ -23,15 +23,8 @@ const HEADROOM: Pressure = [1, 10];
 pub fn schedule(function: &mut Function, target: &Target) {
     let graph = Graph::new(function);
     let mut tracker = Tracker::new(&graph);
-    let comfortable = limit(&function.info, target, [0; 2]);
-    let mut peak = [0; 2];
-    let mut references = Vec::with_capacity(graph.regions.len());
-    for region in &graph.regions {
-        let (order, pressure) = reference_order(&mut tracker, region, comfortable);
-        peak = highest(peak, pressure);
-        references.push(order);
-    }
-    let limit = limit(&function.info, target, peak);
+    let (references, limit) =
+        reference_orders(&graph, &mut tracker, |needed| limit(&function.info, target, needed));
     let mut scheduler = Scheduler::new(&graph, tracker, function.classes.len(), limit);
     for ((block, region), reference) in
         function.blocks.iter_mut().zip(&graph.regions).zip(references)
@@ -43,25 +36,43 @@ pub fn schedule(function: &mut Function, target: &Target) {
     }
 }
 
-/// The source order, unless that takes more than `comfortable` and another order takes less.
-fn reference_order(
+/// An order for each block, and the limit that the worst of them sets. A block keeps its source
+/// order unless that would raise the limit and another order does better.
+fn reference_orders(
+    graph: &Graph,
     tracker: &mut Tracker,
-    region: &Region,
-    comfortable: Pressure,
-) -> (Vec<u32>, Pressure) {
-    let source: Vec<u32> = region.nodes.clone().collect();
-    let pressure = tracker.peak(region, &source);
-    let excess = |p: Pressure| {
-        4 * (p[VECTOR] - comfortable[VECTOR]).max(0) + (p[SCALAR] - comfortable[SCALAR]).max(0)
-    };
-    if excess(pressure) > 0 {
-        let lazy = tracker.lazy_order(region);
-        let lazy_pressure = tracker.peak(region, &lazy);
-        if excess(lazy_pressure) < excess(pressure) {
-            return (lazy, lazy_pressure);
+    limit_for: impl Fn(Pressure) -> Pressure,
+) -> (Vec<Vec<u32>>, Pressure) {
+    let mut orders: Vec<Vec<u32>> =
+        graph.regions.iter().map(|region| region.nodes.clone().collect()).collect();
+    let peak =
+        |(block, (region, order)): (usize, (_, &Vec<u32>))| (tracker.peak(region, order), block);
+    let mut peaks: Vec<(Pressure, usize)> =
+        graph.regions.iter().zip(&orders).enumerate().map(peak).collect();
+    let mut needed = [0; 2];
+    let mut limit = limit_for(needed);
+    peaks.retain(|&(pressure, _)| excess(pressure, limit) > 0);
+    peaks.sort_unstable();
+    for &(mut pressure, block) in peaks.iter().rev() {
+        let region = &graph.regions[block];
+        for laziness in [Laziness::Growth, Laziness::Everything] {
+            if excess(pressure, limit) > 0 {
+                let order = tracker.lazy_order(region, laziness);
+                let lower = tracker.peak(region, &order);
+                if excess(lower, limit) < excess(pressure, limit) {
+                    (orders[block], pressure) = (order, lower);
+                }
+            }
         }
+        needed = highest(needed, pressure);
+        limit = limit_for(needed);
     }
-    (source, pressure)
+    (orders, limit)
+}
+
+/// How far a pressure is over a limit. A wave has about a quarter as many VGPRs to lose as SGPRs.
+fn excess(pressure: Pressure, limit: Pressure) -> i32 {
+    4 * (pressure[VECTOR] - limit[VECTOR]).max(0) + (pressure[SCALAR] - limit[SCALAR]).max(0)
 }
 
 /// The most live words that cost no more waves than `needed` does.

@@ -1,6 +1,17 @@
 //! Measures the register pressure of an order, and looks for an order with less.
 
+use std::cmp::Reverse;
+
 use super::graph::{Graph, NONE, Pressure, Region, SCALAR, VECTOR};
+
+/// Which nodes an order puts off until something needs them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Laziness {
+    /// Those that would add to the pressure.
+    Growth,
+    /// All that do not lower it.
+    Everything,
+}
 
 /// Follows the live words as nodes are placed one after another.
 pub struct Tracker<'a> {
@@ -64,14 +75,14 @@ impl<'a> Tracker<'a> {
         peak
     }
 
-    /// The source order, but with each node that adds to the pressure put off until it is needed.
-    pub fn lazy_order(&mut self, region: &Region) -> Vec<u32> {
+    /// The source order, but with some nodes put off.
+    pub fn lazy_order(&mut self, region: &Region, laziness: Laziness) -> Vec<u32> {
         let mut order = Vec::with_capacity(region.nodes.len());
         let mut stack = Vec::new();
         for node in region.nodes.clone() {
             let growth = self.growth(node);
-            let grows = growth[VECTOR] > 0 || (growth[VECTOR] == 0 && growth[SCALAR] > 0);
-            if !grows || !self.graph.nodes[node as usize].deferrable {
+            let waits = growth > [0; 2] || (laziness == Laziness::Everything && growth == [0; 2]);
+            if !waits || !self.graph.nodes[node as usize].deferrable {
                 self.demand(node, &mut order, &mut stack);
             }
         }
@@ -80,16 +91,23 @@ impl<'a> Tracker<'a> {
         order
     }
 
-    /// Places `node`, after whatever it depends on.
-    fn demand(&mut self, node: u32, order: &mut Vec<u32>, stack: &mut Vec<(u32, usize)>) {
-        stack.extend((!self.is_placed(node)).then_some((node, 0)));
-        while let Some((node, edge)) = stack.pop() {
-            if let Some(next) = self.graph.edges(node).get(edge) {
-                stack.push((node, edge + 1));
-                stack.extend((!self.is_placed(next.from)).then_some((next.from, 0)));
-            } else {
+    /// Places `node`, after whatever it depends on. The longest chain goes first, so that the
+    /// results of the shorter ones need not wait in registers while it runs.
+    fn demand(&mut self, node: u32, order: &mut Vec<u32>, stack: &mut Vec<(u32, bool)>) {
+        stack.push((node, false));
+        while let Some((node, is_ready)) = stack.pop() {
+            if is_ready {
                 self.place(node);
                 order.push(node);
+            } else if !self.is_placed(node) {
+                stack.push((node, true));
+                let first = stack.len();
+                let needed =
+                    self.graph.edges(node).iter().filter(|edge| !self.is_placed(edge.from));
+                stack.extend(needed.map(|edge| (edge.from, false)));
+                stack[first..].sort_unstable_by_key(|&(node, _)| {
+                    (self.graph.nodes[node as usize].depth, Reverse(node))
+                });
             }
         }
     }
