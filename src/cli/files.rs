@@ -64,8 +64,9 @@ impl Input {
     }
 
     fn render(&self, level: Level<'_>, offset: Option<usize>, message: &str) -> String {
-        match offset {
-            Some(at) => failure::located(level, &self.name, &self.bytes, at..at, message),
+        // A place in bitcode is a place in the text that it decodes to.
+        match offset.and_then(|at| Some((at, egisel_ir::to_text(&self.bytes).ok()?))) {
+            Some((at, text)) => failure::located(level, &self.name, &text, at..at, message),
             None => failure::plain(level, &format!("{}: {message}", self.name)),
         }
     }

@@ -1,9 +1,11 @@
 //! The command line: one file a command, and what they share.
 
+mod check;
 mod compile;
 mod failure;
 mod files;
 mod flags;
+mod fuzz;
 mod llc;
 mod run;
 mod verify;
@@ -25,6 +27,8 @@ enum Command {
     Compile(compile::Args),
     Run(run::Args),
     Verify(verify::Args),
+    Check(check::Args),
+    Fuzz(fuzz::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -33,5 +37,7 @@ pub fn main() -> ExitCode {
         Command::Compile(args) => compile::run(args),
         Command::Run(args) => run::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Fuzz(args) => fuzz::run(args),
     })
 }
