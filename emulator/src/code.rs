@@ -54,7 +54,7 @@ impl<'a> Code<'a> {
 
     pub fn fetch(&mut self, pc: u64, mode: u32) -> Result<&Decoded, Fault> {
         let offset = pc.wrapping_sub(IMAGE_ADDRESS) as usize;
-        let place = self.places.get_mut(offset / 4).filter(|_| offset % 4 == 0);
+        let place = self.places.get_mut(offset / 4).filter(|_| offset.is_multiple_of(4));
         let place = place.ok_or(Fault::BadJump { address: pc })?;
         if *place == 0 {
             let range = self.object.code.iter().find(|range| range.contains(&offset));

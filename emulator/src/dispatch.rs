@@ -65,7 +65,7 @@ impl Descriptor {
             rsrc3: word(44),
             properties: word(56),
         };
-        if descriptor.entry % 256 != 0 {
+        if !descriptor.entry.is_multiple_of(256) {
             return refuse(format!("the entry of `{name}` is not aligned to 256 bytes"));
         }
         if descriptor.private_bytes > MAX_PRIVATE_BYTES {

@@ -206,7 +206,7 @@ impl CodeObject {
             let explicit = section.rela(LE, file.data())?.map(|(list, link)| (list.to_vec(), link));
             let implicit = section
                 .rel(LE, file.data())?
-                .map(|(list, link)| (list.iter().map(|r| r.clone().into()).collect(), link));
+                .map(|(list, link)| (list.iter().map(|&r| r.into()).collect(), link));
             let has_addends = explicit.is_some();
             let Some((relocations, link)) = explicit.or(implicit) else { continue };
             let patched = section.sh_info(LE) as usize;

@@ -60,7 +60,8 @@ fn float_pairs(exponent_bits: u32, fraction_bits: u32) -> Vec<[u64; 2]> {
     let value = |i: u64| {
         let fraction =
             [0, fractions, 1 << (i % 23), i.wrapping_mul(0x9e37_79b9_7f4a_7c15)][i as usize / 16];
-        (u64::from(i % 3 == 0) << exponent_bits | exponents[i as usize % 16]) << fraction_bits
+        (u64::from(i.is_multiple_of(3)) << exponent_bits | exponents[i as usize % 16])
+            << fraction_bits
             | fraction & fractions
     };
     (0..64 * 64).map(|i| [value(i / 64), value(i % 64)]).collect()
@@ -184,7 +185,7 @@ fn sample(name: &str, float: &str, address: &[f32], size: &[u32], sampler: &str)
 #[test]
 fn samples_find_their_texel_with_either_width_of_address() {
     let (nearest, linear) = (r#""mip": "nearest""#, r#""filter": "linear", "mip": "linear""#);
-    let cases: [(&str, &[f32], &[u32], &str, f32); 10] = [
+    let cases: [(_, &[f32], &[u32], _, _); 10] = [
         ("lz.1d", &[0.625], &[4], nearest, 2.0),
         ("lz.1d", &[1.375], &[4], r#""wrap": "repeat""#, 1.0),
         ("lz.2d", &[0.5, 0.25], &[4, 4], linear, 3.5),

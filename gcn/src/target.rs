@@ -223,10 +223,17 @@ static PROCESSORS: &[Target] = {
         gfx9("gfx902", 0x2d, &[MadMixInsts]),
         gfx9("gfx904", 0x2e, &[FmaMixInsts]),
         gfx9("gfx906", 0x2f, &[FmaMixInsts, DlInsts, DotInsts, SramEcc]),
-        gfx9("gfx908", 0x30, &[FmaMixInsts, DlInsts, DotInsts, SramEcc, MaiInsts]),
         gfx9("gfx909", 0x31, &[MadMixInsts]),
-        unified("gfx90a", 0x3f, &[Shift64HighRegBug], &[]),
         gfx9("gfx90c", 0x32, &[MadMixInsts]),
+    ]
+};
+
+/// Processors whose code can be decoded and run, but not yet compiled.
+static EMULATED: &[Target] = {
+    use Feature::*;
+    &[
+        gfx9("gfx908", 0x30, &[FmaMixInsts, DlInsts, DotInsts, SramEcc, MaiInsts]),
+        unified("gfx90a", 0x3f, &[Shift64HighRegBug], &[]),
         unified(
             "gfx942",
             0x4c,
@@ -236,9 +243,10 @@ static PROCESSORS: &[Target] = {
     ]
 };
 
-/// Real processors that have no table yet.
+/// Real processors that cannot be compiled for yet.
 const UNSUPPORTED: &str = "gfx600 gfx601 gfx602 gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 \
-    gfx802 gfx803 gfx805 gfx810 gfx950 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 \
+    gfx802 gfx803 gfx805 gfx810 \
+    gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 \
     gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 \
     gfx1152 gfx1153 gfx1200 gfx1201 gfx1250 gfx1251";
 
@@ -281,12 +289,17 @@ impl fmt::Display for TargetError {
 impl std::error::Error for TargetError {}
 
 impl Target {
-    /// Every supported processor, with its default options.
+    /// Every processor that can be compiled for, with its default options.
     pub fn all() -> &'static [Target] {
         PROCESSORS
     }
 
-    /// A processor by name, or by target id such as `gfx906:xnack+:sramecc-`.
+    /// Those, and the processors that only the emulator supports.
+    pub fn described() -> impl Iterator<Item = &'static Target> {
+        PROCESSORS.iter().chain(EMULATED)
+    }
+
+    /// A processor that can be compiled for, by name or by target id such as `gfx906:xnack+:sramecc-`.
     pub fn by_name(id: &str) -> Result<Target, TargetError> {
         let mut parts = id.split(':');
         let name = parts.next().unwrap_or_default();
@@ -305,7 +318,7 @@ impl Target {
 
     /// The target that a code object's `e_flags` name.
     pub fn from_elf_flags(flags: u32) -> Option<Target> {
-        let mut target = PROCESSORS.iter().find(|p| p.machine == flags as u8)?.clone();
+        let mut target = Target::described().find(|p| p.machine == flags as u8)?.clone();
         for (feature, shift) in [(Feature::Xnack, 8), (Feature::SramEcc, 10)] {
             if let setting @ (2 | 3) = flags >> shift & 3 {
                 target.set_feature(feature, setting == 3).ok()?;
@@ -330,7 +343,7 @@ impl Target {
 
     /// Turns a feature off, or on again. A processor cannot gain instructions that it lacks.
     pub fn set_feature(&mut self, feature: Feature, on: bool) -> Result<(), TargetError> {
-        let native = PROCESSORS.iter().any(|p| p.name == self.name && p.has(feature));
+        let native = Target::described().any(|p| p.name == self.name && p.has(feature));
         let is_bug = matches!(feature, Feature::FlatSegmentOffsetBug);
         if (on && !native && !is_bug) || (!on && feature == Feature::Wave64) {
             return Err(TargetError::Fixed { feature: feature.name(), processor: self.name });

@@ -103,6 +103,10 @@ fn samples(target: &Target) -> Vec<Inst> {
     all
 }
 
+fn described(name: &str) -> Target {
+    Target::described().find(|target| target.name == name).unwrap().clone()
+}
+
 fn bytes(inst: &Inst, target: &Target) -> Vec<u8> {
     let mut bytes = Vec::new();
     inst.encode(target, &mut bytes).unwrap();
@@ -115,7 +119,7 @@ fn report(faults: &[String]) {
 }
 
 fn agrees_with_llvm_mc(processor: &str) {
-    let target = Target::by_name(processor).unwrap();
+    let target = described(processor);
     let samples = samples(&target);
     let lines: Vec<String> = samples.iter().map(|inst| inst.display(&target).to_string()).collect();
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -170,7 +174,7 @@ fn gfx942_agrees_with_llvm_mc() {
 
 /// Between them, these have every opcode.
 fn generations() -> [Target; 4] {
-    ["gfx900", "gfx908", "gfx90a", "gfx942"].map(|name| Target::by_name(name).unwrap())
+    ["gfx900", "gfx908", "gfx90a", "gfx942"].map(described)
 }
 
 #[test]
