@@ -1,7 +1,6 @@
 //! `egisel verify`: tests and proves rules, and measures how well it does so.
 
 use std::fmt::Write;
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -38,6 +37,15 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Settings::default().cases)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     cases: u64,
+    /// Break the rules on purpose, and report how many of the breaks are caught
+    #[arg(long)]
+    mutate: bool,
+    #[command(flatten)]
+    solver: SolverFlags,
+}
+
+#[derive(clap::Args)]
+pub struct SolverFlags {
     /// The solver [default: the first of these on PATH]
     #[arg(long, value_parser = Solver::ALL.map(Solver::name))]
     solver: Option<String>,
@@ -48,9 +56,6 @@ pub struct Args {
     /// Prove everything afresh, and remember nothing
     #[arg(long)]
     no_cache: bool,
-    /// Break the rules on purpose, and report how many of the breaks are caught
-    #[arg(long)]
-    mutate: bool,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -60,15 +65,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
         (built_in.set(), built_in.set().rules().collect())
     } else {
         extended = rules::extend(built_in.set(), &files::read_rules(&args.paths)?)
-            .map_err(|errors| Failure::Refused(errors.render(colour())))?;
+            .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?;
         (&extended.0, extended.1.clone())
     };
     let ids = named(set, ids, &args.rule)?;
-    let prover = (args.prove || args.mutate).then(|| args.prover()).transpose()?;
+    let prover = (args.prove || args.mutate).then(|| args.solver.prover()).transpose()?;
 
-    let bar = ProgressBar::new(ids.len() as u64);
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} rules, {elapsed}");
-    bar.set_style(style.map_err(Failure::internal)?);
+    let bar = progress_bar(ids.len(), "rules")?;
     let settings = Settings { seed: args.seed, cases: args.cases, progress: &|| bar.inc(1) };
     if let (true, Some(prover)) = (args.mutate, &prover) {
         let names: std::collections::BTreeSet<_> =
@@ -83,8 +86,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     print_verdicts(set, &verdicts.map_err(Failure::refused)?, &args)
 }
 
-impl Args {
-    fn prover(&self) -> Result<Prover, Failure> {
+impl SolverFlags {
+    pub fn prover(&self) -> Result<Prover, Failure> {
         let mut solvers = Solver::ALL.to_vec();
         solvers.retain(|solver| self.solver.as_ref().is_none_or(|name| name == solver.name()));
         let cache = Cache::of_user().filter(|_| !self.no_cache);
@@ -92,8 +95,12 @@ impl Args {
     }
 }
 
-pub(super) fn colour() -> bool {
-    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
+/// A bar on standard error, which shows only on a terminal.
+pub fn progress_bar(length: usize, things: &str) -> Result<ProgressBar, Failure> {
+    let style = ProgressStyle::with_template(&format!(
+        "{{wide_bar}} {{pos}}/{{len}} {things}, {{elapsed}}"
+    ));
+    Ok(ProgressBar::new(length as u64).with_style(style.map_err(Failure::internal)?))
 }
 
 /// Those of `ids` that have one of `names`, or all of them if there are no names.
@@ -114,7 +121,7 @@ fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &Args) -> Result<()
     let sources = set.sources();
     for verdict in verdicts {
         if let Status::Failed(error) = &verdict.status {
-            failure::note(&(rules::render(error, &sources, colour()) + "\n"));
+            failure::note(&(rules::render(error, &sources, failure::has_colour()) + "\n"));
         }
     }
     let count = |name| verdicts.iter().filter(|verdict| verdict.status.name() == name).count();

@@ -174,6 +174,11 @@ fn the_references_examples_are_true_rules() {
     assert!(statuses(&folder.run("egisel verify all.rules --json")).len() >= 5);
 }
 
+/// A line, or only the mnemonic of an instruction, whose registers may change.
+fn essence(line: &str) -> &str {
+    line.strip_prefix('\t').and_then(|code| code.split(' ').next()).unwrap_or(line.trim())
+}
+
 /// A block whose first line is `; NAME` is saved as that file. In a console block, each line
 /// after a command must be in its output, in order, apart from `...`.
 #[test]
@@ -189,12 +194,28 @@ fn the_tutorial_works_as_printed() {
             let (command, expected) = session.split_once('\n').unwrap();
             let output = folder.output("egisel", &command.split(' ').collect::<Vec<_>>());
             let printed = text(&output.stderr) + &text(&output.stdout);
-            let mut lines = printed.lines().map(str::trim);
-            for line in expected.lines().map(str::trim).filter(|&line| line != "...") {
+            let mut lines = printed.lines().map(essence);
+            for line in expected.lines().map(essence).filter(|&line| line != "...") {
                 assert!(lines.any(|it| it == line), "egisel {command} lacks `{line}`:\n{printed}");
             }
             commands += 1;
         }
     }
     assert!(commands >= 4);
+}
+
+#[test]
+fn discovery_prints_a_rule_that_shortens_the_code() {
+    let folder = Folder::new();
+    folder.write(
+        "k.ll",
+        "define i32 @halve_bytes(i32 %a) {
+           %half = lshr i32 %a, 1
+           %bytes = and i32 %half, 2139062143
+           ret i32 %bytes
+         }",
+    );
+    folder.write("found.rules", folder.run("egisel discover k.ll --mcpu gfx900 --timeout 600"));
+    let listing = folder.run("egisel compile k.ll --mcpu gfx900 --rules found.rules");
+    assert!(listing.contains("v_lerp_u8") && !listing.contains("v_and_b32"), "{listing}");
 }

@@ -6,6 +6,7 @@
 
 mod cache;
 mod claim;
+mod discover;
 mod generate;
 mod load;
 mod model;
@@ -22,6 +23,7 @@ use rustc_hash::FxHashMap;
 
 pub use cache::Cache;
 use claim::{Caveat, Claim};
+pub use discover::{Census, Discoverer, Discovery};
 pub use load::{RuleErrors, extend, load};
 pub use mutate::{Fate, Mutant, Mutation, mutate};
 use property::Outcome;
@@ -137,6 +139,9 @@ fn verdict(
     for &id in instances {
         // One counterexample is enough for a name.
         if !matches!(status, Status::Failed(_)) {
+            // Once one width has no proof the name can have none, and the rest would time out too.
+            let prover = prover
+                .filter(|_| status == Status::Proved || status == Status::Tested(Unproved::Opaque));
             status = status.and(instance_status(set, id, settings, prover, &mut cases)?);
         }
         (settings.progress)();
