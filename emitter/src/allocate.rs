@@ -6,7 +6,7 @@ use egisel_gcn::abi::{Convention, FunctionInfo};
 use egisel_gcn::{Budget, Target, mir};
 
 use crate::code::Code;
-use crate::{assign, check, constrain, convention, exec, lower, modes, tidy};
+use crate::{assign, check, constrain, convention, exec, lower, modes, repeats, tidy};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -66,7 +66,9 @@ pub fn allocate(
     let is_kernel = matches!(info.convention, Convention::Kernel(_));
     boundary.entry.scratch = is_kernel && (boundary.has_stack_pointer() || info.frame_bytes > 0);
     boundary.place_inputs(&mut program);
-    let allocation = assign::run(&mut program, &mut boundary, budget, target)?;
+    let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
+    let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
+    let allocation = assign::run(&mut program, &mut boundary, budget, most_waves, target)?;
     if checking {
         check::run(&program, &allocation.places, &|step, reg, word| {
             allocation.is_written(step, reg, word)
@@ -80,6 +82,9 @@ pub fn allocate(
         return Err(Error::Unsupported(
             "a shader that needs a stack, for allocas, calls or spills".into(),
         ));
+    }
+    if program.modes.saved.is_none() && info.assembly.is_empty() {
+        repeats::run(&mut blocks, &program);
     }
     tidy::run(&mut blocks);
     Ok(Code {

@@ -16,6 +16,7 @@ mod live;
 mod lower;
 mod modes;
 mod module;
+mod repeats;
 mod schedule;
 mod tidy;
 

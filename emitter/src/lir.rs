@@ -61,6 +61,8 @@ pub struct Var {
     pub unspillable: bool,
     /// It means something only in active lanes, even to a whole-wave computation.
     pub by_lane: bool,
+    /// It may be read when no lane that was active at its definition is, as saved masks are.
+    pub outlasts_lanes: bool,
     /// How much shorter the code is when this is `vcc`.
     pub vcc_gain: u16,
 }
@@ -68,8 +70,8 @@ pub struct Var {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     Machine(Opcode),
-    /// The results, end to end, take the operands, end to end, all at once. The results are all
-    /// per lane or all scalar. Only this may touch a variable that is not in a register.
+    /// The results, end to end, take the operands, end to end, all at once. Only this
+    /// may touch a variable that is not in a register.
     Copy,
     /// Defines the variables that are in registers on entry.
     Start,
@@ -234,6 +236,7 @@ impl Program {
                 Class::Scc => program.fixed(Bank::Special, 1, gcn::Reg::SCC.0),
             };
         }
+        program.vars.iter_mut().for_each(|var| var.outlasts_lanes = false);
         program.exec = program.fixed(Bank::Special, mask_words, gcn::Reg::EXEC.0);
         program.scc = program.fixed(Bank::Special, 1, gcn::Reg::SCC.0);
         program
@@ -247,6 +250,7 @@ impl Program {
             mutable: false,
             unspillable: false,
             by_lane: false,
+            outlasts_lanes: true,
             vcc_gain: 0,
         });
         Reg(self.vars.len() as u32 - 1)

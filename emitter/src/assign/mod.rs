@@ -21,6 +21,7 @@ use busy::Busy;
 pub use busy::Set;
 use place::Placement;
 pub use ranges::Ranges;
+use spill::Victims;
 
 /// Where every variable is, and what is left for the emitter's own use.
 pub struct Allocation {
@@ -150,10 +151,12 @@ fn too_few(bank: Bank) -> Error {
     ))
 }
 
+/// Registers are not saved for the sake of more than `most_waves` waves.
 pub fn run(
     program: &mut Program,
     boundary: &mut Boundary,
     budget: Budget,
+    most_waves: u32,
     target: &Target,
 ) -> Result<Allocation, Error> {
     let mut allocator = Allocator {
@@ -162,6 +165,7 @@ pub fn run(
         target,
         places: Vec::new(),
         hold: true,
+        most_waves,
     };
     loop {
         let allocation = allocator.all_banks(boundary, budget)?;
@@ -182,6 +186,7 @@ struct Allocator<'a> {
     places: Vec<u32>,
     /// Whether runs of vector loads keep their addresses, which saves a wait state between them.
     hold: bool,
+    most_waves: u32,
 }
 
 /// What is settled once the scalars are placed.
@@ -257,7 +262,13 @@ impl Allocator<'_> {
         let masks = [self.program.modes.saved, self.program.modes.live];
         masks.iter().flatten().try_for_each(|_| pool.reserve_pair(unnamed).map(drop))?;
         (0..3).try_for_each(|_| pool.reserve(unnamed).map(drop))?;
-        self.spill_to_fit(&pool)?;
+        let lanes = loop {
+            self.spill_to_fit(&pool)?;
+            let lanes = self.slots(Bank::Lane);
+            if !self.overflow_lanes(lanes, budget) {
+                break lanes;
+            }
+        };
         let used = self.used(Bank::Scalar);
         let mut free = volatile & !used;
         for mask in masks.into_iter().flatten() {
@@ -274,13 +285,27 @@ impl Allocator<'_> {
         if boundary.is_callable && boundary.grows_stack {
             saved |= Set::single(FRAME_POINTER);
         }
-        Ok(Scalars {
-            volatile,
-            spill_base,
-            spare: [first, second],
-            saved,
-            lanes: self.slots(Bank::Lane),
-        })
+        Ok(Scalars { volatile, spill_base, spare: [first, second], saved, lanes })
+    }
+
+    /// If spilt scalars take over a quarter of the VGPRs, moves to the stack those that some active
+    /// lane is sure to have stored. Returns whether it moved any.
+    fn overflow_lanes(&mut self, lanes: u32, budget: Budget) -> bool {
+        let is_movable = |var: &Var| var.bank == Bank::Lane && !var.outlasts_lanes;
+        let is_crowded = lanes > budget.vgprs / 4 * self.target.wave_size;
+        if !is_crowded
+            || self.program.modes.saved.is_some()
+            || !self.program.vars.iter().any(is_movable)
+        {
+            return false;
+        }
+        self.program
+            .vars
+            .iter_mut()
+            .filter(|var| is_movable(var))
+            .for_each(|var| var.bank = Bank::Stack);
+        self.ranges = Ranges::new(self.program, self.target, self.hold);
+        true
     }
 
     /// Places the whole-wave values, which are never spilt, and gives their registers.
@@ -301,12 +326,12 @@ impl Allocator<'_> {
     }
 
     fn waves(&self, bank: Bank, count: u32) -> u32 {
-        match bank {
+        self.most_waves.min(match bank {
             Bank::Scalar => {
                 self.target.waves_with_sgprs(count + self.target.extra_sgprs(true, true))
             }
             _ => self.target.waves_with_vgprs(count),
-        }
+        })
     }
 
     fn attempt(&self, pool: &Pool, eager: bool) -> (Bundles, Option<Placement>) {
@@ -322,21 +347,66 @@ impl Allocator<'_> {
         (bundles, placement)
     }
 
-    /// Places the vectors if that takes no spill. Loads keep their addresses unless it costs a wave.
+    /// Places the vectors if that takes no memory. Where it gains a wave, runs of loads give up
+    /// their addresses, and constants are made again where they are read.
     fn vectors_fit(&mut self, pool: &Pool) -> bool {
-        let mut best = self.attempt(pool, true);
-        let waves = |placement: &Option<Placement>| {
-            placement.as_ref().map(|p| self.target.waves_with_vgprs(p.count))
-        };
-        if self.hold && self.ranges.holds_vectors && waves(&best.1) != Some(self.target.max_waves) {
-            self.hold = false;
-            self.ranges = Ranges::new(self.program, self.target, false);
-            let other = self.attempt(pool, true);
-            if waves(&other.1) > waves(&best.1) {
-                best = other;
+        let (mut bundles, mut placement) = self.attempt(pool, true);
+        if let Some(goal) =
+            self.next_goal(pool, &placement).filter(|_| !self.ranges.held_runs.is_empty())
+        {
+            let mut pressure = spill::pressure(&bundles, &self.ranges);
+            self.ranges
+                .held_runs
+                .iter()
+                .for_each(|run| pressure[run.start as usize..run.end as usize].fill(0));
+            if pressure.into_iter().all(|live| live as u32 <= goal) {
+                let held = std::mem::replace(
+                    &mut self.ranges,
+                    Ranges::new(self.program, self.target, false),
+                );
+                match self.attempt(pool, true) {
+                    (other, Some(fit)) if fit.count <= goal => {
+                        (bundles, placement, self.hold) = (other, Some(fit), false)
+                    }
+                    _ => self.ranges = held,
+                }
             }
         }
-        best.1.map(|placement| self.record(pool.bank, best.0, &placement)).is_some()
+        if let Some(goal) = self
+            .next_goal(pool, &placement)
+            .filter(|_| placement.is_some() && self.ranges.calls.is_empty())
+        {
+            let slack = pool.capacity().saturating_sub(goal) + 1;
+            if let Some(plan) = spill::plan(
+                self.program,
+                &self.ranges,
+                &mut bundles,
+                pool,
+                slack,
+                Victims::Constants,
+            ) {
+                let before = self.program.clone();
+                plan.apply(self.program, &self.ranges);
+                let ranges = std::mem::replace(
+                    &mut self.ranges,
+                    Ranges::new(self.program, self.target, self.hold),
+                );
+                match self.attempt(pool, true) {
+                    (other, Some(fit)) if fit.count <= goal => {
+                        (bundles, placement) = (other, Some(fit))
+                    }
+                    _ => (*self.program, self.ranges) = (before, ranges),
+                }
+            }
+        }
+        placement.map(|placement| self.record(pool.bank, bundles, &placement)).is_some()
+    }
+
+    /// The count of vectors that would be better than this placement, if any would.
+    fn next_goal(&self, pool: &Pool, placement: &Option<Placement>) -> Option<u32> {
+        let Some(placement) = placement else { return Some(pool.capacity()) };
+        let waves = self.waves(pool.bank, placement.count);
+        (waves < self.most_waves).then(|| self.target.budget(waves + 1, 0).vgprs)
     }
 
     fn spill_to_fit(&mut self, pool: &Pool) -> Result<(), Error> {
@@ -351,7 +421,10 @@ impl Allocator<'_> {
             loop {
                 let exhausted = slack > 2 * pool.capacity();
                 slack += 1 + slack / 2;
-                if spill::run(self.program, &self.ranges, &mut bundles, pool, slack) {
+                if let Some(plan) =
+                    spill::plan(self.program, &self.ranges, &mut bundles, pool, slack, Victims::Any)
+                {
+                    plan.apply(self.program, &self.ranges);
                     self.hold &= pool.bank == Bank::Scalar;
                     self.ranges = Ranges::new(self.program, self.target, self.hold);
                     break;

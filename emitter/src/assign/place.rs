@@ -1,6 +1,7 @@
 //! Gives each bundle the lowest registers that are free wherever it is live.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use egisel_gcn::Reg;
 
@@ -41,6 +42,9 @@ const ORDERS: [Order; 4] = [
 
 /// Large functions try another order only if that may raise their occupancy.
 const FEW_BUNDLES: usize = 2000;
+/// How often the bundles that cost a wave are moved to the front, and the most that are so treated.
+const PROMOTIONS: usize = 8;
+const MANY_BUNDLES: usize = 20_000;
 
 fn shapes(bundles: &Bundles) -> Vec<Shape> {
     let free =
@@ -89,10 +93,13 @@ pub fn registers(
 ) -> Option<Placement> {
     let mut shapes = shapes(bundles);
     let mut best: Option<Placement> = None;
+    let mut best_order = ORDERS[0];
     for order in ORDERS {
         shapes.sort_unstable_by_key(|shape| (order(shape), shape.bundle));
         let limit = best.as_ref().map_or(u32::MAX, |best| best.count - 1);
-        best = in_order(bundles, ranges, pool, &shapes, limit).or(best);
+        if let Some(better) = in_order(bundles, ranges, pool, &shapes, limit) {
+            (best, best_order) = (Some(better), order);
+        }
         let is_enough = |count| {
             count <= least
                 || ((shapes.len() > FEW_BUNDLES || pool.vcc.is_some())
@@ -102,7 +109,27 @@ pub fn registers(
             break;
         }
     }
-    best
+    let mut best = best?;
+    let Some(goal) = (least..best.count).rev().find(|&count| worth(count) > worth(best.count))
+    else {
+        return Some(best);
+    };
+    if shapes.len() > MANY_BUNDLES || !ranges.calls.is_empty() {
+        return Some(best);
+    }
+    // What ends up highest was placed too late.
+    shapes.sort_unstable_by_key(|shape| (best_order(shape), shape.bundle));
+    let mut places = best.places.clone();
+    for _ in 0..PROMOTIONS {
+        shapes.sort_by_key(|shape| places[shape.bundle as usize] + shape.width <= goal);
+        let Some(other) = in_order(bundles, ranges, pool, &shapes, u32::MAX) else { break };
+        places.clone_from(&other.places);
+        best = if other.count < best.count { other } else { best };
+        if best.count <= goal {
+            break;
+        }
+    }
+    Some(best)
 }
 
 fn in_order(
@@ -158,17 +185,27 @@ pub fn slots(bundles: &Bundles, ranges: &Ranges, pool: &Pool) -> Placement {
     let mut shapes = shapes(bundles);
     shapes.retain(|shape| shape.area > 0);
     shapes.sort_unstable_by_key(|shape| (shape.start, shape.bundle));
-    // Only the latest page is kept: a full one is seldom worth another look.
-    let (mut page, mut first) = (Busy::new(ranges.positions()), 0);
+    let mut busy = Busy::new(ranges.positions());
+    // Past the slots that a set can name, a bundle has its own from its start to its end. These
+    // are heaps of those ends and slots, by width.
+    let mut overflow: Vec<BinaryHeap<Reverse<(u32, u32)>>> =
+        vec![BinaryHeap::new(); usize::from(u8::MAX) + 1];
     for shape in shapes {
         let bundle = &bundles.all[shape.bundle as usize];
-        let place = fit(&page, bundle, pool.places_for(bundle)).unwrap_or_else(|| {
-            (page, first) = (Busy::new(ranges.positions()), placement.count);
-            0
-        });
-        occupy(&mut page, bundle, place);
-        placement.places[shape.bundle as usize] = first + u32::from(place);
-        placement.count = placement.count.max(first + u32::from(place) + shape.width);
+        let place = if let Some(place) = fit(&busy, bundle, pool.places_for(bundle)) {
+            occupy(&mut busy, bundle, place);
+            place.into()
+        } else {
+            let taken = &mut overflow[shape.width as usize];
+            let has_ended = taken.peek().is_some_and(|&Reverse((end, _))| end <= shape.start);
+            let reused = if has_ended { taken.pop() } else { None };
+            let place =
+                reused.map_or(placement.count.max(Set::SIZE.into()), |Reverse((_, place))| place);
+            taken.push(Reverse((shape.end, place)));
+            place
+        };
+        placement.places[shape.bundle as usize] = place;
+        placement.count = placement.count.max(place + shape.width);
     }
     placement
 }

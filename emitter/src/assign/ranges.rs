@@ -4,6 +4,8 @@
 //! a step. A copy passes its source's value on, so two words that overlap with one value may share
 //! a register. The work for a word is in proportion to the blocks in which it is live.
 
+use std::ops::Range;
+
 use egisel_gcn::mir::{Operand, Reg};
 use egisel_gcn::{Access, Feature, Target, Unit};
 
@@ -22,8 +24,8 @@ const UNDEFINED: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Ranges {
-    /// Some run of vector loads keeps its addresses to its end.
-    pub holds_vectors: bool,
+    /// The runs of vector loads that keep their addresses to their ends.
+    pub held_runs: Vec<Range<u32>>,
     /// By block, and one more: its first position.
     pub block_starts: Vec<u32>,
     /// The positions at which calls clobber registers.
@@ -70,10 +72,10 @@ impl Ranges {
             calls: Vec::new(),
             replays: target.has(Feature::Xnack),
             hold_vectors,
-            holds_vectors: false,
+            held_runs: Vec::new(),
         };
         scan.run();
-        let Scan { values, events, block_starts, calls, holds_vectors, .. } = scan;
+        let Scan { values, events, block_starts, calls, held_runs, .. } = scan;
         let (first_event, events) = grouped(words as usize, &events);
         let mut tracer = Tracer {
             program,
@@ -96,7 +98,7 @@ impl Ranges {
         }
         first_segment.push(tracer.segments.len() as u32);
         let segments = tracer.segments;
-        Ranges { holds_vectors, block_starts, calls, first_word, first_segment, segments }
+        Ranges { held_runs, block_starts, calls, first_word, first_segment, segments }
     }
 
     /// Sorted and disjoint. The variable must be in an allocated bank.
@@ -143,7 +145,7 @@ struct Scan<'a> {
     /// Loads may be replayed, so a run of them must not overwrite what any of them reads.
     replays: bool,
     hold_vectors: bool,
-    holds_vectors: bool,
+    held_runs: Vec<Range<u32>>,
 }
 
 impl Scan<'_> {
@@ -161,7 +163,8 @@ impl Scan<'_> {
                             == Some(unit) => {}
                     Some(unit) => {
                         if index > run_start || unit == Unit::Smem {
-                            self.holds_vectors |= unit == Unit::Vmem;
+                            let run = position - 2 * (index - run_start) as u32..position + 2;
+                            self.held_runs.extend((unit == Unit::Vmem).then_some(run));
                             block.steps[run_start..=index]
                                 .iter()
                                 .for_each(|load| self.hold(load, position + 1));
@@ -206,7 +209,7 @@ impl Scan<'_> {
             .then(|| self.first_word[reg.0 as usize] + u32::from(word))
     }
 
-    fn note(&mut self, reg: Reg, words: std::ops::Range<u8>, position: u32, action: Action) {
+    fn note(&mut self, reg: Reg, words: Range<u8>, position: u32, action: Action) {
         if let Some(first) = self.number(reg, 0) {
             let event = Event { position, block: self.block, action };
             self.events.extend(words.map(|word| (first + u32::from(word), event)));

@@ -84,14 +84,31 @@ impl Excess {
     }
 }
 
-/// Spills until `slack` registers are free everywhere, if it can. Returns whether it changed anything.
-pub fn run(
-    program: &mut Program,
+/// What may be spilt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Victims {
+    Any,
+    /// Only constants, and only if that is enough.
+    Constants,
+}
+
+/// The variables to spill, and the room that is left without them.
+pub struct Plan {
+    bank: Bank,
+    spilt: Vec<bool>,
+    constants: Vec<Option<u64>>,
+    excess: Excess,
+}
+
+/// Chooses what to spill so that `slack` registers are free everywhere, or as near that as it can.
+pub fn plan(
+    program: &Program,
     ranges: &Ranges,
     bundles: &mut Bundles,
     pool: &Pool,
     slack: u32,
-) -> bool {
+    victims: Victims,
+) -> Option<Plan> {
     let mut over = pressure(bundles, ranges);
     let (limit, across_calls) =
         (pool.capacity() as i32, (pool.allowed & pool.preserved).len() as i32);
@@ -109,38 +126,54 @@ pub fn run(
     let mut excess = Excess::new(&over);
     let constants = constants(program);
     let mut is_chosen = vec![false; bundles.all.len()];
-    for bundle in candidates(program, bundles, pool.bank, &constants) {
+    let mut is_barred = vec![false; bundles.all.len()];
+    if victims == Victims::Constants {
+        let others = (0..)
+            .zip(&program.vars)
+            .zip(&constants)
+            .filter(|((_, var), constant)| var.bank == pool.bank && constant.is_none());
+        others.for_each(|((index, _), _)| is_barred[bundles.find(Reg(index)).0] = true);
+    }
+    for bundle in candidates(program, bundles, pool.bank, &constants)
+        .into_iter()
+        .filter(|&bundle| !is_barred[bundle])
+    {
         let segments = || bundles.all[bundle].tracks.iter().flatten();
         if segments().any(|segment| excess.greatest(segment.start, segment.end) > 0) {
             segments().for_each(|segment| excess.add(segment.start, segment.end, -1));
             is_chosen[bundle] = true;
         }
     }
+
+    if victims == Victims::Constants && excess.greatest(0, ranges.positions()) > 0 {
+        return None;
+    }
     let is_spilt = |(index, var): (usize, &crate::lir::Var)| {
         var.bank == pool.bank && !var.unspillable && is_chosen[bundles.find(Reg(index as u32)).0]
     };
     let spilt: Vec<bool> = program.vars.iter().enumerate().map(is_spilt).collect();
-    let slots = if pool.bank == Bank::Scalar { Bank::Lane } else { Bank::Stack };
-    program
-        .vars
-        .iter_mut()
-        .zip(&spilt)
-        .filter(|(_, spilt)| **spilt)
-        .for_each(|(var, _)| var.bank = slots);
-    let cached = vec![SmallVec::new(); spilt.len()];
-    let mut rewriter = Rewriter {
-        program,
-        bank: pool.bank,
-        spilt: &spilt,
-        constants,
-        excess,
-        cached,
-        block_start: 0,
-    };
-    for (index, &start) in ranges.block_starts[..ranges.block_starts.len() - 1].iter().enumerate() {
-        rewriter.block(index, start);
+    spilt.contains(&true).then_some(Plan { bank: pool.bank, spilt, constants, excess })
+}
+
+impl Plan {
+    pub fn apply(self, program: &mut Program, ranges: &Ranges) {
+        let Plan { bank, spilt, constants, excess } = self;
+        let slots = if bank == Bank::Scalar { Bank::Lane } else { Bank::Stack };
+        program
+            .vars
+            .iter_mut()
+            .zip(&spilt)
+            .filter(|(_, spilt)| **spilt)
+            .for_each(|(var, _)| var.bank = slots);
+        let cached = vec![SmallVec::new(); spilt.len()];
+        let mut rewriter =
+            Rewriter { program, bank, spilt: &spilt, constants, excess, cached, block_start: 0 };
+        for (index, &start) in
+            ranges.block_starts[..ranges.block_starts.len() - 1].iter().enumerate()
+        {
+            rewriter.block(index, start);
+        }
     }
-    spilt.contains(&true)
 }
 
 /// By variable: the constant that it is a copy of.

@@ -12,6 +12,8 @@ use super::graph::Role;
 use super::route::Arrival;
 use crate::lir::{Bank, MaskOps, Step};
 
+const MANY_PHIS: usize = 4;
+
 #[derive(Clone, Copy)]
 pub struct Merge {
     pub var: Reg,
@@ -93,25 +95,58 @@ impl Lineariser<'_> {
         copies.into_iter().for_each(|copy| copy.append_to(&mut self.steps));
     }
 
-    /// What a node's phis take from one block.
-    fn phi_operands(&self, to: usize, from: usize) -> Vec<Operand> {
-        match self.nodes[to].role {
-            Role::Block(block) if !self.blocks[block].phis.is_empty() => {
-                let block = &self.blocks[block];
-                let edge = block.predecessors.iter().position(|&p| p == BlockId(from as u32));
-                let edge = edge.expect("a block lists its predecessors");
-                block.phis.iter().map(|phi| phi.operands[edge]).collect()
+    /// Notes which predecessor each node is to its successors.
+    pub(super) fn number_edges(&mut self) {
+        let mut node_of = vec![0; self.blocks.len()];
+        for (index, node) in self.nodes.iter().enumerate() {
+            if let Role::Block(block) = node.role {
+                node_of[block] = index;
             }
-            Role::Latch(header) => self.phi_operands(header, from),
-            _ => Vec::new(),
+        }
+        for (index, block) in self.blocks.iter().enumerate() {
+            for (edge, from) in block.predecessors.iter().enumerate() {
+                let second = self.blocks[from.0 as usize].terminator.successors().get(1).copied();
+                self.states[node_of[from.0 as usize]].edges
+                    [usize::from(second == Some(BlockId(index as u32)))] = edge;
+            }
         }
     }
 
-    /// Writes the phis that can be written before the branch, whichever way it goes.
-    pub(super) fn write_direct_phis(&mut self, index: usize, block: usize) {
+    /// What the phis of one of a node's successors take from it.
+    fn phi_operands(&self, index: usize, side: usize) -> Vec<Operand> {
+        let mut to = &self.nodes[self.nodes[index].successors[side]];
+        if let Role::Latch(header) = to.role {
+            to = &self.nodes[header];
+        }
+        let Role::Block(block) = to.role else { return Vec::new() };
+        self.blocks[block]
+            .phis
+            .iter()
+            .map(|phi| phi.operands[self.states[index].edges[side]])
+            .collect()
+    }
+
+    /// Whether one side of a uniform branch writes its phis after the branch. That may cost a jump,
+    /// which pays for many copies, or for taking any out of a loop.
+    pub(super) fn has_own_block(&self, index: usize, side: usize) -> bool {
+        let node = &self.nodes[index];
+        let to = node.successors[side];
+        let pays = match self.nodes[to].role {
+            Role::Block(_) => {
+                self.nodes[to].scope != node.scope || self.states[to].phis.len() >= MANY_PHIS
+            }
+            Role::Latch(_) | Role::End => false,
+        };
+        node.successors.len() == 2 && !node.divergent && pays
+    }
+
+    /// Writes the phis that need not know which lanes take an edge, for some sides of a node.
+    pub(super) fn write_direct_phis(&mut self, index: usize, sides: &[usize]) {
         let (mut vectors, mut scalars) = (Step::parallel(), Step::parallel());
-        for &to in &self.nodes[index].successors {
-            for (merge, operand) in self.states[to].phis.iter().zip(self.phi_operands(to, block)) {
+        for &side in sides {
+            let to = self.nodes[index].successors[side];
+            for (merge, operand) in self.states[to].phis.iter().zip(self.phi_operands(index, side))
+            {
                 let operand = resized(operand, self.program[merge.var].words);
                 if merge.kind == Kind::Vector {
                     vectors.add(merge.var, operand);
@@ -120,13 +155,13 @@ impl Lineariser<'_> {
                 }
             }
         }
-        // A vector phi may take the scalar that a scalar phi is about to replace.
+        // The scalars that vector phis take then need not outlive the scalar phis' copies.
         vectors.append_to(&mut self.steps);
         scalars.append_to(&mut self.steps);
     }
 
     /// Does what must be done only for the lanes that take one edge.
-    pub(super) fn cross_edge(&mut self, index: usize, block: usize, side: usize) {
+    pub(super) fn cross_edge(&mut self, index: usize, side: usize) {
         let node = &self.nodes[index];
         let to = node.successors[side];
         let arrival = self.routes[to].arrival;
@@ -142,7 +177,7 @@ impl Lineariser<'_> {
             self.add_lanes(&mut collected, &mut edge, None);
             self.states[to].collected = Some(collected);
         }
-        for (phi, operand) in self.phi_operands(to, block).into_iter().enumerate() {
+        for (phi, operand) in self.phi_operands(index, side).into_iter().enumerate() {
             let mut merge = self.states[to].phis[phi];
             let is_condition = edge.side.is_some() && Some(operand) == self.states[index].condition;
             match (merge.kind, operand) {

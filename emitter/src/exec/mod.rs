@@ -15,7 +15,7 @@ mod special;
 use egisel_gcn::abi::{Convention, FunctionInfo, Input, Stage};
 use egisel_gcn::mir::{self, Operand, Reg, Special, Terminator};
 use egisel_gcn::{Flags, Target, op};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::lir::{Bank, Block, Exit, MaskOps, Program, Step, Test};
 use edges::Merge;
@@ -46,6 +46,7 @@ pub fn linearise(function: &mut mir::Function, target: &Target) -> (Program, Vec
     };
     lineariser.declare_modes();
     lineariser.declare_merges();
+    lineariser.number_edges();
     (0..nodes.len()).for_each(|node| lineariser.node(node));
     lineariser.link();
     (lineariser.program, lineariser.inputs)
@@ -72,7 +73,10 @@ struct Lineariser<'a> {
 #[derive(Clone, Default)]
 struct State {
     first_block: u32,
-    last_block: u32,
+    /// By successor: the block from which lanes go there.
+    last_blocks: [u32; 2],
+    /// By successor: which of its predecessors this node is, to its phis.
+    edges: [usize; 2],
     /// The node's mask, where it is kept.
     saved: Option<Reg>,
     /// Its branch's condition.
@@ -155,7 +159,9 @@ impl Lineariser<'_> {
                 self.finish_block(index, Exit::Return, results);
             }
         }
-        self.states[index].last_block = self.program.blocks.len() as u32 - 1;
+        if self.states[index].condition.is_none() || node.divergent {
+            self.states[index].last_blocks = [self.program.blocks.len() as u32 - 1; 2];
+        }
     }
 
     /// Sets `exec` for a node that lanes wait for.
@@ -206,25 +212,31 @@ impl Lineariser<'_> {
 
     fn leave(&mut self, index: usize, block: usize) {
         let (node, route) = (&self.nodes[index], &self.routes[index]);
-        self.write_direct_phis(index, block);
+        let sides = (0..node.successors.len()).filter(|&side| !self.has_own_block(index, side));
+        self.write_direct_phis(index, &sides.collect::<SmallVec<[usize; 2]>>());
         let mut clear = Step::parallel();
         self.states[index].clears.iter().for_each(|&(var, value)| clear.add(var, value));
         clear.append_to(&mut self.steps);
         match &mut self.blocks[block].terminator {
-            Terminator::Branch { condition, .. } => self.states[index].condition = Some(*condition),
+            Terminator::Branch { condition, .. } => {
+                self.states[index].condition = Some(*condition);
+                if let Operand::Reg(slice) = condition {
+                    self.program[slice.reg].outlasts_lanes = true;
+                }
+            }
             Terminator::Return(results) => self.results = std::mem::take(results),
             Terminator::Jump(_) | Terminator::Unreachable => {}
         }
         if node.divergent {
-            return self.split(index, block);
+            return self.split(index);
         }
         if let Some(saved) = self.new_save(index) {
             self.steps.push(Step::copy(saved, Operand::Exec));
         }
         if let Some(condition) = self.states[index].condition {
-            return self.branch(index, block, condition);
+            return self.branch(index, condition);
         }
-        self.cross_edge(index, block, 0);
+        self.cross_edge(index, 0);
         self.finish_block(index, Exit::Jump(NODE | route.next[0] as u32), Vec::new());
     }
 
@@ -237,10 +249,10 @@ impl Lineariser<'_> {
         self.states[index].saved
     }
 
-    fn split(&mut self, index: usize, block: usize) {
+    fn split(&mut self, index: usize) {
         let next = self.routes[index].next[0];
-        self.cross_edge(index, block, 0);
-        self.cross_edge(index, block, 1);
+        self.cross_edge(index, 0);
+        self.cross_edge(index, 1);
         let sets_own_mask = !matches!(
             self.routes[next].arrival,
             Arrival::Direct | Arrival::Collect { carried: true }
@@ -271,7 +283,7 @@ impl Lineariser<'_> {
     }
 
     /// A uniform branch. An edge that has work to do gets a block.
-    fn branch(&mut self, index: usize, block: usize, condition: Operand) {
+    fn branch(&mut self, index: usize, condition: Operand) {
         let (test, operands) = match condition {
             Operand::Reg(slice) if self.program.is_scc(slice.reg) => (Test::Scc, Vec::new()),
             Operand::Reg(slice) if self.is_exact(condition, index) => {
@@ -289,18 +301,25 @@ impl Lineariser<'_> {
         let mut targets = next.map(|next| NODE | next as u32);
         // The edge that can fall through goes last.
         for side in if next[0] < next[1] { [1, 0] } else { [0, 1] } {
-            self.cross_edge(index, block, side);
+            if self.has_own_block(index, side) {
+                self.write_direct_phis(index, &[side]);
+            }
+            self.cross_edge(index, side);
+            self.states[index].last_blocks[side] = from as u32;
             if !self.steps.is_empty() {
                 let onward =
                     std::mem::replace(&mut targets[side], self.program.blocks.len() as u32);
                 self.finish_block(index, Exit::Jump(onward), Vec::new());
+                self.program.blocks[targets[side] as usize].lane_predecessors =
+                    smallvec![from as u32];
+                self.states[index].last_blocks[side] = targets[side];
             }
         }
         self.program.blocks[from].exit =
             Exit::Branch { test, taken: targets[0], otherwise: targets[1] };
     }
 
-    /// To a lane, the blocks of one node are a straight line.
+    /// To a lane, the block follows the last one of the same node.
     fn finish_block(&mut self, index: usize, exit: Exit, exit_operands: Vec<Operand>) {
         let own = self.program.blocks.len() as u32;
         self.program.blocks.push(Block {
@@ -332,11 +351,14 @@ impl Lineariser<'_> {
                 Exit::Return | Exit::Halt => {}
             }
         }
-        for (node, state) in self.nodes.iter().zip(&self.states) {
+        for (index, (node, state)) in self.nodes.iter().zip(&self.states).enumerate() {
             let goes_on = |from: &&usize| !matches!(self.nodes[**from].role, Role::Block(block) if matches!(self.blocks[block].terminator, Terminator::Unreachable));
             let from =
                 node.predecessors.iter().chain(node.heads.iter().map(|l| &l.latch)).filter(goes_on);
-            let from = from.map(|&from| self.states[from].last_block);
+            let from = from.map(|&from| {
+                let side = usize::from(self.nodes[from].successors.get(1) == Some(&index));
+                self.states[from].last_blocks[side]
+            });
             self.program.blocks[state.first_block as usize].lane_predecessors = from.collect();
         }
         self.program.link();

@@ -57,6 +57,9 @@ impl Writer<'_> {
 
     pub(super) fn enter(&mut self, mode: Mode) {
         let from = std::mem::replace(&mut self.switch.current, mode);
+        if from == mode {
+            return;
+        }
         let (exec, mov) = (self.exec(), MaskOps::of(self.program.mask_words).mov);
         let saved = self.whole_register(self.program.modes.saved.expect("declared for any mode"));
         if from != Mode::Normal {

@@ -1,0 +1,61 @@
+//! Drops a move of a constant into a register that already holds it.
+//!
+//! Phis make many: each edge of a chain of branches writes the same zeros to the same registers.
+//! What a VGPR holds is followed along a lane's edges, and what an SGPR holds along the wave's.
+
+use egisel_gcn::{Operand, Reg, op};
+
+use crate::code::{Block, Item};
+use crate::lir::{Bank, Program};
+
+/// Registers beside their constants.
+type Known = Vec<(usize, u32)>;
+
+/// The blocks must be those of the program, and no step may run under another mask than its block's.
+pub fn run(blocks: &mut [Block], program: &Program) {
+    for bank in [Bank::Scalar, Bank::Vector] {
+        let tracked =
+            if bank == Bank::Scalar { 0..usize::from(Reg::EXEC.0) } else { 256..Reg::COUNT };
+        let mut exits: Vec<Known> = Vec::with_capacity(blocks.len());
+        for (block, source) in blocks.iter_mut().zip(&program.blocks) {
+            // A back edge has no entry yet, so a loop starts knowing nothing.
+            let mut entries =
+                source.predecessors(bank).iter().map(|&from| exits.get(from as usize));
+            let mut known = entries.next().flatten().cloned().unwrap_or_default();
+            entries.for_each(|other| {
+                known.retain(|fact| other.is_some_and(|other| other.contains(fact)))
+            });
+            block.items.retain(|item| is_needed(item, &mut known, &tracked));
+            exits.push(known);
+        }
+    }
+}
+
+fn is_needed(item: &Item, known: &mut Known, tracked: &std::ops::Range<usize>) -> bool {
+    let inst = match item {
+        Item::Inst(inst, _) => inst,
+        Item::Call(..) | Item::SymbolAddress { .. } => {
+            known.clear();
+            return true;
+        }
+        Item::Fence(_) | Item::Branch { .. } => return true,
+    };
+    let is_move = matches!(inst.opcode, op::V_MOV_B32 | op::S_MOV_B32 | op::S_MOV_B64)
+        && !inst.modifiers.is_sdwa();
+    let written = match inst.operands {
+        [to, Operand::Const(bits), ..] if is_move && tracked.contains(&to.span().start) => {
+            Some(to.span().zip([bits as u32, (bits >> 32) as u32]))
+        }
+        _ => None,
+    };
+    if written.clone().is_some_and(|mut facts| facts.all(|fact| known.contains(&fact))) {
+        return false;
+    }
+    if !known.is_empty() {
+        inst.results()
+            .iter()
+            .for_each(|result| known.retain(|(register, _)| !result.span().contains(register)));
+    }
+    known.extend(written.into_iter().flatten());
+    true
+}
