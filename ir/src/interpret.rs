@@ -22,6 +22,8 @@ mod order;
 mod plan;
 mod pure;
 mod race;
+mod resource;
+mod shader;
 mod wave;
 
 use std::fmt;

@@ -15,6 +15,15 @@ use crate::{Access, CallSite, Flags, Op, RmwOp, TypeId};
 /// The most private memory that a work-item may hold, in bytes.
 const MAX_STACK_BYTES: u64 = 1 << 20;
 
+pub const GLOBAL: u32 = 1;
+
+/// What an atomic access does, with the positions of its operands.
+#[derive(Clone, Copy)]
+pub enum Update {
+    Apply(RmwOp, usize),
+    Exchange { expected: usize, new: usize },
+}
+
 /// An address space, and an address in it that is not flat.
 pub type Pointer = (u32, u64);
 
@@ -37,7 +46,7 @@ impl<'a> Wave<'a> {
         }
     }
 
-    fn agent(&self, dispatch: &Dispatch<'_>) -> Option<Agent> {
+    pub fn agent(&self, dispatch: &Dispatch<'_>) -> Option<Agent> {
         let item = dispatch.items_before + self.first_item + self.lane as u32 + 1;
         self.strict.then_some(Agent {
             item,
@@ -61,7 +70,7 @@ impl<'a> Wave<'a> {
     }
 
     /// Runs `use_bytes` on the `len` bytes at `pointer`.
-    fn read<T>(
+    pub fn read<T>(
         &mut self,
         dispatch: &mut Dispatch<'_>,
         (pointer, len): (Pointer, u64),
@@ -79,14 +88,15 @@ impl<'a> Wave<'a> {
         Ok(result)
     }
 
-    fn write(
+    pub fn write(
         &mut self,
         dispatch: &mut Dispatch<'_>,
         pointer: Pointer,
         bytes: &[Byte],
         touch: Touch,
     ) -> Done {
-        if bytes.is_empty() {
+        // A helper lane keeps its own stack, and changes nothing else.
+        if bytes.is_empty() || self.live >> self.lane & 1 == 0 && pointer.0 != PRIVATE {
             return Ok(());
         }
         dispatch.supply(pointer, bytes.len() as u64, TypeId::I32)?;
@@ -134,49 +144,70 @@ impl<'a> Wave<'a> {
     }
 
     pub fn atomic(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>, access: Access) -> Done {
+        let update = match step.inst.op {
+            Op::AtomicRmw(op, _) => Update::Apply(op, 1),
+            _ => Update::Exchange { expected: 1, new: 2 },
+        };
+        self.each(self.live_part(step), |wave, out| {
+            wave.update(dispatch, step, wave.pointer(step, 0, access.align)?, update, out)
+        })
+    }
+
+    /// The executing lane's atomic access. Appends the old value, and whether an exchange happened.
+    pub fn update(
+        &mut self,
+        dispatch: &mut Dispatch<'_>,
+        step: Step<'a>,
+        pointer: Pointer,
+        update: Update,
+        out: &mut Vec<Cell>,
+    ) -> Done {
         use RmwOp::*;
-        let (program, ty) = (self.program, step.operands()[1].ty);
-        let touch = match step.inst.op {
+        let (Update::Apply(_, index) | Update::Exchange { expected: index, .. }) = update;
+        let (program, ty) = (self.program, step.operands()[index].ty);
+        let touch = match update {
             _ if step.scope.plan.used[step.id.index()] => Touch::Write,
-            Op::AtomicRmw(Add | Sub, _) => Touch::Combine(Add),
-            Op::AtomicRmw(FAdd | FSub, _) => Touch::Combine(FAdd),
-            Op::AtomicRmw(
+            Update::Apply(Add | Sub, _) => Touch::Combine(Add),
+            Update::Apply(FAdd | FSub, _) => Touch::Combine(FAdd),
+            Update::Apply(
                 op @ (And | Or | Xor | Max | Min | UMax | UMin | FMax | FMin | USubSat),
                 _,
             ) => Touch::Combine(op),
             _ => Touch::Write,
         };
-        let flags = if touch == Touch::Combine(FAdd) { Flags::REASSOC } else { Flags::NONE };
-        let (mut new, mut bytes) = (Vec::new(), Vec::new());
-        self.each(step, |wave, out| {
-            let (pointer, lane) = (wave.pointer(step, 0, access.align)?, wave.lane);
-            let agent = wave.agent(dispatch).filter(|_| touch == Touch::Write);
-            let len = program.module.layout(ty).store_size;
-            dispatch.supply(pointer, len, ty)?;
-            wave.read(dispatch, (pointer, len), agent, |_, _, bytes| {
-                program.decode(ty, bytes, out)
-            })?;
-            let operand = wave.operand(step, 1, lane);
-            new.clear();
-            match step.inst.op {
-                Op::AtomicRmw(Xchg, _) => new.extend(operand.cells),
-                Op::AtomicRmw(..) => Pure { flags, ..wave.pure(step) }
-                    .evaluate(&[Val { ty, cells: out }, operand], &mut new)?,
-                _ => {
-                    if wave.strict && !out.iter().chain(operand.cells).all(|cell| cell.is_exact()) {
-                        return Err(Fault::Open("a value that `cmpxchg` compares"));
-                    }
-                    let equal = out.iter().zip(operand.cells).all(|(a, b)| a.bits == b.bits);
-                    out.push(Cell::exact(equal.into()));
-                    if !equal {
-                        return Ok(());
-                    }
-                    new.extend(wave.operand(step, 2, lane).cells);
-                }
+        let (agent, len) = (
+            self.agent(dispatch).filter(|_| touch == Touch::Write),
+            program.module.layout(ty).store_size,
+        );
+        dispatch.supply(pointer, len, ty)?;
+        self.read(dispatch, (pointer, len), agent, |_, _, bytes| program.decode(ty, bytes, out))?;
+        let (operand, mut cells, mut bytes) =
+            (self.operand(step, index, self.lane), Vec::new(), Vec::new());
+        match update {
+            Update::Apply(Xchg, _) => cells.extend(operand.cells),
+            Update::Apply(op, _) => {
+                let flags =
+                    if touch == Touch::Combine(FAdd) { Flags::REASSOC } else { Flags::NONE };
+                Pure { ty, flags, ..self.pure(step) }.named(
+                    op.keyword(),
+                    &[Val { ty, cells: out }, operand],
+                    &mut cells,
+                )?;
             }
-            program.encode(Val { ty, cells: &new }, &mut bytes);
-            wave.write(dispatch, pointer, &bytes, touch)
-        })
+            Update::Exchange { new, .. } => {
+                if self.strict && !out.iter().chain(operand.cells).all(|cell| cell.is_exact()) {
+                    return Err(Fault::Open("a value that an atomic compares"));
+                }
+                let equal = out.iter().zip(operand.cells).all(|(a, b)| a.bits == b.bits);
+                out.push(Cell::exact(equal.into()));
+                if !equal {
+                    return Ok(());
+                }
+                cells.extend(self.operand(step, new, self.lane).cells);
+            }
+        }
+        program.encode(Val { ty, cells: &cells }, &mut bytes);
+        self.write(dispatch, pointer, &bytes, touch)
     }
 
     /// Adds an object to the executing lane's stack. Returns its address in `space`.

@@ -149,7 +149,7 @@ impl<'a> Wave<'a> {
             "amdgcn.dispatch.ptr" => Cell::exact(DISPATCH_PACKET),
             "amdgcn.kernarg.segment.ptr" => Cell::exact(KERNARG),
             "amdgcn.implicitarg.ptr" => Cell::exact(dispatch.hidden),
-            "amdgcn.ps.live" | "amdgcn.live.mask" => Cell::exact(1),
+            "amdgcn.make.buffer.rsrc" => return self.make_descriptor(step),
             "readcyclecounter"
             | "readsteadycounter"
             | "amdgcn.s.memtime"
@@ -189,10 +189,15 @@ impl<'a> Wave<'a> {
                 Cell::UNDEF
             }
             _ => {
-                let handled = match name.strip_prefix("amdgcn.") {
-                    Some(name) => self.cross_lane(dispatch, step, name)?,
-                    None => false,
-                };
+                let Some(name) = name.strip_prefix("amdgcn.") else { return self.compute(step) };
+                if name.starts_with("image.") {
+                    return self.image(dispatch, step, name);
+                }
+                if name.contains(".buffer.") {
+                    return self.buffer(dispatch, step, name);
+                }
+                let handled = self.cross_lane(dispatch, step, name)?
+                    || self.shader_intrinsic(dispatch, step, name)?;
                 return if handled { Ok(()) } else { self.compute(step) };
             }
         };

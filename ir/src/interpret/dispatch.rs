@@ -1,6 +1,7 @@
 //! Sets up a launch as the runtime would, and runs its work-groups one after another.
 
-use egisel_launch::{Arg, Launch};
+use egisel_launch::resource::Role;
+use egisel_launch::{Arg, Buffer, Launch};
 
 use super::bytes::Byte;
 use super::cell::Val;
@@ -10,6 +11,7 @@ use super::wave::{Stop, Wave};
 use super::{Error, Explorer, Fault, Input, Options, Run};
 use crate::{ConstId, ConstKind, FuncId, Function, Metadata, Pos, Type};
 
+const DESCRIPTOR_BYTES: usize = 64;
 const HIDDEN_BYTES: usize = 256;
 const MAX_KERNARG_BYTES: u64 = 1 << 24;
 const MAX_ARGUMENTS: usize = 2000;
@@ -25,6 +27,8 @@ pub struct Dispatch<'a> {
     /// Where each argument is in the kernel argument segment.
     pub offsets: Vec<u64>,
     pub hidden: u64,
+    /// What a shader's scalar registers start with.
+    pub scalar_inputs: Vec<u8>,
     pub group: [u32; 3],
     /// The work-items in earlier groups.
     pub items_before: u32,
@@ -47,8 +51,10 @@ pub fn run<'a>(
     explorer: Option<&'a mut dyn Explorer>,
 ) -> Result<Run, Error> {
     let module = program.module;
-    let is_kernel =
-        |&id: &FuncId| module.function(id).is_kernel() && !module.function(id).is_declaration();
+    let is_kernel = |&id: &FuncId| {
+        let function = module.function(id);
+        (function.is_kernel() || function.conv.is_shader()) && !function.is_declaration()
+    };
     let kernel = module.find_function(&launch.kernel).filter(is_kernel);
     let kernel = kernel
         .ok_or_else(|| Fault::Launch(format!("there is no kernel named {:?}", launch.kernel)))?;
@@ -61,6 +67,7 @@ pub fn run<'a>(
         lds: Vec::new(),
         offsets: Vec::new(),
         hidden: 0,
+        scalar_inputs: Vec::new(),
         group: [0; 3],
         items_before: 0,
         epoch: 0,
@@ -72,7 +79,10 @@ pub fn run<'a>(
         visited: vec![Vec::new(); module.functions.len()],
     };
     dispatch.place_variables()?;
-    dispatch.place_arguments(module.function(kernel))?;
+    match module.function(kernel) {
+        kernel if kernel.is_kernel() => dispatch.place_arguments(kernel)?,
+        _ => dispatch.place_shader_arguments()?,
+    }
     dispatch.global.sort_by_key(|object| object.base);
 
     let (fresh_lds, mut spare) = (std::mem::take(&mut dispatch.lds), Vec::new());
@@ -184,6 +194,53 @@ impl<'a> Dispatch<'a> {
         Ok(())
     }
 
+    /// Gives a buffer its memory. Returns its address, or else its descriptor, or with `indirect`
+    /// the address of that.
+    fn place_buffer(&mut self, index: usize, buffer: &Buffer, indirect: bool) -> Vec<u8> {
+        let mut address = (index as u64 + 1) << ARGUMENT_SHIFT;
+        let mut object = Object::new(address, buffer.bytes.clone());
+        object.argument = Some(index);
+        self.global.push(object);
+        match buffer.role.descriptor(address, buffer.bytes.len()) {
+            Some(descriptor) if !indirect => return descriptor,
+            Some(mut descriptor) => {
+                address = DISPATCH_PACKET + (index as u64 + 1) * GAP;
+                // OpenCL's libraries read an image's sizes from the words that follow.
+                descriptor.resize(DESCRIPTOR_BYTES, 0);
+                self.global.push(Object::new(address, descriptor));
+            }
+            None => {}
+        }
+        address.to_le_bytes().into()
+    }
+
+    fn place_shader_arguments(&mut self) -> Result<(), Fault> {
+        let launch = self.launch;
+        if launch.grid != launch.workgroup || launch.args.len() > MAX_ARGUMENTS {
+            return Err(Fault::Launch(
+                "a shader runs as one work-group: its grid must be its workgroup".into(),
+            ));
+        }
+        for (index, arg) in launch.args.iter().enumerate() {
+            let bytes = match arg {
+                Arg::Local(_) => {
+                    return Err(Fault::Launch("a shader takes no `local` argument".into()));
+                }
+                Arg::Value { bytes, .. } => bytes.clone(),
+                Arg::Buffer(buffer) => {
+                    let bytes = self.place_buffer(index, buffer, false);
+                    if matches!(buffer.role, Role::Lanes | Role::Export(_) | Role::Returned) {
+                        continue;
+                    }
+                    bytes
+                }
+            };
+            self.scalar_inputs.extend(bytes);
+            self.scalar_inputs.resize(self.scalar_inputs.len().next_multiple_of(4), 0);
+        }
+        Ok(())
+    }
+
     fn place_arguments(&mut self, kernel: &Function) -> Result<(), Fault> {
         let (module, args) = (self.program.module, &self.launch.args);
         if args.len() != kernel.params.len() {
@@ -202,13 +259,8 @@ impl<'a> Dispatch<'a> {
                 return Err(Fault::Unsupported("so many or such large arguments".into()));
             }
             let mut bytes = match (arg, &module.types[ty]) {
-                (Arg::Buffer(buffer), Type::Ptr(_)) if layout.size == 8 => {
-                    let mut object =
-                        Object::new((index as u64 + 1) << ARGUMENT_SHIFT, buffer.bytes.clone());
-                    object.argument = Some(index);
-                    let address = object.base.to_le_bytes().to_vec();
-                    self.global.push(object);
-                    address
+                (Arg::Buffer(buffer), _) if layout.size == 8 || !buffer.role.is_pointer() => {
+                    self.place_buffer(index, buffer, layout.size == 8)
                 }
                 (&Arg::Local(size), Type::Ptr(LOCAL)) => {
                     let address =

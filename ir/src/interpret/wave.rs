@@ -10,7 +10,7 @@ use super::dispatch::Dispatch;
 use super::memory::{KERNARG, Object};
 use super::plan::{Place, Plan, Program};
 use super::pure::Pure;
-use super::{Error, Fault, bytes::Byte};
+use super::{Error, Fault, bytes::Byte, shader};
 use crate::{BlockId, FuncId, Function, Inst, InstId, IntRange, Op, Pos};
 
 const MAX_CALL_DEPTH: usize = 4096;
@@ -82,6 +82,8 @@ pub struct Wave<'a> {
     pub first_item: u32,
     /// The lanes that hold work-items.
     pub present: u64,
+    /// The lanes that may have effects. In a kernel these are all that are present.
+    pub live: u64,
     /// The lanes that have registers.
     pub width: usize,
     /// The lane that is executing, for messages.
@@ -106,6 +108,9 @@ impl<'a> Wave<'a> {
         let (program, size) = (dispatch.program, dispatch.options.wave_size);
         let (present, strict) = (low_mask(remaining.min(size)), dispatch.options.strict);
         let width = if program.whole_wave { size } else { remaining.min(size) } as usize;
+        let kernel = program.module.function(dispatch.kernel);
+        let live = present
+            & dispatch.launch.shader.live.filter(|_| !kernel.is_kernel()).unwrap_or(u64::MAX);
         let (frames, stacks, cells, bytes) =
             (Vec::new(), vec![Vec::new(); width], Vec::new(), Vec::new());
         let mut wave = Wave {
@@ -113,6 +118,7 @@ impl<'a> Wave<'a> {
             strict,
             first_item,
             present,
+            live,
             width,
             lane: 0,
             registers,
@@ -121,6 +127,14 @@ impl<'a> Wave<'a> {
             cells,
             bytes,
         };
+        if !kernel.is_kernel() {
+            let lanes = present & shader::running_lanes(program.module, kernel, live);
+            if lanes != 0 {
+                let scope = wave.enter(dispatch, dispatch.kernel, lanes, None)?;
+                wave.shader_arguments(dispatch, scope)?;
+            }
+            return Ok(wave);
+        }
         let scope = wave.enter(dispatch, dispatch.kernel, present, None)?;
         for (index, (param, &place)) in
             scope.function.params.iter().zip(&scope.plan.params).enumerate()
@@ -312,6 +326,8 @@ impl<'a> Wave<'a> {
                         let cells: SmallVec<[Cell; 4]> = self.operand(step, 0, lane).cells.into();
                         self.set(caller, place, lane, &cells);
                     }
+                } else if !step.operands().is_empty() {
+                    self.shader_return(dispatch, step)?;
                 }
                 self.resume(dispatch);
             }
@@ -381,7 +397,7 @@ impl<'a> Wave<'a> {
     }
 
     /// Goes on with the waiting lanes of the lowest rank, or returns if there are none.
-    fn resume(&mut self, dispatch: &mut Dispatch<'_>) {
+    pub fn resume(&mut self, dispatch: &mut Dispatch<'_>) {
         let frame = self.frame();
         if let Some((_, (block, lanes))) = frame.waiting.pop_first() {
             (frame.block, frame.active) = (block, lanes);
