@@ -18,6 +18,7 @@ mod finish;
 mod fold;
 mod graph;
 mod group;
+mod induction;
 mod irreducible;
 mod kernel;
 mod lds;
@@ -26,9 +27,11 @@ mod merge;
 mod origin;
 mod place;
 mod plan;
+mod polynomial;
 mod promote;
 mod shape;
 mod space;
+mod stride;
 mod translate;
 mod usage;
 mod users;
@@ -87,6 +90,7 @@ impl Plan<'_> {
         g.simplify();
         let mut shape = Shape::impose(g);
         if self.optimize {
+            induction::bound_phis(g, &shape);
             address::expose_offsets(g);
         }
         g.sweep();
@@ -101,6 +105,9 @@ impl Plan<'_> {
         if self.optimize && branches::remove_branches(g, &shape) {
             g.simplify();
             shape = Shape::impose(g);
+        }
+        if self.optimize {
+            stride::reduce_strength(g, &shape);
         }
         merge::merge_accesses(g, &self.target, kernarg_bytes);
         finish::fit_results(g);

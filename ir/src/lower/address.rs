@@ -1,7 +1,7 @@
 //! Brings the constant part of each address outermost, so that nearby accesses share a base.
 
-use super::facts::{mask, signed};
-use super::graph::Graph;
+use super::facts::signed;
+use super::graph::{Graph, Op};
 use crate::flat::{Flags, Pure, Value};
 use egisel_gcn::abi::Space;
 use rustc_hash::FxHashMap;
@@ -77,25 +77,17 @@ impl Splitter<'_> {
 
     fn split_node(&mut self, value: Value, exact: Exact, depth: u32) -> Option<(Value, u64)> {
         let node = &self.graph[value];
-        let super::graph::Op::Pure(op) = node.op else { return None };
-        let (a, b, bits, flags) =
-            (node.args[0], node.args[node.args.len() - 1], node.bits, node.flags);
-        let (constant, most) =
-            (self.graph.constant(b), [a, b].map(|x| u128::from(self.graph[x].facts.max)));
-        let greatest = match op {
-            Pure::Shl => most[0] << most[1].min(63),
-            Pure::Mul => most[0] * most[1],
-            _ => most[0] + most[1],
-        };
-        let is_disjoint = op == Pure::Or
-            && (flags.contains(Flags::DISJOINT)
-                || self.graph[a].facts.ones & self.graph[b].facts.ones == 0);
+        let Op::Pure(op) = node.op else { return None };
+        let (a, b, bits) = (node.args[0], node.args[node.args.len() - 1], node.bits);
+        if !matches!(op, Pure::Add | Pure::Sub | Pure::Mul | Pure::Shl | Pure::Or) {
+            let is_extension =
+                matches!(op, Pure::ZExt | Pure::SExt) && bits == 64 && exact == Exact::Wrapping;
+            return is_extension.then(|| self.split_extension(value, op, a, depth));
+        }
+        let (constant, is_disjoint) = (self.graph.constant(b), self.graph.is_disjoint_or(value));
         let holds = is_disjoint
-            || match exact {
-                Exact::Wrapping => true,
-                Exact::Signed => flags.contains(Flags::NSW) || greatest <= mask(bits - 1).into(),
-                Exact::Unsigned => flags.contains(Flags::NUW) || greatest <= mask(bits).into(),
-            };
+            || exact == Exact::Wrapping
+            || self.graph.never_wraps(value, exact == Exact::Signed);
         let new_flags = if exact == Exact::Unsigned { Flags::NUW } else { Flags::NONE };
         let is_sum = holds && (op == Pure::Add || is_disjoint);
         let stamp = node.stamp;
@@ -124,9 +116,6 @@ impl Splitter<'_> {
                     if op == Pure::Shl { 1u64.checked_shl(number as u32)? } else { number };
                 let (x, inner) = self.split(a, exact, depth);
                 ((op, x, b), inner.wrapping_mul(factor))
-            }
-            (Pure::ZExt | Pure::SExt, _) if bits == 64 && exact == Exact::Wrapping => {
-                return Some(self.split_extension(value, op, a, depth));
             }
             _ => return None,
         };

@@ -31,7 +31,7 @@ pub fn remove_branches(graph: &mut Graph, shape: &Shape) -> bool {
             changed = true;
         }
     }
-    for block in pass.graph.block_ids() {
+    for block in pass.graph.block_ids().rev() {
         changed |= pass.bypass(block);
     }
     graph.refresh();

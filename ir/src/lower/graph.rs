@@ -347,17 +347,7 @@ impl Graph {
 
     /// Applies the replacements.
     pub fn refresh(&mut self) {
-        self.rebuild(false);
-    }
-
-    /// Applies the replacements, and folds every node again in the light of new facts.
-    pub fn refold(&mut self) {
-        self.rebuild(true);
-    }
-
-    fn rebuild(&mut self, everything: bool) {
-        let mut rebuild =
-            Rebuild { done: vec![NONE; self.nodes.len()], stack: Vec::new(), everything };
+        let mut rebuild = Rebuild { done: vec![NONE; self.nodes.len()], stack: Vec::new() };
         for id in self.block_ids() {
             let mut block = std::mem::take(&mut self[id]);
             block.phis.retain(|&phi| !self.is_replaced(phi));
@@ -456,7 +446,6 @@ impl Graph {
 struct Rebuild {
     done: Vec<Value>,
     stack: Vec<Value>,
-    everything: bool,
 }
 
 impl Rebuild {
@@ -487,18 +476,12 @@ impl Rebuild {
 
     fn remake(&self, graph: &mut Graph, value: Value) -> Value {
         let Node { op, bits, flags, stamp, ref args, .. } = graph[value];
-        if !op.floats() || args.is_empty() {
-            return value;
-        }
-        let same = args.iter().all(|&arg| self.done[arg.index()] == arg);
-        if same && !self.everything {
+        if !op.floats() || args.iter().all(|&arg| self.done[arg.index()] == arg) {
             return value;
         }
         let args: Values = args.iter().map(|arg| self.done[arg.index()]).collect();
         graph.stamp = stamp;
-        if same {
-            graph[value].facts = graph.facts_of(op, bits, &args);
-        }
+
         graph.make(op, bits, flags, &args)
     }
 }

@@ -69,9 +69,7 @@ pub fn merge_accesses(graph: &mut Graph, target: &Target, kernarg_bytes: u32) {
         for Group { kind, mut members, .. } in find_groups(graph, block) {
             members.iter().for_each(|member| is_member[member.position] = true);
             members.sort_by_key(|member| (member.offset, member.access.bytes));
-            let is_kernarg = graph[kind.base].op == Op::Input(Input::KernargPointer);
-            let readable = if is_kernarg { kernarg_bytes.into() } else { i64::MIN };
-            Merger::new(graph, target, kind, &members, readable).emit(&mut placed);
+            Merger::new(graph, target, kind, &members, kernarg_bytes).emit(&mut placed);
         }
         let others =
             graph[block].body.iter().copied().enumerate().filter(|entry| !is_member[entry.0]);
@@ -99,6 +97,7 @@ struct Merger<'a> {
     anchor: (u32, i64),
     /// The offset up to which reading is known to be safe.
     readable: i64,
+    is_kernarg: bool,
 }
 
 impl<'a> Merger<'a> {
@@ -107,13 +106,15 @@ impl<'a> Merger<'a> {
         target: &'a Target,
         kind: Kind,
         members: &'a [Member],
-        readable: i64,
+        kernarg_bytes: u32,
     ) -> Self {
+        let is_kernarg = kind.is_scalar && graph[kind.base].op == Op::Input(Input::KernargPointer);
+        let readable = if is_kernarg { kernarg_bytes.into() } else { i64::MIN };
         let of_base = (1 << graph[kind.base].facts.trailing_zeros().min(8), 0);
         let anchor = members.iter().map(|m| (m.access.align, m.offset)).fold(of_base, Ord::max);
         let readable =
             members.iter().map(|m| m.end() + i64::from(m.access.after)).fold(readable, Ord::max);
-        let mut merger = Merger { graph, target, kind, members, anchor, readable };
+        let mut merger = Merger { graph, target, kind, members, anchor, readable, is_kernarg };
         let fits_a_word = |m: &Member| merger.word_start(m.offset) + 4 >= m.end();
         merger.kind.is_scalar &= anchor.0 >= 4 && members.iter().all(fits_a_word);
         merger
@@ -129,8 +130,17 @@ impl<'a> Merger<'a> {
 
     /// The chunk of this size that starts with the first of `rest`, if it is possible and pays.
     fn chunk(&self, rest: &'a [Member], bytes: u32) -> Option<Chunk<'a>> {
-        let start =
+        let mut start =
             if self.kind.is_scalar { self.word_start(rest[0].offset) } else { rest[0].offset };
+        // A 64-bit scalar needs an even register, so the word before is read too, where it exists.
+        let is_pair =
+            |m: &Member| m.access.after >= 4 && m.access.before % 8 == 0 && m.offset % 8 == 0;
+        if self.is_kernarg
+            && start % 8 == 4
+            && rest.iter().take_while(|m| m.end() < start + i64::from(bytes)).any(is_pair)
+        {
+            start -= 4;
+        }
         let end = start + i64::from(bytes);
         let members = &rest[..rest.partition_point(|member| member.offset < end)];
         let last = members.iter().map(Member::end).max().filter(|&last| last <= end)?;

@@ -14,11 +14,13 @@ mod float;
 mod input;
 mod integer;
 mod intrinsic;
+mod masked;
 mod memory;
 mod operation;
 mod resource;
 mod transfer;
 mod value;
+mod variadic;
 mod wave;
 mod wide;
 
@@ -69,6 +71,8 @@ pub fn translate(
         globals: FxHashMap::default(),
         sources: Vec::new(),
         hidden_offset: 0,
+        is_one_wave: info.group_size.1 <= plan.target.wave_size,
+        variable_arguments: None,
         divergent_operands,
         killed: Vec::new(),
         assembly: Vec::new(),
@@ -98,6 +102,10 @@ struct Translator<'a> {
     sources: Vec<ir::BlockId>,
     /// Where a kernel's hidden arguments start.
     hidden_offset: u32,
+    /// No work-group has more than one wave, so there is nothing for a barrier to wait for.
+    is_one_wave: bool,
+    /// The flat pointer to the root's variable arguments.
+    variable_arguments: Option<Value>,
     /// The instructions whose scalar operands may differ between lanes.
     divergent_operands: &'a Places,
     /// Open blocks that the lanes which a shader kills go to.
@@ -206,16 +214,25 @@ impl<'a> Translator<'a> {
         Ok(widths.iter().enumerate().map(phi).collect())
     }
 
+    /// Whether a phi of this type holds halves two to a register, as packed arithmetic wants them.
+    fn is_in_pairs(&self, ty: ir::TypeId) -> bool {
+        let (scalar, len) = self.lanes(ty);
+        scalar.width() == 16 && len % 2 == 0
+    }
+
     fn fill_phi(&mut self, id: InstId, block: BlockId, incoming: &mut [usize]) -> Result<()> {
-        let (function, phis) = (self.frame.function, self.parts(ir::Value::Inst(id))?);
-        let inst = function.inst(id);
+        let (function, inst) = (self.frame.function, self.frame.function.inst(id));
+        let carried = |t: &mut Self, value| {
+            if t.is_in_pairs(inst.ty) { t.operand_words(value) } else { t.parts(value) }
+        };
+        let phis = carried(self, ir::Value::Inst(id))?;
         self.graph.stamp = phis.first().map_or(0, |&phi| self.graph[phi].stamp);
         for (i, source) in function.targets(inst).iter().enumerate() {
             incoming[source.index()] = i;
         }
         for i in 0..self.graph[block].predecessors.len() {
             let source = self.sources[self.graph[block].predecessors[i].index()];
-            let parts = self.parts(function.operands(inst)[incoming[source.index()]])?;
+            let parts = carried(self, function.operands(inst)[incoming[source.index()]])?;
             for (&phi, part) in phis.iter().zip(parts) {
                 self.graph[phi].args.push(part);
             }
@@ -226,6 +243,11 @@ impl<'a> Translator<'a> {
     fn instruction(&mut self, inst: &'a Inst) -> Result<Values> {
         let operands = self.frame.function.operands(inst);
         match inst.op {
+            ir::Op::Phi(_) if self.is_in_pairs(inst.ty) => {
+                let words = 0..self.lanes(inst.ty).1 / 2;
+                let phis: Values = words.map(|_| self.graph.new_phi(self.block, 32, &[])).collect();
+                Ok(self.result_in(phis, inst.ty))
+            }
             ir::Op::Phi(_) => {
                 let widths = self.widths(inst.ty)?;
                 Ok(widths.iter().map(|&bits| self.graph.new_phi(self.block, bits, &[])).collect())
@@ -243,7 +265,7 @@ impl<'a> Translator<'a> {
             ir::Op::Call(callee, site) => {
                 self.call(inst, callee, self.frame.function.call_site(site))
             }
-            ir::Op::VaArg => self.refuse("`va_arg` is not supported"),
+            ir::Op::VaArg => self.next_argument(operands[0], inst.ty),
             op if op.is_terminator() => self.terminator(inst).map(|()| Values::new()),
             op => self.operation(op, inst.ty, self.flags(inst), operands),
         }

@@ -74,6 +74,9 @@ impl<'a> Scanner<'a> {
             _ => None,
         });
         let mut usage = self.constants(constants.collect());
+        if function.call_sites.iter().any(|site| site.fixed_args.is_some()) {
+            usage.inputs.insert(Input::PrivateAperture);
+        }
         for inst in &function.insts {
             match inst.op {
                 Op::Call(Callee::Function(id), _) => match &self.module.function(id).intrinsic {

@@ -90,9 +90,7 @@ impl<'a> Translator<'a> {
         if stage.is_none() {
             self.check_convention(function.conv, Some(function))?;
         }
-        if function.variadic {
-            return self.refuse("functions with variable arguments are not supported");
-        }
+
         let most_scalars = if stage.is_some() { u32::MAX } else { MOST_SCALAR_WORDS };
         let (mut parameters, mut scalar_parameters) = (0, 0);
         let mut next_word = |t: &mut Self, inreg: bool| {
@@ -112,6 +110,10 @@ impl<'a> Translator<'a> {
             let words: Values = (0..count).map(|_| next_word(self, param.attrs.inreg)).collect();
             self.trust_extension(param, &words);
             arguments.push(self.unpack_words(param.ty, &words)?);
+        }
+        if function.variadic {
+            let words = [next_word(self, false), next_word(self, false)];
+            self.variable_arguments = Some(self.graph.join_words(&words));
         }
         let result = self.body(function, arguments)?;
         let mut words = Values::new();
@@ -221,8 +223,10 @@ impl<'a> Translator<'a> {
                 None
             }
         };
-        if site.fixed_args.is_some() {
-            return self.refuse("calls with variable arguments are not supported");
+        let mut variable = None;
+        if let Some(fixed) = site.fixed_args {
+            variable = Some(self.variable_arguments(site, operands, fixed as usize)?);
+            operands = &operands[..fixed as usize];
         }
         let attrs = |i: usize| {
             let (own, declared) =
@@ -259,6 +263,7 @@ impl<'a> Translator<'a> {
                 if is_scalar { scalars.push(word) } else { words.push(word) }
             }
         }
+        words.extend(variable.into_iter().flat_map(|pointer| self.all_words(pointer)));
         match (symbol, scalars.len() as u32) {
             (_, 0) => {}
             (Some(symbol), count) if self.scalar_arguments.contains(&(symbol, count)) => {}

@@ -29,6 +29,7 @@ const HINTS: &[&str] = &[
     "amdgcn.iglp.opt",
     "amdgcn.sched.",
     "codeview.annotation",
+    "va_end",
 ];
 
 impl Translator<'_> {
@@ -221,6 +222,11 @@ impl Translator<'_> {
                 let time = self.pinned(clock, 64, &[], true);
                 self.graph[time].uniform = true;
                 self.checked(name, inst, smallvec![time])
+            }
+            "va_start" if count == 1 && inst.ty == ir::TypeId::VOID => self.start_list(operands),
+            "va_copy" if count == 2 && inst.ty == ir::TypeId::VOID => self.start_list(operands),
+            "masked.load" | "masked.store" | "masked.gather" | "masked.scatter" => {
+                self.masked(name, inst, site)
             }
             "stacksave" => {
                 let mark = self.special(Special::StackSave, 32, &[], false);

@@ -67,6 +67,8 @@ impl Translator<'_> {
         let Some((scope, one_space)) = Scope::parse(name) else {
             return self.refuse(format!("unknown synchronisation scope `{name}`"));
         };
+        let scope =
+            if scope == Scope::Workgroup && self.is_one_wave { Scope::Wavefront } else { scope };
         Ok(match ordering {
             ir::Ordering::NotAtomic => UNORDERED,
             ir::Ordering::Unordered => {

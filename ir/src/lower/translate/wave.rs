@@ -4,7 +4,7 @@ use super::Translator;
 use crate::flat::{Flags, Pure, Terminator, Value};
 use crate::lower::graph::{Op, Values};
 use crate::lower::space::UNORDERED;
-use crate::{self as ir, FloatPredicate, Inst, IntPredicate, Result};
+use crate::{self as ir, BinaryOp, FloatPredicate, Inst, IntPredicate, Result};
 use egisel_gcn::abi::{Ordering, Scope, Sync};
 use egisel_gcn::mir::Special;
 use smallvec::smallvec;
@@ -88,21 +88,60 @@ impl Translator<'_> {
         if self.graph.constant(word).is_some() {
             return word;
         }
-        let larger_than = |t: &mut Self, most: Value| {
-            let is_larger = t.graph.binary(Pure::ULt, most, word);
-            t.ballot(is_larger)
-        };
-        let zero = self.graph.int(32, 0);
         let everyone = self.graph.int(1, 1);
         let candidates = self.ballot(everyone);
-        self.repeat(&[zero, candidates], |t, state| {
-            let lane =
-                t.graph.intrinsic("cttz", t.graph[state[1]].bits, Flags::ZERO_POISON, &[state[1]]);
-            let lane = t.graph.low(lane);
-            let most = t.broadcast("amdgcn.readlane", 32, &[word, lane]);
-            let larger = larger_than(t, most);
-            (smallvec![most, larger], t.graph.by(Pure::Ne, larger, 0))
-        })[0]
+        let mut most = word;
+        self.repeat(&[candidates], |t, candidates| {
+            let lane = t.lowest_lane(candidates[0]);
+            most = t.broadcast("amdgcn.readlane", 32, &[word, lane]);
+            let is_larger = t.graph.binary(Pure::ULt, most, word);
+            let larger = t.ballot(is_larger);
+            (smallvec![larger], t.graph.by(Pure::Ne, larger, 0))
+        });
+        most
+    }
+
+    /// Combines the active lanes' values, one lane an iteration.
+    fn reduce_lanes(
+        &mut self,
+        kind: &str,
+        bits: u32,
+        operand: ir::Value,
+    ) -> Result<Option<Values>> {
+        let (op, extreme, start) = match kind {
+            "add" | "sub" | "or" | "xor" => {
+                (BinaryOp::from_keyword(kind), "", self.integer(bits, 0))
+            }
+            "and" => (Some(BinaryOp::And), "", self.integer(bits, -1)),
+            "umin" | "umax" => (None, kind, self.limit(bits, false, kind == "umax")),
+            "min" => (None, "smin", self.limit(bits, true, false)),
+            "max" => (None, "smax", self.limit(bits, true, true)),
+            _ => return Ok(None),
+        };
+        let (words, everyone) = (self.operand_words(operand)?, self.graph.int(1, 1));
+        let active = self.ballot(everyone);
+        let state = self.repeat(&[start[0], active], |t, state| {
+            let lane = t.lowest_lane(state[1]);
+            let own: Values = words
+                .iter()
+                .map(|&word| t.broadcast("amdgcn.readlane", 32, &[word, lane]))
+                .collect();
+            let own = [t.graph.join_words(&own)];
+            let total = match op {
+                Some(op) => t.apply(op, bits, &state[..1], &own),
+                None => t.extreme(extreme, bits, &state[..1], &own),
+            };
+            let below = t.graph.by(Pure::Add, state[1], u64::MAX);
+            let left = t.graph.binary(Pure::And, state[1], below);
+            (smallvec![total[0], left], t.graph.by(Pure::Ne, left, 0))
+        });
+        Ok(Some(smallvec![state[0]]))
+    }
+
+    fn lowest_lane(&mut self, lanes: Value) -> Value {
+        let lane =
+            self.graph.intrinsic("cttz", self.graph[lanes].bits, Flags::ZERO_POISON, &[lanes]);
+        self.graph.low(lane)
     }
 
     /// Applies an operation to each word of some operands of the call's own type.
@@ -224,6 +263,11 @@ impl Translator<'_> {
                 let shifted = self.graph.binary(Pure::LShr, lanes, lane);
                 self.resize(&[shifted], self.graph[lanes].bits.into(), 1, false)
             }
+            (_, &[x, _], Some(bits @ (32 | 64)))
+                if name.starts_with("wave.reduce.") && own(self, x) =>
+            {
+                return self.reduce_lanes(&name["wave.reduce.".len()..], bits, x);
+            }
             ("ps.live" | "live.mask", [], Some(1)) => {
                 smallvec![self.special(Special::LiveMask, 1, &[], false)]
             }
@@ -262,7 +306,7 @@ impl Translator<'_> {
                     self.block = then;
                 }
             }
-            ("wave.barrier", []) => {
+            ("wave.barrier" | "s.barrier", []) if name == "wave.barrier" || self.is_one_wave => {
                 let sync = Sync {
                     ordering: Ordering::AcquireRelease,
                     scope: Scope::Wavefront,
