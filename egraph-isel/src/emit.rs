@@ -13,7 +13,7 @@ use crate::demand::{Demand, Need};
 use crate::extract::Extraction;
 use crate::graph::Position;
 use crate::import::Skeleton;
-use crate::place::{Placed, hoist, is_remade};
+use crate::place::{Making, Placed, Placement, hoist};
 
 pub(crate) fn is_vector(input: Input) -> bool {
     matches!(input, Input::WorkItemId(_) | Input::Parameter(_))
@@ -27,6 +27,7 @@ struct Plan<'a> {
     skeleton: &'a Skeleton,
     cover: &'a Cover,
     extraction: &'a Extraction,
+    placement: &'a Placement,
 }
 
 type Computation = (BlockId, Opcode, SmallVec<[Operand; 4]>, Modifiers);
@@ -55,8 +56,8 @@ pub(crate) fn emit<'a>(
     selection: &'a Selection,
     mut sources: Option<&'a mut Vec<Vec<Option<u32>>>>,
 ) -> mir::Function {
-    let Selection { skeleton, cover, demands, extraction, placed } = selection;
-    let plan = Plan { function, target, skeleton, cover, extraction };
+    let Selection { skeleton, cover, demands, extraction, placement } = selection;
+    let plan = Plan { function, target, skeleton, cover, extraction, placement };
     let block = |block: &flat::Block| mir::Block {
         predecessors: block.predecessors.iter().map(|from| mir::BlockId(from.0)).collect(),
         loop_header: block.loop_header.map(|header| mir::BlockId(header.0)),
@@ -88,7 +89,7 @@ pub(crate) fn emit<'a>(
     };
     // For each block, the phi operands that it supplies: the phi's block and index, and the slot.
     let mut supplies: Vec<Vec<(usize, usize, Slot)>> = vec![Vec::new(); function.blocks.len()];
-    let mut rest = &placed[..];
+    let mut rest = &placement.placed[..];
     let mut terminators = Vec::new();
     for index in 0..function.blocks.len() {
         let here = BlockId(index as u32);
@@ -306,7 +307,7 @@ impl<'a> Emitter<'a> {
         let Plan { cover, extraction, .. } = self.plan;
         let mut stack: SmallVec<[(Slot, bool); 16]> = smallvec![(slot, false)];
         while let Some((slot, ready)) = stack.pop() {
-            let remade = is_remade(cover, extraction, slot);
+            let remade = self.plan.placement.making[slot.index()] != Making::Once;
             if ready {
                 self.values[slot.index()] = Some((self.run(slot), self.block));
             } else if remade || self.values[slot.index()].is_none() {
@@ -318,8 +319,9 @@ impl<'a> Emitter<'a> {
 
     /// A slot's register, for an instruction that is about to be appended.
     fn read(&mut self, slot: Slot) -> Operand {
-        let Plan { function, skeleton, cover, extraction, .. } = self.plan;
-        if !is_remade(cover, extraction, slot) {
+        let Plan { function, skeleton, cover, placement, .. } = self.plan;
+        let making = placement.making[slot.index()];
+        if making == Making::Once {
             if self.values[slot.index()].is_none() {
                 self.compute(slot);
             }
@@ -333,13 +335,22 @@ impl<'a> Emitter<'a> {
         }
         let anchor = skeleton.blocks[cover.item(slot).anchor as usize];
         let home = hoist(function, self.block, anchor);
-        if let Some((value, _)) = self.values[slot.index()].filter(|&(_, block)| block == home) {
+        let serves = |&(_, block): &(Operand, BlockId)| {
+            block == home
+                || making == Making::EachPath && placement.dominators.common(block, home) == block
+        };
+        if let Some((value, _)) = self.values[slot.index()].filter(serves) {
             return value;
         }
         self.compute(slot);
-        let here = std::mem::replace(&mut self.block, home);
-        let value = self.run(slot);
-        self.block = here;
+        let value = if home == self.block {
+            self.run(slot)
+        } else {
+            let here = (std::mem::replace(&mut self.block, home), self.scc.take());
+            let value = self.run(slot);
+            (self.block, self.scc) = here;
+            value
+        };
         self.values[slot.index()] = Some((value, home));
         value
     }
@@ -353,7 +364,11 @@ impl<'a> Emitter<'a> {
             return Operand::Const { bits, words: cover.words(item.bits) };
         }
         let copied = cover.tiles[extraction.choice(slot) as usize].origin == Origin::Copy;
-        self.read(if copied && is_remade(cover, extraction, slot) { slot.twin() } else { slot })
+        self.read(if copied && slot.bank() == Bank::Lanes && item.bits != 1 {
+            slot.twin()
+        } else {
+            slot
+        })
     }
 
     /// An instruction can name only a register, and a scalar tuple only at a multiple of its size.

@@ -26,7 +26,7 @@ use crate::cover::Cover;
 use crate::demand::Demand;
 use crate::extract::Extraction;
 use crate::import::Skeleton;
-use crate::place::Placed;
+use crate::place::Placement;
 use crate::saturate::{Budget, Graph};
 use crate::tiling::Tiler;
 
@@ -56,7 +56,7 @@ struct Selection {
     cover: Cover,
     demands: Vec<Demand>,
     extraction: Extraction,
-    placed: Vec<Placed>,
+    placement: Placement,
 }
 
 fn choose(
@@ -71,8 +71,8 @@ fn choose(
     let demands = demand::cover_demands(function, &skeleton, &mut tiler)?;
     let cover = tiler.cover;
     let extraction = extract::extract(&cover, &demands, options.by_level([0, 1, 2, 3]));
-    let placed = place::place(function, &skeleton, &cover, &demands, &extraction);
-    Ok(Selection { skeleton, cover, demands, extraction, placed })
+    let placement = place::place(function, &skeleton, &cover, &demands, &extraction);
+    Ok(Selection { skeleton, cover, demands, extraction, placement })
 }
 
 impl Options {

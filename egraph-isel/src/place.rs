@@ -3,7 +3,8 @@
 
 use egisel_ir::flat::{BlockId, Function};
 
-use crate::cover::{Bank, Cover, Origin, Slot};
+use crate::cost;
+use crate::cover::{Bank, Cover, Origin, Piece, Slot};
 use crate::demand::Demand;
 use crate::extract::{Extraction, is_immediate};
 use crate::graph::Position;
@@ -11,7 +12,7 @@ use crate::import::Skeleton;
 
 /// The dominator tree, with a far ancestor for each block so that a walk up it takes
 /// logarithmic time.
-struct Dominators {
+pub(crate) struct Dominators {
     /// By block: its parent, its far ancestor and its depth.
     links: Vec<(BlockId, BlockId, u32)>,
 }
@@ -30,7 +31,7 @@ impl Dominators {
     }
 
     /// A block comes after its dominators, so the later of two is never the answer.
-    fn common(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
+    pub fn common(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
         while a != b {
             if a < b {
                 std::mem::swap(&mut a, &mut b);
@@ -56,67 +57,132 @@ pub(crate) fn hoist(function: &Function, mut block: BlockId, anchor: BlockId) ->
     block
 }
 
-/// A value that is cheap to make again is made near each use, not held across the function.
-pub(crate) fn is_remade(cover: &Cover, extraction: &Extraction, slot: Slot) -> bool {
-    let tile = extraction.choice(slot);
-    cover.is_scc(slot)
-        || match cover.tiles[tile as usize].origin {
-            Origin::Constant => true,
-            Origin::Copy => slot.bank() == Bank::Lanes && cover.item(slot).bits != 1,
-            _ => matches!(cover.code(tile), [crate::cover::Piece::Undef { .. }]),
-        }
-}
+/// A block that would compute more values than this, only because some of the paths from it share
+/// them, leaves each to the paths that use it. The arms of a large switch are the usual case.
+const MOST_SPECULATED: u32 = 24;
+/// The longest chain of such values.
+const DEEPEST_REMAKE: u8 = 3;
 
 /// A value that is computed once, with its block and the position at which the source computed it
 /// there. One that the source computed elsewhere comes last, so it is emitted when first read.
 pub(crate) type Placed = (BlockId, Position, Slot);
 
-/// Places every such value, in order of block and position.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Making {
+    Once,
+    /// Made again in each block that reads it, not held across the function: a constant, or a copy
+    /// of a scalar. SCC is made again for each instruction.
+    EachBlock,
+    /// Made again wherever no earlier one dominates.
+    EachPath,
+}
+
+pub(crate) struct Placement {
+    /// In order of block and position.
+    pub placed: Vec<Placed>,
+    /// By slot.
+    pub making: Vec<Making>,
+    pub dominators: Dominators,
+}
+
+/// What is known of a slot's readers.
+#[derive(Clone, Copy)]
+struct Readers {
+    /// The latest block that dominates them all.
+    block: BlockId,
+    /// Whether one is in that very block.
+    within: bool,
+    /// The longest chain of readers that are made on each path.
+    remakes: u8,
+}
+
 pub(crate) fn place(
     function: &Function,
     skeleton: &Skeleton,
     cover: &Cover,
     demands: &[Demand],
     extraction: &Extraction,
-) -> Vec<Placed> {
+) -> Placement {
     let dominators = Dominators::new(function);
-    let mut latest: Vec<Option<BlockId>> = vec![None; cover.items.len() * 2];
-    let read = |latest: &mut [Option<BlockId>], slot: Slot, block: BlockId| {
-        let known = &mut latest[slot.index()];
-        *known = Some(known.map_or(block, |other| dominators.common(other, block)));
-    };
-    for (demand, &slot) in demands.iter().zip(&extraction.roots) {
-        if !is_immediate(cover, demand) {
-            read(&mut latest, slot, demand.block);
-        }
+    let making = vec![Making::Once; cover.items.len() * 2];
+    let mut placement = Placement { placed: Vec::new(), making, dominators };
+    let mut crowded = vec![false; function.blocks.len()];
+    let speculated = placement.walk(function, skeleton, cover, demands, extraction, &crowded);
+    crowded.iter_mut().zip(speculated).for_each(|(crowded, n)| *crowded = n > MOST_SPECULATED);
+    if crowded.contains(&true) {
+        placement.walk(function, skeleton, cover, demands, extraction, &crowded);
     }
-    let mut placed = Vec::new();
-    for &index in cover.order.iter().rev() {
-        let item = &cover.items[index as usize];
-        let mut slots = [Bank::Lanes, Bank::Wave].map(|bank| Slot::new(index, bank));
+    placement.placed.reverse();
+    placement.placed.sort_by_key(|&(block, position, _)| (block, position));
+    placement
+}
+
+impl Placement {
+    fn read(&self, known: &mut Option<Readers>, new: Readers) {
+        *known = Some(known.map_or(new, |old| {
+            let block = self.dominators.common(old.block, new.block);
+            let within = [old, new].iter().any(|readers| readers.within && readers.block == block);
+            Readers { block, within, remakes: old.remakes.max(new.remakes) }
+        }));
+    }
+
+    /// Places users before what they read. Gives, by block, how many values it speculates.
+    fn walk(
+        &mut self,
+        function: &Function,
+        skeleton: &Skeleton,
+        cover: &Cover,
+        demands: &[Demand],
+        extraction: &Extraction,
+        crowded: &[bool],
+    ) -> Vec<u32> {
+        let at = |block| Readers { block, within: true, remakes: 0 };
         let origin = |slot| cover.tiles[extraction.choice(slot) as usize].origin;
-        if extraction.is_needed(slots[1]) && origin(slots[1]) == Origin::Copy {
-            slots.reverse();
-        }
-        for slot in slots {
-            let Some(last) = latest[slot.index()] else { continue };
-            let anchor = skeleton.blocks[item.anchor as usize];
-            let pinned = item.leaf.is_some() && origin(slot) != Origin::Copy;
-            let block = if pinned { anchor } else { hoist(function, last, anchor) };
-            if !pinned && !is_remade(cover, extraction, slot) {
-                let here =
-                    skeleton.blocks[item.born as usize] == block && origin(slot) != Origin::Copy;
-                placed.push((
-                    block,
-                    if here { item.born.max(item.anchor) } else { Position::MAX },
-                    slot,
-                ));
+        let mut speculated = vec![0; function.blocks.len()];
+        let mut readers: Vec<Option<Readers>> = vec![None; self.making.len()];
+        for (demand, &slot) in demands.iter().zip(&extraction.roots) {
+            if !is_immediate(cover, demand) {
+                self.read(&mut readers[slot.index()], at(demand.block));
             }
-            let block = if cover.is_scc(slot) { last } else { block };
-            cover.leaves(extraction.choice(slot)).for_each(|leaf| read(&mut latest, leaf, block));
         }
+        self.placed.clear();
+        for &index in cover.order.iter().rev() {
+            let item = &cover.items[index as usize];
+            let anchor = skeleton.blocks[item.anchor as usize];
+            let mut slots = [Bank::Lanes, Bank::Wave].map(|bank| Slot::new(index, bank));
+            if extraction.is_needed(slots[1]) && origin(slots[1]) == Origin::Copy {
+                slots.reverse();
+            }
+            for slot in slots {
+                let Some(own) = readers[slot.index()] else { continue };
+                let tile = extraction.choice(slot);
+                let block = hoist(function, own.block, anchor);
+                let is_copy = origin(slot) == Origin::Copy;
+                let is_cheap = origin(slot) == Origin::Constant
+                    || is_copy && slot.bank() == Bank::Lanes && item.bits != 1
+                    || matches!(cover.code(tile), [Piece::Undef { .. }]);
+                let speculative = !own.within
+                    && block == own.block
+                    && cover.tiles[tile as usize].cost < 2.0 * cost::MOVE;
+                let (making, operands) = if item.leaf.is_some() && !is_copy {
+                    (Making::Once, at(anchor))
+                } else if cover.is_scc(slot) {
+                    (Making::EachBlock, own)
+                } else if is_cheap {
+                    (Making::EachBlock, at(block))
+                } else if speculative && crowded[block.index()] && own.remakes < DEEPEST_REMAKE {
+                    (Making::EachPath, Readers { remakes: own.remakes + 1, ..own })
+                } else {
+                    speculated[block.index()] += u32::from(speculative);
+                    let here = skeleton.blocks[item.born as usize] == block && !is_copy;
+                    let position = if here { item.born.max(item.anchor) } else { Position::MAX };
+                    self.placed.push((block, position, slot));
+                    (Making::Once, at(block))
+                };
+                self.making[slot.index()] = making;
+                cover.leaves(tile).for_each(|leaf| self.read(&mut readers[leaf.index()], operands));
+            }
+        }
+        speculated
     }
-    placed.reverse();
-    placed.sort_by_key(|&(block, position, _)| (block, position));
-    placed
 }
