@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod discover;
 mod failure;
 mod files;
 mod flags;
@@ -29,6 +30,7 @@ enum Command {
     Verify(verify::Args),
     Check(check::Args),
     Fuzz(fuzz::Args),
+    Discover(discover::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -39,5 +41,6 @@ pub fn main() -> ExitCode {
         Command::Verify(args) => verify::run(args),
         Command::Check(args) => check::run(args),
         Command::Fuzz(args) => fuzz::run(args),
+        Command::Discover(args) => discover::run(args),
     })
 }

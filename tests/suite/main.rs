@@ -1,15 +1,19 @@
 //! Tests of the whole compiler, in one program so that they link once. LLVM 22's tools are the
 //! oracle for encodings and file formats: `apt-get install llvm-22 clang-22 lld-22`.
 
+mod addressing;
 mod branches;
 mod calls;
 mod command_line;
 mod determinism;
 mod fences;
+mod flat_offsets;
+mod images;
 mod listings;
 mod masks;
 mod metadata;
 mod occupancy;
+mod pixels;
 mod relocations;
 mod results;
 mod rules;
