@@ -101,8 +101,7 @@ fn a_proof_covers_what_tests_cannot() {
         "(refine right (slt.32 ?x (add :nsw ?x 1)) true)
          (select split (load-local.64 ?p) (join (ds_read_b32 ?p) (ds_read_b32 ?p :offset 4)))
          (equal rare (eq.32 (mul (xor ?x (lshr ?x 15)) 0x2c1b_3c6d) 0x7a3f_11c7) false)
-         (equal hard (umulhi.64 ?a (add ?b (sub ?c (urem (mul (udiv ?c ?a) ?a) 0x7fff_ffff_ffff))))
-           (umulhi ?a (add ?b (sub ?c (urem (sub ?c (urem ?c ?a)) 0x7fff_ffff_ffff)))))",
+         (equal hard (urem.64 (mul (zext.32.64 ?a) (zext.32.64 ?b)) (zext.32.64 ?b)) 0)",
     );
     assert_eq!(statuses(&folder.run("egisel verify my.rules --json")), ["tested"; 4]);
     let verify = |rule, timeout| {
