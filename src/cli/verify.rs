@@ -167,13 +167,22 @@ fn verdict_json(verdict: &Verdict) -> serde_json::Value {
            "instances": instances, "cases": cases})
 }
 
-/// How many mutants the tests caught, the solver caught, nothing caught, and were still right.
-fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; 4] {
-    let mut counts = [0; 4];
+/// Each column of the table of mutants, with its key in JSON.
+const COLUMNS: [(&str, &str); 5] = [
+    ("by tests", "caught_by_tests"),
+    ("by proof", "caught_by_proof"),
+    ("missed", "missed"),
+    ("still right", "still_right"),
+    ("opaque", "missed_as_opaque"),
+];
+
+fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; COLUMNS.len()] {
+    let mut counts = [0; COLUMNS.len()];
     for mutant in mutants {
         counts[match mutant.fate {
             Fate::CaughtByTests => 0,
             Fate::CaughtByProof => 1,
+            Fate::Missed(Unproved::Opaque) => 4,
             Fate::Missed(_) => 2,
             Fate::StillRight => 3,
         }] += 1;
@@ -182,34 +191,45 @@ fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; 4] {
 }
 
 fn print_mutants(mutants: &[Mutant], as_json: bool) -> Result<(), Failure> {
-    let [tests, proof, missed, right] = tally(mutants.iter());
-    let share = |caught: usize| 100.0 * caught as f64 / (tests + proof + missed).max(1) as f64;
     let escaped = mutants.iter().filter_map(|mutant| match mutant.fate {
         Fate::CaughtByProof => Some((mutant, "only the solver caught it")),
-        Fate::Missed(why) => Some((mutant, why.reason())),
+        Fate::Missed(why) if as_json || why != Unproved::Opaque => Some((mutant, why.reason())),
         _ => None,
     });
     if as_json {
         let escaped =
             escaped.map(|(it, why)| json!({"rule": it.rule, "text": it.text, "reason": why}));
-        let report = json!({"caught_by_tests": tests, "caught_by_proof": proof, "missed": missed,
-                            "still_right": right, "escaped": escaped.collect::<Vec<_>>()});
+        let mut report = json!({"escaped": escaped.collect::<Vec<_>>()});
+        for ((_, key), count) in COLUMNS.iter().zip(tally(mutants.iter())) {
+            report[key] = count.into();
+        }
         return files::print(report.to_string() + "\n");
     }
     let mut text = String::new();
     for (mutant, why) in escaped {
         let _ = writeln!(text, "{}\n  ; {why}", mutant.text);
     }
-    let _ = writeln!(text, "mutation    by tests  by proof    missed  still right");
+    let _ =
+        writeln!(text, "mutation  {}", COLUMNS.map(|(title, _)| format!("{title:>13}")).concat());
     for mutation in Mutation::ALL {
-        let [tests, proof, missed, right] =
-            tally(mutants.iter().filter(|it| it.mutation == mutation));
-        let _ = writeln!(text, "{:10}{tests:10}{proof:10}{missed:10}{right:13}", mutation.name());
+        let counts = tally(mutants.iter().filter(|it| it.mutation == mutation));
+        let _ = writeln!(
+            text,
+            "{:10}{}",
+            mutation.name(),
+            counts.map(|it| format!("{it:13}")).concat()
+        );
     }
-    let (alone, together) = (share(tests), share(tests + proof));
-    let _ = writeln!(
-        text,
-        "tests caught {alone:.1}% of the mutants not proved right, and with proof {together:.1}%"
-    );
+    for (title, with_opaque) in [("all rules", true), ("rules with meanings", false)] {
+        let [tests, proof, missed, _, opaque] =
+            tally(mutants.iter().filter(|it| with_opaque || !it.opaque));
+        let wrong = tests + proof + missed + opaque;
+        let [alone, together] =
+            [tests, tests + proof].map(|it| 100.0 * it as f64 / wrong.max(1) as f64);
+        let _ = writeln!(
+            text,
+            "{title}: of {wrong} not proved right, tests caught {alone:.1}%, and with proof {together:.1}%"
+        );
+    }
     files::print(text)
 }

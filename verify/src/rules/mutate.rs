@@ -5,7 +5,7 @@ use egisel_rule_lang::sexp::{Kind, Sexp};
 use egisel_rule_lang::{Compiler, Flags, RuleId, RuleSet};
 use rayon::prelude::*;
 
-use super::claim::{self, Caveat};
+use super::claim::{self, Caveat, Claim, fingerprint};
 use super::generate::Random;
 use super::{Prover, Settings, SolverError, Status, Unproved, verdict};
 
@@ -45,6 +45,8 @@ pub struct Mutant {
     pub text: String,
     pub mutation: Mutation,
     pub fate: Fate,
+    /// Whether the rule's operator has no meaning to compare it with.
+    pub opaque: bool,
 }
 
 /// Each pair may stand for the other within a name.
@@ -124,12 +126,20 @@ fn try_mutants(
 ) -> Result<Vec<Mutant>, SolverError> {
     let settings = Settings { progress: &|| {}, ..*settings };
     let compile = |form: &Sexp| compiler.compile(std::slice::from_ref(form)).ok();
-    let original = compile(form).and_then(|set| meaning(&set));
+    let original = compile(form).and_then(|set| all_claims(&set)).unwrap_or_default();
+    let opaque = original.iter().any(|claim| claim.caveat == Some(Caveat::Opaque));
+    // Every rule that is right by its very form has one fingerprint, so the solver judges those.
+    let trivial =
+        original.iter().all(|claim| claim.program.only(&[claim.broken()]).nodes.len() == 1);
+    let is_respelling = |set: &RuleSet| {
+        let same = |claims: Vec<Claim>| {
+            claims.iter().map(fingerprint).eq(original.iter().map(fingerprint))
+        };
+        !opaque && !trivial && all_claims(set).is_some_and(same)
+    };
     let mut mutants = Vec::new();
     for (mutation, changed) in rule_variants(form) {
-        let Some(set) =
-            compile(&changed).filter(|set| original.is_none() || meaning(set) != original)
-        else {
+        let Some(set) = compile(&changed).filter(|set| !is_respelling(set)) else {
             continue;
         };
         let ids: Vec<_> = set.rules().collect();
@@ -141,19 +151,19 @@ fn try_mutants(
                 Status::Tested(why) => Fate::Missed(why),
             },
         };
-        mutants.push(Mutant { rule: name.to_owned(), text: changed.to_string(), mutation, fate });
+        mutants.push(Mutant {
+            rule: name.to_owned(),
+            text: changed.to_string(),
+            mutation,
+            fate,
+            opaque,
+        });
     }
     Ok(mutants)
 }
 
-/// Equal for rules that differ only in spelling, such as the order of a sum. An opaque rule has none.
-fn meaning(set: &RuleSet) -> Option<Vec<u64>> {
-    let claims =
-        set.rules().map(|id| claim::claims(set, id).ok()).collect::<Option<Vec<_>>>()?.concat();
-    let known = claims.iter().all(|claim| claim.caveat != Some(Caveat::Opaque));
-    // Every rule that is right by its very form has one fingerprint, so the solver judges those.
-    let trivial = |claim: &claim::Claim| claim.program.only(&[claim.broken()]).nodes.len() == 1;
-    (known && !claims.iter().all(trivial)).then(|| claims.iter().map(claim::fingerprint).collect())
+fn all_claims(set: &RuleSet) -> Option<Vec<Claim>> {
+    Some(set.rules().map(|id| claim::claims(set, id).ok()).collect::<Option<Vec<_>>>()?.concat())
 }
 
 fn with_items(form: &Sexp, items: &[Sexp], change: impl FnOnce(&mut Vec<Sexp>)) -> Sexp {
