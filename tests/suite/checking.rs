@@ -1,0 +1,88 @@
+//! `egisel check` and `egisel fuzz` find wrong code, and do not accuse right code.
+
+use egisel_ir::{BinaryOp, Module, Op};
+use egisel_verify::fuzz::{Case, Outcome, Symptom};
+
+use crate::support::{Folder, compile};
+
+/// Stores only if a hash of its input equals a key, which chance alone would never bring about.
+const GUARDED: &str = "
+define amdgpu_kernel void @guarded(ptr addrspace(1) %out, ptr addrspace(1) %in, ptr addrspace(1) %key) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %from = getelementptr i32, ptr addrspace(1) %in, i32 %id
+  %x = load i32, ptr addrspace(1) %from
+  %mixed = mul i32 %x, -1640531535
+  %hash = xor i32 %mixed, 305419897
+  %wanted = load i32, ptr addrspace(1) %key
+  %found = icmp eq i32 %hash, %wanted
+  br i1 %found, label %hit, label %end
+hit:
+  %to = getelementptr float, ptr addrspace(1) %out, i32 %id
+  %old = load float, ptr addrspace(1) %to
+  %new = fdiv float %old, 3.0, !fpmath !{float 2.5}
+  store float %new, ptr addrspace(1) %to
+  br label %end
+end:
+  ret void
+}";
+
+fn status(folder: &Folder, arguments: &[&str]) -> (Option<i32>, String) {
+    let output =
+        folder.output("egisel", &[&["check", "--json", "--mcpu=gfx900"], arguments].concat());
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    (output.status.code(), report["kernels"][0]["status"].as_str().unwrap().to_owned())
+}
+
+#[test]
+fn check_finds_wrong_code_behind_a_key_and_run_replays_it() {
+    let folder = Folder::new();
+    let wrong = compile(&GUARDED.replace("3.0,", "0x4008000800000000,")).code_object().unwrap();
+    folder.write("k.ll", GUARDED).write("wrong.hsaco", wrong);
+    assert_eq!(status(&folder, &["k.ll"]), (Some(0), "agree".into()));
+    assert_eq!(status(&folder, &["k.ll", "--object", "wrong.hsaco"]), (Some(1), "differ".into()));
+    let replay = |program| {
+        folder
+            .output("egisel", &["run", "--mcpu=gfx900", program, "differences.json"])
+            .status
+            .code()
+    };
+    assert_eq!((replay("wrong.hsaco"), replay("k.ll")), (Some(1), Some(0)));
+}
+
+#[test]
+fn a_kernel_that_stores_nothing_definite_is_inconclusive() {
+    let folder = Folder::new();
+    folder.write("k.ll", "define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 poison, ptr addrspace(1) %p\nret void }");
+    assert_eq!(status(&folder, &["k.ll"]), (Some(0), "inconclusive".into()));
+}
+
+#[test]
+fn a_sample_of_generated_programs_agrees() {
+    let output = Folder::new().output("egisel", &["fuzz", "--seed=0", "--count=100", "--keep=0"]);
+    let summary = String::from_utf8(output.stdout).unwrap();
+    let agreed: u32 = summary.split(' ').next().unwrap().parse().unwrap_or(0);
+    assert!(output.status.success() && agreed >= 90, "{summary}");
+}
+
+#[test]
+fn a_planted_fault_is_found_and_shrunk() {
+    let confusing_shifts = |module: &Module| {
+        let mut module = module.clone();
+        for inst in module.functions.iter_mut().flat_map(|function| &mut function.insts) {
+            if inst.op == Op::Binary(BinaryOp::AShr) {
+                inst.op = Op::Binary(BinaryOp::LShr);
+            }
+        }
+        let program = egisel::compile_module(&module, &egisel::Options::new("gfx900"));
+        program.and_then(|program| program.code_object()).map_err(|error| error.to_string())
+    };
+    let mut cases = (0..300).map(Case::generate).filter(|case| case.source().lines().count() < 200);
+    let found = cases.find_map(|case| match case.test(&confusing_shifts) {
+        Outcome::Failed(finding) if finding.symptom == Symptom::WrongResult => {
+            Some(case.shrink(*finding, &confusing_shifts))
+        }
+        _ => None,
+    });
+    let source = found.expect("the fault is found").source;
+    assert!(source.contains(" ashr ") && source.lines().count() < 40, "{source}");
+}
