@@ -286,6 +286,9 @@ pub struct Notes {
     pub range: Option<IntRange>,
     /// `!noalias.addrspace`: bit N is set if the pointer is not into address space N.
     pub excluded_spaces: u32,
+    /// The family of types that `!tbaa` says is accessed, or 0 for any. Accesses of two different
+    /// families never overlap.
+    pub tbaa: u32,
     /// `!mmra`: pairs of prefix and suffix, such as `amdgpu-synchronize-as` and `local`.
     pub mmra: Vec<(String, String)>,
 }

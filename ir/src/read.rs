@@ -19,6 +19,7 @@ mod link;
 mod nodes;
 mod parser;
 mod structure;
+mod tbaa;
 mod types;
 mod typing;
 

@@ -220,3 +220,24 @@ fn damaged_text_gives_an_error_inside_it_or_a_module() {
     }
     assert!(refused > 2000);
 }
+
+#[test]
+fn type_based_alias_tags_become_families() {
+    let loads: String = (5..10).map(|tag| format!("load i8, ptr null, !tbaa !{tag}\n")).collect();
+    let module = module(&format!(
+        r#"define void @f() {{ {loads} ret void }}
+        !0 = !{{!"Simple C/C++ TBAA"}}
+        !1 = !{{!"omnipotent char", !0, i64 0}}
+        !2 = !{{!"any pointer", !1, i64 0}}
+        !3 = !{{!"p1 int", !2, i64 0}}
+        !4 = !{{!"pair", !2, i64 0, !3, i64 8}}
+        !5 = !{{!1, !1, i64 0}}
+        !6 = !{{!2, !2, i64 0}}
+        !7 = !{{!4, !3, i64 8}}
+        !8 = !{{!4, !4, i64 0}}
+        !9 = !{{!10, !10, i64 0}}
+        !10 = !{{!"int", !1, i64 0}}"#
+    ));
+    let families = module.functions[0].insts[..5].iter().map(|inst| module.notes(inst).tbaa);
+    assert_eq!(families.collect::<Vec<_>>(), [0, 1, 1, 0, 2]);
+}

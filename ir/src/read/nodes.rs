@@ -27,6 +27,7 @@ pub struct WrittenNotes {
     pub call_range: Option<IntRange>,
     pub excluded_spaces: Option<Node>,
     pub mmra: Option<Node>,
+    pub tbaa: Option<Node>,
 }
 
 #[derive(Default)]
@@ -39,6 +40,7 @@ pub struct Nodes {
     of_functions: Vec<(FuncId, String, Node)>,
     arguments: Vec<(ConstId, Node)>,
     notes: FxHashMap<WrittenNotes, NotesId>,
+    pub families: super::tbaa::Families,
     pub locations: FxHashMap<Node, LocationId>,
     /// How many more bytes of text may be revisited. Shared nodes could otherwise take
     /// exponential time to copy out as trees.
@@ -148,6 +150,7 @@ impl Parser<'_> {
                     notes.range = Some(node);
                 }
                 "noalias.addrspace" => notes.excluded_spaces = Some(node),
+                "tbaa" => notes.tbaa = Some(node),
                 "mmra" => notes.mmra = Some(node),
                 "invariant.load" => inst.flags |= Flags::INVARIANT,
                 "nontemporal" => inst.flags |= Flags::NONTEMPORAL,
@@ -240,7 +243,14 @@ impl Parser<'_> {
             _ => None,
         };
         let mmra = tags.items().iter().chain([&tags]).filter_map(tag).collect();
-        Ok(Notes { fpmath, range, excluded_spaces: excluded.map(|space| 1 << space).sum(), mmra })
+        let tbaa = written.tbaa.map_or(Ok(0), |tag| self.type_family(tag))?;
+        Ok(Notes {
+            tbaa,
+            fpmath,
+            range,
+            excluded_spaces: excluded.map(|space| 1 << space).sum(),
+            mmra,
+        })
     }
 
     pub fn resolve_metadata(&mut self) -> Result<()> {
