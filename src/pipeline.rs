@@ -98,9 +98,8 @@ fn compile_function(
     drop(flat);
     observe(Stage::Select, &mir);
 
-    if options.level > 0 {
-        times.measure(Stage::Schedule, || egisel_emitter::schedule(&mut mir, target));
-    }
+    let schedule = || (options.level > 0).then(|| egisel_emitter::schedule(&mut mir, target))?;
+    let retreat = times.measure(Stage::Schedule, schedule).filter(|_| options.level > 1);
     observe(Stage::Schedule, &mir);
 
     let allocation = egisel_emitter::Options { check: options.check_passes };

@@ -42,6 +42,8 @@ pub struct Scheduler<'a> {
     graph: &'a Graph,
     tracker: Tracker<'a>,
     limit: Pressure,
+    /// The most vector words that have been live so far.
+    pub vector_peak: i32,
     /// Cycles since the function's start, if each block ran once and in order.
     now: u32,
     /// By node, when its results arrive.
@@ -70,6 +72,7 @@ impl<'a> Scheduler<'a> {
             graph,
             tracker,
             limit,
+            vector_peak: 0,
             now: 0,
             arrivals: vec![0; graph.nodes.len()],
             definers,
@@ -108,6 +111,8 @@ impl<'a> Scheduler<'a> {
             if place > head {
                 self.update_gaps(reference, head, place);
             }
+            let gap = if place > head { head } else { head + 1 };
+            self.vector_peak = self.vector_peak.max(self.gaps[VECTOR][gap]);
             order.push(node);
             while reference.get(head).is_some_and(|&node| self.tracker.is_placed(node)) {
                 head += 1;

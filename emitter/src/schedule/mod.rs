@@ -9,65 +9,119 @@ mod list;
 mod memory;
 mod pressure;
 
-use egisel_gcn::Target;
 use egisel_gcn::abi::FunctionInfo;
 use egisel_gcn::mir::{Function, Instruction, Op};
+use egisel_gcn::{Reg, Target};
 
-use graph::{Graph, Pressure, SCALAR, VECTOR, indices};
+use crate::code::{Code, Item};
+use graph::{Graph, Pressure, Region, SCALAR, VECTOR, indices};
 use list::Scheduler;
-use pressure::{Laziness, Tracker, highest};
+use pressure::{Tracker, highest};
 
 /// Registers that allocation needs beyond the live values: for aligned tuples, and for exec masks.
 const HEADROOM: Pressure = [1, 10];
 
-pub fn schedule(function: &mut Function, target: &Target) {
-    let graph = Graph::new(function);
-    let mut tracker = Tracker::new(&graph);
-    let (references, limit) =
-        reference_orders(&graph, &mut tracker, |needed| limit(&function.info, target, needed));
-    let mut scheduler = Scheduler::new(&graph, tracker, function.classes.len(), limit);
-    for ((block, region), reference) in
-        function.blocks.iter_mut().zip(&graph.regions).zip(references)
-    {
-        let order = scheduler.run(region, &reference);
-        if !order.is_sorted() {
-            reorder(&mut block.instructions, &graph, &order);
+/// A schedule that comes this near to the limit may not survive allocation, which cannot fill
+/// every gap between tuples.
+const RISKY_WITHIN: i32 = 12;
+
+/// Schedules a function. If early loads took it near its limit, the result is a way back.
+pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
+    let plan = Plan::new(function, target, i32::MAX);
+    let is_risky = plan.peak > plan.needed && plan.peak + RISKY_WITHIN > plan.limit;
+    let goal = (plan.limit + HEADROOM[VECTOR]) as u32;
+    let retreat = is_risky.then(|| Retreat { function: function.clone(), goal, peak: plan.peak });
+    plan.apply(function);
+    retreat
+}
+
+/// A function as it was before scheduling.
+pub struct Retreat {
+    function: Function,
+    /// The VGPRs that the schedule meant to stay within, and the most words that it had live.
+    goal: u32,
+    peak: i32,
+}
+
+impl Retreat {
+    /// If `code` missed the occupancy that its schedule aimed at, tries a more frugal schedule, and
+    /// returns whichever has more waves.
+    pub fn improve<E>(mut self, code: Code, target: &Target, allocate: impl FnOnce(Function) -> Result<Code, E>) -> Result<Code, E> {
+        let waves = |vgprs| target.waves_with_vgprs(vgprs);
+        let used = vgprs(&code);
+        if used <= self.goal || waves(used) == waves(self.goal) {
+            return Ok(code);
+        }
+        let ceiling = self.peak - (used - self.goal) as i32 - target.vgpr_granule as i32 / 2;
+        Plan::new(&self.function, target, ceiling).apply(&mut self.function);
+        let frugal = allocate(self.function)?;
+        Ok(if waves(vgprs(&frugal)) > waves(used) { frugal } else { code })
+    }
+}
+
+fn vgprs(code: &Code) -> u32 {
+    let end = |item: &Item| match item {
+        Item::Inst(inst, _) => inst.results().iter().map(|result| result.span().end).max(),
+        _ => None,
+    };
+    let highest = code.blocks.iter().flat_map(|block| &block.items).filter_map(end).max();
+    highest.unwrap_or(0).saturating_sub(Reg::vgpr(0).0.into()) as u32
+}
+
+/// An order for each block. The figures are live vector words.
+struct Plan {
+    graph: Graph,
+    orders: Vec<Vec<u32>>,
+    /// The most in the reference orders, the most allowed, and the most in `orders`.
+    needed: i32,
+    limit: i32,
+    peak: i32,
+}
+
+impl Plan {
+    fn new(function: &Function, target: &Target, ceiling: i32) -> Plan {
+        let graph = Graph::new(function);
+        let mut tracker = Tracker::new(&graph);
+        let comfortable = limit(&function.info, target, [0; 2]);
+        let mut needed = [0; 2];
+        let mut orders = Vec::with_capacity(graph.regions.len());
+        for region in &graph.regions {
+            let (order, pressure) = reference_order(&mut tracker, region, comfortable);
+            needed = highest(needed, pressure);
+            orders.push(order);
+        }
+        let mut limit = limit(&function.info, target, needed);
+        limit[VECTOR] = limit[VECTOR].min(ceiling);
+        let mut scheduler = Scheduler::new(&graph, tracker, function.classes.len(), limit);
+        for (region, order) in graph.regions.iter().zip(&mut orders) {
+            *order = scheduler.run(region, order);
+        }
+        let peak = scheduler.vector_peak;
+        Plan { graph, orders, needed: needed[VECTOR], limit: limit[VECTOR], peak }
+    }
+
+    fn apply(&self, function: &mut Function) {
+        for (block, order) in function.blocks.iter_mut().zip(&self.orders) {
+            if !order.is_sorted() {
+                reorder(&mut block.instructions, &self.graph, order);
+            }
         }
     }
 }
 
-/// An order for each block, and the limit that the worst of them sets. A block keeps its source
-/// order unless that would raise the limit and another order does better.
-fn reference_orders(
-    graph: &Graph,
-    tracker: &mut Tracker,
-    limit_for: impl Fn(Pressure) -> Pressure,
-) -> (Vec<Vec<u32>>, Pressure) {
-    let mut orders: Vec<Vec<u32>> =
-        graph.regions.iter().map(|region| region.nodes.clone().collect()).collect();
-    let peak =
-        |(block, (region, order)): (usize, (_, &Vec<u32>))| (tracker.peak(region, order), block);
-    let mut peaks: Vec<(Pressure, usize)> =
-        graph.regions.iter().zip(&orders).enumerate().map(peak).collect();
-    let mut needed = [0; 2];
-    let mut limit = limit_for(needed);
-    peaks.retain(|&(pressure, _)| excess(pressure, limit) > 0);
-    peaks.sort_unstable();
-    for &(mut pressure, block) in peaks.iter().rev() {
-        let region = &graph.regions[block];
-        for laziness in [Laziness::Growth, Laziness::Everything] {
-            if excess(pressure, limit) > 0 {
-                let order = tracker.lazy_order(region, laziness);
-                let lower = tracker.peak(region, &order);
-                if excess(lower, limit) < excess(pressure, limit) {
-                    (orders[block], pressure) = (order, lower);
-                }
-            }
+/// The source order, unless that takes more than `comfortable` and the lazy order takes less. Even
+/// where another block sets the limit, less pressure leaves more room for early loads.
+fn reference_order(tracker: &mut Tracker, region: &Region, comfortable: Pressure) -> (Vec<u32>, Pressure) {
+    let source: Vec<u32> = region.nodes.clone().collect();
+    let pressure = tracker.peak(region, &source);
+    if excess(pressure, comfortable) > 0 {
+        let lazy = tracker.lazy_order(region);
+        let lower = tracker.peak(region, &lazy);
+        if excess(lower, comfortable) < excess(pressure, comfortable) {
+            return (lazy, lower);
         }
-        needed = highest(needed, pressure);
-        limit = limit_for(needed);
     }
-    (orders, limit)
+    (source, pressure)
 }
 
 /// How far a pressure is over a limit. A wave has about a quarter as many VGPRs to lose as SGPRs.

@@ -4,15 +4,6 @@ use std::cmp::Reverse;
 
 use super::graph::{Graph, NONE, Pressure, Region, SCALAR, VECTOR};
 
-/// Which nodes an order puts off until something needs them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Laziness {
-    /// Those that would add to the pressure.
-    Growth,
-    /// All that do not lower it.
-    Everything,
-}
-
 /// Follows the live words as nodes are placed one after another.
 pub struct Tracker<'a> {
     graph: &'a Graph,
@@ -75,14 +66,14 @@ impl<'a> Tracker<'a> {
         peak
     }
 
-    /// The source order, but with some nodes put off.
-    pub fn lazy_order(&mut self, region: &Region, laziness: Laziness) -> Vec<u32> {
+    /// The source order, but with each node that adds to the pressure put off until it is needed.
+    pub fn lazy_order(&mut self, region: &Region) -> Vec<u32> {
         let mut order = Vec::with_capacity(region.nodes.len());
         let mut stack = Vec::new();
         for node in region.nodes.clone() {
             let growth = self.growth(node);
-            let waits = growth > [0; 2] || (laziness == Laziness::Everything && growth == [0; 2]);
-            if !waits || !self.graph.nodes[node as usize].deferrable {
+            let grows = growth > [0; 2];
+            if !grows || !self.graph.nodes[node as usize].deferrable {
                 self.demand(node, &mut order, &mut stack);
             }
         }
