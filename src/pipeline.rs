@@ -103,8 +103,11 @@ fn compile_function(
     observe(Stage::Schedule, &mir);
 
     let allocation = egisel_emitter::Options { check: options.check_passes };
-    let code =
-        times.measure(Stage::Allocate, || egisel_emitter::allocate(mir, target, &allocation));
+    let allocate = |mir| egisel_emitter::allocate(mir, target, &allocation);
+    let code = times.measure(Stage::Allocate, || match retreat {
+        Some(retreat) => retreat.improve(allocate(mir)?, target, allocate),
+        None => allocate(mir),
+    });
     let code = code.map_err(emitter_error)?;
     observe(Stage::Allocate, &code.listing(target));
 
