@@ -7,6 +7,7 @@ mod cover;
 mod demand;
 mod emit;
 mod encode;
+pub mod explain;
 mod extract;
 mod facts;
 mod graph;
