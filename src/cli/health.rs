@@ -66,7 +66,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
         })
     };
     let progress = ProgressBar::new(paths.len() as u64);
-    let results: Vec<Result<_, Failure>> = paths.par_iter().map(sample).inspect(|_| progress.inc(1)).collect();
+    let results: Vec<Result<_, Failure>> =
+        paths.par_iter().map(sample).inspect(|_| progress.inc(1)).collect();
     progress.finish_and_clear();
 
     let (mut samples, mut failures) = (Vec::new(), Vec::new());
@@ -83,7 +84,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let all = serde_json::json!({ "files": read, "functions": samples.len(), "rules": rules });
         format!("{all:#}\n")
     } else {
-        format!("{} rules over {} functions in {read} files\n{}", rules.len(), samples.len(), render(&rules))
+        format!(
+            "{} rules over {} functions in {read} files\n{}",
+            rules.len(),
+            samples.len(),
+            render(&rules)
+        )
     })?;
     if failures.is_empty() { Ok(()) } else { Err(Failure::Reported) }
 }
@@ -95,7 +101,8 @@ fn find_inputs(path: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure> {
         return Ok(());
     }
     let entries = std::fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.map_err(|error| Failure::refused(format!("cannot read {}: {error}", path.display())))?;
+    let mut entries = entries
+        .map_err(|error| Failure::refused(format!("cannot read {}: {error}", path.display())))?;
     entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     entries.sort_by_key(|entry| entry.file_name());
     for entry in entries {
@@ -140,11 +147,16 @@ fn tally<'a>(set: &'a RuleSet, samples: &[Sample]) -> Vec<Health<'a>> {
 
 fn render(rules: &[Health]) -> String {
     let mut lines = vec![format!("\n{:>9} {:>9} {:>9}  rule", "matched", "chosen", "nodes")];
-    for Health { name, file, line, matched, chosen, nodes, .. } in rules.iter().filter(|it| it.matched > 0) {
+    for Health { name, file, line, matched, chosen, nodes, .. } in
+        rules.iter().filter(|it| it.matched > 0)
+    {
         lines.push(format!("{matched:>9} {chosen:>9} {nodes:>9}  {name} ({file}:{line})"));
     }
     let mut section = |title: &str, entry: &dyn Fn(&Health) -> Option<String>| {
-        let entries: Vec<_> = rules.iter().filter_map(|rule| Some(format!("  {}{}", rule.name, entry(rule)?))).collect();
+        let entries: Vec<_> = rules
+            .iter()
+            .filter_map(|rule| Some(format!("  {}{}", rule.name, entry(rule)?)))
+            .collect();
         lines.push(format!("\n{title}: {}", entries.len()));
         lines.extend(entries.iter().map(|entry| printable(entry)));
     };

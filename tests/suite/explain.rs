@@ -43,26 +43,51 @@ fn assert_has(report: &str, parts: &[&str]) {
 fn an_instruction_has_its_source_its_rule_and_what_it_beat() {
     let report = folder().run("egisel explain k.ll --mcpu gfx900");
     let notes = report.split_once("= v_or3_b32").unwrap().1.split("\n  %").next().unwrap();
-    assert_has(notes, &["covers   8: %either", "covers   9: %all", "rule     v-or3 (", "beat     v-or: "]);
+    assert_has(
+        notes,
+        &["covers   8: %either", "covers   9: %all", "rule     v-or3 (", "beat     v-or: "],
+    );
     assert!(!notes.contains("7: %product"), "{notes}");
 }
 
 #[test]
 fn the_rules_that_rewrote_a_value_come_before_the_one_that_selected_it() {
     let folder = folder();
-    folder.write("k.ll", KERNEL.replace("or i32 %either, %y", "sub i32 %either, %low").replace("or i32 %product, %x", "or i32 %x, 4095"));
-    folder.write("my.rules", "(version 1) (equal my-xor (sub.32 (or ?a ?b) (and ?a ?b)) (xor ?a ?b))");
+    folder.write(
+        "k.ll",
+        KERNEL
+            .replace("or i32 %either, %y", "sub i32 %either, %low")
+            .replace("or i32 %product, %x", "or i32 %x, 4095"),
+    );
+    folder.write(
+        "my.rules",
+        "(version 1) (equal my-xor (sub.32 (or ?a ?b) (and ?a ?b)) (xor ?a ?b))",
+    );
     let report = folder.run("egisel explain k.ll --mcpu gfx900 --rules my.rules");
-    assert_has(report.split_once("= v_xor_b32").unwrap().1, &["after    my-xor\n      rule     v-xor"]);
-    assert_has(&folder.run("egisel explain k.ll --mcpu gfx900 --rules my.rules --rule my-xor"), &["Fired at 1 value"]);
+    assert_has(
+        report.split_once("= v_xor_b32").unwrap().1,
+        &["after    my-xor\n      rule     v-xor"],
+    );
+    assert_has(
+        &folder.run("egisel explain k.ll --mcpu gfx900 --rules my.rules --rule my-xor"),
+        &["Fired at 1 value"],
+    );
 }
 
 #[test]
 fn a_rule_that_did_not_fire_is_told_why() {
     let folder = folder();
-    let why = |rule| folder.run(&format!("egisel explain k.ll --mcpu gfx900 --rules my.rules --rule {rule}"));
-    assert_has(&why("my-miss"), &["nearest miss", "k.ll:8:", "wants (xor.32 ?a ?b) where there is"]);
-    assert_has(&why("my-guard"), &["guard failed", "0x10000) is not known to hold", "= %low (divergent, from 0 to 4095"]);
+    let why = |rule| {
+        folder.run(&format!("egisel explain k.ll --mcpu gfx900 --rules my.rules --rule {rule}"))
+    };
+    assert_has(
+        &why("my-miss"),
+        &["nearest miss", "k.ll:8:", "wants (xor.32 ?a ?b) where there is"],
+    );
+    assert_has(
+        &why("my-guard"),
+        &["guard failed", "0x10000) is not known to hold", "= %low (divergent, from 0 to 4095"],
+    );
     assert_has(&why("my-dear"), &["another choice won", "k.ll:6:", "winner v-and: ", "dearer"]);
     assert_has(&why("my-scalar"), &["differs between lanes"]);
     assert_has(&why("my-absent"), &["there is no `xor.64`"]);
@@ -71,7 +96,8 @@ fn a_rule_that_did_not_fire_is_told_why() {
 #[test]
 fn a_misspelt_name_gets_a_suggestion() {
     for (flag, name, meant) in [("--rule", "v-or33", "`v-or3`"), ("--function", "kk", "`kk`")] {
-        let output = folder().output("egisel", &["explain", "k.ll", "--mcpu", "gfx900", flag, name]);
+        let output =
+            folder().output("egisel", &["explain", "k.ll", "--mcpu", "gfx900", flag, name]);
         assert_eq!(output.status.code(), Some(2));
         assert_has(&text(&output.stderr), &[meant]);
     }
@@ -82,14 +108,19 @@ fn health_finds_unmatched_shadowed_and_explosive_rules() {
     let folder = folder();
     let chain: String = (0..60).map(|i| format!("%v{} = mul i32 %v{i}, %y\n", i + 1)).collect();
     folder.write("long.ll", format!("define i32 @f(i32 %v0, i32 %y) {{\n{chain} ret i32 %v60 }}"));
-    let growth = "(equal my-growth (mul.32 ?a ?b) (add (mul (and ?a 255) ?b) (mul (and ?a -256) ?b)))";
+    let growth =
+        "(equal my-growth (mul.32 ?a ?b) (add (mul (and ?a 255) ?b) (mul (and ?a -256) ?b)))";
     folder.write("more.rules", format!("(version 1) {growth}"));
     let command = "egisel health . --mcpu gfx900 --rules my.rules --rules more.rules";
     let report = folder.run(command);
-    assert_has(&report, &["2 functions in 2 files", "  my-dear: lost to v-and in", "  my-growth: adds"]);
+    assert_has(
+        &report,
+        &["2 functions in 2 files", "  my-dear: lost to v-and in", "  my-growth: adds"],
+    );
     assert_has(report.split_once("Never matched").unwrap().1, &["  my-absent\n"]);
     let json: Value = serde_json::from_str(&folder.run(&format!("{command} --json"))).unwrap();
-    let or3 = json["rules"].as_array().unwrap().iter().find(|rule| rule["name"] == "v-or3").unwrap();
+    let or3 =
+        json["rules"].as_array().unwrap().iter().find(|rule| rule["name"] == "v-or3").unwrap();
     assert_eq!(or3["chosen"], 1);
 }
 
@@ -115,16 +146,25 @@ document.documentElement.textContent = `SEEN${json}SEEN`;
 fn the_page_links_ir_and_code_in_a_browser_and_keeps_names_as_text() {
     let folder = folder();
     let name = "</script><img src=x><!--";
-    let kernel = KERNEL.replace("@k", &format!("@\"{name}\"")).replace("%all", &format!("%\"{name}\""));
+    let kernel =
+        KERNEL.replace("@k", &format!("@\"{name}\"")).replace("%all", &format!("%\"{name}\""));
     folder.write("k.ll", kernel).run("egisel explain k.ll --mcpu gfx900 -o report.html");
     folder.write("report.html", text(&folder.read("report.html")) + VISIT);
 
     let mut browser = folder.command("chromium");
     browser.args(["--headless", "--disable-gpu", "--no-first-run", "--user-data-dir=profile"]);
-    browser.args(["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]);
+    browser.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]);
     // Chromium refuses to start as root with its sandbox on.
     let is_root = std::fs::metadata(folder.join("k.ll")).unwrap().uid() == 0;
-    browser.args(is_root.then_some("--no-sandbox")).arg("--dump-dom").arg(folder.join("report.html"));
+    browser
+        .args(is_root.then_some("--no-sandbox"))
+        .arg("--dump-dom")
+        .arg(folder.join("report.html"));
     let dom = text(&browser.output().expect("chromium is installed").stdout);
     let seen: Value = serde_json::from_str(dom.split("SEEN").nth(1).unwrap()).expect(&dom);
 

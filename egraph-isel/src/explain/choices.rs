@@ -68,7 +68,8 @@ pub struct Form {
 impl Trace<'_, '_> {
     pub fn explanation(&self, sources: &[Vec<Option<u32>>]) -> Explanation {
         let places: FxHashMap<Id, usize> = self.classes().zip(0..).collect();
-        let (references, mut choices, mut known) = (self.references(), vec![], FxHashMap::default());
+        let (references, mut choices, mut known) =
+            (self.references(), vec![], FxHashMap::default());
         let mut choice = |tile: u32| {
             *known.entry(tile).or_insert_with(|| {
                 choices.push(Choice {
@@ -130,9 +131,11 @@ impl Trace<'_, '_> {
         let own = &cover.tiles[chosen as usize];
         let others = cover.item(own.slot).tiles.clone().filter(|&tile| {
             let other = &cover.tiles[tile as usize];
-            matches!(other.origin, Origin::Rule(_)) && (other.origin, other.slot) != (own.origin, own.slot)
+            matches!(other.origin, Origin::Rule(_))
+                && (other.origin, other.slot) != (own.origin, own.slot)
         });
-        let mut all: Vec<_> = others.map(|tile| self.alternative(chosen, tile, references)).collect();
+        let mut all: Vec<_> =
+            others.map(|tile| self.alternative(chosen, tile, references)).collect();
         let key = |it: &Alternative| (it.extra.is_none(), it.extra.unwrap_or(it.way.cost));
         all.sort_by(|a, b| key(a).0.cmp(&key(b).0).then(key(a).1.total_cmp(&key(b).1)));
         let mut seen = Vec::new();

@@ -68,6 +68,9 @@ impl Trace<'_, '_> {
             prim => format!("{prim:?}"),
         };
         let operands = node.operands().iter();
-        list(head.to_lowercase(), operands.map(|&a| self.condition(rule, nodes, a.into(), depth - 1)))
+        list(
+            head.to_lowercase(),
+            operands.map(|&a| self.condition(rule, nodes, a.into(), depth - 1)),
+        )
     }
 }

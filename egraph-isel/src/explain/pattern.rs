@@ -91,7 +91,9 @@ impl Search<'_, '_> {
                     found.nodes.push(number);
                     for _ in 0..=u8::from(rules.operator(op).commutative) {
                         goals.truncate(rest.len());
-                        goals.extend(args.iter().copied().zip(node.children().iter().copied()).rev());
+                        goals.extend(
+                            args.iter().copied().zip(node.children().iter().copied()).rev(),
+                        );
                         self.solve(&goals, &found, progress + 1);
                         if node.len() >= 2 {
                             node.children_mut().swap(0, 1);

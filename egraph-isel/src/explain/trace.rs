@@ -47,7 +47,8 @@ pub(super) struct Trace<'a, 'g> {
 impl<'a, 'g> Trace<'a, 'g> {
     pub fn new(subject: Subject<'a>, graph: &'a Graph<'g>, selection: &'a Selection) -> Self {
         let (function, classes, skeleton) = (subject.function, &graph.classes, &selection.skeleton);
-        let mut members: Vec<Members> = classes.nodes().iter().map(|_| Members::default()).collect();
+        let mut members: Vec<Members> =
+            classes.nodes().iter().map(|_| Members::default()).collect();
         for (number, &node) in classes.nodes().iter().enumerate() {
             let leaf = (node.op == Op::LEAF).then(|| Value(node.payload() as u32));
             let effect = leaf.and_then(|value| skeleton.effect(graph, function, value));
@@ -55,7 +56,8 @@ impl<'a, 'g> Trace<'a, 'g> {
             members[usize::from(classes.find(number.into()))].nodes.push((number, node));
         }
         let mut named = FxHashMap::default();
-        for &value in function.blocks.iter().flat_map(|block| block.phis.iter().chain(&block.body)) {
+        for &value in function.blocks.iter().flat_map(|block| block.phis.iter().chain(&block.body))
+        {
             members[usize::from(classes.find(skeleton.class(value)))].values.push(value);
             named.insert(function.nodes[value.index()].pos, value);
         }
@@ -114,7 +116,8 @@ impl<'a, 'g> Trace<'a, 'g> {
 
     /// The source's value that a class is, or that rules were working on when they made it.
     pub fn source_of(&self, class: Id) -> Option<Value> {
-        let born = || self.selection.skeleton.value_at(self.subject.function, self.data(class).born);
+        let born =
+            || self.selection.skeleton.value_at(self.subject.function, self.data(class).born);
         self.members(class).values.first().copied().or_else(born)
     }
 
@@ -130,7 +133,8 @@ impl<'a, 'g> Trace<'a, 'g> {
         let mut next = 0;
         while self.rule_of(tile).is_some() && next < values.len().min(MOST) {
             for &arg in &self.flat(values[next]).args {
-                let is_pure = matches!(self.flat(arg).op, flat::Op::Pure(_) | flat::Op::Intrinsic(_));
+                let is_pure =
+                    matches!(self.flat(arg).op, flat::Op::Pure(_) | flat::Op::Intrinsic(_));
                 let has_code = || self.chosen(self.selection.skeleton.class(arg)).next().is_some();
                 if is_pure && !has_code() && !values.contains(&arg) {
                     values.push(arg);
@@ -149,17 +153,20 @@ impl<'a, 'g> Trace<'a, 'g> {
     pub fn chain(&self, tile: u32) -> Vec<usize> {
         let Some(rule) = self.rule_of(tile) else { return Vec::new() };
         let cover = &self.selection.cover;
-        let read: Vec<Id> = cover.leaves(tile).map(|slot| self.find(cover.item(slot).class)).collect();
+        let read: Vec<Id> =
+            cover.leaves(tile).map(|slot| self.find(cover.item(slot).class)).collect();
         let mut entries: Vec<usize> = Vec::new();
         let mut work = vec![(rule, self.class_of(tile), usize::MAX)];
-        while let Some((rule, class, before)) = work.pop().filter(|_| entries.len() < LONGEST_CHAIN) {
+        while let Some((rule, class, before)) = work.pop().filter(|_| entries.len() < LONGEST_CHAIN)
+        {
             // Of several matches, the tile came from the one that binds what it reads.
             let matches = self.search(rule, class).matches.into_iter();
             let found = matches.filter(|found| found.newest() < before).min_by_key(|found| {
                 let unbound = read.iter().filter(|&&class| !found.binds(class));
                 (if before == usize::MAX { unbound.count() } else { 0 }, found.newest())
             });
-            for entry in found.iter().flat_map(|found| &found.nodes).filter_map(|&n| self.makers[n]) {
+            for entry in found.iter().flat_map(|found| &found.nodes).filter_map(|&n| self.makers[n])
+            {
                 let (rule, class, made) = &self.history[entry];
                 if !entries.contains(&entry) {
                     entries.push(entry);
@@ -176,7 +183,8 @@ impl<'a, 'g> Trace<'a, 'g> {
     pub fn simplified(&self, entry: usize) -> bool {
         let (rule, class, made) = &self.history[entry];
         let rules = self.subject.rules;
-        let is_tile = |item: &Item| item.tiles.clone().any(|tile| self.rule_of(tile) == Some(*rule));
+        let is_tile =
+            |item: &Item| item.tiles.clone().any(|tile| self.rule_of(tile) == Some(*rule));
         match (rules.rule(*rule).kind, rules.term(rules.rule(*rule).result)) {
             (_, egisel_rule_lang::Term::Modified { .. }) => self.chosen(*class).next().is_some(),
             (Kind::Select, _) => false,
@@ -190,7 +198,8 @@ impl<'a, 'g> Trace<'a, 'g> {
 
     /// By entry of the history: whether the code owes something to it.
     pub fn effective(&self) -> Vec<bool> {
-        let mut effective: Vec<bool> = (0..self.history.len()).map(|e| self.simplified(e)).collect();
+        let mut effective: Vec<bool> =
+            (0..self.history.len()).map(|e| self.simplified(e)).collect();
         for tile in self.classes().flat_map(|class| self.chosen(class)) {
             self.chain(tile).into_iter().for_each(|entry| effective[entry] = true);
         }

@@ -23,9 +23,9 @@ impl Trace<'_, '_> {
     pub fn usage(&self) -> Vec<Usage> {
         let mut usage: BTreeMap<RuleId, Usage> = BTreeMap::new();
         for (entry, effective) in self.effective().into_iter().enumerate() {
- let (rule, class, _) = self.history[entry];
- // A chosen tile is counted below, even if its own right side is behind another.
- let is_tile = self.chosen(class).any(|tile| self.rule_of(tile) == Some(rule));
+            let (rule, class, _) = self.history[entry];
+            // A chosen tile is counted below, even if its own right side is behind another.
+            let is_tile = self.chosen(class).any(|tile| self.rule_of(tile) == Some(rule));
             let usage = usage.entry(rule).or_insert_with(|| Usage { rule, ..Usage::default() });
             usage.matched += 1;
             usage.chosen += usize::from(effective && !is_tile);
@@ -34,7 +34,8 @@ impl Trace<'_, '_> {
             usage.entry(self.history[entry].0).and_modify(|usage| usage.nodes += 1);
         }
         for class in self.classes() {
-            let winners: Vec<_> = self.chosen(class).filter_map(|tile| self.rule_of(tile)).collect();
+            let winners: Vec<_> =
+                self.chosen(class).filter_map(|tile| self.rule_of(tile)).collect();
             let (Some(item), Some(&winner)) = (self.item(class), winners.first()) else { continue };
             let mut rivals: Vec<_> = item.tiles.clone().filter_map(|t| self.rule_of(t)).collect();
             rivals.sort_unstable();

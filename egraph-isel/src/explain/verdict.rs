@@ -85,7 +85,8 @@ impl Trace<'_, '_> {
         applied: Option<bool>,
         references: &[i32],
     ) -> Option<Outcome> {
-        if applied == Some(true) || self.chosen(class).any(|tile| self.rule_of(tile) == Some(rule)) {
+        if applied == Some(true) || self.chosen(class).any(|tile| self.rule_of(tile) == Some(rule))
+        {
             return Some(Outcome::Chosen);
         }
         if let Some(lost) = self.contest(rule, class, references) {
@@ -110,7 +111,8 @@ impl Trace<'_, '_> {
     fn contest(&self, rule: RuleId, class: Id, references: &[i32]) -> Option<Outcome> {
         let tiles = &self.selection.cover.tiles;
         let own = self.item(class)?.tiles.clone().filter(|&tile| self.rule_of(tile) == Some(rule));
-        let winner = self.chosen(class).find(|&tile| tiles[tile as usize].origin != Origin::Copy)?;
+        let winner =
+            self.chosen(class).find(|&tile| tiles[tile as usize].origin != Origin::Copy)?;
         let key = |it: &Alternative| it.extra.unwrap_or(f32::MAX);
         let own = own.map(|tile| self.alternative(winner, tile, references));
         let own = own.min_by(|a, b| key(a).total_cmp(&key(b)))?;
@@ -131,7 +133,9 @@ impl Trace<'_, '_> {
         let is_scalar = |opcode: Opcode| opcode.to_string().starts_with("s_");
         let has_flags = self.members(class).nodes.iter().all(|(_, node)| !node.flags.is_empty());
         let reason = match rule.kind {
-            Kind::Equal if was_applied => "it added its right side, and the cheapest code reads another form",
+            Kind::Equal if was_applied => {
+                "it added its right side, and the cheapest code reads another form"
+            }
             Kind::Equal if has_flags => {
                 "the value has flags, which only `refine` and `select` rules match"
             }
@@ -153,7 +157,8 @@ impl Trace<'_, '_> {
     }
 
     fn variables(&self, rule: RuleId, found: &Found) -> Vec<String> {
-        let bound = found.classes.iter().enumerate().filter_map(|(slot, class)| Some((slot, (*class)?)));
+        let bound =
+            found.classes.iter().enumerate().filter_map(|(slot, class)| Some((slot, (*class)?)));
         let describe = |(slot, class)| {
             let (name, value) = (self.variable(rule, slot), self.value(class, 2));
             format!("{name} = {value} ({})", self.knowledge(class))

@@ -38,8 +38,12 @@ fn live_out(code: &Function) -> Vec<BTreeSet<Word>> {
     let (mut live, mut work) = (vec![BTreeSet::new(); code.blocks.len()], Vec::new());
     for (index, block) in code.blocks.iter().enumerate() {
         let read = block.instructions.iter().flat_map(|it| &it.operands);
-        work.extend(read.chain(read_by(&block.terminator)).flat_map(words).flat_map(|w| before(index, w)));
-        for (operand, from) in block.phis.iter().flat_map(|phi| phi.operands.iter().zip(&block.predecessors)) {
+        work.extend(
+            read.chain(read_by(&block.terminator)).flat_map(words).flat_map(|w| before(index, w)),
+        );
+        for (operand, from) in
+            block.phis.iter().flat_map(|phi| phi.operands.iter().zip(&block.predecessors))
+        {
             work.extend(words(operand).map(|word| (from.0 as usize, word)));
         }
         while let Some((block, word)) = work.pop() {
@@ -56,10 +60,12 @@ pub fn by_line(code: &Function) -> Vec<[u32; 2]> {
     let mut lines = Vec::new();
     for (block, mut live) in code.blocks.iter().zip(live_out(code)) {
         let count = |live: &BTreeSet<Word>| {
-            live.iter().fold([0, 0], |[scalar, vector], word| match code.classes[word.0.0 as usize] {
-                Class::Scalar(_) => [scalar + 1, vector],
-                Class::Vector(_) => [scalar, vector + 1],
-                Class::Scc => [scalar, vector],
+            live.iter().fold([0, 0], |[scalar, vector], word| {
+                match code.classes[word.0.0 as usize] {
+                    Class::Scalar(_) => [scalar + 1, vector],
+                    Class::Vector(_) => [scalar, vector + 1],
+                    Class::Scc => [scalar, vector],
+                }
             })
         };
         let start = lines.len();

@@ -121,14 +121,24 @@ impl Report {
                     .collect(),
             };
             let classes = classes.into_iter().map(class).collect();
-            functions.push(Function { name, line, rows: rows(source, code, &blocks), choices, classes });
+            functions.push(Function {
+                name,
+                line,
+                rows: rows(source, code, &blocks),
+                choices,
+                classes,
+            });
         }
         let (file, target) = (printable(&source.input.name), source.target.id());
         Ok(Report { file, target, lines: source.lines(), functions, rules })
     }
 }
 
-fn choice(source: &Source, choice: explain::Choice, mention: &mut impl FnMut(RuleId) -> u32) -> Choice {
+fn choice(
+    source: &Source,
+    choice: explain::Choice,
+    mention: &mut impl FnMut(RuleId) -> u32,
+) -> Choice {
     let chain = choice.chain.into_iter().map(&mut *mention).collect();
     let mut way = |way: explain::Way, verdict| Way {
         rule: way.rule.map(&mut *mention),
@@ -138,7 +148,8 @@ fn choice(source: &Source, choice: explain::Choice, mention: &mut impl FnMut(Rul
     };
     let mut lines: Vec<_> = choice.covers.iter().map(|&pos| source.line_of(pos)).collect();
     lines.dedup();
-    let alternatives = choice.alternatives.iter().map(|it| way(it.way.clone(), comparison(it))).collect();
+    let alternatives =
+        choice.alternatives.iter().map(|it| way(it.way.clone(), comparison(it))).collect();
     Choice { class: choice.class, way: way(choice.way, String::new()), lines, chain, alternatives }
 }
 
@@ -149,8 +160,11 @@ fn rows(source: &Source, mut code: mir::Function, blocks: &[Vec<Option<usize>>])
     let mut choices: HashMap<&str, VecDeque<Option<usize>>> = HashMap::new();
     for (block, sources) in code.blocks.iter().zip(blocks) {
         // A block's label and phis come before its instructions, and its terminator after.
-        let sources = std::iter::repeat_n(&None, 1 + block.phis.len()).chain(sources).chain([&None]);
-        sources.zip(&mut lines).for_each(|(&it, line)| choices.entry(line).or_default().push_back(it));
+        let sources =
+            std::iter::repeat_n(&None, 1 + block.phis.len()).chain(sources).chain([&None]);
+        sources
+            .zip(&mut lines)
+            .for_each(|(&it, line)| choices.entry(line).or_default().push_back(it));
     }
     if source.options.level > 0 {
         egisel_emitter::schedule(&mut code, &source.target);

@@ -25,11 +25,14 @@ impl<'a> Source<'a> {
     pub fn read(input: &'a Input, options: &'a Options) -> Result<Self, Failure> {
         let refuse = |error: egisel_ir::Error| input.failure(error.into());
         let text = egisel_ir::to_text(&input.bytes).map_err(refuse)?;
-        let (module, mut warnings) = (egisel_ir::read(&text).map_err(refuse)?, Vec::new());
-        let target = options.target(&module, &mut warnings).map_err(|error| input.failure(error))?;
+        let (module, mut warnings) =
+            (options.read(&text).map_err(|it| input.failure(it))?, Vec::new());
+        let target =
+            options.target(&module, &mut warnings).map_err(|error| input.failure(error))?;
         warnings.iter().for_each(|warning| input.warn(warning));
         let text = String::from_utf8_lossy(&text).into_owned();
-        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Ok(Source { input, options, module, target, text, starts, only: None })
     }
 
@@ -117,6 +120,7 @@ pub fn brief(line: &str) -> String {
 }
 
 pub fn unknown<'n>(what: &str, name: &str, known: impl Iterator<Item = &'n str>) -> Failure {
-    let hint = closest(name, known).map_or(String::new(), |near| format!("; did you mean `{near}`?"));
+    let hint =
+        closest(name, known).map_or(String::new(), |near| format!("; did you mean `{near}`?"));
     Failure::usage(format!("there is no {what} `{name}`{hint}"))
 }

@@ -39,11 +39,16 @@ pub fn answer(source: &Source, name: &str) -> Result<String, Failure> {
         });
         for verdict in group.iter().take(SHOWN) {
             lines.push(match verdict.pos.map(|pos| source.line_of(pos)) {
-                Some(line) => format!("  {}:{line}: {}", printable(&source.input.name), source.line(line)),
+                Some(line) => {
+                    format!("  {}:{line}: {}", printable(&source.input.name), source.line(line))
+                }
                 None => "  at a block's entry".to_owned(),
             });
-            let notes = [("value", verdict.value.clone())].into_iter().chain(notes(set, &verdict.outcome));
-            lines.extend(notes.map(|(label, text)| format!("      {label:<6} {}", printable(&text))));
+            let notes =
+                [("value", verdict.value.clone())].into_iter().chain(notes(set, &verdict.outcome));
+            lines.extend(
+                notes.map(|(label, text)| format!("      {label:<6} {}", printable(&text))),
+            );
         }
         lines.extend((group.len() > SHOWN).then(|| format!("  and {} more", group.len() - SHOWN)));
     }

@@ -1,0 +1,20 @@
+//! `egisel completions`: a script that teaches a shell the commands and flags.
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::failure::Failure;
+use super::files;
+
+/// Print a shell's completion script
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  source <(egisel completions bash)")]
+pub struct Args {
+    shell: Shell,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut super::Cli::command(), "egisel", &mut script);
+    files::print(script)
+}
