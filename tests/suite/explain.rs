@@ -22,7 +22,7 @@ const KERNEL: &str = r#"define amdgpu_kernel void @k(ptr addrspace(1) %p) {
 
 const RULES: &str = "(version 1)
 (select my-miss (or.32 (xor ?a ?b) ?c) (v_or_b32 (v_xor_b32 ?a ?b) ?c))
-(select my-guard (mul.32 ?a ?b) :when (and (ult ?a 65536) (ult ?b 65536)) (v_mul_u32_u24 ?a ?b))
+(select my-guard (mul.32 ?a ?b) :when (and (u< ?a 65536) (u< ?b 65536)) (v_mul_u32_u24 ?a ?b))
 (select my-dear (and.32 ?a ?b) (v_not_b32 (v_not_b32 (v_and_b32 ?a ?b))))
 (select my-scalar (mul.32 ?a ?b) (s_mul_i32 ?b ?a))
 (select my-absent (xor.64 ?a ?b) (s_xor_b64 ?b ?a))

@@ -64,6 +64,11 @@ impl Trace<'_, '_> {
             Prim::SingleUse => return format!("(single-use {})", variable()),
             _ if depth == 0 => return "...".to_owned(),
             Prim::Eq => "=".to_owned(),
+            Prim::ULt => "u<".to_owned(),
+            Prim::SLt => "s<".to_owned(),
+            Prim::Add => "+".to_owned(),
+            Prim::Sub => "-".to_owned(),
+            Prim::Mul => "*".to_owned(),
             Prim::Zext | Prim::Sext | Prim::Trunc => format!("{:?} {}", node.prim, node.width),
             prim => format!("{prim:?}"),
         };
