@@ -4,6 +4,7 @@
 mod addressing;
 mod branches;
 mod calls;
+mod checking;
 mod command_line;
 mod determinism;
 mod fences;
