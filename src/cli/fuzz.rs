@@ -33,6 +33,9 @@ pub struct Args {
     /// How many failures of each kind to shrink and write out
     #[arg(long, value_name = "N", default_value_t = 3)]
     keep: u64,
+    /// Only write the programs to the folder, for `egisel health` or another compiler
+    #[arg(long)]
+    emit: bool,
     #[command(flatten)]
     flags: CompileFlags,
 }
@@ -58,6 +61,10 @@ fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, St
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    if args.emit {
+        let write = |seed: u64| write(&args, &format!("{seed}.ll"), Case::generate(seed).source());
+        return (0..args.count).map(|i| args.seed.wrapping_add(i)).try_for_each(write);
+    }
     let base = args.flags.options()?;
     // Wrong flags are the caller's mistake, and no finding.
     let target = vary(&base, args.seed).target(&Module::default(), &mut Vec::new());
@@ -72,7 +79,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     let progress = ProgressBar::new(args.count);
-    let (mut kinds, mut discarded) = (BTreeMap::<String, u64>::new(), 0);
+    let (mut kinds, mut discarded) = (BTreeMap::<String, Vec<u64>>::new(), 0);
     for start in (0..args.count).step_by(BATCH as usize) {
         let seeds =
             (start..args.count.min(start.saturating_add(BATCH))).map(|i| args.seed.wrapping_add(i));
@@ -86,8 +93,8 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
                 Outcome::Discarded(_) => discarded += 1,
                 Outcome::Failed(finding) => {
                     let seen = kinds.entry(finding.kind()).or_default();
-                    *seen += 1;
-                    if *seen <= args.keep {
+                    seen.push(seed);
+                    if seen.len() as u64 <= args.keep {
                         let options = vary(base, seed);
                         let finding = Case::generate(seed).shrink(*finding, &compiler(&options));
                         progress.suspend(|| save(args, seed, &options, &finding))?;
@@ -97,9 +104,11 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
         }
     }
     progress.finish_and_clear();
-    let failed: u64 = kinds.values().sum();
-    let mut summary: String =
-        kinds.iter().map(|(kind, count)| format!("{count:6} {kind}\n")).collect();
+    let failed: u64 = kinds.values().map(|seeds| seeds.len() as u64).sum();
+    let line = |(kind, seeds): (&String, &Vec<u64>)| {
+        format!("{:6} {kind} (first seeds {:?})\n", seeds.len(), &seeds[..seeds.len().min(8)])
+    };
+    let mut summary: String = kinds.iter().map(line).collect();
     let agreed = args.count - failed - discarded;
     summary += &format!(
         "{agreed} programs agree, {failed} fail, {discarded} were discarded as undefined\n"
@@ -108,15 +117,19 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
 
+fn write(args: &Args, name: &str, text: String) -> Result<(), Failure> {
+    std::fs::create_dir_all(&args.output).map_err(|error| {
+        Failure::refused(format!("cannot make {}: {error}", args.output.display()))
+    })?;
+    files::write(&args.output.join(name), text)
+}
+
 fn save(
     args: &Args,
     seed: u64,
     options: &egisel::Options,
     finding: &Finding,
 ) -> Result<(), Failure> {
-    std::fs::create_dir_all(&args.output).map_err(|error| {
-        Failure::refused(format!("cannot make {}: {error}", args.output.display()))
-    })?;
     let path = args.output.join(format!("{seed}.ll"));
     let mut flags =
         format!("--mcpu {} -O{}", options.processor.as_deref().unwrap_or_default(), options.level);
@@ -126,9 +139,10 @@ fn save(
     let reason = finding.reason.lines().next().unwrap_or_default();
     let header =
         format!("; egisel run {seed}.ll {seed}.json {flags}\n; {}\n", reason.replace('\r', " "));
-    files::write(&path, header + &finding.source)?;
-    files::write(
-        &path.with_extension("json"),
+    write(args, &format!("{seed}.ll"), header + &finding.source)?;
+    write(
+        args,
+        &format!("{seed}.json"),
         egisel_launch::to_json(std::slice::from_ref(&finding.launch)),
     )?;
     files::print(format!("{} ({flags}): {reason}\n", path.display()))

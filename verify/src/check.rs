@@ -16,14 +16,14 @@ use rustc_hash::FxHashSet;
 
 pub use compare::{Mismatch, compare};
 use inputs::Inputs;
-use recipe::{Recipe, Trace};
+use recipe::{Recipe, SMALL_SHAPES, Trace};
 
 /// The share of its blocks that a kernel must execute before it is said to agree.
 pub const ENOUGH_COVERAGE: f64 = 0.3;
 
 /// What one unit of effort buys: launches tried, and instructions interpreted.
-const ATTEMPTS: u64 = 600;
-const STEPS: u64 = 6_000_000;
+const ATTEMPTS: u64 = 1500;
+const STEPS: u64 = 4_000_000;
 /// With every block reached, this many launches end the search.
 const LAUNCHES: u64 = 40;
 
@@ -94,14 +94,17 @@ pub fn check_kernel(
     let (mut reached, mut stored, mut steps) = (FxHashSet::default(), false, 0);
     let mut kept: Vec<(Recipe, Trace)> = Vec::new();
     let mut last: Option<(Recipe, Trace, Option<Fault>)> = None;
-    let mut last_fault = None;
+    let (mut last_fault, mut large_steps) = (None, 0);
 
     for attempt in 0..ATTEMPTS * effort {
         let done = reached.len() >= blocks && stored && verdict.launches >= LAUNCHES * effort;
-        if done || steps > STEPS * effort {
+        // Once there is enough to go on, the rest of the search is cut short.
+        let ample =
+            verdict.coverage >= 2.0 * ENOUGH_COVERAGE && stored && attempt >= ATTEMPTS * effort / 4;
+        if done || ample || steps > STEPS * effort {
             break;
         }
-        let recipe = match last.take() {
+        let mut recipe = match last.take() {
             Some((recipe, trace, Some(fault))) if rng.u8(..4) > 0 => {
                 recipe.repaired(&trace, &fault, &mut rng)
             }
@@ -115,24 +118,30 @@ pub fn check_kernel(
                 recipe.clone().mutated(trace, &mut rng)
             }
         };
+        // Small launches explore most cheaply, so large ones get no more than a third of the time.
+        if recipe.shape >= SMALL_SHAPES && 3 * large_steps > steps {
+            recipe.shape = rng.usize(..SMALL_SHAPES) / 2;
+        }
         let mut inputs = Inputs::new(module, module.function(kernel), &recipe);
         let start = inputs.launch.clone();
         let items: u64 = start.grid.iter().map(|&size| u64::from(size)).product();
-        let step_limit = (STEPS / 40 + 4000 * items) * effort.isqrt();
+        let step_limit = (STEPS / 25 + 4000 * items) * effort.isqrt();
         let limits = interpret::Options { wave_size, step_limit, strict: true };
         let outcome = interpreter.explore(&start, &limits, &mut inputs);
         let (mut launch, trace) = inputs.finish();
+        let spent = outcome.as_ref().map_or_else(|error| error.steps, |run| run.steps);
+        steps += spent;
+        large_steps += if recipe.shape >= SMALL_SHAPES { spent } else { 0 };
         let run = match outcome {
             Ok(run) => run,
             Err(error) => {
-                steps += error.steps;
                 verdict.discarded += 1;
                 last_fault = Some(error.fault.clone());
                 last = Some((recipe, trace, Some(error.fault)));
                 continue;
             }
         };
-        steps += run.steps;
+
         inputs::pad(&mut launch, &run);
         match compare(&launch, &run, object) {
             Ok(None) => verdict.launches += 1,

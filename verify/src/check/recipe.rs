@@ -22,6 +22,9 @@ pub const SHAPES: [([u32; 3], [u32; 3]); 12] = [
     ([16, 16, 1], [16, 16, 1]),
 ];
 
+/// How many of the shapes have only a few work-items.
+pub const SMALL_SHAPES: usize = 4;
+
 /// What inputs are made up for: an argument's own bytes, or what an instruction is first to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Site {
@@ -75,13 +78,18 @@ impl Trace {
     }
 }
 
+fn any_shape(rng: &mut Rng) -> usize {
+    let limit = if rng.bool() { SHAPES.len() } else { SMALL_SHAPES };
+    rng.usize(..limit)
+}
+
 fn any_mood(rng: &mut Rng) -> Mood {
     [Mood::Tame, Mood::Tame, Mood::Tame, Mood::Noisy, Mood::Wild][rng.usize(..5)]
 }
 
 impl Recipe {
     pub fn new(rng: &mut Rng) -> Recipe {
-        let (seed, shape, mood) = (rng.u64(..), rng.usize(..SHAPES.len()), any_mood(rng));
+        let (seed, shape, mood) = (rng.u64(..), any_shape(rng), any_mood(rng));
         Recipe { seed, shape, mood, reseeded: BTreeMap::new(), pinned: BTreeMap::new() }
     }
 
@@ -102,10 +110,14 @@ impl Recipe {
 
     /// A neighbour that may reach further.
     pub fn mutated(mut self, trace: &Trace, rng: &mut Rng) -> Recipe {
-        for _ in 0..1 + rng.u8(..3) * rng.u8(..2) {
+        if rng.u8(..4) == 0 {
+            self.shape = any_shape(rng);
+        }
+        // With many sites, one change at a time seldom touches one that matters.
+        let most = if rng.bool() { 2 } else { 2 + trace.sites.len() / 4 };
+        for _ in 0..rng.usize(1..=most) {
             match (rng.u8(..10), rng.choice(&trace.comparisons)) {
-                (0, _) => self.shape = rng.usize(..SHAPES.len()),
-                (1..4, Some(&(input, value))) => {
+                (0..3, Some(&(input, value))) => {
                     let step = [0, 0, 1, 1, -1, 5, 70][rng.usize(..7)];
                     self.pinned.insert(input, value.wrapping_add_signed(step));
                 }

@@ -18,8 +18,10 @@ pub fn shrink(program: Program, still_fails: &mut dyn FnMut(&Program) -> bool) {
     while std::mem::take(&mut shrinker.progress) {
         shrinker.launch();
         for function in (0..shrinker.best.functions.len()).rev() {
-            shrinker.exits(function);
-            shrinker.statements(function);
+            // Large steps come first, since every candidate costs as much as its size.
+shrinker.statements(function, 16);
+shrinker.exits(function);
+shrinker.statements(function, 1);
             shrinker.expressions(function);
             for index in (0..shrinker.best.functions[function].attributes.len()).rev() {
                 shrinker
@@ -121,8 +123,8 @@ impl Shrinker<'_> {
         }
     }
 
-    /// Deletes runs of statements, from long runs to single ones, and from the end.
-    fn statements(&mut self, function: usize) {
+    /// Deletes runs of statements, from the longest to the `shortest`, and from the end.
+    fn statements(&mut self, function: usize, shortest: usize) {
         let places = |program: &Program| -> Vec<(usize, usize)> {
             let function = &program.functions[function];
             let of_block = |block: usize| {
@@ -131,7 +133,7 @@ impl Shrinker<'_> {
             reachable(function).into_iter().flat_map(of_block).collect()
         };
         let mut size = places(&self.best).len().next_power_of_two();
-        while size > 0 {
+        while size >= shortest {
             for run in places(&self.best).rchunks(size) {
                 self.attempt(|program| {
                     for &(block, index) in run.iter().rev() {
