@@ -19,6 +19,7 @@ mod constant;
 mod error;
 pub mod flat;
 mod function;
+mod import;
 mod inst;
 pub mod interpret;
 mod layout;
