@@ -98,3 +98,12 @@ fn bash_completes_a_flag() {
     folder.write("ask.sh", folder.run("egisel completions bash") + ask);
     assert_eq!(folder.run("bash ask.sh"), "--mcpu\n");
 }
+
+mod example {
+    include!("../../examples/embed.rs");
+
+    #[test]
+    fn the_rust_example_runs() {
+        main().unwrap();
+    }
+}
