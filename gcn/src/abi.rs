@@ -11,6 +11,8 @@ pub struct Linkage {
     pub symbols: Vec<Symbol>,
     /// 5 or 6.
     pub code_object_version: u32,
+    /// The metadata's `amdhsa.printf`.
+    pub printf_formats: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,6 +44,8 @@ pub enum SymbolKind {
     Data(Data),
     /// Defined in another object.
     External,
+    /// A number that the loader patches in: `llvm.amdgcn.reloc.constant`. Only its low word is read.
+    Patched,
 }
 
 /// A variable in global or constant memory. LDS variables have no symbol: they are constants.
@@ -239,6 +243,8 @@ pub struct Access {
     pub invariant: bool,
     /// Accesses that name different objects do not overlap.
     pub object: Option<u32>,
+    /// Nor do those whose kinds differ, and are not 0: they are of unrelated types in the source.
+    pub kind: u32,
     /// The bytes touched are `offset..offset + bytes` from the address that `base` names, so
     /// accesses in one block with one `base` and disjoint ranges do not overlap in any one lane.
     pub base: u32,

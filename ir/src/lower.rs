@@ -29,6 +29,7 @@ mod place;
 mod plan;
 mod polynomial;
 mod promote;
+mod scratch;
 mod shape;
 mod space;
 mod stride;
@@ -110,6 +111,9 @@ impl Plan<'_> {
             stride::reduce_strength(g, &shape);
         }
         merge::merge_accesses(g, &self.target, kernarg_bytes);
+        if self.optimize {
+            scratch::bound_bases(g);
+        }
         finish::fit_results(g);
         let function = finish::finish(graph, &shape, &places, info);
         debug_assert_eq!(function.validate(), Ok(()), "in `{}`", self.module.function(id).name);

@@ -169,6 +169,7 @@ fn flat_op(
                 nontemporal: access.nontemporal,
                 invariant: access.invariant,
                 object: access.class,
+                kind: access.kind,
                 base: base.0,
                 offset,
                 bytes: access.bytes,

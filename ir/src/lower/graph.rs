@@ -107,6 +107,8 @@ pub struct Access {
     /// Nothing that may run before this load writes what it reads.
     pub unclobbered: bool,
     pub class: Option<u32>,
+    /// The type in the source, where that rules out overlap with other types, or else 0.
+    pub kind: u32,
     pub bytes: u32,
     pub align: u32,
     /// How many bytes of the source's access lie before and after this part of it.
@@ -130,6 +132,7 @@ impl Access {
         let (a, b) = (memory(self.space), memory(other.space));
         let apart = matches!((self.class, other.class), (Some(a), Some(b)) if a != b);
         (a == b || a == Space::Flat || b == Space::Flat)
+            && (self.kind == other.kind || self.kind == 0 || other.kind == 0)
             && !(apart || self.invariant || other.invariant)
     }
 }

@@ -26,7 +26,11 @@ impl Member {
 
     fn may_overlap(&self, other: &Member) -> bool {
         let apart = self.end() <= other.offset || other.end() <= self.offset;
-        self.access.may_alias(&other.access) && !(self.base == other.base && apart)
+        // What the addresses show counts for more than what the source's types promise.
+        if self.base == other.base && self.access.space == other.access.space {
+            return !apart && !self.access.invariant && !other.access.invariant;
+        }
+        self.access.may_alias(&other.access)
     }
 }
 

@@ -23,7 +23,7 @@ pub fn make_reducible(graph: &mut Graph) {
             let entries: Vec<BlockId> = cycle.iter().copied().filter(is_entry).collect();
             match entries[..] {
                 [header] => cycle.retain(|&block| block != header),
-                _ => dispatch(graph, &entries),
+                _ => dispatch(graph, &entries, &mark),
             }
             regions.push(cycle);
         }
@@ -70,22 +70,27 @@ fn cycles(
     found
 }
 
-fn dispatch(graph: &mut Graph, entries: &[BlockId]) {
+fn dispatch(graph: &mut Graph, entries: &[BlockId], mark: &[u32]) {
     let header = graph.new_block();
+    // Edges from outside and from inside stay apart, or their meeting would be a new entry.
     for &entry in entries {
-        let gather = graph.gather_edges(entry, |_| true);
-        graph.terminate(gather, Terminator::Jump(header));
+        let outside =
+            graph.gather_edges(entry, |from| mark.get(from.index()) != Some(&mark[entry.index()]));
+        let inside = graph.gather_edges(entry, |from| from != outside);
+        [outside, inside]
+            .into_iter()
+            .for_each(|from| graph.terminate(from, Terminator::Jump(header)));
         graph[entry].predecessors.clear();
     }
-    let numbers: Values = (0..entries.len()).map(|i| graph.int(32, i as u64)).collect();
+    let edges = 0..2 * entries.len();
+    let numbers: Values = edges.clone().map(|edge| graph.int(32, edge as u64 / 2)).collect();
     let choice = graph.new_phi(header, 32, &numbers);
     let mut test = header;
     for (i, &entry) in entries.iter().enumerate() {
         for phi in std::mem::take(&mut graph[entry].phis) {
-            let (value, undef) = (graph[phi].args[0], graph.leaf(Op::Undef, graph[phi].bits));
-            let keeps = |j: usize| if i == j { value } else { undef };
-            let args: Values = (0..entries.len()).map(keeps).collect();
-            graph[phi].args = args;
+            let undef = graph.leaf(Op::Undef, graph[phi].bits);
+            let arg = |edge: usize| if edge / 2 == i { graph[phi].args[edge % 2] } else { undef };
+            graph[phi].args = edges.clone().map(arg).collect();
             graph[header].phis.push(phi);
         }
         let next = if i + 1 < entries.len() { graph.new_block() } else { NO_BLOCK };

@@ -249,6 +249,11 @@ impl<'a> Merger<'a> {
                 .access
                 .class
                 .filter(|_| members.clone().all(|m| m.access.class == lead.access.class)),
+            kind: if members.clone().all(|m| m.access.kind == lead.access.kind) {
+                lead.access.kind
+            } else {
+                0
+            },
             ..lead.access
         };
         if members.count() == 1 && access.bytes == lead.access.bytes {

@@ -54,11 +54,19 @@ impl<'a> Plan<'a> {
                 format!("code object version {} is not supported; 5 and 6 are", version / 100);
             return Err(Error::new(ir::Pos(0), message));
         }
+        let formats = module.named("llvm.printf.fmts").iter();
         let mut plan = Plan {
             module,
             target: target.clone(),
             optimize,
-            linkage: Linkage { symbols: Vec::new(), code_object_version: version as u32 / 100 },
+            linkage: Linkage {
+                symbols: Vec::new(),
+                code_object_version: version as u32 / 100,
+                printf_formats: formats
+                    .filter_map(|node| node.items().first()?.as_str())
+                    .map(String::from)
+                    .collect(),
+            },
             functions: Vec::new(),
             lds: LdsLayout::new(module, &calls, target.lds_bytes)?,
             function_symbols: vec![None; module.functions.len()],
@@ -68,6 +76,7 @@ impl<'a> Plan<'a> {
         };
         plan.name_functions();
         plan.name_variables()?;
+        plan.name_patches();
         Ok(plan)
     }
 
@@ -169,6 +178,21 @@ impl<'a> Plan<'a> {
                 SymbolKind::Data(initialiser.data(global, init)?);
         }
         Ok(())
+    }
+
+    fn name_patches(&mut self) {
+        let names = self.calls.usages.iter().flat_map(|usage| usage.patches.clone());
+        for name in names.collect::<std::collections::BTreeSet<_>>() {
+            let symbol =
+                self.add_symbol(&name, ir::Linkage::External, ir::Visibility::Default, false);
+            self.linkage.symbols[symbol.0 as usize].kind = SymbolKind::Patched;
+        }
+    }
+
+    pub(super) fn patch_symbol(&self, name: &str) -> Option<SymbolId> {
+        let is_it =
+            |symbol: &Symbol| matches!(symbol.kind, SymbolKind::Patched) && symbol.name == name;
+        self.linkage.symbols.iter().rposition(is_it).map(|place| SymbolId(place as u32))
     }
 
     pub(super) fn function_symbol(&self, id: FuncId) -> Option<SymbolId> {

@@ -53,6 +53,8 @@ pub struct Usage {
     /// The functions whose addresses are taken.
     pub functions: Vec<FuncId>,
     pub globals: Vec<GlobalId>,
+    /// The names of the constants that the loader patches in.
+    pub patches: Vec<String>,
     pub inputs: Inputs,
 }
 
@@ -80,6 +82,11 @@ impl<'a> Scanner<'a> {
         for inst in &function.insts {
             match inst.op {
                 Op::Call(Callee::Function(id), _) => match &self.module.function(id).intrinsic {
+                    Some(name) if name == "amdgcn.reloc.constant" => {
+                        usage.patches.extend(
+                            patch_name(self.module, function.operands(inst)).map(String::from),
+                        );
+                    }
                     Some(name) => {
                         let input = name.strip_prefix("amdgcn.").and_then(input_read_by);
                         input.into_iter().for_each(|input| usage.inputs.insert(input));
@@ -135,4 +142,13 @@ impl<'a> Scanner<'a> {
 
 pub fn aperture(segment: Space) -> Input {
     if segment == Space::Local { Input::SharedAperture } else { Input::PrivateAperture }
+}
+
+/// The symbol that a call of `llvm.amdgcn.reloc.constant` with these operands names.
+pub fn patch_name<'a>(module: &'a Module, operands: &[Value]) -> Option<&'a str> {
+    let &[Value::Const(id)] = operands else { return None };
+    match &module.constant(id).kind {
+        ConstKind::Metadata(name) if !name.is_empty() => Some(name),
+        _ => None,
+    }
 }

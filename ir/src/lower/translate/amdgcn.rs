@@ -4,7 +4,7 @@ use super::Translator;
 use super::intrinsic::is_listed;
 use crate::flat::{Flags, Pure, Value};
 use crate::lower::graph::{Op, Values};
-use crate::lower::usage::input_read_by;
+use crate::lower::usage::{input_read_by, patch_name};
 use crate::{self as ir, Inst, Result};
 use egisel_gcn::abi::Input;
 use smallvec::smallvec;
@@ -98,6 +98,14 @@ impl Translator<'_> {
             Some(("image", _)) => return self.image(short, inst),
             Some(("raw" | "struct", _)) => return self.buffer(short, inst),
             Some(("s", "buffer.load")) => return self.scalar_buffer_load(short, inst),
+            Some(("reloc", "constant")) => {
+                let symbol =
+                    patch_name(self.module, operands).and_then(|name| self.plan.patch_symbol(name));
+                let Some(symbol) = symbol else { return self.unknown(name) };
+                let address = self.graph.leaf(Op::Symbol(symbol), 64);
+                let value = self.graph.low(address);
+                return self.checked(name, inst, smallvec![value]);
+            }
             Some(("make", "buffer.rsrc")) => return self.make_descriptor(short, inst),
             _ => {}
         }

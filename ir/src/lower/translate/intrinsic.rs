@@ -324,6 +324,10 @@ impl Translator<'_> {
     fn saturate_float(&mut self, from: Scalar, bits: u32, signed: bool, a: Value) -> Values {
         let ty = if from == DOUBLE { DOUBLE } else { SINGLE };
         let a = self.float_resize(from, ty, Flags::NONE, a);
+        if bits == 32 {
+            let name = if signed { "fptosi.sat" } else { "fptoui.sat" };
+            return smallvec![self.graph.intrinsic(name, 32, Flags::NONE, &[a])];
+        }
         let top = 2f64.powi((bits - u32::from(signed)) as i32);
         let [top, bottom] = [top, if signed { -top } else { 0.0 }].map(|x| self.float(ty, x));
         let mut result = self.float_to_int(ty, bits, signed, a);

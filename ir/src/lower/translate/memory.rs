@@ -37,6 +37,7 @@ impl Translator<'_> {
             invariant: space == Space::Constant,
             unclobbered: false,
             class: None,
+            kind: 0,
             bytes: 0,
             align: align.max(1),
             before: 0,
@@ -53,6 +54,7 @@ impl Translator<'_> {
         if access.ordering != ir::Ordering::NotAtomic && space != Space::Private {
             place.access.sync = self.sync(access.ordering, access.scope)?;
         }
+        place.access.kind = if place.access.is_atomic() { 0 } else { self.module.notes(inst).tbaa };
         place.access.volatile = has(ir::Flags::VOLATILE);
         place.access.nontemporal = has(ir::Flags::NONTEMPORAL);
         place.access.invariant |= has(ir::Flags::INVARIANT);

@@ -6,7 +6,7 @@ use crate::flat::{Flags, Pure, Value};
 use crate::lower::facts::signed;
 use crate::lower::graph::{Op, Values};
 use crate::lower::space::space_numbered;
-use crate::{self as ir, CastOp, Result, Type, TypeId};
+use crate::{self as ir, BinaryOp, CastOp, Result, Type, TypeId};
 use egisel_gcn::abi::Space;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
@@ -44,6 +44,9 @@ impl Translator<'_> {
     ) -> Result<Values> {
         let first = self.type_of(operands[0]);
         let ((to, len), from) = (self.lanes(ty), self.lanes(first).0);
+        if let Some(result) = self.on_packed_words(op, ty, operands)? {
+            return Ok(result);
+        }
         match op {
             ir::Op::Binary(op) if op.is_float() => self.map_lanes(len, operands, |t, x| {
                 Ok(smallvec![t.float_binary(op, to, flags, x[0][0], x[1][0])])
@@ -134,6 +137,38 @@ impl Translator<'_> {
             }
             _ => self.refuse("this operation is not supported in a constant"),
         }
+    }
+
+    /// Selects and bitwise operations on vectors of narrow elements that are still packed in words.
+    fn on_packed_words(
+        &mut self,
+        op: ir::Op,
+        ty: TypeId,
+        operands: &[ir::Value],
+    ) -> Result<Option<Values>> {
+        let (scalar, len) = self.lanes(ty);
+        let condition = match op {
+            _ if len == 1 || !matches!(scalar.bits, 2 | 4 | 8 | 16) => return Ok(None),
+            ir::Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) => None,
+            ir::Op::Select if self.type_of(operands[0]) == TypeId::I1 => {
+                Some(self.parts(operands[0])?[0])
+            }
+            _ => return Ok(None),
+        };
+        let data = &operands[operands.len() - 2..];
+        let [a, b] = [self.operand_words(data[0])?, self.operand_words(data[1])?];
+        let is_assembled = |&word: &Value| self.graph[word].flags.contains(Flags::DISJOINT);
+        if a.iter().chain(&b).any(is_assembled) {
+            return Ok(None);
+        }
+        let words = match (op, condition) {
+            (ir::Op::Binary(op), _) => {
+                a.iter().zip(&b).flat_map(|(&a, &b)| self.apply(op, 32, &[a], &[b])).collect()
+            }
+            (_, Some(condition)) => self.choose(condition, &a, &b),
+            _ => return Ok(None),
+        };
+        Ok(Some(self.result_in(words, ty)))
     }
 
     /// An operator that gives its one argument back in some guise.
@@ -231,7 +266,7 @@ impl Translator<'_> {
         // The flags speak of partial sums, so hold only while those keep their order and value.
         let mut flags = match space {
             Space::Flat => flags & Flags::INBOUNDS,
-            Space::Local | Space::Private => flags & Flags::NUW,
+            Space::Local | Space::Private => flags & (Flags::NUW | Flags::INBOUNDS),
             _ => Flags::NONE,
         };
         for (i, &index) in operands.iter().enumerate().skip(1) {
@@ -260,7 +295,11 @@ impl Translator<'_> {
                 true => self.graph.by(Pure::Shl, index, size.trailing_zeros().into()),
                 false => self.graph.by(Pure::Mul, index, size),
             };
-            address = self.graph.flagged(Pure::Add, flags & Flags::INBOUNDS, address, scaled);
+            let own = if space == Space::Flat { flags } else { Flags::NONE };
+            address = self.graph.flagged(Pure::Add, own, address, scaled);
+        }
+        if space != Space::Flat && flags.contains(Flags::INBOUNDS) {
+            flags = if offset >= 0 { Flags::NUW } else { Flags::NONE };
         }
         let offset = self.graph.int(bits as u16, offset as u64);
         Ok(smallvec![self.graph.flagged(Pure::Add, flags, address, offset)])
