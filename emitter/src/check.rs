@@ -240,3 +240,60 @@ impl<'a> Checker<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use egisel_gcn::mir::Class;
+    use egisel_gcn::{Target, op};
+
+    use super::*;
+    use crate::lir::Exit;
+
+    /// `%0` is made before a loop that reads it, copies it to `%1`, and then does `last` to make `%2`.
+    fn check(last: Op, places: [u32; 3], copies_are_written: bool) -> Result<(), String> {
+        let mut program = Program::new(&[Class::Vector(1); 3], &Target::by_name("gfx900").unwrap());
+        let block = |from: &[u32], steps| Block {
+            lane_predecessors: from.into(),
+            wave_predecessors: from.into(),
+            loop_depth: 0,
+            steps,
+            exit: Exit::Jump(1),
+            exit_operands: Vec::new(),
+        };
+        let body = vec![
+            Step::copy(Reg(1), program.all_of(Reg(0))),
+            Step::new(last, &[Reg(2)], &[program.all_of(Reg(1))]),
+        ];
+        program.blocks =
+            vec![block(&[], vec![Step::new(Op::Start, &[Reg(0)], &[])]), block(&[0, 1], body)];
+        let places: Vec<u32> = places
+            .into_iter()
+            .chain(program.vars.iter().filter_map(|var| var.fixed.map(u32::from)))
+            .collect();
+        run(&program, &places, &|_, _, _| copies_are_written)
+    }
+
+    const NOT: Op = Op::Machine(op::V_NOT_B32);
+
+    #[test]
+    fn a_copy_may_share_its_sources_register() {
+        assert_eq!(check(NOT, [0, 0, 1], true), Ok(()));
+        assert_eq!(check(NOT, [0, 1, 1], true), Ok(()));
+    }
+
+    #[test]
+    fn a_value_lost_before_the_next_iteration_is_found() {
+        assert!(check(NOT, [0, 1, 0], true).unwrap_err().contains("%0 is not in Vector place 0"));
+    }
+
+    #[test]
+    fn a_dropped_copy_that_was_needed_is_found() {
+        assert!(check(NOT, [0, 1, 2], false).unwrap_err().contains("%1 is not in"));
+    }
+
+    #[test]
+    fn only_a_preserved_register_survives_a_call() {
+        assert_eq!(check(Op::Call(None), [40, 0, 0], true), Ok(()));
+        assert!(check(Op::Call(None), [39, 0, 0], true).is_err());
+    }
+}

@@ -178,3 +178,32 @@ impl Span {
         left.chain(right)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_meets_exactly_the_registers_taken_in_ranges_that_overlap_it() {
+        let ranges = || (0..21).flat_map(|start| (start + 1..=21).map(move |end| (start, end)));
+        let mut busy = Busy::new(21);
+        (0..)
+            .zip(ranges())
+            .for_each(|(register, (start, end))| busy.take(start, end, Set::single(register)));
+        for (start, end) in ranges() {
+            let overlapping =
+                (0..).zip(ranges()).filter(|(_, other)| other.0 < end && start < other.1);
+            assert_eq!(
+                busy.taken(start, end),
+                overlapping.map(|(register, _)| register).collect(),
+                "{start}..{end}"
+            );
+        }
+    }
+
+    #[test]
+    fn lowering_a_set_carries_members_across_its_halves() {
+        let set: Set = [0, 5, 128, 130, 255].into_iter().collect();
+        assert_eq!(set.lowered(3).iter().collect::<Vec<_>>(), [2, 125, 127, 252]);
+    }
+}

@@ -2,8 +2,11 @@
 //!
 //! Step `i` of the program reads at position `2i` and writes at `2i + 1`; a block's exit counts as
 //! a step. A copy passes its source's value on, so two words that overlap with one value may share
-//! a register. The work for a word is in proportion to the blocks in which it is live.
+//! a register. The work for a word is in proportion to the blocks in which it is live. Once a
+//! function has had its share of that work, as a nest of a thousand loops would, the remaining
+//! words are taken to be live everywhere between their ends.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use egisel_gcn::mir::{Operand, Reg};
@@ -22,9 +25,13 @@ pub struct Segment {
 /// The value of a word that nothing has defined. It needs no register.
 const UNDEFINED: u32 = u32::MAX;
 
+/// How many blocks may be visited in all, and for each read or write.
+const FREE_VISITS: usize = 1 << 18;
+const VISITS_PER_EVENT: usize = 24;
+
 #[derive(Default)]
 pub struct Ranges {
-    /// The runs of vector loads that keep their addresses to their ends.
+    /// Where vector loads keep registers only to save waits.
     pub held_runs: Vec<Range<u32>>,
     /// By block, and one more: its first position.
     pub block_starts: Vec<u32>,
@@ -54,7 +61,7 @@ struct Event {
 }
 
 impl Ranges {
-    /// With `hold_vectors`, a run of vector loads keeps its addresses to its end.
+    /// With `hold_vectors`, vector loads keep their addresses and unread words while that saves waits.
     pub fn new(program: &Program, target: &Target, hold_vectors: bool) -> Ranges {
         let mut first_word = Vec::with_capacity(program.vars.len());
         let mut words = 0;
@@ -73,6 +80,7 @@ impl Ranges {
             replays: target.has(Feature::Xnack),
             hold_vectors,
             held_runs: Vec::new(),
+            in_flight: vec![None; program.vars.len()],
         };
         scan.run();
         let Scan { values, events, block_starts, calls, held_runs, .. } = scan;
@@ -83,6 +91,8 @@ impl Ranges {
             marks: vec![Marks::default(); program.blocks.len()],
             touched: Vec::new(),
             segments: Vec::with_capacity(2 * words as usize),
+            visits_left: FREE_VISITS + VISITS_PER_EVENT * events.len(),
+            loop_ends: OnceCell::new(),
         };
         let mut first_segment = Vec::with_capacity(words as usize + 1);
         for (var, &first) in
@@ -146,6 +156,8 @@ struct Scan<'a> {
     replays: bool,
     hold_vectors: bool,
     held_runs: Vec<Range<u32>>,
+    /// By variable: where a load wrote this tuple, until something reads it.
+    in_flight: Vec<Option<u32>>,
 }
 
 impl Scan<'_> {
@@ -174,12 +186,38 @@ impl Scan<'_> {
                     None => run_start = index + 1,
                 }
                 self.write(step, position + 1);
+                self.note_load(step, position);
                 position += 2;
             }
             block.exit_operands.iter().for_each(|&operand| self.read(operand, position));
+            block
+                .steps
+                .iter()
+                .flat_map(|step| &step.results)
+                .for_each(|&reg| self.land(reg, position));
             position += 2;
         }
         self.block_starts.push(position);
+    }
+
+    fn note_load(&mut self, step: &Step, position: u32) {
+        if let (Op::Machine(opcode), &[reg]) = (step.op, &step.results[..])
+            && opcode.def().memory.is_some()
+            && self.program[reg].words > 1
+            && (self.hold_vectors || self.program[reg].bank == Bank::Scalar)
+        {
+            self.in_flight[reg.0 as usize] = Some(position);
+        }
+    }
+
+    /// The unread words of a load keep their registers until it is first waited for: to write one
+    /// sooner would take a wait.
+    fn land(&mut self, reg: Reg, position: u32) {
+        if let Some(loaded) = self.in_flight[reg.0 as usize].take() {
+            self.note(reg, 0..self.program[reg].words, position, Action::Read);
+            self.held_runs
+                .extend(self.program[reg].bank.is_per_lane().then_some(loaded..position + 1));
+        }
     }
 
     fn held_load(&self, step: &Step) -> Option<Unit> {
@@ -218,6 +256,7 @@ impl Scan<'_> {
 
     fn read(&mut self, operand: Operand, position: u32) {
         if let Operand::Reg(slice) = operand {
+            self.land(slice.reg, position);
             self.note(slice.reg, slice.first..slice.first + slice.words, position, Action::Read);
         }
     }
@@ -282,11 +321,20 @@ struct Tracer<'a> {
     marks: Vec<Marks>,
     touched: Vec<u32>,
     segments: Vec<Segment>,
+    visits_left: usize,
+    /// Row `k` holds, by block, the last block of any loop whose header is among the next `2^k`.
+    loop_ends: OnceCell<Vec<Vec<u32>>>,
 }
 
 impl Tracer<'_> {
     fn trace(&mut self, stamp: u32, bank: Bank, value: u32, mut events: &[Event]) {
+        let (home, last) = (events[0], events[events.len() - 1]);
+        if self.visits_left == 0 && home.block != last.block {
+            let end = self.block_starts[self.loop_end(home.block + 1, last.block) as usize + 1];
+            return self.segments.push(Segment { start: home.position, end, value });
+        }
         self.find_blocks(stamp, bank, events);
+        self.visits_left = self.visits_left.saturating_sub(self.touched.len());
         let first = self.segments.len();
         let mut value_at_end = value;
         for index in 0..self.touched.len() {
@@ -319,6 +367,24 @@ impl Tracer<'_> {
             value_at_end = open.value;
             self.push(first, open);
         }
+    }
+
+    /// The last block of any loop whose header is in `first..=last`, or else `last`.
+    fn loop_end(&self, first: u32, last: u32) -> u32 {
+        let rows = self.loop_ends.get_or_init(|| {
+            let latches = self
+                .program
+                .blocks
+                .iter()
+                .map(|block| block.wave_predecessors.iter().copied().max().unwrap_or(0));
+            let mut rows: Vec<Vec<u32>> = vec![latches.collect()];
+            for k in 0..self.program.blocks.len().ilog2() as usize {
+                rows.push(rows[k].iter().zip(&rows[k][1 << k..]).map(|(a, b)| *a.max(b)).collect());
+            }
+            rows
+        });
+        let k = (last + 1 - first).ilog2() as usize;
+        last.max(rows[k][first as usize]).max(rows[k][last as usize + 1 - (1 << k)])
     }
 
     /// Lists in order the blocks in which the word occurs or is live.

@@ -341,3 +341,25 @@ impl Rewriter<'_> {
         Some(Slice { reg: cached.holder, first: slice.first - cached.first, words: slice.words })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Excess;
+
+    #[test]
+    fn the_greatest_excess_follows_additions_to_ranges() {
+        let mut plain: Vec<i32> = (0..14).map(|position| position * 7 % 11 - 5).collect();
+        let mut excess = Excess::new(&plain);
+        let ranges = || (0..14).flat_map(|start| (start + 1..=14).map(move |end| (start, end)));
+        for (amount, (start, end)) in [3, -2, -4, 1, 2].into_iter().cycle().zip(ranges()) {
+            excess.add(start as u32, end as u32, amount);
+            plain[start..end].iter_mut().for_each(|value| *value += amount);
+            for (start, end) in ranges() {
+                assert_eq!(
+                    Some(&excess.greatest(start as u32, end as u32)),
+                    plain[start..end].iter().max()
+                );
+            }
+        }
+    }
+}

@@ -46,7 +46,12 @@ pub struct Retreat {
 impl Retreat {
     /// If `code` missed the occupancy that its schedule aimed at, tries a more frugal schedule, and
     /// returns whichever has more waves.
-    pub fn improve<E>(mut self, code: Code, target: &Target, allocate: impl FnOnce(Function) -> Result<Code, E>) -> Result<Code, E> {
+    pub fn improve<E>(
+        mut self,
+        code: Code,
+        target: &Target,
+        allocate: impl FnOnce(Function) -> Result<Code, E>,
+    ) -> Result<Code, E> {
         let waves = |vgprs| target.waves_with_vgprs(vgprs);
         let used = vgprs(&code);
         if used <= self.goal || waves(used) == waves(self.goal) {
@@ -111,7 +116,11 @@ impl Plan {
 
 /// The source order, unless that takes more than `comfortable` and the lazy order takes less. Even
 /// where another block sets the limit, less pressure leaves more room for early loads.
-fn reference_order(tracker: &mut Tracker, region: &Region, comfortable: Pressure) -> (Vec<u32>, Pressure) {
+fn reference_order(
+    tracker: &mut Tracker,
+    region: &Region,
+    comfortable: Pressure,
+) -> (Vec<u32>, Pressure) {
     let source: Vec<u32> = region.nodes.clone().collect();
     let pressure = tracker.peak(region, &source);
     if excess(pressure, comfortable) > 0 {

@@ -1,0 +1,99 @@
+//! Functions that need far more registers than they may have.
+
+use std::fmt::Write;
+
+use egisel::Options;
+
+use crate::support::{Code, Folder, compile_with};
+
+/// Compiles `body` for a number of waves, runs it on 64 lanes, and checks each lane's `%result`.
+fn run(callable: bool, waves: u32, body: &str, expected: impl Fn(u32) -> u32) -> Code {
+    let id = "%t = call i32 @llvm.amdgcn.workitem.id.x()
+              %at = getelementptr i32, ptr addrspace(1) %out, i32 %t";
+    let body = format!("entry:\n{id}\n{body}\nstore i32 %result, ptr addrspace(1) %at\nret void");
+    let signature = "(ptr addrspace(1) %out, i32 %n)";
+    let functions = match callable {
+        true => format!(
+            "define void @f{signature} noinline #0 {{ {body} }}
+             define amdgpu_kernel void @k{signature} #0 {{ call void @f{signature}\nret void }}"
+        ),
+        false => format!("define amdgpu_kernel void @k{signature} #0 {{ {body} }}"),
+    };
+    let ir = format!(
+        r#"{functions}
+        declare i32 @llvm.amdgcn.workitem.id.x()
+        attributes #0 = {{ "amdgpu-flat-work-group-size"="1,64" "amdgpu-waves-per-eu"="{waves}" }}"#
+    );
+    let program =
+        compile_with(&ir, &Options { level: 0, check_passes: true, ..Options::new("gfx900") });
+    let (lanes, expected): (Vec<u32>, Vec<u32>) =
+        (0..64).map(|lane| (lane, expected(lane))).unzip();
+    let launches = format!(
+        r#"[{{"name": "k", "kernel": "k", "grid": [64,1,1], "workgroup": [64,1,1], "args":
+            [{{"buffer": "u32", "data": {lanes:?}, "expect": {expected:?}}}, {{"value": "u32", "data": [3]}}]}}]"#
+    );
+    Folder::new().launch(&program, &launches);
+    assert!(callable || program.statistics()[0].waves >= waves, "{:?}", program.statistics());
+    Code::of(&program, if callable { "f" } else { "k" })
+}
+
+/// Makes a chain of values from `seed`, and then reads them all from the last to the first.
+fn chain(seed: &str, length: u32) -> String {
+    let mut body = format!("%v0 = add i32 {seed}, 1\n");
+    for i in 1..=length {
+        writeln!(body, "%w{i} = mul i32 %v{}, {seed}\n%v{i} = xor i32 %w{i}, {i}", i - 1).unwrap();
+    }
+    writeln!(body, "%y{length} = add i32 %t, %v{length}").unwrap();
+    for i in (0..length).rev() {
+        writeln!(body, "%z{i} = mul i32 %y{}, %t\n%y{i} = xor i32 %z{i}, %v{i}", i + 1).unwrap();
+    }
+    body + "%result = add i32 %y0, 0"
+}
+
+fn chained(seed: u32, lane: u32, length: u32) -> u32 {
+    let mut values = vec![seed + 1];
+    (1..=length).for_each(|i| values.push(values[i as usize - 1].wrapping_mul(seed) ^ i));
+    let last = values.pop().unwrap().wrapping_add(lane);
+    values.iter().rev().fold(last, |sum, value| sum.wrapping_mul(lane) ^ value)
+}
+
+#[test]
+fn vectors_spill_beyond_the_reach_of_an_immediate_offset() {
+    for callable in [false, true] {
+        let code = run(callable, 10, &chain("%t", 1150), |lane| chained(lane, lane, 1150));
+        assert!(code.count("scratch_store") > 1024);
+    }
+}
+
+#[test]
+fn scalars_spill_to_lanes_and_then_to_the_stack() {
+    let few = run(false, 10, &chain("%n", 120), |lane| chained(3, lane, 120));
+    assert!(few.count("v_writelane") > 60 && few.count("scratch_") == 0);
+    let many = run(false, 10, &chain("%n", 600), |lane| chained(3, lane, 600));
+    assert!(many.count("scratch_store") > 500);
+}
+
+#[test]
+fn a_deep_nest_of_divergent_loops_keeps_every_saved_mask() {
+    const DEPTH: u32 = 330;
+    let mut body = "br label %h0\n".to_owned();
+    for i in 0..DEPTH {
+        writeln!(body, "h{i}: br label %h{}", i + 1).unwrap();
+    }
+    writeln!(body, "h{DEPTH}: br label %l{DEPTH}").unwrap();
+    // Every latch counts one up, and goes round again on reaching 350.
+    for i in (1..=DEPTH).rev() {
+        writeln!(
+            body,
+            "l{i}: %x{i} = load volatile i32, ptr addrspace(1) %at
+             %y{i} = add i32 %x{i}, 1
+             store volatile i32 %y{i}, ptr addrspace(1) %at
+             %c{i} = icmp eq i32 %y{i}, 350
+             br i1 %c{i}, label %h{0}, label %l{0}",
+            i - 1
+        )
+        .unwrap();
+    }
+    body += "l0: %result = load volatile i32, ptr addrspace(1) %at";
+    run(false, 4, &body, |lane| if lane + DEPTH < 350 { lane + DEPTH } else { 350 + DEPTH });
+}
