@@ -1,7 +1,8 @@
 //! Finds the tiles of every class that the skeleton needs, and of every class that those read.
 //!
 //! The walk is depth first, and a tile that reads a class still being walked is dropped. So the
-//! cover has no cycles, whatever extraction then chooses.
+//! cover has no cycles, whatever extraction then chooses. A class that has only such tiles waits
+//! until the other is covered.
 
 use egg::{Id, Language};
 use egisel_gcn::abi::SymbolId;
@@ -19,10 +20,10 @@ use crate::saturate::Graph;
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Unseen,
-    Walking,
+    Uncovered,
+    /// Uncovered, and some tile has been held back for that.
+    Awaited,
     Covered,
-    /// No rule applies, or every tile reads an item of which that is true.
-    Impossible,
 }
 
 pub(crate) struct Tiler<'a, 'g> {
@@ -103,62 +104,71 @@ impl<'a, 'g> Tiler<'a, 'g> {
 
     /// Covers an item and all that it may read. Says whether any code computes it.
     pub fn walk(&mut self, root: u32) -> bool {
-        // Each entry is an item, and how far through its tiles' pieces the walk has come.
-        let mut stack: Vec<(u32, std::ops::Range<u32>)> = Vec::new();
+        // Each entry is an item, the pieces still to look at, and how many items waited before it.
+        let mut stack: Vec<(u32, std::ops::Range<u32>, usize)> = Vec::new();
+        let mut waiting: Vec<u32> = Vec::new();
         let mut next = Some(root);
         loop {
             if let Some(item) = next.filter(|&item| self.states[item as usize] == State::Unseen) {
-                self.states[item as usize] = State::Walking;
+                self.states[item as usize] = State::Uncovered;
                 let start = self.cover.pieces.len() as u32;
                 self.expand(item);
-                stack.push((item, start..self.cover.pieces.len() as u32));
+                stack.push((item, start..self.cover.pieces.len() as u32, waiting.len()));
             }
-            let Some((item, pieces)) = stack.last_mut() else { break };
+            let Some((item, pieces, earlier)) = stack.last_mut() else { break };
             next = pieces.find_map(|index| match self.cover.pieces[index as usize] {
                 Piece::Slot(slot) if self.states[slot.item() as usize] == State::Unseen => {
                     Some(slot.item())
                 }
                 _ => None,
             });
-            if next.is_none() {
-                let item = *item;
-                stack.pop();
-                self.conclude(item);
+            if next.is_some() {
+                continue;
+            }
+            let (item, earlier) = (*item, *earlier);
+            stack.pop();
+            let is_awaited = self.states[item as usize] == State::Awaited;
+            if !self.conclude(item) {
+                waiting.push(item);
+            } else if is_awaited {
+                let mut beneath = waiting.split_off(earlier);
+                let mut before = usize::MAX;
+                while std::mem::replace(&mut before, beneath.len()) > beneath.len() {
+                    beneath.retain(|&item| !self.conclude(item));
+                }
+                waiting.append(&mut beneath);
             }
         }
+        // The first to wait has nothing uncovered beneath it, so it is the one that lacks a rule.
+        self.stuck = waiting.first().copied();
         self.states[root as usize] == State::Covered
     }
 
-    /// Keeps the tiles whose operands are all covered.
-    fn conclude(&mut self, item: u32) {
+    /// Covers an item with those of its tiles whose operands are all covered, if it has any.
+    fn conclude(&mut self, item: u32) -> bool {
         let tiles = self.cover.items[item as usize].tiles.clone();
-        let (mut kept, mut native, mut blocked) = (tiles.start, false, false);
+        let (mut kept, mut native) = (tiles.start, false);
         for tile in tiles.clone() {
-            let copy = self.cover.tiles[tile as usize].origin == Origin::Copy;
-            let mut states = self.cover.leaves(tile).map(|slot| self.states[slot.item() as usize]);
-            match states.find(|&state| state != State::Covered).filter(|_| !copy) {
-                Some(state) => blocked |= state != State::Impossible,
-                None => {
-                    native |= !copy;
-                    drop(states);
-                    self.cover.tiles.swap(kept as usize, tile as usize);
-                    kept += 1;
+            let is_copy = self.cover.tiles[tile as usize].origin == Origin::Copy;
+            let mut is_ready = true;
+            for leaf in self.cover.leaves(tile).filter(|_| !is_copy) {
+                let state = &mut self.states[leaf.item() as usize];
+                if *state != State::Covered {
+                    (*state, is_ready) = (State::Awaited, false);
                 }
             }
+            if is_ready {
+                native |= !is_copy;
+                self.cover.tiles.swap(kept as usize, tile as usize);
+                kept += 1;
+            }
         }
-        self.cover.items[item as usize].tiles = tiles.start..kept;
-        self.states[item as usize] = match (native, blocked) {
-            (true, _) => {
-                self.cover.order.push(item);
-                State::Covered
-            }
-            // It can be had from an item that is still being walked, so a later walk will do.
-            (false, true) => State::Unseen,
-            (false, false) => {
-                self.stuck.get_or_insert(item);
-                State::Impossible
-            }
-        };
+        if native {
+            self.cover.items[item as usize].tiles.end = kept;
+            self.cover.order.push(item);
+            self.states[item as usize] = State::Covered;
+        }
+        native
     }
 
     /// Makes the pieces from `start` on a tile, unless it reads something that is defined too late.
