@@ -172,3 +172,17 @@ fn what_cannot_be_compiled_is_refused_by_name() {
         assert!(message.contains(complaint), "{message}");
     }
 }
+
+#[test]
+fn a_branch_on_a_constant_variable_loses_its_other_arm() {
+    let module = |kind: &str| {
+        format!(
+            "@version = internal addrspace(1) {kind} [2 x i16] [i16 1, i16 900];\
+             define void @f() {{ %at = getelementptr i8, ptr addrspace(1) @version, i64 2;\
+             %v = load i16, ptr addrspace(1) %at; %new = icmp ugt i16 %v, 999;\
+             br i1 %new, label %arm, label %end; arm:; call void @llvm.trap(); br label %end; end:; ret void }}"
+        )
+    };
+    assert_counts(&try_lower(&module("constant")).unwrap(), &[("trap", 0)]);
+    assert_counts(&try_lower(&module("global")).unwrap(), &[("trap", 1)]);
+}

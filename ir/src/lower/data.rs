@@ -163,7 +163,7 @@ impl Initialiser<'_> {
 /// Puts `bits` bits of `value` at bit `at`, where all are still zero.
 fn write(bytes: &mut Vec<u8>, at: u64, bits: u64, value: &[u8]) {
     bytes.resize(bytes.len().max((at + bits).div_ceil(8) as usize), 0);
-    if at % 8 == 0 && bits % 8 == 0 {
+    if at.is_multiple_of(8) && bits.is_multiple_of(8) {
         return bytes[at as usize / 8..][..bits as usize / 8]
             .copy_from_slice(&value[..bits as usize / 8]);
     }

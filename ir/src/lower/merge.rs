@@ -133,8 +133,9 @@ impl<'a> Merger<'a> {
         let mut start =
             if self.kind.is_scalar { self.word_start(rest[0].offset) } else { rest[0].offset };
         // A 64-bit scalar needs an even register, so the word before is read too, where it exists.
-        let is_pair =
-            |m: &Member| m.access.after >= 4 && m.access.before % 8 == 0 && m.offset % 8 == 0;
+        let is_pair = |m: &Member| {
+            m.access.after >= 4 && m.access.before.is_multiple_of(8) && m.offset % 8 == 0
+        };
         if self.is_kernarg
             && start % 8 == 4
             && rest.iter().take_while(|m| m.end() < start + i64::from(bytes)).any(is_pair)

@@ -45,9 +45,7 @@ impl Placement {
             if graph[value].op.floats() && graph[value].args.is_empty() {
                 block = ENTRY;
             }
-            while let Some(header) = shape.loop_of(block).filter(|&h| earliest[value.index()] < h) {
-                block = shape.preheader(header);
-            }
+            block = shape.hoisted(block, earliest[value.index()]);
             blocks[value.index()] = block;
             graph[value].args.iter().for_each(|&arg| used_in(&mut blocks, arg, block));
         }

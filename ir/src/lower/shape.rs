@@ -6,26 +6,35 @@ use super::irreducible::make_reducible;
 use crate::flat::BlockId;
 use smallvec::SmallVec;
 
-/// The dominator tree of a graph whose blocks are in topological order, but for back edges.
-pub struct Dominators {
+/// A tree of blocks, rooted at the entry, in which each comes after its parent.
+pub struct Tree {
     parent: Vec<BlockId>,
     /// A farther ancestor, chosen so that any is reached in logarithmically many steps.
     leap: Vec<BlockId>,
+    level: Vec<u32>,
 }
 
-impl Dominators {
-    fn new(graph: &Graph) -> Self {
-        let mut tree = Dominators { parent: vec![ENTRY], leap: vec![ENTRY] };
-        let mut level = vec![0u32];
+impl Tree {
+    fn root() -> Self {
+        Tree { parent: vec![ENTRY], leap: vec![ENTRY], level: vec![0] }
+    }
+
+    /// Adds the next block.
+    fn push(&mut self, parent: BlockId) {
+        let once = self.leap[parent.index()];
+        let twice = self.leap[once.index()];
+        let [p, q, r] = [parent, once, twice].map(|block| self.level[block.index()]);
+        self.parent.push(parent);
+        self.leap.push(if p - q == q - r { twice } else { parent });
+        self.level.push(p + 1);
+    }
+
+    /// The dominators of a graph whose blocks are in topological order, but for back edges.
+    fn of_dominators(graph: &Graph) -> Self {
+        let mut tree = Tree::root();
         for block in graph.block_ids().skip(1) {
             let earlier = graph[block].predecessors.iter().copied().filter(|&from| from < block);
-            let parent = earlier.reduce(|a, b| tree.common(a, b)).expect("blocks are reachable");
-            let once = tree.leap[parent.index()];
-            let twice = tree.leap[once.index()];
-            let [p, q, r] = [parent, once, twice].map(|block| level[block.index()]);
-            tree.parent.push(parent);
-            tree.leap.push(if p - q == q - r { twice } else { parent });
-            level.push(p + 1);
+            tree.push(earlier.reduce(|a, b| tree.common(a, b)).expect("blocks are reachable"));
         }
         tree
     }
@@ -59,7 +68,9 @@ impl Dominators {
 /// Dominators and loops. A loop is named by its header, whose predecessors are the preheader and
 /// then the latch. It holds the blocks from the header to the latch.
 pub struct Shape {
-    pub dominators: Dominators,
+    pub dominators: Tree,
+    /// Each block under the header of the innermost loop that it is in, and does not head.
+    nesting: Tree,
     header: Vec<BlockId>,
     depth: Vec<u32>,
     latch: Vec<BlockId>,
@@ -68,7 +79,7 @@ pub struct Shape {
 impl Shape {
     /// Expects the blocks in reverse postorder, as [`Graph::simplify`] leaves them.
     pub fn impose(graph: &mut Graph) -> Shape {
-        let mut dominators = Dominators::new(graph);
+        let mut dominators = Tree::of_dominators(graph);
         let back_edges = |graph: &Graph| -> Vec<(BlockId, BlockId)> {
             let edges =
                 graph.block_ids().flat_map(|b| graph[b].end.successors().map(move |to| (b, to)));
@@ -106,11 +117,12 @@ impl Shape {
                 owners = self::owners(graph);
             }
             graph.reorder(&loops_together(graph, &owners));
-            dominators = Dominators::new(graph);
+            dominators = Tree::of_dominators(graph);
         }
         let count = graph.blocks.len();
         let mut shape = Shape {
             dominators,
+            nesting: Tree::root(),
             header: vec![NO_BLOCK; count],
             depth: vec![0; count],
             latch: vec![NO_BLOCK; count],
@@ -118,6 +130,9 @@ impl Shape {
         let mut open: Vec<BlockId> = Vec::new();
         for block in graph.block_ids() {
             while open.pop_if(|header| shape.latch[header.index()] < block).is_some() {}
+            if block != ENTRY {
+                shape.nesting.push(open.last().copied().unwrap_or(ENTRY));
+            }
             if let Some(latch) = latch_of(graph, block) {
                 shape.latch[block.index()] = latch;
                 open.push(block);
@@ -155,6 +170,14 @@ impl Shape {
 
     pub fn holds(&self, header: BlockId, block: BlockId) -> bool {
         (header..=self.latch(header)).contains(&block)
+    }
+
+    /// `block`, or the preheader of the outermost loop round it that starts after `earliest`.
+    pub fn hoisted(&self, block: BlockId, earliest: BlockId) -> BlockId {
+        match self.loop_of(block).filter(|&header| header > earliest) {
+            Some(header) => self.preheader(self.nesting.highest_after(header, earliest)),
+            None => block,
+        }
     }
 
     /// The loops that hold `block`, innermost first.

@@ -12,7 +12,7 @@ use crate::lower::graph::{Access, Object, Op, Values};
 use crate::lower::plan::Home;
 use crate::lower::space::{self, SHARED_CLASS, UNORDERED};
 use crate::{self as ir, GlobalId, Inst, Result, TypeId};
-use egisel_gcn::abi::{Ordering, Scope, Space, Sync};
+use egisel_gcn::abi::{Binding, Ordering, Scope, Space, SymbolKind, Sync};
 use egisel_gcn::mir::Special;
 use smallvec::smallvec;
 
@@ -121,11 +121,35 @@ impl Translator<'_> {
         pieces
     }
 
+    /// What a constant variable holds at a constant offset. Device libraries choose their code
+    /// by such loads, and the arms that are not chosen may be for other processors.
+    fn known_contents(&mut self, place: Place) -> Option<Value> {
+        let (base, offset) =
+            self.graph.with_constant(place.address, Pure::Add).unwrap_or((place.address, 0));
+        let Op::Object(_) = self.graph[base].op else { return None };
+        let Op::Symbol(id) = self.graph[*self.graph[base].args.first()?].op else { return None };
+        let symbol = &self.plan.linkage().symbols[id.0 as usize];
+        let SymbolKind::Data(data) = &symbol.kind else { return None };
+        let end = offset.checked_add(place.access.bytes.into()).filter(|&end| end <= data.size)?;
+        if data.writable
+            || symbol.binding == Binding::Weak
+            || !data.pointers.is_empty()
+            || !place.access.is_plain()
+        {
+            return None;
+        }
+        let byte = |at: u64| u64::from(data.bytes.get(at as usize).copied().unwrap_or(0));
+        let number = (offset..end).rev().fold(0, |number, at| number << 8 | byte(at));
+        Some(self.graph.int(if place.access.bytes > 4 { 64 } else { 32 }, number))
+    }
+
     pub fn load_bits(&mut self, place: Place, bytes: u32, unit: u32) -> Bits {
         let mut bits = Bits::default();
         for piece in self.pieces(place, bytes, unit) {
-            let value = self.graph.push_load(piece.access, piece.address);
-            self.append(value);
+            let value = self.known_contents(piece).unwrap_or_else(|| {
+                let load = self.graph.push_load(piece.access, piece.address);
+                self.append(load)
+            });
             bits.push(&mut self.graph, value, 8 * piece.access.bytes);
         }
         bits
@@ -156,7 +180,7 @@ impl Translator<'_> {
             let ((scalar, len), place) = (self.lanes(member), self.advanced(place, offset));
             let (own, rest) = parts.split_at(scalar.parts() * len);
             let mut bits = self.bits_of(scalar, own);
-            if bits.len() % 8 != 0 {
+            if !bits.len().is_multiple_of(8) {
                 let (zero, padding) = (self.graph.int(32, 0), 8 - bits.len() % 8);
                 bits.push(&mut self.graph, zero, padding);
             }

@@ -64,7 +64,10 @@ impl Translator<'_> {
         let mut stack: SmallVec<[Member; 4]> = smallvec![(ty, 0)];
         let mut budget = 4 * MOST_PARTS;
         let mut spend = |amount: u64| match budget.checked_sub(amount) {
-            Some(rest) => Ok(budget = rest),
+            Some(rest) => {
+                budget = rest;
+                Ok(())
+            }
             None => self
                 .refuse(format!("a value of type `{}` is too large", self.module.types.show(ty))),
         };
