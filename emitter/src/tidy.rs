@@ -4,6 +4,7 @@
 //! it at all. With those writes gone, the masks that were saved for them are dead too, and a
 //! comparison that only narrows `exec` can write it directly.
 
+use egisel_gcn::abi::Scope;
 use egisel_gcn::{Flags, Format, Inst, Opcode, Operand, Reg, Unit, op};
 
 use crate::code::{Block, Item};
@@ -58,7 +59,8 @@ fn effect(item: &Item) -> Effect {
         Item::SymbolAddress { pair, .. } => {
             Effect { reads: 0, writes: 3 << pair.0 | SCC, removable: false }
         }
-        Item::Fence(_) => reading(EXEC),
+        // A wide fence has cache operations, which are vector instructions.
+        Item::Fence(sync) => reading(if sync.scope > Scope::Workgroup { EXEC } else { 0 }),
     }
 }
 

@@ -145,3 +145,25 @@ fn a_wave_with_no_live_pixel_still_exports() {
         ]);
     }
 }
+
+#[test]
+fn writing_an_inactive_lane_leaves_its_own_values_alone() {
+    let caller = "define amdgpu_kernel void @caller(ptr addrspace(1) %data) {
+        entry:
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %slot = getelementptr i32, ptr addrspace(1) %data, i32 %id
+          %x = load i32, ptr addrspace(1) %slot
+          %odd = trunc i32 %id to i1
+          br i1 %odd, label %then, label %join
+        then:
+          %even = call i32 @llvm.amdgcn.writelane.i32(i32 1000, i32 2, i32 %x)
+          %both = call i32 @llvm.amdgcn.writelane.i32(i32 2000, i32 3, i32 %even)
+          br label %join
+        join:
+          %out = phi i32 [ %both, %then ], [ %x, %entry ]
+          store i32 %out, ptr addrspace(1) %slot
+          ret void
+        }
+        declare i32 @llvm.amdgcn.writelane.i32(i32, i32, i32)";
+    run("caller", caller, &[], |lane| if lane == 3 { 2000 } else { input(lane) });
+}

@@ -1,5 +1,6 @@
 //! Carries a block's instructions over, and tracks which lane masks are zero in inactive lanes.
 
+use egisel_gcn::abi::Convention;
 use egisel_gcn::mir::{self, Instruction, Operand, Reg};
 use egisel_gcn::{Kind, Opcode, Unit, op};
 
@@ -26,10 +27,27 @@ impl Lineariser<'_> {
             mir::Op::Special(_) => return,
         };
         let step = Step { op, results, operands, modifiers, access, mode: Mode::Normal };
+        let has_every_lane =
+            self.routes[index].lanes == 0 && matches!(self.info.convention, Convention::Kernel(_));
+        if op == Op::Machine(op::V_WRITELANE_B32) && !has_every_lane {
+            return self.write_any_lane(step);
+        }
         if let Some(exact) = self.exact_result(index, &step) {
             self.exact_for[exact.0 as usize] = self.routes[index].lanes;
         }
         self.steps.push(step);
+    }
+
+    /// The lane that is written may be waiting elsewhere, with a value of its own in every ordinary
+    /// register.
+    fn write_any_lane(&mut self, mut step: Step) {
+        if self.program.modes.saved.is_none() {
+            self.program.modes.saved =
+                Some(self.program.temporary(Bank::Special, self.program.mask_words));
+        }
+        let whole = self.program.temporary(Bank::Whole, 1);
+        let result = std::mem::replace(&mut step.results[0], whole);
+        self.steps.extend([step, Step::copy(result, self.program.all_of(whole))]);
     }
 
     /// The result of a step that is zero in the lanes that are inactive in this node.
