@@ -17,6 +17,7 @@
 //! within it comes back as [`Error::Internal`].
 
 mod error;
+mod library;
 mod options;
 mod pipeline;
 mod rules;
@@ -27,6 +28,7 @@ pub use egisel_emitter::Figures;
 pub use egisel_rule_lang::Source;
 pub use egisel_verify::rules::RuleErrors;
 pub use error::Error;
+pub use library::Library;
 pub use options::{Observer, Options, Stage};
 pub use rules::Rules;
 
@@ -37,7 +39,7 @@ use pipeline::Times;
 pub fn compile(source: &[u8], options: &Options) -> Result<Program, Error> {
     contain_panics(|| {
         let mut times = Times::default();
-        let module = times.measure(Stage::Read, || egisel_ir::read(source))?;
+        let module = times.measure(Stage::Read, || options.read(source))?;
         pipeline::compile_module(&module, options, times)
     })
 }

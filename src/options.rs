@@ -7,7 +7,7 @@ use egisel_emitter::Platform;
 use egisel_gcn::{Feature, Target};
 use egisel_ir::Module;
 
-use crate::{Error, Rules};
+use crate::{Error, Library, Rules};
 
 /// Is shown each function, by name, after each stage from `Lower` to `Allocate`.
 pub type Observer = Arc<dyn Fn(Stage, &str, &dyn Display) + Send + Sync>;
@@ -26,6 +26,8 @@ pub struct Options {
     /// 5 or 6. Without one, the module's flag decides.
     pub code_object_version: Option<u32>,
     pub rules: Rules,
+    /// Where to find what the module only declares. The first that defines a name wins.
+    pub libraries: Vec<Library>,
     /// With an observer, functions compile one after another.
     pub observer: Option<Observer>,
     /// Whether to check each pass's result, and each register allocation symbolically.
@@ -41,6 +43,7 @@ impl Default for Options {
             level: 3,
             code_object_version: None,
             rules: Rules::built_in(),
+            libraries: Vec::new(),
             observer: None,
             check_passes: cfg!(debug_assertions),
         }

@@ -23,12 +23,20 @@ pub struct CompileFlags {
     /// A rule file, or a folder of them, to add to the built-in rules
     #[arg(long, value_name = "PATH")]
     pub rules: Vec<PathBuf>,
+    /// A device library, from which to take what the input only declares
+    #[arg(long, value_name = "FILE")]
+    pub link: Vec<PathBuf>,
 }
 
 impl CompileFlags {
     pub fn options(&self) -> Result<egisel::Options, Failure> {
         let rules = egisel::Rules::with_files(files::read_rules(&self.rules)?);
+        let library = |path: &PathBuf| {
+            let input = Input::read(path)?;
+            egisel::Library::read(&input.bytes).map_err(|error| input.failure(error))
+        };
         Ok(egisel::Options {
+            libraries: self.link.iter().map(library).collect::<Result<_, _>>()?,
             processor: self.mcpu.clone(),
             features: self.mattr.join(","),
             triple: self.mtriple.clone(),

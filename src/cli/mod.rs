@@ -2,11 +2,14 @@
 
 mod check;
 mod compile;
+mod completions;
 mod discover;
+mod explain;
 mod failure;
 mod files;
 mod flags;
 mod fuzz;
+mod health;
 mod llc;
 mod run;
 mod verify;
@@ -31,6 +34,9 @@ enum Command {
     Check(check::Args),
     Fuzz(fuzz::Args),
     Discover(discover::Args),
+    Explain(explain::Args),
+    Health(health::Args),
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -42,5 +48,8 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Fuzz(args) => fuzz::run(args),
         Command::Discover(args) => discover::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Health(args) => health::run(args),
+        Command::Completions(args) => completions::run(args),
     })
 }

@@ -2,7 +2,7 @@
 //! operations, the addresses of symbols, and each instruction's shortest spelling.
 
 use egisel_gcn::abi::{
-    Access, Binding, Convention, Ordering, Scope, Space, SymbolId, Sync, Visibility,
+    Access, Binding, Convention, Ordering, Scope, Space, SymbolId, SymbolKind, Sync, Visibility,
 };
 use egisel_gcn::{Feature, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op};
 
@@ -168,14 +168,17 @@ impl Expansion<'_> {
                 self.lines
                     .push(Line { inst: Inst::new(opcode, results, sources, Modifiers::NONE), tag });
             };
+        let described = &self.context.linkage.symbols[symbol.0 as usize];
+        if matches!(described.kind, SymbolKind::Patched) {
+            return relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
+        }
         if self.context.platform.has_absolute_addresses() {
             relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
             return relocated(op::S_MOV_B32, &[high], &[literal], Some(AbsoluteHigh), 0);
         }
         // Another code object may define or replace such a symbol, so its address is in a table.
-        let described = &self.context.linkage.symbols[symbol.0 as usize];
         let may_be_absent = described.binding == Binding::Weak
-            && matches!(described.kind, egisel_gcn::abi::SymbolKind::External);
+            && matches!(described.kind, SymbolKind::External);
         let by_slot = may_be_absent
             || (described.binding != Binding::Local && described.visibility == Visibility::Default);
         let kinds = if by_slot { [SlotLow, SlotHigh] } else { [RelativeLow, RelativeHigh] };

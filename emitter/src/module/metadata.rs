@@ -20,12 +20,14 @@ pub fn note(document: &Value) -> Vec<u8> {
 }
 
 pub fn document(module: &Module) -> Value {
+ let formats: Vec<Value> = module.linkage.printf_formats.iter().map(|text| text.as_str().into()).collect();
     let kernels = module
         .kernels()
         .map(|(function, kernel, totals)| describe(module, function, kernel, totals));
     Value::map([
         ("amdhsa.version", Some([1, 2].into())),
         ("amdhsa.target", Some(module.target_id().as_str().into())),
+        ("amdhsa.printf", (!formats.is_empty()).then_some(Value::List(formats))),
         ("amdhsa.kernels", Some(Value::List(kernels.collect()))),
     ])
 }
