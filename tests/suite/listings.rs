@@ -1,10 +1,11 @@
 //! A listing assembles to the object that egisel writes itself.
 
 use std::fs;
+use std::process::Command;
 
 use egisel::{Options, Program};
 
-use crate::support::{Folder, compile, compile_with, read, sources};
+use crate::support::{Folder, compile, compile_with, path, read, sources};
 
 /// The sections' bytes, the relocations' places and kinds, and the exported symbols.
 fn contents(folder: &Folder, object: &str) -> Vec<String> {
@@ -48,6 +49,14 @@ fn every_case_assembles_to_the_same_object() {
             "gfx900",
         );
     }
+}
+
+#[test]
+fn the_round_trip_tool_accepts_the_examples() {
+    let mut command = Command::new(path("tools/roundtrip"));
+    command.current_dir(path("")).arg("examples").env("EGISEL", env!("CARGO_BIN_EXE_egisel"));
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }
 
 #[test]

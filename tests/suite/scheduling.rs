@@ -50,6 +50,23 @@ fn a_load_stays_behind_a_store_that_may_alias_it() {
 }
 
 #[test]
+fn a_load_passes_a_store_of_an_unrelated_type() {
+    let tagged = |line: &str| match line.trim_start() {
+        line if line.starts_with("store") => format!("{line}, !tbaa !5\n"),
+        line if line.contains("= load") => format!("{line}, !tbaa !4\n"),
+        line => format!("{line}\n"),
+    };
+    let types = r#"!0 = !{!"Simple C/C++ TBAA"}
+        !1 = !{!"omnipotent char", !0, i64 0}
+        !2 = !{!"int", !1, i64 0}
+        !3 = !{!"float", !1, i64 0}
+        !4 = !{!2, !2, i64 0}
+        !5 = !{!3, !3, i64 0}"#;
+    let ir = squares(4, "").lines().map(tagged).collect::<String>() + types;
+    assert_eq!(accesses(&Code::of(&compile(&ir), "k")), "LLLLSSSS");
+}
+
+#[test]
 fn early_loads_never_cost_a_wave() {
     let program = compile(&squares(100, "noalias"));
     assert_eq!(program.statistics()[0].waves, 10);

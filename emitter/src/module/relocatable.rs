@@ -8,7 +8,9 @@ use super::image::{Image, Section, patch};
 
 pub fn write(image: &Image) -> Vec<u8> {
     let rela = image.explicit_addends;
-    let sections = image.present();
+    let mut sections = image.present();
+    // Code comes first, as in an assembler's objects, so that dumps of the two can be compared.
+    sections.sort_by_key(|&section| section != Section::Text);
     let relocated: Vec<(Section, String)> = (sections.iter().copied())
         .filter(|&section| !image.section(section).relocations.is_empty())
         .map(|section| (section, [if rela { ".rela" } else { ".rel" }, section.name()].concat()))
