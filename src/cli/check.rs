@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let input = Input::read(&args.input)?;
-    let module = egisel_ir::read(&input.bytes).map_err(|error| input.failure(error.into()))?;
+    let module = args.flags.options()?.read(&input.bytes).map_err(|error| input.failure(error))?;
     let kernels = check::kernels(&module);
     if kernels.is_empty() {
         return Err(Failure::refused(format!("{} defines no kernel", input.name)));

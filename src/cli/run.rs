@@ -77,7 +77,7 @@ fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outc
             input.name
         )));
     }
-    let module = egisel_ir::read(&input.bytes).map_err(|error| input.failure(error.into()))?;
+    let module = args.flags.options()?.read(&input.bytes).map_err(|error| input.failure(error))?;
     let interpreter = Interpreter::new(&module);
     let step_limit = args.step_limit.unwrap_or(interpret::DEFAULT_STEP_LIMIT);
     let options = interpret::Options { step_limit, ..Default::default() };
