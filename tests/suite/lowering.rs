@@ -1,6 +1,6 @@
 //! What lowering expands must compute what the interpreter computes, at every width.
 
-use crate::support::Folder;
+use crate::support::{Folder, compile, read};
 use serde_json::{Value, json};
 use std::fmt::Write;
 
@@ -322,4 +322,10 @@ fn switches_reach_every_case() {
     );
     agree("i8", 8, &[(8, &lines)]);
     agree("i24", 24, &[(24, &lines)]);
+}
+
+#[test]
+fn variable_arguments_masks_growing_frames_and_divergent_descriptors_run() {
+    let program = compile(&read("tests/cases/lowering/expansions.ll"));
+    Folder::new().launch(&program, &read("tests/cases/lowering/expansions.json"));
 }
