@@ -38,7 +38,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
             let module = egisel_ir::read(&input.bytes)?;
             let target = first_target.get_or_insert(options.target(&module, &mut Vec::new())?);
             let plan = Plan::new(&module, target, true)?;
-            plan.functions().iter().try_for_each(|&id| Ok(census.add(set, &plan.lower(id)?)))
+            for &id in plan.functions() {
+                census.add(set, &plan.lower(id)?);
+            }
+            Ok(())
         };
         count().map_err(|error| input.failure(error))?;
     }

@@ -160,7 +160,7 @@ fn verdict_json(verdict: &Verdict) -> serde_json::Value {
         Status::Proved => None,
         Status::Tested(why) => Some(why.reason().to_owned()),
         Status::Failed(error) => {
-            Some([&[error.message.clone()], &error.notes[..]].concat().join("\n"))
+            Some([std::slice::from_ref(&error.message), &error.notes[..]].concat().join("\n"))
         }
     };
     json!({"name": name, "file": file, "line": line, "status": status.name(), "reason": reason,

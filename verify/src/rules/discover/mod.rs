@@ -12,14 +12,14 @@ use rayon::prelude::*;
 use super::{Prover, Settings, SolverError, Status, cache, verdict};
 pub use mine::Census;
 use mine::{Expression, MAX_OPERATIONS, Token, VARIABLES};
-use search::{Code, Instruction};
+use search::{Code, Formula, Instruction};
 
 /// The cycles of the cheapest instruction.
 const FULL_RATE: u32 = 4;
 
 /// Conditions on a constant under which a rule may hold, the widest first.
 #[rustfmt::skip]
-const GUARDS: [(&str, fn(u32) -> bool); 8] = [
+const GUARDS: [Formula<bool>; 8] = [
     ("", |_| true),
     ("(u< ?k 0x100_0000)", |k| k < 1 << 24),
     ("(u< ?k 0x1_0000)", |k| k < 1 << 16),

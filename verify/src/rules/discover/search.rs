@@ -36,9 +36,12 @@ pub enum Code {
     Instruction(usize, Vec<Code>),
 }
 
+/// An expression in `?k`, and the same in Rust.
+pub type Formula<T> = (&'static str, fn(u32) -> T);
+
 /// Constants that an instruction might want, given one of the expression's.
 #[rustfmt::skip]
-const FORMULAS: [(&str, fn(u32) -> u32); 9] = [
+const FORMULAS: [Formula<u32>; 9] = [
     ("?k", |k| k), ("(popcount ?k)", u32::count_ones), ("(ctz ?k)", u32::trailing_zeros),
     ("(not ?k)", |k| !k), ("(neg ?k)", u32::wrapping_neg), ("(- 32 ?k)", |k| 32u32.wrapping_sub(k)),
     ("(shl 1 ?k)", |k| 1u32.checked_shl(k).unwrap_or(0)),
