@@ -186,3 +186,13 @@ fn a_branch_on_a_constant_variable_loses_its_other_arm() {
     assert_counts(&try_lower(&module("constant")).unwrap(), &[("trap", 0)]);
     assert_counts(&try_lower(&module("global")).unwrap(), &[("trap", 1)]);
 }
+
+#[test]
+fn a_load_does_not_rise_past_a_store_that_has_sunk() {
+    let body = "%p = getelementptr [4 x i32], G %all, i32 %lane; %p1 = getelementptr i32, G %p, i32 1;\
+        %p2 = getelementptr i32, G %p, i32 2; store i32 7, G %p1; %a = load i32, G %p2; store i32 %a, G %p;\
+        %b = load i32, G %p1; store i32 %b, G %all";
+    let text = kernel("G %all", body);
+    assert_counts(&text, &[("load-global.32", 2)]);
+    assert!(text.find("store-global") < text.rfind("load-global"), "{text}");
+}

@@ -88,8 +88,13 @@ pub fn find_groups(graph: &mut Graph, block: BlockId) -> Vec<Group> {
             group.passed.len() > MOST_CHECKED
                 || (is_own && group.passed.iter().any(|store| store.may_overlap(&member)))
         }));
-        match open.iter_mut().find(|group| group.kind == kind) {
-            Some(group) => group.members.push(member),
+        match open.iter().position(|group| group.kind == kind) {
+            Some(own) => {
+                if !kind.is_load {
+                    sink(&mut open, own);
+                }
+                open[own].members.push(member);
+            }
             None => open.push(Group { kind, members: vec![member], passed: Vec::new() }),
         }
         if open.len() > MOST_OPEN {
@@ -98,6 +103,19 @@ pub fn find_groups(graph: &mut Graph, block: BlockId) -> Vec<Group> {
     }
     closed.append(&mut open);
     closed
+}
+
+/// A group of stores grows, so its members move down, past the start of any group of loads that was
+/// opened since it last grew. Loads that join such a group later would have to pass them all.
+fn sink(open: &mut [Group], stores: usize) {
+    let members = std::mem::take(&mut open[stores].members);
+    let last = members[members.len() - 1].position;
+    for group in open.iter_mut().filter(|group| group.kind.is_load && !group.kind.invariant) {
+        if group.members[0].position > last {
+            group.passed.extend_from_slice(&members);
+        }
+    }
+    open[stores].members = members;
 }
 
 fn member(graph: &mut Graph, value: Value, position: usize) -> Option<(Kind, Member)> {
