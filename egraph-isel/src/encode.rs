@@ -40,6 +40,9 @@ enum Variant {
     Constants,
 }
 
+/// An encoding, and whether it needs the first two operands exchanged.
+type Encoding = (Fit, bool);
+
 /// One tile in the making.
 struct Encoder<'t, 'a, 'g> {
     tiler: &'t mut Tiler<'a, 'g>,
@@ -359,13 +362,13 @@ impl Encoder<'_, '_, '_> {
     }
 
     /// Starts with each operand where it can always be, then moves to scalar registers or literals
-    /// those that the encoding has room for. Also says whether the first two are better exchanged.
+    /// those that the encoding has room for.
     fn settle(
         &mut self,
         opcode: Opcode,
         operands: &[Operand],
         modifiers: &Modifiers,
-    ) -> Option<(SmallVec<[Source; 4]>, (Fit, bool))> {
+    ) -> Option<(SmallVec<[Source; 4]>, Encoding)> {
         let scalar = |index: usize| match operands[index] {
             Operand::Item(item) => Source::Sgpr(item),
             _ => Source::Sgpr(u32::MAX - index as u32),
@@ -427,12 +430,7 @@ impl Encoder<'_, '_, '_> {
         Some((sources, best))
     }
 
-    fn best_fit(
-        &self,
-        opcode: Opcode,
-        sources: &[Source],
-        fields: &Modifiers,
-    ) -> Option<(Fit, bool)> {
+    fn best_fit(&self, opcode: Opcode, sources: &[Source], fields: &Modifiers) -> Option<Encoding> {
         let target = self.tiler.target;
         let plain = fit(target, opcode, sources, fields).ok();
         let commuted = opcode.def().commuted.filter(|_| {

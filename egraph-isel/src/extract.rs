@@ -312,10 +312,11 @@ impl Extractor<'_> {
                 let user = cover.tiles[tile as usize].slot;
                 let taken = cover.leaves(tile).filter(|&leaf| !self.chosen.is_needed(leaf));
                 let given = cover.leaves(self.chosen.choice(user)).filter(|&leaf| {
-                    (2..=GROUP as u32).contains(&self.chosen.references[leaf.index()])
-                        && self.tile_cost(self.chosen.choice(leaf)) >= cost::MOVE
-                        && !(cover.item(leaf).leaf.is_some()
-                            && !self.is_copy(self.chosen.choice(leaf)))
+                    let chosen = self.chosen.choice(leaf);
+                    let is_optional = cover.item(leaf).leaf.is_none() || self.is_copy(chosen);
+                    is_optional
+                        && (2..=GROUP as u32).contains(&self.chosen.references[leaf.index()])
+                        && self.tile_cost(chosen) >= cost::MOVE
                         && cover.leaves(tile).all(|other| other != leaf)
                 });
                 moves.extend(taken.chain(given).map(|value| (value, user, tile)));

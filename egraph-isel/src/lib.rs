@@ -83,8 +83,8 @@ impl Options {
 
     fn budget(&self, function: &flat::Function) -> Budget {
         Budget {
-            depth: self.by_level([0, 2, 4, 6]),
-            rounds: self.by_level([0, 0, 1, 2]),
+            depth: self.by_level([0, 2, 3, 4]),
+            rounds: self.by_level([0, 0, 1, 1]),
             nodes: 16 * function.nodes.len() + 1000,
         }
     }

@@ -10,7 +10,7 @@ use crate::graph::{Class, Classes};
 use crate::node::{MAX_ARITY, Node, Op};
 
 /// Matches of one rule at one node past this many are dropped, so large classes cost no more.
-const MOST_MATCHES: usize = 4;
+const MOST_MATCHES: usize = 3;
 
 /// The class that each of a pattern's variables stands for.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -14,6 +14,9 @@ use crate::graph::{self, Classes};
 use crate::matcher::{Bindings, Match, Matcher, Root, compute};
 use crate::node::{MAX_ARITY, Node};
 
+/// A class with this many nodes takes no more: each is matched against every `select` rule.
+const MOST_FORMS: usize = 5;
+
 /// How far saturation goes. Everything counts nodes or steps, so results never depend on time.
 #[derive(Clone, Copy)]
 pub(crate) struct Budget {
@@ -131,7 +134,8 @@ impl<'a> Graph<'a> {
     fn apply(&mut self, first: usize, id: Id, depth: u32) {
         for index in first..self.matches.len() {
             let before = self.classes.nodes().len();
-            if depth >= self.budget.depth || before >= self.budget.nodes {
+            let is_full = self.classes[id].len() >= MOST_FORMS;
+            if is_full || depth >= self.budget.depth || before >= self.budget.nodes {
                 break;
             }
             let Match { rule, mut bindings } = self.matches[index];
