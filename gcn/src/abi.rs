@@ -91,6 +91,8 @@ pub struct FunctionInfo {
     pub assembly: Vec<crate::mir::Assembly>,
     /// The callees that take `inreg` words, and how many: those come first in a call.
     pub scalar_arguments: Vec<(SymbolId, u32)>,
+    /// Nothing runs after it returns, so it need preserve no register.
+    pub ends_wave: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -196,3 +196,32 @@ fn a_load_does_not_rise_past_a_store_that_has_sunk() {
     assert_counts(&text, &[("load-global.32", 2)]);
     assert!(text.find("store-global") < text.rfind("load-global"), "{text}");
 }
+
+#[test]
+fn a_function_ends_the_wave_only_if_nothing_follows_any_call_of_it() {
+    let ends_wave = |linkage: &str, rest: &str| {
+        let ir = format!(
+            "define {linkage} void @f() {{ ret void }}\n\
+             define amdgpu_kernel void @k() {{ call void @f()\n {rest}\n ret void }}"
+        );
+        let module = egisel_ir::read(ir.as_bytes()).unwrap();
+        let plan = Plan::new(&module, &Target::by_name("gfx900").unwrap(), true).unwrap();
+        plan.lower(module.find_function("f").unwrap()).unwrap().info.ends_wave
+    };
+    assert!(ends_wave("internal", ""));
+    assert!(!ends_wave("", ""));
+    assert!(!ends_wave("internal", "call void @f()"));
+    assert!(!ends_wave("internal", "fence seq_cst"));
+}
+
+#[test]
+fn an_internal_function_is_compiled_only_if_a_call_stays_and_then_for_its_kernels_groups() {
+    let ir = "define internal void @gone() alwaysinline { call void @stays()\n ret void }\n\
+        define internal void @stays() { ret void }\n\
+        define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"1,128\" { call void @gone()\n ret void }";
+    let module = egisel_ir::read(ir.as_bytes()).unwrap();
+    let plan = Plan::new(&module, &Target::by_name("gfx900").unwrap(), true).unwrap();
+    let [stays, kernel] = ["stays", "k"].map(|name| module.find_function(name).unwrap());
+    assert_eq!(plan.functions(), [stays, kernel]);
+    assert_eq!(plan.lower(stays).unwrap().info.group_size, (1, 128));
+}

@@ -1,7 +1,7 @@
 //! The call graph: what is inlined, what must be compiled, and what each function needs passed.
 
 use super::usage::{Inputs, Scanner, Usage};
-use crate::{FuncId, GlobalId, Linkage, Module};
+use crate::{Block, Callee, FuncId, Function, GlobalId, Linkage, Module, Op};
 
 /// Inlining stops at bodies nested this deep, or grown to this many instructions.
 const DEEPEST_INLINING: usize = 48;
@@ -16,6 +16,8 @@ pub struct CallGraph {
     pub address_taken: Vec<FuncId>,
     /// What each function and everything that it calls may read.
     pub inputs: Vec<Inputs>,
+    /// Whether every call of the function is the last thing that a kernel does.
+    pub ends_wave: Vec<bool>,
 }
 
 impl CallGraph {
@@ -29,9 +31,21 @@ impl CallGraph {
             needed: vec![false; usages.len()],
             needed_globals: vec![false; module.globals.len()],
             address_taken: Vec::new(),
+            ends_wave: module
+                .functions
+                .iter()
+                .map(|function| function.linkage.is_local())
+                .collect(),
             usages,
         };
         graph.find_needed(module, &mut scanner);
+        graph.address_taken.iter().for_each(|id| graph.ends_wave[id.index()] = false);
+        for (function, usage) in module.functions.iter().zip(&graph.usages) {
+            let mut last = final_callee(function);
+            for &callee in &usage.calls {
+                graph.ends_wave[callee.index()] &= last.take_if(|last| *last == callee).is_some();
+            }
+        }
         graph
     }
 
@@ -97,6 +111,18 @@ impl CallGraph {
                 }
             }
         }
+    }
+}
+
+/// What a kernel calls just before its only exit.
+fn final_callee(function: &Function) -> Option<FuncId> {
+    let is_exit =
+        |block: &&Block| matches!(function.inst(block.terminator()).op, Op::Ret | Op::Unreachable);
+    let mut exits = function.blocks.iter().filter(is_exit);
+    let only = exits.next().filter(|_| function.is_kernel() && exits.next().is_none())?;
+    match function.inst(only.inst_ids().nth_back(1)?).op {
+        Op::Call(Callee::Function(callee), _) => Some(callee),
+        _ => None,
     }
 }
 

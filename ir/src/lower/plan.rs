@@ -256,6 +256,7 @@ impl<'a> Plan<'a> {
             inputs: self.callee_inputs(id),
             assembly: Vec::new(),
             scalar_arguments: Vec::new(),
+            ends_wave: self.calls.ends_wave[id.index()],
         })
     }
 

@@ -71,7 +71,9 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn function(&mut self, function: &Function) -> Usage {
-        let constants = function.operand_pool.iter().filter_map(|value| match value {
+        // The pool also has operands that are no longer used, such as the callees of direct calls.
+        let operands = function.insts.iter().flat_map(|inst| function.operands(inst));
+        let constants = operands.filter_map(|value| match value {
             Value::Const(id) => Some(*id),
             _ => None,
         });
