@@ -49,6 +49,8 @@ fn passed_in(input: Input) -> Option<u16> {
 #[derive(Debug, Default)]
 pub struct Boundary {
     pub is_callable: bool,
+    /// It has a caller that will read its registers again.
+    pub saves_registers: bool,
     pub makes_calls: bool,
     pub grows_stack: bool,
     /// It is a shader whose results go on to the code that is put after it.
@@ -101,7 +103,13 @@ pub fn apply(
     let mut prologue = Prologue {
         program,
         info,
-        boundary: Boundary { is_callable, makes_calls, grows_stack, ..Boundary::default() },
+        boundary: Boundary {
+            is_callable,
+            saves_registers: is_callable && !info.ends_wave,
+            makes_calls,
+            grows_stack,
+            ..Boundary::default()
+        },
         start: Step::new(Op::Start, &[], &[]),
         copies: [Step::parallel(), Step::parallel()],
         derived: Vec::new(),

@@ -69,6 +69,7 @@ fn function() -> Function {
         group_size: (1, 64),
         waves: None,
         inputs: Vec::new(),
+        ends_wave: false,
         assembly: Vec::new(),
         scalar_arguments: Vec::new(),
     };

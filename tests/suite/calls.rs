@@ -139,3 +139,18 @@ fn inline_assembly_gets_tied_fixed_and_clobbered_registers() {
     Folder::new()
         .launch(&compile(&format!("{HEADER}{ir}")), &launches(|i| i + i / 70 + 9 + i % 70));
 }
+
+#[test]
+fn only_a_kernels_last_callee_may_leave_preserved_registers_unsaved() {
+    for (after, saves) in [("", false), ("fence seq_cst", true)] {
+        let ir = format!(
+            r#"{HEADER}
+            define internal void @last() noinline {{ call void asm sideeffect "", "~{{v40}},~{{s48}}"()
+              ret void }}
+            define amdgpu_kernel void @k() {{ call void @last()
+              {after}
+              ret void }}"#
+        );
+        assert_eq!(compile(&ir).listing().contains("scratch_store"), saves, "{after}");
+    }
+}

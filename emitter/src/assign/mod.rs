@@ -35,7 +35,7 @@ pub struct Allocation {
     pub stack_words: u32,
     /// The VGPRs whose lanes hold scalars.
     pub lane_registers: Vec<u16>,
-    /// Those, and the others that are written in inactive lanes.
+    /// The VGPRs that must be saved for the caller in every lane.
     pub whole_registers: Set,
     /// Two SGPRs that never hold a variable.
     pub spare_scalars: [u16; 2],
@@ -238,12 +238,20 @@ impl Allocator<'_> {
             vectors: File { busy: OnceCell::new(), volatile },
             lanes: scalars.lanes,
             stack_words,
-            whole_registers: whole | lane_registers.iter().copied().collect(),
+            whole_registers: if boundary.saves_registers {
+                whole | lane_registers.iter().copied().collect()
+            } else {
+                Set::EMPTY
+            },
             spare_scalars: scalars.spare,
             lane_registers,
             spill_base: scalars.spill_base,
             saved_scalars: scalars.saved,
-            saved_vectors: if boundary.is_callable { used & pool.preserved } else { Set::EMPTY },
+            saved_vectors: if boundary.saves_registers {
+                used & pool.preserved
+            } else {
+                Set::EMPTY
+            },
         })
     }
 
@@ -281,8 +289,8 @@ impl Allocator<'_> {
             return Err(too_few(Bank::Scalar));
         };
         volatile.remove(spill_base);
-        let mut saved = if boundary.is_callable { used & pool.preserved } else { Set::EMPTY };
-        if boundary.is_callable && boundary.grows_stack {
+        let mut saved = if boundary.saves_registers { used & pool.preserved } else { Set::EMPTY };
+        if boundary.saves_registers && boundary.grows_stack {
             saved |= Set::single(FRAME_POINTER);
         }
         Ok(Scalars { volatile, spill_base, spare: [first, second], saved, lanes })

@@ -177,8 +177,8 @@ impl Expansion<'_> {
             return relocated(op::S_MOV_B32, &[high], &[literal], Some(AbsoluteHigh), 0);
         }
         // Another code object may define or replace such a symbol, so its address is in a table.
-        let may_be_absent = described.binding == Binding::Weak
-            && matches!(described.kind, SymbolKind::External);
+        let may_be_absent =
+            described.binding == Binding::Weak && matches!(described.kind, SymbolKind::External);
         let by_slot = may_be_absent
             || (described.binding != Binding::Local && described.visibility == Visibility::Default);
         let kinds = if by_slot { [SlotLow, SlotHigh] } else { [RelativeLow, RelativeHigh] };

@@ -20,7 +20,8 @@ pub fn note(document: &Value) -> Vec<u8> {
 }
 
 pub fn document(module: &Module) -> Value {
- let formats: Vec<Value> = module.linkage.printf_formats.iter().map(|text| text.as_str().into()).collect();
+    let formats: Vec<Value> =
+        module.linkage.printf_formats.iter().map(|text| text.as_str().into()).collect();
     let kernels = module
         .kernels()
         .map(|(function, kernel, totals)| describe(module, function, kernel, totals));
