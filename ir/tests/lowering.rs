@@ -225,3 +225,12 @@ fn an_internal_function_is_compiled_only_if_a_call_stays_and_then_for_its_kernel
     assert_eq!(plan.functions(), [stays, kernel]);
     assert_eq!(plan.lower(stays).unwrap().info.group_size, (1, 128));
 }
+
+#[test]
+fn a_scaled_division_gives_its_value_and_its_flag_apart() {
+    let body = "%both = call {float, i1} @llvm.amdgcn.div.scale.f32(float 1.0, float 2.0, i1 false);\
+        store {float, i1} %both, G %p";
+    let scaled = " 0x40000000 0x40000000 0x3f800000";
+    let text = kernel("G %p", body);
+    assert_counts(&text, &[(&format!("scale.32{scaled}"), 1), (&format!("flag.1{scaled}"), 1)]);
+}

@@ -106,6 +106,15 @@ impl Translator<'_> {
                 let value = self.graph.low(address);
                 return self.checked(name, inst, smallvec![value]);
             }
+            Some(("div", "scale")) if operands.len() == 3 => {
+                let [above, below] =
+                    [self.operand(name, operands[0])?, self.operand(name, operands[1])?];
+                let scaled = if self.immediate(short, operands[2])? != 0 { above } else { below };
+                let (args, bits) = ([scaled, below, above], self.graph[scaled].bits);
+                let value = self.graph.intrinsic(name, bits, Flags::NONE, &args);
+                let flag = self.graph.intrinsic("amdgcn.div.scale.flag", 1, Flags::NONE, &args);
+                return self.checked(name, inst, smallvec![value, flag]);
+            }
             Some(("make", "buffer.rsrc")) => return self.make_descriptor(short, inst),
             _ => {}
         }
