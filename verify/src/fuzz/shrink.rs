@@ -19,9 +19,9 @@ pub fn shrink(program: Program, still_fails: &mut dyn FnMut(&Program) -> bool) {
         shrinker.launch();
         for function in (0..shrinker.best.functions.len()).rev() {
             // Large steps come first, since every candidate costs as much as its size.
-shrinker.statements(function, 16);
-shrinker.exits(function);
-shrinker.statements(function, 1);
+            shrinker.statements(function, 16);
+            shrinker.exits(function);
+            shrinker.statements(function, 1);
             shrinker.expressions(function);
             for index in (0..shrinker.best.functions[function].attributes.len()).rev() {
                 shrinker

@@ -1,5 +1,7 @@
 //! Loads a user's rules beside the built-in ones.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::{env, fs};
 
 use egisel_rule_lang::{Diagnostic, RuleId, RuleSet, Source};
@@ -58,7 +60,7 @@ pub fn load(
     let program = program.and_then(|file| Some((file.len(), file.modified().ok()?)));
     let cache = cache.filter(|_| program.is_some());
     let key = cache::key(&(program, built_in.sources(), files));
-    if let Some(set) = cache.and_then(|cache| RuleSet::from_bytes(&cache.get(&key)?)) {
+    if let Some(set) = cache.and_then(|cache| cached_tables(cache, &key)) {
         return Ok(set);
     }
     let (set, added) = extend(built_in, files)?;
@@ -75,4 +77,15 @@ pub fn load(
         cache.put(&key, &set.to_bytes());
     }
     Ok(set)
+}
+
+/// Copying the tables would cost twice as much as reading them, so they are used where they were
+/// read. Each distinct set is read once, and stays for the life of the process.
+fn cached_tables(cache: &Cache, key: &str) -> Option<RuleSet> {
+    static READ: Mutex<BTreeMap<String, &[u8]>> = Mutex::new(BTreeMap::new());
+    let mut read = READ.lock().ok()?;
+    if !read.contains_key(key) {
+        read.insert(key.to_owned(), cache.get(key)?.leak());
+    }
+    RuleSet::from_static(read[key])
 }
