@@ -7,8 +7,20 @@ use super::dataflow::{self, Inserter, Walk};
 use super::line::{Block, Line, Tag, falls_through, insert_lines};
 
 pub fn insert(blocks: &mut [Block], target: &Target) {
+    pad_calls(blocks);
     break_clauses(blocks, target);
     dataflow::run(&mut Hazards { target }, blocks);
+}
+
+/// A callee may write a VGPR just before it returns, which is too late for DPP to read it.
+fn pad_calls(blocks: &mut [Block]) {
+    if blocks.iter().flatten().any(|line| line.inst.modifiers.dpp_ctrl.is_some()) {
+        for block in blocks {
+            let calls = (1..).zip(&*block).filter(|(_, line)| line.tag == Tag::Call);
+            let pads: Vec<_> = calls.map(|(after, _)| (after, Line::nop(1))).collect();
+            insert_lines(block, &pads);
+        }
+    }
 }
 
 /// A taken branch ends a clause, so only the order in the file matters here.
@@ -24,7 +36,7 @@ fn break_clauses(blocks: &mut [Block], target: &Target) {
 }
 
 /// A transfer to another function is one wait state. A second is the wait that a callee starts
-/// with or, after a return, the one that [`Hazards`] puts before a DPP instruction.
+/// with or, after a return, the one that [`pad_calls`] adds.
 const STATES_OF_A_TRANSFER: u8 = 2;
 
 /// The wait states after which code that cannot be seen may safely follow.
@@ -50,21 +62,17 @@ impl Inserter for Hazards<'_> {
 
     fn walk(&mut self, index: usize, block: &Block, entry: &Tracker, out: &mut Walk<Tracker>) {
         let mut tracker = entry.clone();
-        let mut follows_call = false;
         for (position, line) in (0..).zip(block) {
             let mut missing =
                 tracker.check(self.target, &line.inst).map_or(0, |(_, states)| states);
             if matches!(line.tag, Tag::Call | Tag::Return) {
                 missing = missing.max(states_before_transfer(&tracker));
-            } else if follows_call && line.inst.modifiers.dpp_ctrl.is_some() {
-                missing = missing.max(1);
             }
             if missing > 0 {
                 out.insertions.push((position, Line::nop(missing)));
                 tracker.advance(&Line::nop(missing).inst);
             }
             tracker.advance(&line.inst);
-            follows_call = line.tag == Tag::Call;
             if let Some(target) = line.target() {
                 out.exits.push((target as usize, tracker.clone()));
             }

@@ -152,6 +152,20 @@ fn a_hazard_is_followed_along_a_branch() {
 }
 
 #[test]
+fn dpp_does_not_come_straight_after_a_return() {
+    let pass = |blocks: &mut [Block]| {
+        blocks[0][0].tag = Tag::Call;
+        hazards::insert(blocks, &target());
+    };
+    assert_inserts(
+        pass,
+        "s_swappc_b64 s[30:31], s[4:5]
+         + s_nop 0
+         | v_mov_b32_dpp v1, v0 row_shr:1",
+    );
+}
+
+#[test]
 fn a_run_of_loads_is_broken_only_where_it_could_not_be_replayed() {
     let text = "global_load_dword v0, v[8:9], off
                 global_load_dword v1, v[6:7], off
