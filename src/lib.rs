@@ -9,7 +9,7 @@
 //! let program = egisel::compile(ir.as_bytes(), &egisel::Options::new("gfx900"))?;
 //! assert!(program.listing().contains("global_store_dword"));
 //! assert!(program.code_object()?.starts_with(b"\x7fELF"));
-//! assert_eq!(program.statistics()[0].waves, 10);
+//! assert_eq!(program.statistics()[0].scratch, 0);
 //! # Ok::<(), egisel::Error>(())
 //! ```
 //!

@@ -21,6 +21,7 @@ mod relocations;
 mod results;
 mod rules;
 mod scheduling;
+mod selection;
 mod spills;
 mod support;
 mod tangles;
