@@ -313,7 +313,7 @@ impl RuleSet {
         (0..self.operators.len() as u16).map(OpId)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operator(&self, op: OpId) -> Operator<'_> {
         let row = &self.operators[op.0 as usize];
         Operator {
@@ -370,7 +370,7 @@ impl RuleSet {
         (0..self.rules.len() as u32).map(RuleId)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rule(&self, rule: RuleId) -> Rule<'_> {
         let row = &self.rules[rule.0 as usize];
         // Checked look-ups cannot panic, so a caller that ignores the names pays nothing for them.
@@ -397,7 +397,7 @@ impl RuleSet {
         self.names[self.rules[rule.0 as usize].variables.range()].split_whitespace()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn term(&self, term: TermId) -> Term<'_> {
         let &TermRow { payload, modifiers, tag, index, code, flags, .. } =
             &self.terms[term.0 as usize];
