@@ -89,7 +89,7 @@ pub fn check_kernel(
 ) -> Verdict {
     let (interpreter, blocks) = (Interpreter::new(module), count_blocks(module, kernel));
     let (effort, mut rng) = (u64::from(options.effort), Rng::with_seed(options.seed));
-    let wave_size = object.target().wave_size.into();
+    let wave_size = object.target().wave_size;
     let mut verdict = Verdict { status: Status::Agree, launches: 0, discarded: 0, coverage: 0.0 };
     let (mut reached, mut stored, mut steps) = (FxHashSet::default(), false, 0);
     let mut kept: Vec<(Recipe, Trace)> = Vec::new();

@@ -85,7 +85,7 @@ impl Case {
             Ok(object) => object,
             Err(reason) => return failed(Symptom::NotCompiled, reason, launch),
         };
-        let wave_size = object.target().wave_size.into();
+        let wave_size = object.target().wave_size;
         let options = interpret::Options { wave_size, step_limit: STEP_LIMIT, strict: true };
         let run = match interpreter.run(&launch, &options) {
             Ok(run) => run,

@@ -54,7 +54,7 @@ fn scatter(cell: Cell, bytes: &mut [Byte], start: usize, width: u32, address: bo
     }
     for bit in 0..width as usize {
         let (byte, place) = (&mut bytes[(start + bit) / 8], (start + bit) % 8);
-        let put = |old: u8, from: u64| old & !(1 << place) | (from >> bit & 1) as u8 * (1 << place);
+        let put = |old: u8, from: u64| old & !(1 << place) | ((from >> bit & 1) as u8) << place;
         (byte.value, byte.open) = (put(byte.value, cell.bits), put(byte.open, cell.open));
         if cell.is_poison() {
             byte.tag = Tag::Poison;

@@ -200,7 +200,7 @@ impl<'a> Inputs<'a> {
             starts.take(len as usize).for_each(|at| self.fill_value(argument, element, at, bytes));
         };
         match &module.types[ty] {
-            &Type::Vector(element, len) if module.bits(element) % 8 == 0 => {
+            &Type::Vector(element, len) if module.bits(element).is_multiple_of(8) => {
                 repeat(element, len.into())
             }
             &Type::Array(element, len) => repeat(element, len),

@@ -10,7 +10,7 @@ use super::program::{
 
 /// A type's loads need whole bytes to be defined, so others come from wider integers.
 fn is_loadable(ty: Ty) -> bool {
-    ty.width() % 8 == 0
+    ty.width().is_multiple_of(8)
 }
 
 fn load(ty: Ty, pointer: Expr, align: u32, volatile: bool) -> Expr {

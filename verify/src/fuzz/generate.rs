@@ -108,7 +108,9 @@ pub fn program(seed: u64) -> Program {
     let callees = if generator.chance(20) { generator.rng.u8(1..4) } else { 0 };
     let mut functions: Vec<Function> = (0..callees).map(|_| generator.callee()).collect();
     functions.push(generator.kernel());
-    if generator.chance(10) {
+    // Compiled `bfloat` arithmetic flushes along with `float`'s, a documented departure from the IR.
+    let has_bfloat = generator.palette.iter().any(|ty| ty.scalar == Scalar::Float(FloatKind::BF16));
+    if generator.chance(10) && !has_bfloat {
         let flush = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
         functions.iter_mut().for_each(|function| function.attributes.push(flush.into()));
     }

@@ -251,7 +251,7 @@ impl Generator {
                 name @ ("abs" | "ctlz" | "cttz") => {
                     intrinsic(name, vec![self.expr(ty, depth), Expr::text(I1, false)])
                 }
-                "bswap" if bits % 16 != 0 => self.expr(ty, depth),
+                "bswap" if !bits.is_multiple_of(16) => self.expr(ty, depth),
                 name => intrinsic(name, vec![self.expr(ty, depth)]),
             },
             14 => intrinsic(
