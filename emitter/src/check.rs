@@ -55,6 +55,9 @@ struct Checker<'a> {
     bank: Bank,
     /// By place.
     held: Vec<Vec<Name>>,
+    /// The last place, which is no register. It holds the phis that were last given `undef`, and
+    /// so may be read from anywhere.
+    nowhere: usize,
 }
 
 impl<'a> Checker<'a> {
@@ -90,8 +93,9 @@ impl<'a> Checker<'a> {
             .iter()
             .zip(places)
             .map(|(var, place)| FIRST_SLOT + place + u32::from(var.words));
-        let held = vec![Vec::new(); ends.max().unwrap_or(0) as usize];
-        Checker { program, places, is_written, names, homes, bank: Bank::Scalar, held }
+        let nowhere = ends.max().unwrap_or(0) as usize;
+        let held = vec![Vec::new(); nowhere + 1];
+        Checker { program, places, is_written, names, homes, bank: Bank::Scalar, held, nowhere }
     }
 
     fn bank(&mut self, bank: Bank) -> Result<(), String> {
@@ -131,9 +135,21 @@ impl<'a> Checker<'a> {
         // A wave that skipped a scalar's definition has no lanes that will read it.
         let is_moot =
             |from: u32, name: Name| !self.bank.is_per_lane() && from < self.homes[name.0 as usize];
+        let is_undefined =
+            |state: &State, name: Name| state.binary_search(&(self.nowhere as u32, name)).is_ok();
         let mut state = latest.clone();
+        if latest.last().is_some_and(|&(place, _)| place as usize == self.nowhere) {
+            let others = known().flat_map(|(_, other)| other);
+            state.extend(others.filter(|fact| is_undefined(latest, fact.1)));
+            state.sort_unstable();
+            state.dedup();
+        }
         known().for_each(|(from, other)| {
-            state.retain(|fact| other.binary_search(fact).is_ok() || is_moot(from, fact.1))
+            state.retain(|fact| {
+                other.binary_search(fact).is_ok()
+                    || is_undefined(other, fact.1)
+                    || is_moot(from, fact.1)
+            })
         });
         Some(state)
     }
@@ -171,6 +187,7 @@ impl<'a> Checker<'a> {
             if let Some((place, name)) = self.locate(slice.reg, word)
                 && name != ANY
                 && !self.held[place].contains(&name)
+                && !self.held[self.nowhere].contains(&name)
             {
                 let (reg, held) = (slice.reg.0, &self.held[place]);
                 return Err(format!(
@@ -202,6 +219,7 @@ impl<'a> Checker<'a> {
             .flat_map(|&reg| (0..self.program[reg].words).map(move |word| (reg, word)))
         {
             if let Some((place, name)) = self.locate(reg, word) {
+                self.held[self.nowhere].retain(|&held| held != name);
                 self.held[place].clear();
                 self.held[place].push(name);
             }
@@ -216,6 +234,10 @@ impl<'a> Checker<'a> {
         for ((reg, word), from) in self.program.moves(step) {
             let Some((place, name)) = self.locate(reg, word) else { continue };
             let source = if let Word::Of(reg, word) = from { self.locate(reg, word) } else { None };
+            if self.program[reg].mutable {
+                self.held[self.nowhere].retain(|&held| held != name);
+                named.extend((from == Word::Undef).then_some((self.nowhere, name)));
+            }
             let is_free = from == Word::Undef
                 || source.is_some_and(|(from, name)| from == place || name == ANY);
             if is_free || (self.is_written)(index, reg, word) {
