@@ -72,6 +72,7 @@ impl Facts {
         let differing = u64::MAX.checked_shr((low ^ high).leading_zeros()).unwrap_or(0);
         self.maybe &= high | differing;
         self.ones |= low & !differing;
+        high = high.min(self.maybe);
         self.unsigned = (low, high);
         let (least, most) = if (low ^ high) & sign == 0 {
             (low, high)

@@ -11,6 +11,10 @@ use crate::node::{Node, Op};
 /// Of two points where a class's leaves are defined, the lesser dominates the greater.
 pub(crate) type Position = u32;
 
+/// A meaning with more nodes than this, such as a float operator's, tells little of a result unless
+/// every operand is a constant.
+const SIMPLE_MEANING: usize = 8;
+
 /// What holds of every node in a class.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Class {
@@ -103,7 +107,12 @@ pub(crate) fn describe(classes: &mut Classes, node: &Node) -> Class {
         class.facts = Facts::exactly(node.payload(), fact_width(node.bits));
     } else if let Some(meaning) = node.op.declared().and_then(|op| rules.operator(op).meaning) {
         let input = |input: &egisel_rule_lang::expr::Node| inputs[input.value as usize];
-        class.facts = facts::evaluate(rules.nodes(meaning), machine, scratch, input);
+        let nodes = rules.nodes(meaning);
+        if nodes.len() <= SIMPLE_MEANING
+            || inputs[..node.len()].iter().all(|f| f.constant().is_some())
+        {
+            class.facts = facts::evaluate(nodes, machine, scratch, input);
+        }
     }
     class
 }

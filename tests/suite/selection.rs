@@ -108,6 +108,7 @@ fn known_missed_optimisations_are_made() {
         ("perm-bytes", "v_perm_b32", 2, "v_or"),
         ("saddr-loop", "s_addc_u32", 1, "v_addc"),
         ("scalar-bitset", "s_bitset", 2, "s_lshl"),
+        ("select-nibbles", "v_cndmask_b32", 4, "v_lshrrev"),
         ("uniform-bool-index", "s_cselect_b32", 1, "v_readfirstlane"),
     ] {
         let code = code(&read(&format!("tests/cases/missed/{case}.ll")));
