@@ -105,7 +105,7 @@ fn known_missed_optimisations_are_made() {
         ("mad64-carry", "v_mad_u64_u32", 1, "v_cmp"),
         ("mul-shift-add", "v_lshl_add_u32", 1, "v_mul"),
         ("packed-fsub", "v_pk_add_f16", 4, "v_perm"),
-        ("perm-bytes", "v_perm_b32", 2, "v_or"),
+        ("perm-bytes", "v_perm_b32", 1, "v_and"),
         ("saddr-loop", "s_addc_u32", 1, "v_addc"),
         ("scalar-bitset", "s_bitset", 2, "s_lshl"),
         ("select-nibbles", "v_cndmask_b32", 4, "v_lshrrev"),
