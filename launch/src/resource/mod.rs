@@ -53,7 +53,7 @@ impl Role {
                 }
             },
             Role::Records { stride: 0x4000.., .. } => Err("a stride must be below 16384".into()),
-            Role::Lanes | Role::Returned if bytes == 0 || bytes % items != 0 => {
+            Role::Lanes | Role::Returned if bytes == 0 || !bytes.is_multiple_of(items) => {
                 Err(format!("{bytes} bytes cannot be shared equally among {items} work-items"))
             }
             Role::Export(_) if bytes != 16 * items => {
