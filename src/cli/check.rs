@@ -93,9 +93,9 @@ fn status(verdict: &Verdict) -> (&str, Option<&str>) {
 }
 
 fn to_json(name: &str, verdict: &Verdict) -> serde_json::Value {
-    let ((status, reason), Verdict { launches, discarded, coverage, .. }) =
+    let ((status, reason), Verdict { launches, discarded, coverage, cycles, .. }) =
         (status(verdict), verdict);
-    json!({ "name": name, "status": status, "reason": reason, "launches": launches, "discarded": discarded, "coverage": coverage })
+    json!({ "name": name, "status": status, "reason": reason, "launches": launches, "discarded": discarded, "coverage": coverage, "cycles": cycles })
 }
 
 fn describe(name: &str, verdict: &Verdict) -> String {

@@ -3,7 +3,7 @@
 use egisel_ir::{BinaryOp, Module, Op};
 use egisel_verify::fuzz::{Case, Outcome, Symptom};
 
-use crate::support::{Folder, compile};
+use crate::support::{Folder, compile, read};
 
 /// Stores only if a hash of its input equals a key, which chance alone would never bring about.
 const GUARDED: &str = "
@@ -26,11 +26,41 @@ end:
   ret void
 }";
 
-fn status(folder: &Folder, arguments: &[&str]) -> (Option<i32>, String) {
+/// The exit status, and what is said of the first kernel.
+fn check(folder: &Folder, arguments: &[&str]) -> (Option<i32>, serde_json::Value) {
     let output =
         folder.output("egisel", &[&["check", "--json", "--mcpu=gfx900"], arguments].concat());
     let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    (output.status.code(), report["kernels"][0]["status"].as_str().unwrap().to_owned())
+    (output.status.code(), report["kernels"][0].clone())
+}
+
+fn status(folder: &Folder, arguments: &[&str]) -> (Option<i32>, String) {
+    let (code, kernel) = check(folder, arguments);
+    (code, kernel["status"].as_str().unwrap().to_owned())
+}
+
+#[test]
+fn check_finds_where_llc_is_wrong() {
+    for name in ["mul24-mad64", "carry-out"] {
+        let folder = Folder::new();
+        folder.write("k.ll", read(&format!("tests/cases/faults/{name}.ll")));
+        folder.run("llc-22 -O3 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj k.ll -o k.o");
+        folder.run("ld.lld-22 -shared k.o -o llc.hsaco");
+        assert_eq!(status(&folder, &["k.ll"]), (Some(0), "agree".into()), "{name}");
+        let theirs = status(&folder, &["k.ll", "--object", "llc.hsaco"]);
+        assert_eq!(theirs, (Some(1), "differ".into()), "{name}");
+    }
+}
+
+#[test]
+fn cycles_rank_two_objects_on_the_same_launches() {
+    let folder = Folder::new();
+    let exact = compile(&GUARDED.replace(", !fpmath !{float 2.5}", "")).code_object().unwrap();
+    folder.write("k.ll", GUARDED).write("exact.hsaco", exact);
+    let (own, other) =
+        (check(&folder, &["k.ll"]).1, check(&folder, &["k.ll", "--object", "exact.hsaco"]).1);
+    assert_eq!((&own["launches"], &own["coverage"]), (&other["launches"], &other["coverage"]));
+    assert!(own["cycles"].as_u64().unwrap() < other["cycles"].as_u64().unwrap(), "{own} {other}");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use egisel_ir::{Callee, FuncId, Module, Op};
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
-pub use compare::{Mismatch, compare};
+pub use compare::{Comparison, Mismatch, compare};
 use inputs::Inputs;
 use recipe::{Recipe, SMALL_SHAPES, Trace};
 
@@ -56,6 +56,9 @@ pub struct Verdict {
     pub discarded: u64,
     /// The share of the blocks of the kernel and its callees that the compared launches executed.
     pub coverage: f64,
+    /// What the compared launches took in all, by the emulator's model. The launches depend on the
+    /// IR, the options and the wave size alone, so two compilers' figures can be compared.
+    pub cycles: u64,
 }
 
 /// The kernels that `module` defines.
@@ -90,7 +93,8 @@ pub fn check_kernel(
     let (interpreter, blocks) = (Interpreter::new(module), count_blocks(module, kernel));
     let (effort, mut rng) = (u64::from(options.effort), Rng::with_seed(options.seed));
     let wave_size = object.target().wave_size;
-    let mut verdict = Verdict { status: Status::Agree, launches: 0, discarded: 0, coverage: 0.0 };
+    let mut verdict =
+        Verdict { status: Status::Agree, launches: 0, discarded: 0, coverage: 0.0, cycles: 0 };
     let (mut reached, mut stored, mut steps) = (FxHashSet::default(), false, 0);
     let mut kept: Vec<(Recipe, Trace)> = Vec::new();
     let mut last: Option<(Recipe, Trace, Option<Fault>)> = None;
@@ -144,9 +148,12 @@ pub fn check_kernel(
 
         inputs::pad(&mut launch, &run);
         match compare(&launch, &run, object) {
-            Ok(None) => verdict.launches += 1,
-            Ok(Some(mismatch)) => {
-                return Verdict { status: Status::Differ(mismatch.into()), ..verdict };
+            Ok(Comparison::Same(cycles)) => {
+                verdict.launches += 1;
+                verdict.cycles += cycles;
+            }
+            Ok(Comparison::Differs(mismatch)) => {
+                return Verdict { status: Status::Differ(mismatch), ..verdict };
             }
             Err(why) => return Verdict { status: Status::Inconclusive(why), ..verdict },
         }

@@ -17,7 +17,7 @@ use egisel_ir::Module;
 use egisel_ir::interpret::{self, Interpreter};
 use egisel_launch::Launch;
 
-use crate::check::compare;
+use crate::check::{Comparison, compare};
 use program::Program;
 
 /// Generated programs end well within this.
@@ -92,11 +92,13 @@ impl Case {
             Err(error) => return Outcome::Discarded(error.fault.to_string()),
         };
         match compare(&launch, &run, &object) {
-            Ok(None) => Outcome::Agree,
-            Ok(Some(found)) if found.stopped => {
+            Ok(Comparison::Same(_)) => Outcome::Agree,
+            Ok(Comparison::Differs(found)) if found.stopped => {
                 failed(Symptom::Faulted, found.reason, found.launch)
             }
-            Ok(Some(found)) => failed(Symptom::WrongResult, found.reason, found.launch),
+            Ok(Comparison::Differs(found)) => {
+                failed(Symptom::WrongResult, found.reason, found.launch)
+            }
             Err(reason) => failed(Symptom::Faulted, reason, launch),
         }
     }

@@ -15,34 +15,34 @@ pub struct Mismatch {
     pub stopped: bool,
 }
 
+pub enum Comparison {
+    /// The code took this many cycles, by the emulator's model.
+    Same(u64),
+    Differs(Box<Mismatch>),
+}
+
 /// `run` is a strict run of `launch`. An error says why the code could not be launched at all.
-pub fn compare(
-    launch: &Launch,
-    run: &Run,
-    object: &CodeObject,
-) -> Result<Option<Mismatch>, String> {
+pub fn compare(launch: &Launch, run: &Run, object: &CodeObject) -> Result<Comparison, String> {
+    let differs = |launch, reason, stopped| {
+        Ok(Comparison::Differs(Mismatch { launch, reason, stopped }.into()))
+    };
     // One IR instruction can become a few hundred, as a 64-bit division does.
     let step_limit = 1_000_000 + 500 * run.steps;
-    let buffers = match egisel_emulator::run(object, launch, step_limit) {
-        Ok(emulated) => emulated.buffers,
+    let emulated = match egisel_emulator::run(object, launch, step_limit) {
+        Ok(emulated) => emulated,
         Err(error) if matches!(error.fault, Fault::Launch(_)) => return Err(error.to_string()),
-        Err(error) => {
-            return Ok(Some(Mismatch {
-                launch: expecting(launch, run, None),
-                reason: error.to_string(),
-                stopped: true,
-            }));
-        }
+        Err(error) => return differs(expecting(launch, run, None), error.to_string(), true),
     };
-    Ok(run.first_difference(&buffers).map(|difference| {
-        let launch = expecting(launch, run, Some(difference));
-        let Difference { argument, offset, .. } = difference;
-        let reason = launch
-            .check(&buffers)
-            .err()
-            .unwrap_or_else(|| format!("byte {offset} of argument {argument} is wrong"));
-        Mismatch { launch, reason, stopped: false }
-    }))
+    let Some(difference) = run.first_difference(&emulated.buffers) else {
+        return Ok(Comparison::Same(emulated.cycles));
+    };
+    let launch = expecting(launch, run, Some(difference));
+    let Difference { argument, offset, .. } = difference;
+    let reason = launch
+        .check(&emulated.buffers)
+        .err()
+        .unwrap_or_else(|| format!("byte {offset} of argument {argument} is wrong"));
+    differs(launch, reason, false)
 }
 
 /// `launch`, expecting every element that the IR fixes. The buffer that holds `difference` takes
