@@ -8,7 +8,7 @@
 
 use egg::Id;
 use egisel_ir::Error;
-use egisel_ir::flat::{self, BlockId, Function, Pure, Value};
+use egisel_ir::flat::{self, BlockId, Function, IF_PROVED, Pure, Value};
 use egisel_rule_lang::{Flags, Kind, OpId, Term, TermId};
 use smallvec::SmallVec;
 
@@ -137,6 +137,11 @@ impl Importer<'_, '_> {
             flat::Op::Freeze => self.structural(Op::FREEZE, node, 0)?,
             flat::Op::Tuple => self.structural(Op::TUPLE, node, 0)?,
             flat::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
+            flat::Op::Intrinsic(name) if self.function.names[name.0 as usize] == IF_PROVED => {
+                let condition = self.class(node.args[0])?;
+                let is_proved = self.graph.classes[condition].data.facts.constant() == Some(1);
+                self.class(node.args[if is_proved { 1 } else { 2 }])?
+            }
             flat::Op::Pure(_) | flat::Op::Intrinsic(_) => self.pure(value)?,
             flat::Op::Input(input) => match self.inputs.iter().find(|known| known.0 == input) {
                 Some(&(_, id)) => id,
@@ -147,7 +152,7 @@ impl Importer<'_, '_> {
                 }
             },
             flat::Op::Memory(..) | flat::Op::Pinned(_) => {
-                let op = self.operators.find(self.graph.rules, self.function, node)?;
+                let op = self.operator(node)?;
                 self.skeleton.operators[value.index()] = Some(op);
                 self.leaf(value, self.graph.classes.analysis.now)
             }
@@ -162,6 +167,15 @@ impl Importer<'_, '_> {
         class.divergent &= node.divergent;
         self.skeleton.classes[value.index()] = Some(id);
         Ok(id)
+    }
+
+    fn operator(&mut self, node: &flat::Node) -> Result<OpId, Error> {
+        let mut widths: SmallVec<[u16; MAX_ARITY]> = SmallVec::new();
+        for &arg in &node.args {
+            let class = self.class(arg)?;
+            widths.push(self.graph.classes[class].data.bits);
+        }
+        self.operators.find(self.graph.rules, self.function, node, &widths)
     }
 
     fn leaf(&mut self, value: Value, anchor: Position) -> Id {
@@ -202,7 +216,7 @@ impl Importer<'_, '_> {
 
     fn pure(&mut self, value: Value) -> Result<Id, Error> {
         let flat = &self.function.nodes[value.index()];
-        let op = self.operators.find(self.graph.rules, self.function, flat)?;
+        let op = self.operator(flat)?;
         self.skeleton.operators[value.index()] = Some(op);
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
         for &arg in &flat.args {

@@ -22,10 +22,10 @@ impl Operators {
         rules: &RuleSet,
         function: &Function,
         node: &Node,
+        widths: &[u16],
     ) -> Result<OpId, Error> {
-        let width = |arg: &egisel_ir::flat::Value| function.nodes[arg.index()].bits;
         let mut args = [0; MAX_ARITY];
-        args.iter_mut().zip(&node.args).for_each(|(bits, arg)| *bits = width(arg));
+        args.iter_mut().zip(widths).for_each(|(bits, width)| *bits = *width);
         let key = match node.op {
             Op::Memory(kind, access) => {
                 let space = function.accesses[access.0 as usize].space;
@@ -37,8 +37,7 @@ impl Operators {
             return Ok(op);
         }
         let name = name(function, node);
-        let widths: Vec<u16> = node.args.iter().map(width).collect();
-        let op = rules.find_operator(&name, &widths, node.bits).ok_or_else(|| {
+        let op = rules.find_operator(&name, widths, node.bits).ok_or_else(|| {
             let message = match (rules.operators_named(&name).next(), node.op) {
                 (Some(_), _) => format!("`{name}` is not supported on operands of {widths:?} bits"),
                 (_, Op::Intrinsic(_) | Op::Pinned(_)) => {

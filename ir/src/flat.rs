@@ -21,6 +21,10 @@ use egisel_gcn::mir::Special;
 pub use egisel_rule_lang::Flags;
 use smallvec::SmallVec;
 
+/// The one [`Op::Intrinsic`] that no rule file declares. It is its second argument if the rules
+/// show that its first is always true, and else its third. The two may differ in width.
+pub const IF_PROVED: &str = "if-proved";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(pub u32);
 

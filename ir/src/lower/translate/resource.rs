@@ -3,7 +3,7 @@
 
 use super::Translator;
 use super::value::Scalar;
-use crate::flat::{Flags, Pure, Value};
+use crate::flat::{Flags, IF_PROVED, Pure, Value};
 use crate::lower::graph::{Op, Values};
 use crate::{self as ir, Inst, Result, TypeId};
 use egisel_gcn::Feature;
@@ -135,11 +135,12 @@ impl Translator<'_> {
         }
         let policy = self.immediate(name, operands[operands.len() - 1])?;
         let is_unnormalised = !is_sampled || self.immediate(name, operands[end + 2])? != 0;
-        let switches = [is_unnormalised, layered, a16, element.bits == 16];
-        let control = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on)) << 6
-            | dmask << 2
-            | policy & CACHE_BITS;
-        let control = self.graph.int(32, control);
+        let [narrow, wide] = [true, false].map(|a16| {
+            let switches = [is_unnormalised, layered, a16, element.bits == 16];
+            let switches = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on));
+            self.graph.int(32, switches << 6 | dmask << 2 | policy & CACHE_BITS)
+        });
+        let control = self.if_proved(a16, narrow, wide);
         let mut descriptors = self.sized_operand(name, operands[end], 8)?;
         if is_sampled {
             descriptors.extend(self.sized_operand(name, operands[end + 1], 4)?);
@@ -162,63 +163,68 @@ impl Translator<'_> {
         Ok(self.result_in(words, inst.ty))
     }
 
-    /// The address, and whether it has 16-bit components.
-    fn image_address(&mut self, groups: &[Group], is_sampled: bool) -> Result<(Value, bool)> {
-        let narrowing =
-            || groups.iter().filter(|group| group.narrows).flat_map(|group| group.operands);
-        let (mut halves, mut given_halves) = (Some(Values::new()), 0);
-        for &operand in narrowing() {
+    /// The address, and the condition on which it has 16-bit components. One bit covers them all, so
+    /// it has them only if the rules prove that each 32-bit one is exactly a 16-bit one.
+    fn image_address(&mut self, groups: &[Group], is_sampled: bool) -> Result<(Value, Value)> {
+        let (mut given_halves, mut all_constant) = (false, true);
+        let mut narrows = self.graph.int(1, 1);
+        for &operand in groups.iter().filter(|group| group.narrows).flat_map(|group| group.operands)
+        {
             let (scalar, len) = self.lanes(self.type_of(operand));
             if len != 1 || !matches!(scalar.bits, 16 | 32) || scalar.is_bfloat() {
                 return self.refuse("an image's coordinates must be scalars of 16 or 32 bits");
             }
             let part = self.parts(operand)?[0];
-            let half =
-                if scalar.bits == 16 { Some(part) } else { self.exact_half(part, is_sampled) };
-            given_halves += usize::from(scalar.bits == 16);
-            halves = halves.zip(half).map(|(mut halves, half)| (halves.push(half), halves).1);
+            given_halves |= scalar.bits == 16;
+            all_constant &= self.graph.constant(part).is_some();
+            if scalar.bits == 32 {
+                let test = if is_sampled { "is-half" } else { "is-short" };
+                let is_exact = self.graph.intrinsic(test, 1, Flags::NONE, &[part]);
+                narrows =
+                    self.graph.make(Op::Pure(Pure::And), 1, Flags::NONE, &[narrows, is_exact]);
+            }
         }
         let has_a16 = self.plan.target.has(Feature::R128A16);
-        if given_halves > 0 && !has_a16 {
+        if given_halves && !has_a16 {
             return self.refuse("16-bit image addresses need the feature `r128-a16`");
         }
-        let is_constant =
-            |halves: &Values| halves.iter().all(|&half| self.graph.constant(half).is_some());
-        let halves = halves.filter(|halves| has_a16 && (given_halves > 0 || !is_constant(halves)));
-        let (mut words, mut rest) = (Values::new(), halves.as_deref());
-        for group in groups {
-            if let Some(rest) = rest.as_mut().filter(|_| group.narrows) {
-                let own = rest.split_off(..group.operands.len()).expect("there is a half for each");
-                words.extend(self.words_of(Scalar::int(16), own));
-                continue;
-            }
-            for &operand in group.operands {
-                // One bit covers all components, so where only some are halves, those are widened.
-                let (part, bits) =
-                    (self.parts(operand)?[0], self.module.bits(self.type_of(operand)));
-                words.push(match self.graph[part].bits {
-                    16 => self.graph.convert(Pure::FPExt, 32, part),
-                    _ => self.resize(&[part], bits.clamp(1, 64), 32, false)[0],
-                });
-            }
+        if !has_a16 || (all_constant && !given_halves) {
+            narrows = self.graph.int(1, 0);
         }
-        Ok((self.graph.join_words(&words), halves.is_some()))
+        let narrow = self.address_words(groups, true, is_sampled)?;
+        let wide = self.address_words(groups, false, is_sampled)?;
+        Ok((self.if_proved(narrows, narrow, wide), narrows))
     }
 
-    /// A 16-bit component that the texture unit reads as the same number as this 32-bit one.
-    fn exact_half(&mut self, component: Value, is_float: bool) -> Option<Value> {
-        if !self.plan.optimize {
-            return None;
+    fn address_words(&mut self, groups: &[Group], a16: bool, is_float: bool) -> Result<Value> {
+        let mut words = Values::new();
+        for group in groups {
+            let (mut parts, packs) = (Values::new(), a16 && group.narrows);
+            for &operand in group.operands {
+                let (part, bits) =
+                    (self.parts(operand)?[0], self.module.bits(self.type_of(operand)));
+                parts.push(match (packs, self.graph[part].bits) {
+                    (true, 32) if is_float => self.graph.convert(Pure::FPTrunc, 16, part),
+                    (true, _) => part,
+                    (false, 16) => self.graph.convert(Pure::FPExt, 32, part),
+                    (false, _) => self.resize(&[part], bits.clamp(1, 64), 32, false)[0],
+                });
+            }
+            words.extend(if packs { self.words_of(Scalar::int(16), &parts) } else { parts });
         }
-        if !is_float {
-            return (self.graph[component].facts.max <= 0xffff).then_some(component);
+        Ok(self.graph.join_words(&words))
+    }
+
+    /// See [`IF_PROVED`].
+    fn if_proved(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        match self.graph.constant(condition) {
+            Some(0) => otherwise,
+            Some(_) => then,
+            None => {
+                let bits = self.graph[otherwise].bits;
+                self.graph.intrinsic(IF_PROVED, bits, Flags::NONE, &[condition, then, otherwise])
+            }
         }
-        let Some(bits) = self.graph.constant(component) else {
-            return self.graph.operand(component, Pure::FPExt);
-        };
-        let (single, half) =
-            (f32::from_bits(bits as u32), half::f16::from_f32(f32::from_bits(bits as u32)));
-        (half.to_f32() == single).then(|| self.graph.int(16, half.to_bits().into()))
     }
 
     /// The intrinsics `raw.*` and `struct.*`.
