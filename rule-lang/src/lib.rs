@@ -16,7 +16,7 @@ pub use compile::{Compiler, VERSION, compile};
 pub use diagnostic::{Diagnostic, Source, Span, closest};
 pub use flags::Flags;
 pub use rule_set::{
-    Access, AccessKind, Aligned, Expr, Kind, MAX_ARGS, MAX_SLOTS, Modifier, OpId, Operator, Rule,
-    RuleId, RuleSet, Space, Term, TermId,
+    Access, AccessKind, Aligned, Expr, Kind, MAX_ARGS, MAX_SLOTS, Modifier, OpId, Operator,
+    Request, Rule, RuleId, RuleSet, Space, Term, TermId,
 };
 pub use signature::{Field, InstructionSet, Port, PortKind, Signature};

@@ -120,6 +120,23 @@ pub struct Access {
     pub space: Space,
 }
 
+/// One named value of a [`Request`].
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct PartRow {
+    pub name: Run,
+    pub value: Expr,
+}
+
+/// What an operator asks of a unit whose work the language cannot state, such as the texture unit.
+#[derive(Clone, Debug)]
+pub struct Request<'a> {
+    /// The mnemonic that names the work.
+    pub operation: &'a str,
+    /// The inputs are the operator's arguments. A lone input stands for all of its argument.
+    pub parts: Vec<(&'a str, Expr)>,
+}
+
 /// An IR operator at one set of widths.
 #[derive(Clone, Copy, Debug)]
 pub struct Operator<'a> {
@@ -133,8 +150,9 @@ pub struct Operator<'a> {
     pub meaning: Option<Expr>,
     /// The arguments for which the IR gives a defined result, if not all do.
     pub defined: Option<Expr>,
-    /// An operator with neither these nor a meaning is opaque.
     pub accesses: &'a [Access],
+    /// Whether the value is the arguments end to end, which only the verifier may use.
+    pub joins: bool,
 }
 
 impl Operator<'_> {
@@ -238,12 +256,19 @@ pub(crate) struct OperatorRow {
     pub meaning: Expr,
     pub defined: Expr,
     pub accesses: Run,
+    pub request: Run,
+    pub parts: Run,
     /// By kind, runs of `RuleSet::by_root`.
     pub rules: [Run; 3],
     pub args: [u16; MAX_ARGS],
     pub bits: u16,
     pub arity: u8,
-    pub commutative: u8,
+    pub traits: u8,
+}
+
+impl OperatorRow {
+    pub const COMMUTES: u8 = 1;
+    pub const JOINS: u8 = 2;
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -274,6 +299,7 @@ pub struct RuleSet {
     children: Cow<'static, [TermId]>,
     modifiers: Cow<'static, [Modifier]>,
     pub(crate) accesses: Cow<'static, [Access]>,
+    pub(crate) parts: Cow<'static, [PartRow]>,
     pub(crate) operators: Cow<'static, [OperatorRow]>,
     pub(crate) rules: Cow<'static, [RuleRow]>,
     pub(crate) by_root: Cow<'static, [RuleId]>,
@@ -297,6 +323,7 @@ macro_rules! read_tables {
             children: $keep(take_table(&mut $bytes)?),
             modifiers: $keep(take_table(&mut $bytes)?),
             accesses: $keep(take_table(&mut $bytes)?),
+            parts: $keep(take_table(&mut $bytes)?),
             operators: $keep(take_table(&mut $bytes)?),
             rules: $keep(take_table(&mut $bytes)?),
             by_root: $keep(take_table(&mut $bytes)?),
@@ -320,11 +347,22 @@ impl RuleSet {
             name: &self.names[row.name.range()],
             args: &row.args[..row.arity as usize],
             bits: row.bits,
-            commutative: row.commutative != 0,
+            commutative: row.traits & OperatorRow::COMMUTES != 0,
+            joins: row.traits & OperatorRow::JOINS != 0,
             meaning: row.meaning.present(),
             defined: row.defined.present(),
             accesses: &self.accesses[row.accesses.range()],
         }
+    }
+
+    /// An operator with no meaning, no accesses and no request is opaque.
+    pub fn request(&self, op: OpId) -> Option<Request<'_>> {
+        let row = &self.operators[op.0 as usize];
+        let parts = self.parts[row.parts.range()].iter();
+        (row.request.length != 0).then(|| Request {
+            operation: &self.names[row.request.range()],
+            parts: parts.map(|part| (&self.names[part.name.range()], part.value)).collect(),
+        })
     }
 
     /// The instances of the operator with a name.
@@ -490,12 +528,13 @@ impl RuleSet {
     /// The tables in this machine's byte order, each after its length and padded to 8 bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         use bytemuck::cast_slice;
-        let tables: [&[u8]; 11] = [
+        let tables: [&[u8]; 12] = [
             cast_slice(&self.nodes),
             cast_slice(&self.terms),
             cast_slice(&self.children),
             cast_slice(&self.modifiers),
             cast_slice(&self.accesses),
+            cast_slice(&self.parts),
             cast_slice(&self.operators),
             cast_slice(&self.rules),
             cast_slice(&self.by_root),

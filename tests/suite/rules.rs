@@ -62,6 +62,28 @@ fn false_rules_are_refuted() {
             "(select r (store-local.64 ?p ?v) (ds_write2_b32 ?p (hi ?v) (trunc ?v) :offset1 1))",
             "write different data",
         ),
+        ("(equal r (is-half (fadd.32 (fpext ?x) 0.1)) 1)", "the two sides differ"),
+        ("(equal r (is-half ?x) :when (= (and ?x 0x1fff) 0) 1)", "the two sides differ"),
+        ("(equal r (is-short (ashr (shl ?x 16) 16)) 1)", "the two sides differ"),
+        (
+            "(select r (buffer.load.b32 ?buffer (operands ?s 0) (add.32 ?x 16))
+               (buffer_load_dword_offen ?x ?buffer ?s :offset 16))",
+            "differ in `address`",
+        ),
+        (
+            "(select r (buffer.load.b32 ?buffer (operands ?s 0) (operands 0 ?x))
+               (buffer_load_dword_offen ?x ?buffer ?s))",
+            "does not give `index`",
+        ),
+        (
+            "(select r (image.load.64.128 ?at ?image 0x13c) (image_load ?at ?image :dmask 15))",
+            "differ in `a16`",
+        ),
+        (
+            "(select r (image.load.64.128 ?at ?image 0x3c) (image_load_mip ?at ?image :dmask 15))",
+            "asks for `image_load`",
+        ),
+        ("(select r (image.load.32.32 ?at ?image 4) (v_mov_b32 ?at))", "asks for `image_load`"),
         ("(select r (zext.16.32 ?x) (v_mov_b32 ?x))", "register above ?x"),
         ("(select r (xor.1 ?c 1) (s_cmp_eq_u64 ?c 0))", "lanes that differ in ?c"),
         ("(equal r (fmul.32 ?x 1.0) ?x)", "(mode denormals-in-32) = false"),

@@ -2,7 +2,7 @@
 
 use super::Tables;
 use crate::expr::{Builder, Library, Prim, Value};
-use crate::rule_set::{OperatorRow, Run};
+use crate::rule_set::{OperatorRow, PartRow, Run};
 use crate::sexp::Sexp;
 use crate::{Access, AccessKind, Diagnostic, Expr, MAX_ARGS, Space, Span};
 
@@ -79,7 +79,7 @@ impl Reader<'_> {
                 Some(":commutative")
                     if self.row.arity > 1 && self.row.args[0] == self.row.args[1] =>
                 {
-                    self.row.commutative = 1;
+                    self.row.traits |= OperatorRow::COMMUTES;
                 }
                 Some(":defined") => {
                     let condition = rest.next().ok_or_else(|| malformed(item.span))?;
@@ -96,6 +96,11 @@ impl Reader<'_> {
     fn meaning(&mut self, meaning: &Sexp) -> Result<(), Diagnostic> {
         let accesses = match meaning.form() {
             Some(("opaque", [])) => return Ok(()),
+            Some(("join", [])) if self.row.args.iter().sum::<u16>() == self.row.bits => {
+                self.row.traits |= OperatorRow::JOINS;
+                return Ok(());
+            }
+            Some(("request", [operation, parts @ ..])) => return self.request(operation, parts),
             Some(("both", accesses)) => accesses,
             Some(("load" | "store" | "atomic", _)) => std::slice::from_ref(meaning),
             _ if (1..=64).contains(&self.row.bits) => {
@@ -106,6 +111,23 @@ impl Reader<'_> {
         };
         let accesses = accesses.iter().map(|it| self.access(it)).collect::<Result<Vec<_>, _>>()?;
         self.row.accesses = Run::append(&mut self.tables.set.accesses, &accesses);
+        Ok(())
+    }
+
+    fn request(&mut self, operation: &Sexp, parts: &[Sexp]) -> Result<(), Diagnostic> {
+        let malformed =
+            |span| Diagnostic::new(span, "expected `(request MNEMONIC (NAME VALUE)...)`");
+        self.row.request =
+            self.tables.name(operation.atom().ok_or_else(|| malformed(operation.span))?);
+        let mut rows = Vec::new();
+        for part in parts {
+            let Some((name, [value])) = part.form() else { return Err(malformed(part.span)) };
+            rows.push(PartRow {
+                name: self.tables.name(name),
+                value: self.expression(value, None),
+            });
+        }
+        self.row.parts = Run::append(&mut self.tables.set.parts, &rows);
         Ok(())
     }
 

@@ -266,7 +266,7 @@ impl Translator<'_> {
             data_words.extend(self.operand_words(operand)?);
         }
         let offset = self.sized_operand(name, operands[at_offset], 1)?[0];
-        let (mut address, immediate) = self.split_buffer_offset(offset);
+        let mut address = self.graph.intrinsic("buffer-offset", 32, Flags::NONE, &[offset]);
         if is_indexed {
             let index = self.sized_operand(name, operands[data + 1], 1)?[0];
             address = self.two_operands(index, address);
@@ -274,7 +274,7 @@ impl Translator<'_> {
         let policy = self.immediate(name, operands[operands.len() - 1])?;
         let format =
             if is_typed { self.immediate(name, operands[operands.len() - 2])? & 0x7f } else { 0 };
-        let control = self.graph.int(32, immediate << 16 | format << 2 | policy & CACHE_BITS);
+        let control = self.graph.int(32, format << 2 | policy & CACHE_BITS);
         let mut scalars = self.sized_operand(name, operands[data], 4)?;
         scalars.extend(self.sized_operand(name, operands[at_offset + 1], 1)?);
         let given = if says("store") {
@@ -297,30 +297,6 @@ impl Translator<'_> {
             t.all_words(value)
         });
         Ok(self.result_in(words, inst.ty))
-    }
-
-    /// A buffer offset as a value and what fits the immediate. Their sum must not wrap, since the
-    /// hardware's range check may see it whole.
-    fn split_buffer_offset(&mut self, offset: Value) -> (Value, u64) {
-        let field = (1 << self.plan.target.property(egisel_gcn::Property::BufferOffsetBits)) - 1;
-        let never_wraps = |&(base, number): &(Value, u64)| {
-            self.graph[offset].flags.intersects(Flags::NUW | Flags::DISJOINT)
-                || self.graph[base].facts.max + number < 1 << 32
-        };
-        let disjoint = self
-            .graph
-            .with_constant(offset, Pure::Or)
-            .filter(|_| self.graph[offset].flags.contains(Flags::DISJOINT));
-        match (
-            self.graph.constant(offset),
-            self.graph.with_constant(offset, Pure::Add).or(disjoint).filter(never_wraps),
-        ) {
-            (Some(number), _) => (self.graph.int(32, number & !field), number & field),
-            (_, Some((base, number))) => {
-                (self.graph.by(Pure::Add, base, number & !field), number & field)
-            }
-            _ => (offset, 0),
-        }
     }
 
     pub fn scalar_buffer_load(&mut self, name: &str, inst: &Inst) -> Result<Values> {

@@ -46,6 +46,9 @@ impl Model<'_> {
             def.sources.iter().zip(operands).map(|(def, &term)| self.source(def, term)).collect();
         let fields: Vec<_> =
             modifiers.iter().map(|modifier| self.field(opcode, modifier)).collect();
+        if self.is_request(def) {
+            return self.make_request(&Issued { opcode, sources, fields, memory: Wide::new() });
+        }
         let settings = self.settings(opcode, &fields);
         if self.opaque {
             return self.arbitrary_results(def);
@@ -81,7 +84,7 @@ impl Model<'_> {
         def.results.iter().enumerate().map(result).collect()
     }
 
-    fn arbitrary_results(&mut self, def: &Def) -> Vec<Wide> {
+    pub(super) fn arbitrary_results(&mut self, def: &Def) -> Vec<Wide> {
         def.results
             .iter()
             .map(|result| self.fresh(def.name, result.bits, Role::Surroundings))
@@ -160,7 +163,7 @@ impl Model<'_> {
         settings
     }
 
-    fn outputs(&mut self, meaning: &Meaning, issued: &Issued) -> Outputs {
+    pub(super) fn outputs(&mut self, meaning: &Meaning, issued: &Issued) -> Outputs {
         let placed = self.splice_nodes(&meaning.program.nodes, |model, index| {
             let (input, width) = meaning.inputs[index];
             match input {

@@ -4,6 +4,7 @@ mod floats;
 mod instruction;
 mod memory;
 mod poison;
+mod request;
 
 use egisel_gcn::{Feature, Features, Opcode, Property, Target};
 use egisel_rule_lang::expr::{Graph, MODE_BITS, Node, NodeId, Prim, float};
@@ -37,6 +38,7 @@ pub fn claim(
         premise: truth,
         checks: Vec::new(),
         memory: memory::Accesses::default(),
+        request: None,
         opaque: false,
         refusal: None,
     };
@@ -75,6 +77,7 @@ struct Model<'a> {
     premise: NodeId,
     checks: Vec<(Check, [NodeId; 3])>,
     memory: memory::Accesses,
+    request: Option<request::Asked<'a>>,
     opaque: bool,
     /// A fault that needs no counterexample.
     refusal: Option<Diagnostic>,
@@ -107,6 +110,7 @@ impl Model<'_> {
             let holds = self.not(worse);
             self.require(holds, "the right side may be poison or undefined where the left is not");
             self.compare_accesses();
+            self.require_request_made();
             self.compare_values(&left, &right);
         }
         if self.graph.overflowed() {
@@ -245,6 +249,14 @@ impl Model<'_> {
         }
         if !operator.accesses.is_empty() {
             return self.operator_accesses(&operator, &args);
+        }
+        if operator.joins {
+            return args.concat();
+        }
+        if let (Some(request), Kind::Select) = (self.set.request(op), self.rule.kind)
+            && term == self.rule.pattern
+        {
+            return self.ask(&request, &args, operator.bits);
         }
         self.opaque |=
             self.rule.kind == Kind::Select && term <= self.rule.pattern && !self.is_named(term);
