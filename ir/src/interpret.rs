@@ -24,6 +24,7 @@ mod pure;
 mod race;
 mod resource;
 mod shader;
+mod vector;
 mod wave;
 
 use std::fmt;

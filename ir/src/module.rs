@@ -149,6 +149,15 @@ impl Module {
         }
     }
 
+    /// The string that a `metadata` operand is.
+    pub fn const_text(&self, value: Value) -> Option<&str> {
+        let Value::Const(id) = value else { return None };
+        match &self.constant(id).kind {
+            ConstKind::Metadata(text) => Some(text),
+            _ => None,
+        }
+    }
+
     /// The value of an integer constant that fits 64 bits, zero-extended. A vector whose elements
     /// are all the same gives that element.
     pub fn const_int(&self, value: Value) -> Option<u64> {

@@ -1,6 +1,8 @@
 //! `egisel fuzz`.
 
-use std::collections::BTreeMap;
+mod reach;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use egisel_gcn::Target;
@@ -33,6 +35,12 @@ pub struct Args {
     /// How many failures of each kind to shrink and write out
     #[arg(long, value_name = "N", default_value_t = 3)]
     keep: u64,
+    /// Try these processors instead of all
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "mcpu")]
+    processors: Vec<String>,
+    /// Name the rules and instructions that no program chose
+    #[arg(long)]
+    unreached: bool,
     /// Only write the programs to the folder, for `egisel health` or another compiler
     #[arg(long)]
     emit: bool,
@@ -41,16 +49,11 @@ pub struct Args {
 }
 
 /// The options for one program. They depend on its seed alone, so that it can be run again.
-fn vary(base: &egisel::Options, seed: u64) -> egisel::Options {
-    let (targets, mixed) = (Target::all(), seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32);
-    let processor = targets[(mixed >> 8) as usize % targets.len()].name.to_owned();
+fn vary(args: &Args, base: &egisel::Options, seed: u64) -> egisel::Options {
+    let mixed = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+    let processor = args.processors[(mixed >> 8) as usize % args.processors.len()].clone();
     let level = [3, 3, 3, 3, 2, 1, 0, 0][mixed as usize % 8].min(base.level);
-    egisel::Options {
-        processor: base.processor.clone().or(Some(processor)),
-        level,
-        check_passes: true,
-        ..base.clone()
-    }
+    egisel::Options { processor: Some(processor), level, check_passes: true, ..base.clone() }
 }
 
 fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, String> + Sync {
@@ -60,15 +63,21 @@ fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, St
     }
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(mut args: Args) -> Result<(), Failure> {
     if args.emit {
         let write = |seed: u64| write(&args, &format!("{seed}.ll"), Case::generate(seed).source());
         return (0..args.count).map(|i| args.seed.wrapping_add(i)).try_for_each(write);
     }
     let base = args.flags.options()?;
+    args.processors.extend(base.processor.clone());
+    if args.processors.is_empty() {
+        args.processors.extend(Target::all().iter().map(|target| target.name.to_owned()));
+    }
     // Wrong flags are the caller's mistake, and no finding.
-    let target = vary(&base, args.seed).target(&Module::default(), &mut Vec::new());
-    target.map_err(Failure::usage)?;
+    for processor in &args.processors {
+        let options = egisel::Options { processor: Some(processor.clone()), ..base.clone() };
+        options.target(&Module::default(), &mut Vec::new()).map_err(Failure::usage)?;
+    }
     // The compiler's panics come back as findings, and shrinking would print thousands.
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
@@ -80,22 +89,31 @@ pub fn run(args: Args) -> Result<(), Failure> {
 fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     let progress = ProgressBar::new(args.count);
     let (mut kinds, mut discarded) = (BTreeMap::<String, Vec<u64>>::new(), 0);
+    let mut chosen = BTreeSet::new();
     for start in (0..args.count).step_by(BATCH as usize) {
         let seeds =
             (start..args.count.min(start.saturating_add(BATCH))).map(|i| args.seed.wrapping_add(i));
-        let test = |seed| (seed, Case::generate(seed).test(&compiler(&vary(base, seed))));
-        for (seed, outcome) in
+        let test = |seed| {
+            let (options, rules) = (vary(args, base, seed), std::sync::OnceLock::new());
+            let outcome = Case::generate(seed).test(&|module| {
+                let object = compiler(&options)(module)?;
+                rules.get_or_init(|| reach::chosen_rules(module, &options));
+                Ok(object)
+            });
+            (seed, outcome, rules.into_inner().flatten())
+        };
+        for (seed, outcome, rules) in
             seeds.collect::<Vec<_>>().into_par_iter().map(test).collect::<Vec<_>>()
         {
             progress.inc(1);
             match outcome {
-                Outcome::Agree => {}
+                Outcome::Agree => chosen.extend(rules.into_iter().flatten()),
                 Outcome::Discarded(_) => discarded += 1,
                 Outcome::Failed(finding) => {
                     let seen = kinds.entry(finding.kind()).or_default();
                     seen.push(seed);
                     if seen.len() as u64 <= args.keep {
-                        let options = vary(base, seed);
+                        let options = vary(args, base, seed);
                         let finding = Case::generate(seed).shrink(*finding, &compiler(&options));
                         progress.suspend(|| save(args, seed, &options, &finding))?;
                     }
@@ -113,7 +131,7 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     summary += &format!(
         "{agreed} programs agree, {failed} fail, {discarded} were discarded as undefined\n"
     );
-    files::print(summary)?;
+    files::print(summary + &reach::report(base.rules.set(), &chosen, args.unreached))?;
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
 

@@ -10,6 +10,7 @@ mod generate;
 mod integers;
 mod print;
 mod program;
+mod resources;
 mod shrink;
 
 use egisel_emulator::CodeObject;

@@ -95,6 +95,13 @@ pub fn apply(name: &str, args: &[Val<'_>], bits: u32, lane: usize) -> Option<Cel
         ("sad.hi.u8", &[a, b, c]) => (sad(a, b, 8, false) << 16) + c,
         ("sad.u16", &[a, b, c]) => sad(a, b, 16, false) + c,
         ("msad.u8", &[a, b, c]) => sad(a, b, 8, true) + c,
+        ("qsad.pk.u16.u8" | "mqsad.pk.u16.u8", &[window, b, sums]) => {
+            let sum = |i| sad(window >> (8 * i), b, 8, name.starts_with('m')) + field(sums, 16, i);
+            (0..4).map(|i| (sum(i) & 0xffff) << (16 * i)).sum()
+        }
+        ("s.quadmask", &[x]) => (0..16).map(|i| u64::from(field(x, 4, i) != 0) << i).sum(),
+        ("s.wqm", &[x]) => (0..16).filter(|&i| field(x, 4, i) != 0).map(|i| 15 << (4 * i)).sum(),
+        ("s.bitreplicate", &[x]) => (0..32).map(|i| (3 * field(x, 1, i)) << (2 * i)).sum(),
         ("sdot2" | "udot2", [_, _, _, _]) => dot(&words, 16, name == "sdot2"),
         ("sdot4" | "udot4", [_, _, _, _]) => dot(&words, 8, name == "sdot4"),
         ("sdot8" | "udot8", [_, _, _, _]) => dot(&words, 4, name == "sdot8"),

@@ -3,12 +3,13 @@
 use super::Fault;
 use super::cell::{Cell, each_lane};
 use super::dispatch::Dispatch;
+use super::float::{self, Real};
 use super::memory::{DISPATCH_PACKET, KERNARG, Object, PRIVATE};
 use super::wave::{Done, Step, Stop, Wave, constrain};
-use crate::{CallId, Callee, FuncId, InlineAsm, TypeId};
+use crate::{CallId, Callee, FloatKind, FuncId, InlineAsm, TypeId};
 
 /// Intrinsics, and families of them, that change nothing that a launch can see.
-const NO_EFFECT: [&str; 20] = [
+const NO_EFFECT: [&str; 22] = [
     "dbg.",
     "experimental.noalias.scope.decl",
     "experimental.convergence.",
@@ -25,6 +26,8 @@ const NO_EFFECT: [&str; 20] = [
     "amdgcn.s.sleep",
     "amdgcn.s.setprio",
     "amdgcn.s.nop",
+    "amdgcn.s.incperflevel",
+    "amdgcn.s.decperflevel",
     "amdgcn.sched.",
     "amdgcn.iglp.opt",
     "amdgcn.s.dcache.",
@@ -133,6 +136,38 @@ impl<'a> Wave<'a> {
         Ok(())
     }
 
+    fn text_operand(&self, step: Step<'a>, index: usize) -> Option<&'a str> {
+        self.program.module.const_text(*step.scope.function.operands(step.inst).get(index)?)
+    }
+
+    /// `llvm.fptrunc.round`
+    fn narrow_towards(&mut self, step: Step<'a>) -> Done {
+        let kind = |ty| self.program.module.types.float_kind(ty);
+        let kinds = kind(step.operands()[0].ty).zip(kind(step.inst.ty));
+        let round: Option<fn(f64) -> f64> = match self.text_operand(step, 1) {
+            Some("round.tonearest") => Some(f64::round_ties_even),
+            Some("round.towardzero") => Some(f64::trunc),
+            Some("round.upward") => Some(f64::ceil),
+            Some("round.downward") => Some(f64::floor),
+            _ => None,
+        };
+        let (Some((from, to)), Some(round)) = (kinds, round) else {
+            return Err(Fault::Unsupported("this rounding mode".into()));
+        };
+        let flushed =
+            |x: Real, kind| match step.scope.plan.flush[usize::from(kind != FloatKind::F32)] {
+                true => x.flushed(kind),
+                false => x,
+            };
+        self.each(step, |wave, out| {
+            out.extend(wave.operand(step, 0, wave.lane).cells.iter().map(|&cell| {
+                let x = flushed(Real::of(cell, from), from);
+                flushed(float::monotonic([x], to, |[x]| float::directed(x, to, round)), to).cell(to)
+            }));
+            Ok(())
+        })
+    }
+
     pub fn intrinsic(&mut self, dispatch: &mut Dispatch<'a>, step: Step<'a>, name: &str) -> Done {
         let axis = usize::from(name.ends_with('y')) + 2 * usize::from(name.ends_with('z'));
         let same = match name {
@@ -157,7 +192,23 @@ impl<'a> Wave<'a> {
             "amdgcn.dispatch.id"
             | "amdgcn.queue.ptr"
             | "amdgcn.s.getpc"
+            | "amdgcn.s.getreg"
+            | "returnaddress"
+            | "frameaddress"
             | "amdgcn.groupstaticsize" => Cell::UNDEF,
+            "get.rounding" => Cell::exact(1),
+            "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => {
+                Cell::exact(1)
+            }
+            "fptrunc.round" => return self.narrow_towards(step),
+            "read_register" | "read_volatile_register" => {
+                Cell::exact(match self.text_operand(step, 0) {
+                    Some("exec") => step.lanes,
+                    Some("exec_lo") => step.lanes & 0xffff_ffff,
+                    Some("exec_hi") => step.lanes >> 32,
+                    _ => return Err(Fault::Unsupported("reading this register".into())),
+                })
+            }
             "trap" | "ubsantrap" => return Err(Fault::Trap),
             "lifetime.start" | "lifetime.end" => return self.forget(dispatch, step),
             "assume" => {
@@ -193,7 +244,7 @@ impl<'a> Wave<'a> {
                 if name.starts_with("image.") {
                     return self.image(dispatch, step, name);
                 }
-                if name.contains(".buffer.") {
+                if name.contains(".buffer.") || name.contains(".tbuffer.") {
                     return self.buffer(dispatch, step, name);
                 }
                 let handled = self.cross_lane(dispatch, step, name)?

@@ -272,3 +272,15 @@ pub fn possible_classes(cell: Cell, kind: FloatKind) -> u64 {
     let [low, high] = x.ends().map(|end| class(encode(round(end, kind), kind), kind));
     high * 2 - low
 }
+
+/// `x` as a number of the format, where `round` takes a count of last places to a whole one.
+pub fn directed(x: f64, kind: FloatKind, round: fn(f64) -> f64) -> f64 {
+    let largest = decode(encode(f64::INFINITY, kind) - 1, kind);
+    let step = ulp(x.abs().min(largest), kind);
+    match x.abs() {
+        size if !size.is_finite() => x,
+        // Only a mode that takes three quarters away from zero can overflow.
+        size if size > largest && round(0.75f64.copysign(x)) == 0.0 => largest.copysign(x),
+        _ => round(x / step) * step,
+    }
+}

@@ -317,6 +317,30 @@ impl Operation<'_> {
                 poison |= !name.ends_with("sat") && clamped != value;
                 if name.ends_with("sat") { clamped } else { value }
             }
+            "sdiv.fix" | "udiv.fix" | "sdiv.fix.sat" | "udiv.fix.sat" => {
+                let scale = args[2].bits().min(bits.into()) as u32;
+                let (x, y, low, high) = match name.starts_with('s') {
+                    true => (a.s() << scale, b.s(), least(), most()),
+                    false => (a.u() << scale, b.u(), zero(), all()),
+                };
+                let divisor = if y == zero() { one() } else { y.clone() };
+                let (value, rest) = (x.clone() / divisor.clone(), x % divisor);
+                if rest != zero() {
+                    open = all();
+                }
+                let value = value - count((rest.times(y) < zero()).into());
+                let clamped = value.clone().clamp(low, high);
+                let overflows = !name.ends_with("sat") && clamped != value;
+                if self.strict && (b.bounds(false).0 == zero() || overflows) {
+                    return Err(Fault::Undefined(
+                        "a division by zero, or one that overflows".into(),
+                    ));
+                }
+                clamped
+            }
+            "clmul" => {
+                (0..bits).filter(|&i| b.value.bit(i)).fold(zero(), |sum, i| sum ^ a.u() << i)
+            }
             _ => return Ok(false),
         };
         push(value, open, poison, self.result_bits, out);

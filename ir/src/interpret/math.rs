@@ -248,6 +248,12 @@ impl Operation<'_> {
             }
             "amdgcn.rcp" => self.approximate(a, f64::recip, 1.0, 0.0).unknown_if(a.sign_is_open()),
             "amdgcn.rsq" => self.approximate(a, |x| x.sqrt().recip(), 1.0, 0.0),
+            "amdgcn.rsq.clamp" => {
+                let largest = float::decode(float::encode(f64::INFINITY, kind) - 1, kind);
+                let root = self.approximate(a, |x| x.sqrt().recip(), 1.0, 0.0);
+                monotonic([root], kind, |[x]| x.clamp(-largest, largest))
+                    .unknown_if(root.value.is_nan())
+            }
             "amdgcn.sqrt" => self.approximate(a, f64::sqrt, 1.0, 0.0),
             "exp2" | "amdgcn.exp2" => self.approximate(a, libm::exp2, 2.0, 0.0),
             "exp" => self.approximate(

@@ -10,7 +10,7 @@ use super::memory::{
     self, ARGUMENT_SHIFT, LOCAL, PRIVATE, PRIVATE_APERTURE, REGION, SHARED_APERTURE,
 };
 use super::plan::Program;
-use super::{Fault, amdgcn, math};
+use super::{Fault, amdgcn, math, vector};
 use crate::{Callee, CastOp, Flags, FloatKind, Op, Type, TypeId};
 
 /// An operation with all that is known of it before it runs.
@@ -376,10 +376,20 @@ impl<'a> Pure<'a> {
                 );
             }
             ("amdgcn.addrspacecast.nonnull", &[a], ..) => self.cast(CastOp::AddrSpaceCast, a, out),
-            ("vector.reverse", [a], ..) => {
-                out.extend(
-                    a.cells.rchunks(self.program.cells(module.types.scalar(a.ty))).flatten(),
-                );
+            ("amdgcn.dead", ..) => out.extend(vec![Cell::POISON; self.program.cells(self.ty)]),
+            ("stepvector", ..) => {
+                let bits = module.bits(module.types.scalar(self.ty));
+                for number in 0..module.types.vector_len(self.ty).unwrap_or(1) {
+                    integer::push(BigInt::from(number), BigInt::ZERO, false, bits, out);
+                }
+            }
+            ("get.active.lane.mask", [base, end], ..) => {
+                let [from, to] =
+                    [base, end].map(|x| Int::<BigInt>::new(x.cells, module.bits(x.ty)).u());
+                out.extend((0..self.program.cells(self.ty)).map(|number| {
+                    Cell::exact((&from + number < to).into())
+                        .tainted_by(base.cells.iter().chain(end.cells))
+                }));
             }
             ("is.fpclass" | "amdgcn.class", _, Some(kind), _) => {
                 self.map(self.ty, args, out, |_, args, out| {
@@ -430,6 +440,12 @@ impl<'a> Pure<'a> {
             }
             _ if name.starts_with("vector.reduce.") => {
                 self.reduce(&name["vector.reduce.".len()..], args, out)?
+            }
+            (_, [first, ..], ..) if name.starts_with("vector.") => {
+                let [size, cells] =
+                    [module.types.scalar(first.ty), self.ty].map(|ty| self.program.cells(ty));
+                let result = vector::rearrange(&name["vector.".len()..], args, size.max(1), cells);
+                out.extend(result.ok_or_else(|| Fault::Unsupported(format!("`llvm.{name}`")))?);
             }
             _ => {
                 let bits = module.bits(self.ty);

@@ -322,14 +322,14 @@ impl<'a> Wave<'a> {
         })
     }
 
-    /// `llvm.amdgcn.{raw,struct}[.ptr].buffer.*` and `llvm.amdgcn.s.buffer.load`. Out of range,
+    /// `llvm.amdgcn.{raw,struct}[.ptr].[t]buffer.*` and `llvm.amdgcn.s.buffer.load`. Out of range,
     /// a dword reads as zero and is not written.
     pub fn buffer(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>, name: &str) -> Done {
         let name = Name(name);
         let (first, indexed, scalar) = (name.data_operands(), name.has("struct"), name.has("s"));
-        if step.operands().len() != first + 4 + usize::from(indexed) - usize::from(scalar)
-            || name.has("lds")
-        {
+        let typed = name.has("tbuffer");
+        let count = first + 4 + usize::from(indexed) + usize::from(typed) - usize::from(scalar);
+        if step.operands().len() != count || name.has("lds") {
             return Err(name.unsupported());
         }
         let step = if first > 0 { self.live_part(step) } else { step };
@@ -358,9 +358,14 @@ impl<'a> Wave<'a> {
                     }
                 }
             };
-            if name.has("format") {
-                let format = Format::new((last >> 15 & 15) as u8, (last >> 12 & 7) as u8)
-                    .ok_or_else(|| name.unsupported())?;
+            if name.has("format") || typed {
+                // A typed access has a format of its own, and takes the channels in their order.
+                let (data, kind, selects) = match number(typed, count - first - 2)? {
+                    own if typed => (own & 15, own >> 4 & 7, 0o7654),
+                    _ => (last >> 15 & 15, last >> 12 & 7, last as u32 & 0xfff),
+                };
+                let format =
+                    Format::new(data as u8, kind as u8).ok_or_else(|| name.unsupported())?;
                 let (mut bytes, mut open, mask) = (
                     vec![0; format.bytes()],
                     false,
@@ -373,7 +378,7 @@ impl<'a> Wave<'a> {
                 }
                 wave.push_texel(
                     step,
-                    (format.select(last as u32 & 0xfff, format.decode(&bytes)), format),
+                    (format.select(selects, format.decode(&bytes)), format),
                     mask,
                     open,
                     out,

@@ -10,6 +10,7 @@ mod atomic;
 mod call;
 mod control;
 mod counting;
+mod fixed;
 mod float;
 mod input;
 mod integer;
@@ -21,6 +22,7 @@ mod resource;
 mod transfer;
 mod value;
 mod variadic;
+mod vector;
 mod wave;
 mod wide;
 

@@ -89,6 +89,10 @@ impl<'a> Scanner<'a> {
                             patch_name(self.module, function.operands(inst)).map(String::from),
                         );
                     }
+                    Some(name) if name == "amdgcn.addrspacecast.nonnull" => self.cast(
+                        &mut usage,
+                        self.module.type_of(function, function.operands(inst)[0]),
+                    ),
                     Some(name) => {
                         let input = name.strip_prefix("amdgcn.").and_then(input_read_by);
                         input.into_iter().for_each(|input| usage.inputs.insert(input));
@@ -148,9 +152,6 @@ pub fn aperture(segment: Space) -> Input {
 
 /// The symbol that a call of `llvm.amdgcn.reloc.constant` with these operands names.
 pub fn patch_name<'a>(module: &'a Module, operands: &[Value]) -> Option<&'a str> {
-    let &[Value::Const(id)] = operands else { return None };
-    match &module.constant(id).kind {
-        ConstKind::Metadata(name) if !name.is_empty() => Some(name),
-        _ => None,
-    }
+    let &[name] = operands else { return None };
+    module.const_text(name).filter(|name| !name.is_empty() && !name.contains('\0'))
 }

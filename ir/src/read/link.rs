@@ -63,6 +63,10 @@ impl Parser<'_> {
         self.resolve_groups();
         self.resolve_aliases()?;
         self.resolve_metadata()?;
+        let mut names = self.symbols.list.iter().map(|symbol| symbol.first);
+        if let Some(name) = names.find(|&name| self.spelling(name).contains('\0')) {
+            return Err(Error::new(name.pos(), "a name cannot hold a null byte"));
+        }
         let mut undeclared = Undeclared::default();
         for symbol in self.symbols.list.iter().filter(|symbol| !symbol.defined) {
             let name = self.symbol_name(symbol.first);

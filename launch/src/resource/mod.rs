@@ -9,7 +9,7 @@ mod sampler;
 
 pub use format::{Format, half_to_texel, texel_to_half};
 pub use image::{Dimension, Image, ImageShape};
-pub use sampler::{Level, Request, Sampler, SamplerState};
+pub use sampler::{Comparison, Filter, Level, Request, Sampler, SamplerState, Wrap};
 
 use serde::{Deserialize, Serialize};
 

@@ -8,6 +8,16 @@ use super::program::{
     Expr, F32, FAR_BYTES, I1, I32, I64, INPUT_BYTES, Kind, OWN_BYTES, Scalar, Ty, VOID,
 };
 
+/// Calls that change nothing that a launch can see.
+const HINTS: [&str; 6] = [
+    "amdgcn.s.sleep(i32 1)",
+    "amdgcn.s.setprio(i16 2)",
+    "amdgcn.s.nop(i16 3)",
+    "amdgcn.s.waitcnt(i32 0)",
+    "amdgcn.s.dcache.inv()",
+    "amdgcn.wave.barrier()",
+];
+
 /// A type's loads need whole bytes to be defined, so others come from wider integers.
 fn is_loadable(ty: Ty) -> bool {
     ty.width().is_multiple_of(8)
@@ -168,7 +178,7 @@ impl Generator {
     }
 
     /// Stores `value` in a place of its own in `%out`.
-    fn output(&mut self, value: Expr) {
+    pub fn output(&mut self, value: Expr) {
         let align = self.alignment(value.ty);
         let offset = self.output_bytes.next_multiple_of(align);
         self.output_bytes = offset + value.ty.bytes();
@@ -190,7 +200,7 @@ impl Generator {
     }
 
     /// Gives `value` to a variable of its type, or else just computes it.
-    fn keep(&mut self, value: Expr) {
+    pub fn keep(&mut self, value: Expr) {
         let fitting: Vec<usize> = (0..self.variables.len())
             .filter(|&i| self.variables[i] == (value.ty, Use::Varying))
             .collect();
@@ -203,6 +213,9 @@ impl Generator {
     /// `outermost` is set where every work-item passes exactly once.
     pub fn statement(&mut self, outermost: bool) {
         let (features, kernel) = (self.features, self.in_kernel);
+        if let Some(resources) = self.resources.filter(|_| kernel && self.chance(60)) {
+            return self.use_resource(resources, outermost);
+        }
         let done = match self.rng.u8(..24) {
             0..4 => self.own_store(),
             4 => self.transfer(),
@@ -213,6 +226,11 @@ impl Generator {
                 Some(())
             }
             7 if kernel && self.chance(40) => self.far_store(),
+            7 if features.target_intrinsics => {
+                let hint = self.pick(&HINTS);
+                self.emit(None, Expr::op(VOID, format!("call void @llvm.{hint}"), []));
+                Some(())
+            }
             8..12 if features.atomics => self.atomic(),
             12 | 13 if kernel && features.convergent && outermost => self.exchange(),
             14..19 if kernel && features.convergent => {
@@ -380,7 +398,25 @@ impl Generator {
 
     fn cross_lane(&mut self) -> Expr {
         let value = self.expr(I32, 2);
-        match self.rng.u8(..7) {
+        match self.rng.u8(..10) {
+            7 => {
+                let (name, ty) =
+                    (self.word("s.quadmask s.wqm s.bitreplicate"), self.pick(&[I32, I64]));
+                let (from, to) = if name == "s.bitreplicate" { (I32, I64) } else { (ty, ty) };
+                let mask = amdgcn(from, "readfirstlane", [self.expr(from, 1)]);
+                amdgcn(to, name, [mask])
+                    .with_number("lshr", self.pick(&[0, 8, 24]))
+                    .cast("trunc", I32)
+            }
+            8 => {
+                let [new, lane] =
+                    [(); 2].map(|()| amdgcn(I32, "readfirstlane", [self.expr(I32, 1)]));
+                amdgcn(I32, "writelane", [new, lane.with_number("and", 31), value])
+            }
+            9 => {
+                let name = format!("wave.reduce.{}", self.word("add and or xor min max umin umax"));
+                amdgcn(I32, &name, [value, Expr::zero(I32)])
+            }
             0 | 1 => {
                 let halves = "$a = lshr #0, 32; $b = xor i64 $a, $0; trunc i64 $b to i32";
                 Expr::op(I32, halves, [amdgcn(I64, "ballot", [self.expr(I1, 2)])])

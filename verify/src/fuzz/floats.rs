@@ -118,6 +118,12 @@ impl Generator {
                 .times(ty.len)
             {
                 from if from.bytes() > 64 => self.expr(ty, depth),
+                from if from.width() > ty.width() && self.chance(25) => {
+                    let mode = self.word("upward downward towardzero tonearest");
+                    let call =
+                        format!("call {ty} @llvm.fptrunc.round(#0, metadata !\"round.{mode}\")");
+                    Expr::op(ty, call, [self.expr(from, depth)])
+                }
                 from => self
                     .expr(from, depth)
                     .cast(if from.width() < ty.width() { "fpext" } else { "fptrunc" }, ty),
@@ -125,16 +131,26 @@ impl Generator {
             17 if self.chance(50) => self.operand(ty, depth).with("fdiv", self.operand(ty, depth)),
             17 if self.chance(20) => self.expr(ty, depth).with("frem", self.operand(ty, depth)),
             17 => {
-                let pair = format!("{{ {ty}, {} }}", I32.times(ty.len));
+                let (name, second) = self.pick(&[("frexp", I32.times(ty.len)), ("modf", ty)]);
+                let pair = format!("{{ {ty}, {second} }}");
                 Expr::op(
                     ty,
-                    format!("$a = call {pair} @llvm.frexp(#0); extractvalue {pair} $a, 0"),
+                    format!("$a = call {pair} @llvm.{name}(#0); extractvalue {pair} $a, 0"),
                     [self.expr(ty, depth)],
                 )
             }
             18 if ty == F32 && self.features.target_intrinsics => match self
-                .word("fmed3 fract frexp.mant fmul.legacy")
+                .word("fmed3 fract frexp.mant fmul.legacy cvt.off.f32.i4 frexp.exp class")
             {
+                "cvt.off.f32.i4" => intrinsic(ty, "amdgcn.cvt.off.f32.i4", [self.expr(I32, depth)]),
+                "frexp.exp" => {
+                    intrinsic(I32, "amdgcn.frexp.exp", [self.expr(ty, depth)]).cast("sitofp", ty)
+                }
+                "class" => {
+                    let classes = self.operand(I32, depth).with_number("and", 0x3fc);
+                    intrinsic(I1, "amdgcn.class", [self.expr(ty, depth), classes])
+                        .cast("uitofp", ty)
+                }
                 "fmed3" => intrinsic(ty, "amdgcn.fmed3", [(); 3].map(|()| self.quiet(ty, depth))),
                 "fmul.legacy" => {
                     intrinsic(ty, "amdgcn.fmul.legacy", [(); 2].map(|()| self.expr(ty, depth)))
@@ -157,7 +173,20 @@ impl Generator {
     pub fn approximate(&mut self, ty: Ty) -> Expr {
         let (a, b) = (self.expr(ty, 1), self.operand(ty, 1));
         let is_double = ty.width() == 64;
-        match self.rng.u8(..8) {
+        match self.rng.u8(..10) {
+            8 if ty == F32 => match self.word("fdiv.fast fmad.ftz cubeid cubesc cubetc cubema") {
+                "fdiv.fast" => intrinsic(ty, "amdgcn.fdiv.fast", [a, b]),
+                name => intrinsic(ty, &format!("amdgcn.{name}"), [a, b, self.expr(ty, 1)]),
+            },
+            9 if ty.element() == F32 => {
+                let one = number(ty, self.pick(&[1.0, -1.0]));
+                let forms = [
+                    "fdiv #1, $0, !fpmath !0",
+                    "fdiv afn #1, $0",
+                    "call T @llvm.sqrt(#0), !fpmath !0",
+                ];
+                Expr::op(ty, self.pick(&forms).replace('T', &ty.to_string()), [a, one])
+            }
             0 | 1 => intrinsic(ty, "fmuladd", [a, b, self.operand(ty, 1)]),
             2 => a
                 .with("fmul contract", b)
@@ -169,7 +198,7 @@ impl Generator {
             ),
             4 if ty == F32 => intrinsic(
                 ty,
-                &format!("amdgcn.{}", self.word("rcp rsq sqrt log exp2 sin cos")),
+                &format!("amdgcn.{}", self.word("rcp rsq rsq.clamp sqrt log exp2 sin cos")),
                 [a],
             ),
             5 | 6 if !is_double => {

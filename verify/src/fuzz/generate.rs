@@ -10,6 +10,7 @@ use super::program::{
     Block, Exit, Expr, F32, Function, I1, I32, I64, KERNEL_PARAMS, Kind, MAX_GROUP, MAX_ITEMS,
     OWN_BYTES, Program, Scalar, Statement, Ty, VOID,
 };
+use super::resources::{self, Resources};
 
 #[derive(Clone, Copy)]
 pub struct Features {
@@ -51,6 +52,7 @@ pub struct Generator {
     pub spaces: Vec<u32>,
     pub callees: Vec<Signature>,
     pub output_bytes: u32,
+    pub resources: Option<Resources>,
     // The rest is about the function being made.
     pub in_kernel: bool,
     pub variables: Vec<(Ty, Use)>,
@@ -90,6 +92,7 @@ pub fn program(seed: u64) -> Program {
         palette: vec![I32, I1],
         callees: Vec::new(),
         output_bytes: 0,
+        resources: None,
         in_kernel: false,
         variables: Vec::new(),
         blocks: Vec::new(),
@@ -105,6 +108,7 @@ pub fn program(seed: u64) -> Program {
         let ty = generator.any_type();
         generator.palette.push(ty);
     }
+    generator.resources = generator.chance(12).then(|| generator.any_resources());
     let callees = if generator.chance(20) { generator.rng.u8(1..4) } else { 0 };
     let mut functions: Vec<Function> = (0..callees).map(|_| generator.callee()).collect();
     functions.push(generator.kernel());
@@ -122,6 +126,7 @@ pub fn program(seed: u64) -> Program {
         group_size,
         output_stride: generator.output_bytes,
         input_seed: seed,
+        resources: generator.resources,
     }
 }
 
@@ -271,9 +276,10 @@ impl Generator {
         if self.chance(if pressure { 70 } else { 10 }) && self.callees.is_empty() {
             attributes.push(self.word(r#""amdgpu-waves-per-eu"="10" "amdgpu-waves-per-eu"="8" "amdgpu-num-vgpr"="32" "amdgpu-num-sgpr"="48""#).into());
         }
+        let further = if self.resources.is_some() { resources::PARAMS } else { "" };
         self.finish(
             "fuzz".into(),
-            format!("define amdgpu_kernel void @fuzz({KERNEL_PARAMS})"),
+            format!("define amdgpu_kernel void @fuzz({KERNEL_PARAMS}{further})"),
             attributes,
         )
     }
@@ -407,6 +413,16 @@ impl Generator {
                 self.element_index(ty.len, depth),
             ];
             return Expr::op(ty, "insertelement #0, #1, #2", args);
+        }
+        if self.chance(10) {
+            let args = [
+                self.expr(ty, depth),
+                self.expr(ty, depth),
+                Expr::number(I32, self.rng.u32(..ty.len)),
+            ];
+            let name = self.word("reverse splice.left splice.right");
+            let count = if name == "reverse" { 1 } else { 3 };
+            return Expr::call(ty, &format!("llvm.vector.{name}"), &args[..count]);
         }
         let from = self.palette_type(|other| other.len > 0 && other.scalar == ty.scalar, ty);
         let mask: Vec<String> =

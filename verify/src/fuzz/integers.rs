@@ -1,9 +1,9 @@
 //! Integer expressions and conditions. Flags appear only where masks make them true.
 
-use egisel_ir::{FloatPredicate, IntPredicate};
+use egisel_ir::{FloatKind, FloatPredicate, IntPredicate};
 
 use super::generate::Generator;
-use super::program::{Expr, I1, I32, Ty, VOID};
+use super::program::{Expr, F32, I1, I32, I64, Ty, VOID};
 
 fn low_bits(count: u32) -> u128 {
     u128::MAX.checked_shr(128 - count.min(128)).unwrap_or(0)
@@ -201,6 +201,9 @@ impl Generator {
     }
 
     fn target_integer(&mut self, depth: u32) -> Expr {
+        if self.chance(35) {
+            return self.packing(depth);
+        }
         let choices = [
             ("ubfe", 3),
             ("sbfe", 3),
@@ -222,6 +225,44 @@ impl Generator {
         let (name, count) = self.pick(&choices);
         let args: Vec<Expr> = (0..count).map(|_| self.operand(I32, depth)).collect();
         Expr::call(I32, &format!("llvm.amdgcn.{name}"), args)
+    }
+
+    /// An intrinsic whose operands or result are not all `i32`.
+    fn packing(&mut self, depth: u32) -> Expr {
+        let pair = Ty::int(16).times(2);
+        let (ty, names, params): (_, _, &[Ty]) = match self.rng.u8(..6) {
+            0 => (pair, "cvt.pk.i16 cvt.pk.u16", &[I32, I32]),
+            1 => (pair, "cvt.pknorm.i16 cvt.pknorm.u16", &[F32, F32]),
+            2 => (Ty::float(FloatKind::F16).times(2), "cvt.pkrtz", &[F32, F32]),
+            3 => (I32, "cvt.pk.u8.f32", &[F32, I32, I32]),
+            4 => (I64, "qsad.pk.u16.u8 mqsad.pk.u16.u8", &[I64, I32, I64]),
+            _ => (I64, "mul.u24 mul.i24", &[I32, I32]),
+        };
+        let name = self.word(names);
+        let mut operand = |ty| match ty {
+            F32 => {
+                let step = Expr::text(F32, if name.contains("norm") { "0.0078125" } else { "1.0" });
+                self.extended(I32, 10, true, depth).cast("sitofp", F32).with("fmul", step)
+            }
+            _ => self.operand(ty, depth),
+        };
+        let args: Vec<Expr> = params.iter().map(|&ty| operand(ty)).collect();
+        let value = Expr::call(ty, &format!("llvm.amdgcn.{name}"), args);
+        match ty {
+            I64 => value.with_number("lshr", self.pick(&[0, 16, 32])).cast("trunc", I32),
+            _ => value.cast("bitcast", I32),
+        }
+    }
+
+    /// Fixed-point arithmetic that has nothing to round.
+    fn fixed_point(&mut self, ty: Ty, depth: u32) -> Expr {
+        let scale = self.rng.u32(..ty.width());
+        let args = [
+            self.expr(ty, depth).with_number("shl", scale),
+            self.operand(ty, depth),
+            Expr::number(I32, scale),
+        ];
+        Expr::call(ty, self.word("llvm.smul.fix.sat llvm.umul.fix.sat"), args)
     }
 
     fn overflow(&mut self, ty: Ty, depth: u32) -> (String, [Expr; 2]) {
@@ -287,6 +328,7 @@ impl Generator {
                 self.word("ushl.sat sshl.sat"),
                 vec![self.expr(ty, depth), self.amount(ty, depth)],
             ),
+            25 if bits > 1 && self.chance(15) => self.fixed_point(ty, depth),
             23 | 24 if ty == I32 && self.features.target_intrinsics => self.target_integer(depth),
             _ => self
                 .expr(ty, depth)

@@ -8,6 +8,8 @@ use egisel_launch::resource::Role;
 use egisel_launch::{Arg, Buffer, Element, Launch};
 use fastrand::Rng;
 
+use super::resources::Resources;
+
 /// The most work-items in a launch, and in a work-group.
 pub const MAX_ITEMS: u32 = 192;
 pub const MAX_GROUP: u32 = 96;
@@ -252,6 +254,7 @@ pub struct Program {
     /// The bytes of `%out` that each work-item has.
     pub output_stride: u32,
     pub input_seed: u64,
+    pub resources: Option<Resources>,
 }
 
 /// The kernel's parameters, for which [`Program::launch`] has the arguments.
@@ -298,6 +301,18 @@ impl Program {
             element: Element::I32,
             bytes: self.group_size.to_le_bytes().into(),
         });
+        if let Some(resources) = &self.resources {
+            let bytes = resources.sampler.descriptor().map(u32::to_le_bytes).concat();
+            args.push(Arg::Value { element: Element::U32, bytes });
+            args.extend(resources.buffers().map(|(role, size)| {
+                Arg::Buffer(Buffer {
+                    element: Element::U8,
+                    bytes: random(size),
+                    expect: None,
+                    role,
+                })
+            }));
+        }
         Launch::new("fuzz", [items, 1, 1], [self.group_size, 1, 1], args)
     }
 }

@@ -18,10 +18,13 @@ pub struct RuleErrors {
 }
 
 impl RuleErrors {
-    /// Every error with its excerpt.
+    /// The first errors with their excerpts, and how many more there are.
     pub fn render(&self, colour: bool) -> String {
+        const MOST: usize = 50;
         let each = self.diagnostics.iter().map(|error| super::render(error, &self.sources, colour));
-        each.collect::<Vec<_>>().join("\n\n")
+        let hidden = self.diagnostics.len().saturating_sub(MOST);
+        let rest = (hidden > 0).then(|| format!("and {hidden} more errors"));
+        each.take(MOST).chain(rest).collect::<Vec<_>>().join("\n\n")
     }
 }
 

@@ -115,6 +115,22 @@ impl Translator<'_> {
                 let flag = self.graph.intrinsic("amdgcn.div.scale.flag", 1, Flags::NONE, &args);
                 return self.checked(name, inst, smallvec![value, flag]);
             }
+            Some(("addrspacecast", "nonnull")) => {
+                return self.operation(
+                    ir::Op::Cast(ir::CastOp::AddrSpaceCast),
+                    inst.ty,
+                    flags,
+                    operands,
+                );
+            }
+            None if short == "dead" => return self.filled(inst.ty, Op::Undef),
+            Some(("mul", kind @ ("u24" | "i24"))) if to.bits == 64 => {
+                let args = [self.operand(name, operands[0])?, self.operand(name, operands[1])?];
+                let words = ["mul", "mulhi"].map(|half| {
+                    self.graph.intrinsic(&format!("amdgcn.{half}.{kind}"), 32, flags, &args)
+                });
+                return Ok(smallvec![self.graph.join_words(&words)]);
+            }
             Some(("make", "buffer.rsrc")) => return self.make_descriptor(short, inst),
             _ => {}
         }
@@ -124,8 +140,16 @@ impl Translator<'_> {
         if to.bits == 0 && inst.ty != ir::TypeId::VOID {
             return self.unknown(name);
         }
-        let args: Values =
+        let mut args: Values =
             operands.iter().map(|&operand| self.operand(name, operand)).collect::<Result<_>>()?;
+        // The IR promises that a mask is uniform, though the compiler may not see it.
+        if matches!(short, "s.quadmask" | "s.wqm" | "s.bitreplicate")
+            && self.graph[args[0]].bits >= 32
+        {
+            let words = self.all_words(args[0]);
+            let words: Values = words.iter().map(|&word| self.first_lane(word)).collect();
+            args[0] = self.graph.join_words(&words);
+        }
         let is_single = len == 1 && to.parts() == 1;
         let words = (to.bits as usize * len).div_ceil(32);
         if !matches!(words, 0..=4 | 8 | 16) {

@@ -6,6 +6,7 @@ use crate::flat::{Flags, Pure, Value};
 use crate::lower::graph::{Op, Values};
 use crate::{BinaryOp, FloatKind, FloatPredicate, IntPredicate};
 
+pub const HALF: Scalar = Scalar { bits: 16, float: Some(FloatKind::F16) };
 pub const SINGLE: Scalar = Scalar { bits: 32, float: Some(FloatKind::F32) };
 pub const DOUBLE: Scalar = Scalar { bits: 64, float: Some(FloatKind::F64) };
 
@@ -153,6 +154,37 @@ impl Translator<'_> {
             _ => self.graph.make(Op::Pure(Pure::FPTrunc), want, flags, &[a]),
         };
         self.rounded(to, result)
+    }
+
+    /// `fptrunc.round`: the nearest number, or its neighbour if that lies on the wrong side.
+    pub fn directed(&mut self, from: Scalar, to: Scalar, mode: &str, a: Value) -> Option<Value> {
+        let near = self.float_resize(from, to, Flags::NONE, a);
+        let back = self.float_resize(to, from, Flags::NONE, near);
+        let [size, near_size] = [a, back].map(|x| self.float_call("fabs", from, Flags::NONE, &[x]));
+        let mut less = |a, b| self.float_compare(FloatPredicate::Olt, from, Flags::NONE, a, b);
+        let grew = less(size, near_size);
+        let is_wrong = match mode {
+            "round.tonearest" => return Some(near),
+            "round.towardzero" => grew,
+            "round.upward" => less(back, a),
+            "round.downward" => less(a, back),
+            _ => return None,
+        };
+        let [down, up] = [u64::MAX, 1].map(|step| self.graph.int(32, step));
+        let (word, step) = (self.words_of(to, &[near])[0], self.graph.select(grew, down, up));
+        let next = self.graph.binary(Pure::Add, word, step);
+        let word = self.graph.select(is_wrong, next, word);
+        Some(self.scalars_in(&[word], to, 1)[0])
+    }
+
+    /// What `modf` leaves of a number: its sign is the number's, and an infinity leaves zero.
+    pub fn fraction(&mut self, ty: Scalar, a: Value) -> Value {
+        let whole = self.float_call("ftrunc", ty, Flags::NONE, &[a]);
+        let rest = self.float_binary(BinaryOp::FSub, ty, Flags::NONE, a, whole);
+        let is_whole = self.float_compare(FloatPredicate::Oeq, ty, Flags::NONE, a, whole);
+        let zero = self.float(ty, 0.0);
+        let size = self.graph.select(is_whole, zero, rest);
+        self.float_call("copysign", ty, Flags::NONE, &[size, a])
     }
 
     /// A `double` as a `float` whose last bit is set if any was lost, so that it can round again.

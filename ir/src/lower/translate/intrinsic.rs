@@ -1,7 +1,7 @@
 //! Calls of intrinsics: each becomes an operator of the rules, or is written out in simpler ones.
 
 use super::Translator;
-use super::float::{DOUBLE, SINGLE};
+use super::float::{DOUBLE, HALF, SINGLE};
 use super::value::Scalar;
 use crate::flat::{Flags, Pure, Value};
 use crate::lower::graph::{Op, Values};
@@ -113,6 +113,19 @@ impl Translator<'_> {
             {
                 self.map_lanes(len, operands, |t, x| Ok(t.saturating(name, bits, x[0], x[1])))
             }
+            "clmul" if ints(2) && bits <= 512 => {
+                self.map_lanes(len, operands, |t, x| Ok(t.carryless_product(bits, x[0], x[1])))
+            }
+            "smul.fix" | "umul.fix" | "sdiv.fix" | "udiv.fix" | "smul.fix.sat" | "umul.fix.sat"
+            | "sdiv.fix.sat" | "udiv.fix.sat"
+                if ints(2) && count == 3 =>
+            {
+                let scale = self.module.const_int(operands[2]).filter(|&n| n <= bits.into());
+                let Some(scale) = scale else { return self.unknown(name) };
+                self.map_lanes(len, operands, |t, x| {
+                    Ok(t.fixed_point(name, bits, scale as u32, [x[0], x[1]]))
+                })
+            }
             "scmp" | "ucmp" if is_int && alike(2) && keeps_length && to.bits > 1 => {
                 self.map_lanes(len, operands, |t, x| {
                     Ok(t.three_way(signed, bits, to.bits, x[0], x[1]))
@@ -138,6 +151,52 @@ impl Translator<'_> {
                 })
             }
             "frexp" if is_float && count == 1 => self.split_float(name, inst, flags),
+            "sincos" if is_float && count == 1 => {
+                let mut both = self.map_floats("sin", from, len, flags, operands)?;
+                both.extend(self.map_floats("cos", from, len, flags, operands)?);
+                self.checked(name, inst, both)
+            }
+            "modf" if is_float && count == 1 => {
+                let mut both =
+                    self.map_lanes(len, operands, |t, x| Ok(smallvec![t.fraction(from, x[0][0])]))?;
+                both.extend(self.map_floats("ftrunc", from, len, flags, operands)?);
+                self.checked(name, inst, both)
+            }
+            "fptrunc.round" if is_float && keeps_length && to.float.is_some() && to.bits < bits => {
+                let mode = self.module.const_text(operands[1]).unwrap_or_default();
+                self.map_lanes(len, &operands[..1], |t, x| {
+                    match t.directed(from, to, mode, x[0][0]) {
+                        Some(result) => Ok(smallvec![result]),
+                        None => t.refuse(format!("the rounding mode `{mode}` is not supported")),
+                    }
+                })
+            }
+            "convert.to.fp16" if is_float && len == 1 => {
+                let value = self.parts(operands[0])?[0];
+                let half = self.float_resize(from, HALF, flags, value);
+                Ok(self.words_of(HALF, &[half]))
+            }
+            "convert.from.fp16" if to.float.is_some() && keeps_length => {
+                let word = self.parts(operands[0])?[0];
+                let half = self.narrow_part(word, 16);
+                Ok(smallvec![self.float_resize(HALF, to, flags, half)])
+            }
+            // Nothing changes the mode from the nearest, and any check may be made.
+            "get.rounding"
+            | "allow.runtime.check"
+            | "allow.ubsan.check"
+            | "experimental.widenable.condition" => self.filled(inst.ty, Op::Const(1)),
+            // Null says that the address is not known.
+            "returnaddress" | "frameaddress" => self.filled(inst.ty, Op::Const(0)),
+            "read_register" | "read_volatile_register" if count == 1 => {
+                self.read_register(name, inst)
+            }
+            "stepvector" if to.bits > 0 => Ok(self.element_numbers(inst)),
+            "get.active.lane.mask" if is_int && len == 1 && alike(2) => {
+                let (base, end) = (self.parts(operands[0])?, self.parts(operands[1])?);
+                let mask = self.elements_below(self.lanes(inst.ty).1, bits, [&base, &end]);
+                self.checked(name, inst, mask)
+            }
             "is.fpclass" if is_float && count == 2 && keeps_length && to.bits == 1 => self
                 .map_lanes(len, operands, |t, x| {
                     let args = [t.native(from, x[0][0]), x[1][0]];
@@ -242,9 +301,28 @@ impl Translator<'_> {
             _ if is_listed(HINTS, name) => self.filled(inst.ty, Op::Const(0)),
             _ => match name.strip_prefix("vector.reduce.") {
                 Some(kind) if count > 0 => self.reduce(kind, inst, flags),
+                None if name.starts_with("vector.") => self.rearrange(name, inst),
                 _ => self.unknown(name),
             },
         }
+    }
+
+    /// Only the exec mask can be read: any other register is the compiler's.
+    fn read_register(&mut self, name: &str, inst: &Inst) -> Result<Values> {
+        let register = self.module.const_text(self.frame.function.operands(inst)[0]);
+        let (lanes, everyone) = (self.plan.target.wave_size, self.graph.int(1, 1));
+        let mask = self.pinned("amdgcn.ballot", lanes as u16, &[everyone], false);
+        self.graph[mask].uniform = true;
+        let mask = self.resize(&[mask], lanes, 64, false)[0];
+        let value = match register.unwrap_or_default() {
+            "exec" => mask,
+            "exec_lo" => self.graph.low(mask),
+            "exec_hi" => self.graph.high(mask),
+            other => {
+                return self.refuse(format!("reading the register `{other}` is not supported"));
+            }
+        };
+        self.checked(name, inst, smallvec![value])
     }
 
     pub fn unknown<T>(&self, name: &str) -> Result<T> {

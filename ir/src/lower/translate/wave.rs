@@ -33,7 +33,7 @@ impl Translator<'_> {
         value
     }
 
-    fn first_lane(&mut self, word: Value) -> Value {
+    pub fn first_lane(&mut self, word: Value) -> Value {
         self.broadcast("amdgcn.readfirstlane", 32, &[word])
     }
 

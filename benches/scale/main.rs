@@ -1,0 +1,83 @@
+//! What it costs to go from 30,000 to 300,000 IR instructions, in each way that a module can grow.
+//! Arguments pick shapes by name, and `--emit` writes the modules to the current folder instead.
+//!
+//! Each compilation has a process and one thread to itself. Its CPU time and peak memory come from
+//! Linux's `/proc`.
+
+mod shapes;
+
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use shapes::{SHAPES, Shape};
+
+const SIZES: [usize; 2] = [30_000, 300_000];
+const MOST_GROWTH: f64 = 13.0;
+/// The least figure of this many runs counts.
+const RUNS: usize = 3;
+
+/// A module of `shape` with about `size` instructions.
+fn module(shape: Shape, size: usize) -> String {
+    const PARTS: usize = 1000;
+    let sample = egisel_ir::read(shape(PARTS).as_bytes()).unwrap();
+    let instructions: usize = sample.functions.iter().map(|function| function.insts.len()).sum();
+    shape(size * PARTS / instructions)
+}
+
+/// Compiles a file, and prints the seconds and megabytes that this process has taken.
+fn compile(path: &str) {
+    let options = egisel::Options { check_passes: false, ..egisel::Options::new("gfx900") };
+    egisel::compile(&fs::read(path).unwrap(), &options).unwrap().code_object().unwrap();
+    let number = |text: &str| text.split_whitespace().next().unwrap().parse::<f64>().unwrap();
+    let threads = fs::read_dir("/proc/self/task").unwrap().map(|thread| thread.unwrap().path());
+    let nanoseconds: f64 =
+        threads.map(|it| number(&fs::read_to_string(it.join("schedstat")).unwrap())).sum();
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let kilobytes = number(status.split_once("VmHWM:").unwrap().1);
+    print!("{} {}", nanoseconds / 1e9, kilobytes / 1024.0);
+}
+
+fn measure(source: &str) -> [f64; 2] {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, source).unwrap();
+    let run = |_| {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.arg("--compile").arg(file.path()).env("RAYON_NUM_THREADS", "1");
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let text = String::from_utf8(output.stdout).unwrap();
+        <[&str; 2]>::from(text.split_once(' ').unwrap()).map(|it| it.parse::<f64>().unwrap())
+    };
+    (0..RUNS).map(run).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1])]).unwrap()
+}
+
+fn main() -> ExitCode {
+    let (flags, names): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|it| it.starts_with('-'));
+    let has = |flag| flags.iter().any(|given| given == flag);
+    if has("--compile") {
+        compile(&names[0]);
+        return ExitCode::SUCCESS;
+    }
+    let mut status = ExitCode::SUCCESS;
+    for (name, shape) in SHAPES {
+        if !names.is_empty() && !names.iter().any(|wanted| wanted == name) {
+            continue;
+        }
+        if has("--emit") {
+            for size in SIZES {
+                fs::write(format!("{name}-{size}.ll"), module(shape, size)).unwrap();
+            }
+            continue;
+        }
+        let [small, large] = SIZES.map(|size| measure(&module(shape, size)));
+        let [time, memory] = [0, 1].map(|i| large[i] / small[i]);
+        println!(
+            "{name:14} {:5.2} to {:5.2} s ({time:4.1}x)  {:3.0} to {:4.0} MiB ({memory:4.1}x)",
+            small[0], large[0], small[1], large[1]
+        );
+        if time.max(memory) > MOST_GROWTH {
+            status = ExitCode::FAILURE;
+        }
+    }
+    status
+}
