@@ -109,7 +109,9 @@ fn compile_function(
         None => allocate(mir),
     });
     let code = code.map_err(emitter_error)?;
-    observe(Stage::Allocate, &code.listing(target));
+    if options.observer.is_some() {
+        observe(Stage::Allocate, &code.listing(target));
+    }
 
     times.measure(Stage::Finish, || egisel_emitter::finish(code, context)).map_err(emitter_error)
 }

@@ -41,9 +41,9 @@ const ORDERS: [Order; 4] = [
 ];
 
 /// Large functions try another order only if that may raise their occupancy.
-const FEW_BUNDLES: usize = 2000;
+const FEW_BUNDLES: usize = 400;
 /// How often the bundles that cost a wave are moved to the front, and the most that are so treated.
-const PROMOTIONS: usize = 8;
+const PROMOTIONS: usize = 3;
 const MANY_BUNDLES: usize = 20_000;
 
 fn shapes(bundles: &Bundles) -> Vec<Shape> {
