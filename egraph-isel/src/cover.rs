@@ -136,13 +136,14 @@ pub(crate) struct Cover {
 }
 
 impl Cover {
-    /// The first entry of [`Cover::modifiers`] sets nothing.
-    pub fn new(mask_words: u8) -> Self {
+    /// The first entry of [`Cover::modifiers`] sets nothing. The tables have room for a graph of
+    /// `nodes`, since room that is never touched costs nothing and growing copies them.
+    pub fn new(mask_words: u8, nodes: usize) -> Self {
         Self {
-            items: Vec::new(),
-            tiles: Vec::new(),
-            pieces: Vec::new(),
-            constants: Vec::new(),
+            items: Vec::with_capacity(2 * nodes),
+            tiles: Vec::with_capacity(8 * nodes),
+            pieces: Vec::with_capacity(32 * nodes),
+            constants: Vec::with_capacity(4 * nodes),
             modifiers: vec![Modifiers::NONE],
             order: Vec::new(),
             mask_words,

@@ -6,10 +6,11 @@
 //! definition; a variant that cannot is dropped.
 
 use egg::Id;
-use egisel_gcn::{Field, Fit, Kind, Modifiers, Number, Opcode, OperandDef, Source, Unit, fit};
+use egisel_gcn::{Field, Kind, Modifiers, Number, Opcode, OperandDef, Source, Unit};
 use egisel_rule_lang::{Term, TermId};
 use smallvec::SmallVec;
 
+use crate::bus::{Given, Variant};
 use crate::cost;
 use crate::cover::{Bank, Origin, Piece, Slot};
 use crate::matcher::{Match, compute};
@@ -30,18 +31,6 @@ enum Operand {
     Const(u64, u16),
     Made(Made),
 }
-
-/// Which operands go on the scalar bus first.
-#[derive(Clone, Copy, PartialEq)]
-enum Variant {
-    /// Those that may, starting from this one of them.
-    From(usize),
-    /// Only constants: the uniform values may be in vector registers already.
-    Constants,
-}
-
-/// An encoding, and whether it needs the first two operands exchanged.
-type Encoding = (Fit, bool);
 
 /// One tile in the making.
 struct Encoder<'t, 'a, 'g> {
@@ -296,10 +285,10 @@ impl Encoder<'_, '_, '_> {
         mut fields: Modifiers,
     ) -> Option<Made> {
         let (def, target, rules) = (opcode.def(), self.tiler.target, self.tiler.graph.rules);
-        let modifiable = Field::Abs.range(opcode, target).map_or(0, |range| *range.end() as u8);
+        let modifiable = || Field::Abs.range(opcode, target).map_or(0, |range| *range.end() as u8);
         let mut operands: SmallVec<[Operand; 4]> = SmallVec::new();
         for (index, (&term, source)) in terms.iter().zip(def.sources).enumerate() {
-            let float = modifiable >> index & 1 != 0 && source.number == Number::Float;
+            let float = source.number == Number::Float && modifiable() >> index & 1 != 0;
             let whole =
                 rules.bits(term) == source.bits && fields.src_sel == Modifiers::NONE.src_sel;
             operands.push(if float && whole && !is_code(rules.term(term)) {
@@ -308,9 +297,13 @@ impl Encoder<'_, '_, '_> {
                 self.operand(term)?
             });
         }
-        let (sources, encoding) = self.settle(opcode, &operands, &fields)?;
+        let given: SmallVec<[Given; 4]> = operands.iter().map(|&it| self.given(it)).collect();
+        let seating = self.tiler.bus.seat(opcode, &given, &fields, self.variant);
+        self.choices =
+            (self.choices.0.max(seating.choices.into()), self.choices.1 || seating.variable);
+        let encoding = seating.encoding?;
         let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
-        for ((&operand, source), slot) in operands.iter().zip(sources).zip(def.sources) {
+        for (index, (&operand, slot)) in operands.iter().zip(def.sources).enumerate() {
             if slot.kind == Kind::Scc {
                 match operand {
                     Operand::Made(Made::Step { step, .. })
@@ -324,7 +317,7 @@ impl Encoder<'_, '_, '_> {
                 }
             }
             let mask = slot.kind != Kind::Scc && self.width(operand) == Some(1);
-            pieces.push(match source {
+            pieces.push(match seating.source(index, given[index]) {
                 Source::Const(value) => self.tiler.cover.constant(value, slot.dwords(target)),
                 Source::Vgpr => self.in_register(operand, Bank::Lanes)?,
                 _ => self.in_register(operand, if mask { Bank::Lanes } else { Bank::Wave })?,
@@ -353,96 +346,24 @@ impl Encoder<'_, '_, '_> {
         Some(self.step(Piece::Instruction { opcode, modifiers }, vector))
     }
 
+    fn given(&self, operand: Operand) -> Given {
+        match operand {
+            Operand::Made(Made::Other(Piece::Off)) => Given::Off,
+            Operand::Made(Made::Step { vector: true, .. }) => Given::Vector,
+            Operand::Made(_) => Given::Scalar,
+            Operand::Const(value, bits) => Given::Const { value, condition: bits == 1 },
+            Operand::Item(item) => {
+                let known = &self.tiler.cover.items[item as usize];
+                Given::Item { item, uniform: !known.divergent, condition: known.bits == 1 }
+            }
+        }
+    }
+
     fn width(&self, operand: Operand) -> Option<u16> {
         match operand {
             Operand::Item(item) => Some(self.tiler.cover.items[item as usize].bits),
             Operand::Const(_, bits) => Some(bits),
             Operand::Made(_) => None,
         }
-    }
-
-    /// Starts with each operand where it can always be, then moves to scalar registers or literals
-    /// those that the encoding has room for.
-    fn settle(
-        &mut self,
-        opcode: Opcode,
-        operands: &[Operand],
-        modifiers: &Modifiers,
-    ) -> Option<(SmallVec<[Source; 4]>, Encoding)> {
-        let scalar = |index: usize| match operands[index] {
-            Operand::Item(item) => Source::Sgpr(item),
-            _ => Source::Sgpr(u32::MAX - index as u32),
-        };
-        let mut sources: SmallVec<[Source; 4]> = SmallVec::new();
-        let mut movable: SmallVec<[usize; 4]> = SmallVec::new();
-        for (index, (&operand, slot)) in operands.iter().zip(opcode.def().sources).enumerate() {
-            let takes_constant = matches!(slot.kind, Kind::Any | Kind::Scalar);
-            let condition = self.width(operand) == Some(1);
-            let plain = if matches!(slot.kind, Kind::Any | Kind::Vgpr) && !condition {
-                Source::Vgpr
-            } else {
-                scalar(index)
-            };
-            sources.push(match operand {
-                Operand::Made(Made::Other(Piece::Off)) => Source::Off,
-                Operand::Made(Made::Step { vector: true, .. }) => Source::Vgpr,
-                Operand::Made(_) => scalar(index),
-                Operand::Const(value, _)
-                    if slot.kind == Kind::Literal || takes_constant && slot.is_inline(value) =>
-                {
-                    Source::Const(value)
-                }
-                Operand::Const(..) => {
-                    movable.extend(takes_constant.then_some(index));
-                    plain
-                }
-                Operand::Item(item) => {
-                    let uniform = !self.tiler.cover.items[item as usize].divergent;
-                    if uniform && slot.kind == Kind::Any && !condition {
-                        self.choices.1 = true;
-                        movable.extend((self.variant != Variant::Constants).then_some(index));
-                    }
-                    plain
-                }
-            });
-        }
-        let mut best = self.best_fit(opcode, &sources, modifiers)?;
-        self.choices.0 = self.choices.0.max(movable.len());
-        if let Variant::From(first) = self.variant
-            && first < movable.len()
-        {
-            movable.rotate_left(first);
-        }
-        for index in movable {
-            let literal = match operands[index] {
-                Operand::Const(value, _) => Some(Source::Const(value)),
-                _ => None,
-            };
-            for attempt in literal.into_iter().chain([scalar(index)]) {
-                let before = std::mem::replace(&mut sources[index], attempt);
-                if let Some(better) = self.best_fit(opcode, &sources, modifiers) {
-                    best = better;
-                    break;
-                }
-                sources[index] = before;
-            }
-        }
-        Some((sources, best))
-    }
-
-    fn best_fit(&self, opcode: Opcode, sources: &[Source], fields: &Modifiers) -> Option<Encoding> {
-        let target = self.tiler.target;
-        let plain = fit(target, opcode, sources, fields).ok();
-        let commuted = opcode.def().commuted.filter(|_| {
-            sources[0] == Source::Vgpr
-                && sources[1] != Source::Vgpr
-                && plain.is_none_or(|f| f.bytes > 4)
-        });
-        let swapped = commuted.and_then(|commuted| {
-            let mut sources: SmallVec<[Source; 4]> = sources.into();
-            sources.swap(0, 1);
-            fit(target, commuted, &sources, &fields.commuted()).ok()
-        });
-        swapped.map(|fit| (fit, true)).or(plain.map(|fit| (fit, false)))
     }
 }

@@ -44,6 +44,8 @@ struct Extractor<'a> {
     /// The reference counts that the trial in progress raised (`true`) or lowered.
     journal: Vec<(Slot, bool)>,
     stack: Vec<Slot>,
+    /// How many trials have been kept.
+    changes: u32,
 }
 
 /// `passes` is the number of refinements.
@@ -52,13 +54,18 @@ pub(crate) fn extract(cover: &Cover, demands: &[Demand], passes: u32) -> Extract
     let chosen =
         Extraction { choices: vec![NONE; slots], references: vec![0; slots], roots: Vec::new() };
     let homes = vec![None; cover.items.len()];
-    let mut extractor = Extractor { cover, chosen, homes, journal: Vec::new(), stack: Vec::new() };
+    let mut extractor =
+        Extractor { cover, chosen, homes, journal: Vec::new(), stack: Vec::new(), changes: 0 };
     extractor.first_choice(demands);
     extractor.meet(demands);
     for pass in 0..passes {
+        let before = extractor.changes;
         extractor.refine_singly(pass % 2 == 0);
         if pass + 1 < passes {
             extractor.refine_groups();
+        }
+        if extractor.changes == before {
+            break;
         }
     }
     extractor.chosen
@@ -262,15 +269,13 @@ impl Extractor<'_> {
         }
         let better = change.is_some_and(|change| change < -WORTHWHILE);
         if !better {
-            for &(slot, raised) in self.journal.iter().rev() {
-                let references = &mut self.chosen.references[slot.index()];
-                *references = if raised { *references - 1 } else { *references + 1 };
-            }
+            self.undo();
             for &old in replaced.iter().rev() {
                 self.chosen.choices[self.cover.tiles[old as usize].slot.index()] = old;
             }
         }
         self.journal.clear();
+        self.changes += u32::from(better);
         better
     }
 
@@ -288,11 +293,46 @@ impl Extractor<'_> {
         let order = &self.cover.order;
         for step in 0..order.len() {
             let item = order[if users_first { order.len() - 1 - step } else { step }];
+            // By bank: the most that giving up the present tile could save.
+            let mut savings = [None; 2];
             for tile in self.cover.items[item as usize].tiles.clone() {
-                if self.is_alternative(tile) {
-                    self.attempt(&[tile]);
+                if !self.is_alternative(tile) {
+                    continue;
+                }
+                let slot = self.cover.tiles[tile as usize].slot;
+                let most =
+                    *savings[slot.bank() as usize].get_or_insert_with(|| self.own_cost(slot));
+                if self.least_cost(tile) < most - WORTHWHILE && self.attempt(&[tile]) {
+                    savings = [None; 2];
                 }
             }
+        }
+    }
+
+    /// The cost of a slot's tile and of all that only it reads, or infinity if that is hard to say.
+    fn own_cost(&mut self, slot: Slot) -> f32 {
+        if self.cover.is_scc(slot) {
+            return f32::INFINITY;
+        }
+        let tile = self.chosen.choice(slot);
+        self.stack.extend(self.cover.leaves(tile));
+        let beneath = self.count(false, TRIAL_STEPS);
+        self.undo();
+        self.tile_cost(tile) + beneath.unwrap_or(f32::INFINITY)
+    }
+
+    /// No less than this is added by a tile.
+    fn least_cost(&self, tile: u32) -> f32 {
+        let new = self.cover.leaves(tile).filter(|&leaf| !self.chosen.is_needed(leaf));
+        let costs = new.map(|leaf| self.tile_cost(self.chosen.choice(leaf)));
+        self.tile_cost(tile) + costs.fold(0.0, f32::max)
+    }
+
+    /// Takes back the counts that the journal holds.
+    fn undo(&mut self) {
+        for (slot, raised) in self.journal.drain(..).rev() {
+            let references = &mut self.chosen.references[slot.index()];
+            *references = if raised { *references - 1 } else { *references + 1 };
         }
     }
 

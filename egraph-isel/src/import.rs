@@ -237,7 +237,7 @@ impl Importer<'_, '_> {
     /// The class that the first matching flag-reading rule offers for a value.
     fn refine(&mut self, value: Value, op: OpId, children: &[Id]) -> Option<Id> {
         let rules = self.graph.rules;
-        for &id in rules.rules_for(op, Kind::Refine) {
+        for id in rules.rules_for(op, Kind::Refine).iter().map(|sieve| sieve.rule) {
             let rule = rules.rule(id);
             let mut bindings = Bindings::default();
             if !rule.flags.intersects(SPENT) || !self.matches(rule.pattern, value, &mut bindings) {

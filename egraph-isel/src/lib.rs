@@ -2,6 +2,7 @@
 //!
 //! [`select`] names the steps in order; `docs/architecture.md` gives the reasons for them.
 
+mod bus;
 mod cost;
 mod cover;
 mod demand;

@@ -1,8 +1,11 @@
 //! Finds the ways in which a rule's pattern and guard hold at one node.
 
+use std::hash::BuildHasher;
+
 use egg::{Id, Language};
 use egisel_rule_lang::expr::{self, Prim};
-use egisel_rule_lang::{Expr, Flags, Kind, MAX_SLOTS, RuleId, RuleSet, Term, TermId};
+use egisel_rule_lang::{Expr, Flags, Glance, Kind, MAX_SLOTS, RuleId, RuleSet, Term, TermId};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::facts::{self, Facts};
@@ -26,6 +29,13 @@ impl Bindings {
 
     pub fn is_bound(&self, slot: u8) -> bool {
         self.bound >> slot & 1 != 0
+    }
+
+    /// The same number for bindings of the same classes, in whatever order.
+    pub fn fingerprint(&self) -> u64 {
+        let bound = (0..MAX_SLOTS as u8).filter(|&slot| self.is_bound(slot));
+        let mixed = bound.map(|slot| FxBuildHasher.hash_one(self.get(slot)).wrapping_pow(2));
+        mixed.fold(0, u64::wrapping_add)
     }
 
     /// Fails if the variable already stands for another class.
@@ -84,7 +94,7 @@ impl Matcher {
         classes: &Classes,
         root: &Root,
         kind: Kind,
-        wanted: impl Fn(RuleId) -> bool,
+        mut wanted: impl FnMut(RuleId) -> bool,
         found: &mut Vec<Match>,
     ) {
         let rules = classes.analysis.rules;
@@ -94,13 +104,23 @@ impl Matcher {
             return;
         }
         let children = root.node.children();
-        let mut glances = [(0, None); MAX_ARITY];
+        let mut glances = [Glance::ABSENT; MAX_ARITY];
         for (glance, &child) in glances.iter_mut().zip(children) {
             let class = &classes[child].data;
-            *glance = (class.operators, class.facts.constant());
+            *glance = Glance::new(class.operators, class.facts.constant());
         }
         let swaps = rules.operator(op).commutative && children[0] != children[1];
-        for &rule in candidates {
+        let (mut mirror, mut mirrored) = (root.node, glances);
+        if swaps {
+            mirror.children_mut().swap(0, 1);
+            mirrored.swap(0, 1);
+        }
+        for sieve in candidates {
+            let passes = [sieve.passes(&glances), swaps && sieve.passes(&mirrored)];
+            let rule = sieve.rule;
+            if passes == [false; 2] || !wanted(rule) {
+                continue;
+            }
             let (root_slot, top) = match rules.term(rules.rule(rule).pattern) {
                 Term::As(slot, inner) => (Some(slot), rules.term(inner)),
                 top => (None, top),
@@ -110,18 +130,11 @@ impl Matcher {
                 continue;
             }
             let first = found.len();
-            for swap in 0..=usize::from(swaps) {
-                let place = |index: usize| if index < 2 { index ^ swap } else { index };
-                let possible = args.iter().enumerate().all(|(index, &term)| {
-                    let (operators, constant) = glances[place(index)];
-                    may_match(rules, term, operators, constant)
-                });
-                if !possible || !wanted(rule) {
+            for (children, passes) in [children, mirror.children()].into_iter().zip(passes) {
+                if !passes {
                     continue;
                 }
-                let ordered: SmallVec<[Id; MAX_ARITY]> =
-                    (0..args.len()).map(|index| children[place(index)]).collect();
-                let goal = Goal { terms: args, classes: &ordered, rest: None };
+                let goal = Goal { terms: args, classes: children, rest: None };
                 Search { classes, rules, matcher: self, root, rule, root_slot, found, first }
                     .solve(&goal, Bindings::default());
                 // Two bare variables in the other order would give the same code, mirrored.
@@ -177,16 +190,6 @@ pub(crate) fn compute(classes: &Classes, expression: Expr, bindings: &Bindings) 
         });
     }
     values[values.len() - 1]
-}
-
-fn may_match(rules: &RuleSet, term: TermId, operators: u64, constant: Option<u64>) -> bool {
-    match rules.term(term) {
-        Term::Op { op, .. } => operators & Op::from(op).summary_bit() != 0,
-        Term::Const(_) => constant.is_some(),
-        Term::Literal(value) => constant == Some(value),
-        Term::As(_, inner) => may_match(rules, inner, operators, constant),
-        _ => true,
-    }
 }
 
 impl Search<'_, '_> {

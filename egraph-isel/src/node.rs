@@ -31,7 +31,7 @@ impl Op {
 
     /// This operator's bit in a class's summary of the operators that it holds.
     pub fn summary_bit(self) -> u64 {
-        1 << (self.0 % 61)
+        OpId(self.0).summary_bit()
     }
 }
 

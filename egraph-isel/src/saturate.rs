@@ -15,7 +15,9 @@ use crate::matcher::{Bindings, Match, Matcher, Root, compute};
 use crate::node::{MAX_ARITY, Node};
 
 /// A class with this many nodes takes no more: each is matched against every `select` rule.
-const MOST_FORMS: usize = 5;
+const MOST_FORMS: usize = 4;
+/// The same for a class that a rule has made, which is seldom chosen.
+const MOST_DERIVED_FORMS: usize = 2;
 
 /// How far saturation goes. Everything counts nodes or steps, so results never depend on time.
 #[derive(Clone, Copy)]
@@ -134,7 +136,8 @@ impl<'a> Graph<'a> {
     fn apply(&mut self, first: usize, id: Id, depth: u32) {
         for index in first..self.matches.len() {
             let before = self.classes.nodes().len();
-            let is_full = self.classes[id].len() >= MOST_FORMS;
+            let is_full =
+                self.classes[id].len() >= if depth == 0 { MOST_FORMS } else { MOST_DERIVED_FORMS };
             if is_full || depth >= self.budget.depth || before >= self.budget.nodes {
                 break;
             }

@@ -6,16 +6,25 @@
 
 use egg::{Id, Language};
 use egisel_gcn::abi::SymbolId;
-use egisel_gcn::{Target, Unit};
+use egisel_gcn::{Opcode, Target, Unit};
 use egisel_ir::flat::{self, Function, Value};
-use egisel_rule_lang::{Kind, Term};
+use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
 
+use crate::bus::Bus;
 use crate::cost;
 use crate::cover::{Bank, Cover, Item, Origin, Piece, Slot, Tile};
 use crate::import::Skeleton;
 use crate::matcher::{Match, Root};
 use crate::node::{Node, Op};
 use crate::saturate::Graph;
+
+/// How many tiles a class takes from one rule that looks beneath its root.
+const MOST_NESTED_MATCHES: usize = 3;
+
+fn is_nested(rules: &RuleSet, rule: RuleId) -> bool {
+    let is_operator = |&term: &TermId| matches!(rules.term(term), Term::Op { .. });
+    matches!(rules.term(rules.rule(rule).pattern), Term::Op { args, .. } if args.iter().any(is_operator))
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -26,15 +35,29 @@ enum State {
     Covered,
 }
 
+/// For which values a rule is worth matching on this target.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    None,
+    /// Its result is in scalar registers, where a divergent value can only be as a lane mask.
+    Scalar,
+    Any,
+}
+
 pub(crate) struct Tiler<'a, 'g> {
     pub graph: &'a mut Graph<'g>,
     pub target: &'a Target,
     pub cover: Cover,
+    pub bus: Bus<'a>,
     function: &'a Function,
     skeleton: &'a Skeleton,
     /// By item.
     states: Vec<State>,
     matches: Vec<Match>,
+    /// The rule and the operands of each match that the item in hand has tiles for.
+    encoded: Vec<(RuleId, u64)>,
+    /// By rule, once asked.
+    roles: Vec<Option<Role>>,
     /// The summary bits of the operators that source modifiers can do.
     modifier_operators: u64,
     /// The first item that had no tile at all: the likely cause of a failure.
@@ -48,13 +71,13 @@ impl<'a, 'g> Tiler<'a, 'g> {
         function: &'a Function,
         skeleton: &'a Skeleton,
     ) -> Self {
-        let rules = graph.rules;
+        let (rules, graph_size) = (graph.rules, graph.classes.nodes().len());
         // Such rules undo one operator with one operand, so few operators need a look.
         let unary = rules.operators().filter(|&op| rules.operator(op).args.len() == 1);
         let modifier_operators = unary
             .filter(|&op| {
                 let results =
-                    rules.rules_for(op, Kind::Select).iter().map(|&r| rules.rule(r).result);
+                    rules.rules_for(op, Kind::Select).iter().map(|it| rules.rule(it.rule).result);
                 results
                     .map(|term| rules.term(term))
                     .any(|term| matches!(term, Term::Modified { .. }))
@@ -63,11 +86,14 @@ impl<'a, 'g> Tiler<'a, 'g> {
         Self {
             graph,
             target,
-            cover: Cover::new(target.mask_dwords()),
+            cover: Cover::new(target.mask_dwords(), graph_size),
+            bus: Bus::new(target),
             function,
             skeleton,
             states: Vec::new(),
             matches: Vec::new(),
+            encoded: Vec::new(),
+            roles: vec![None; rules.rule_count()],
             modifier_operators,
             stuck: None,
         }
@@ -218,6 +244,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let [lanes, wave] = [Bank::Lanes, Bank::Wave].map(|bank| Slot::new(item, bank));
         let words = self.cover.words(bits);
         self.graph.classes.analysis.now = born;
+        self.encoded.clear();
         if let Some(value) = constant {
             let piece = self.cover.constant(self.cover.register_value(value, bits), words);
             let code = [piece, Piece::Copy, Piece::Result { step: 0, index: 0 }];
@@ -282,24 +309,47 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let root = Root { node, class: self.graph.classes[class].data, id: Some(class) };
         let mut matches = std::mem::take(&mut self.matches);
         let mut matcher = std::mem::take(&mut self.graph.matcher);
-        let rules = self.graph.rules;
-        let wanted = |rule| {
-            let result = rules.rule(rule).result;
-            let scalar =
-                || matches!(self.deciding_result(result), Some((Unit::Salu | Unit::Smem, _)));
-            !(matches!(rules.term(result), Term::Modified { .. })
-                || divergent && bits > 1 && scalar())
-        };
+        let mut roles = std::mem::take(&mut self.roles);
+        let mut wanted =
+            |rule: RuleId| match roles[rule.0 as usize].get_or_insert_with(|| self.role(rule)) {
+                Role::None => false,
+                Role::Scalar => !divergent || bits <= 1,
+                Role::Any => true,
+            };
         for kind in [Kind::Refine, Kind::Select] {
-            matcher.search(&self.graph.classes, &root, kind, wanted, &mut matches);
+            matcher.search(&self.graph.classes, &root, kind, &mut wanted, &mut matches);
         }
-        self.graph.matcher = matcher;
+        (self.graph.matcher, self.roles) = (matcher, roles);
+        let earlier = self.encoded.len();
         for found in matches.drain(..) {
+            let key = (found.rule, found.bindings.fingerprint());
+            // Another form of the class may have given the same instructions over the same operands.
+            let is_repeat = self.encoded[..earlier].contains(&key);
+            let count = self.encoded.iter().filter(|(rule, _)| *rule == found.rule).count();
+            if is_repeat || count >= MOST_NESTED_MATCHES && is_nested(self.graph.rules, found.rule)
+            {
+                continue;
+            }
+            self.encoded.push(key);
             let before = self.graph.classes.nodes().len();
             self.encode(item, &found);
             self.graph.record(found.rule, class, before);
         }
         self.matches = matches;
+    }
+
+    fn role(&self, id: RuleId) -> Role {
+        let (rules, rule) = (self.graph.rules, self.graph.rules.rule(id));
+        let is_usable = |term| match rules.term(TermId(term)) {
+            Term::Inst { opcode, .. } => self.target.supports(Opcode::from_index(opcode.into())),
+            Term::Modified { .. } => term != rule.result.0,
+            _ => true,
+        };
+        match self.deciding_result(rule.result) {
+            _ if !(rule.first_result_term.0..=rule.result.0).all(is_usable) => Role::None,
+            Some((Unit::Salu | Unit::Smem, _)) => Role::Scalar,
+            _ => Role::Any,
+        }
     }
 
     fn expand_structure(&mut self, item: u32, node: Node) {

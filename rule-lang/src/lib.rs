@@ -10,6 +10,7 @@ pub mod expr;
 mod flags;
 mod rule_set;
 pub mod sexp;
+mod sieve;
 mod signature;
 
 pub use compile::{Compiler, VERSION, compile};
@@ -19,4 +20,5 @@ pub use rule_set::{
     Access, AccessKind, Aligned, Expr, Kind, MAX_ARGS, MAX_SLOTS, Modifier, OpId, Operator,
     Request, Rule, RuleId, RuleSet, Space, Term, TermId,
 };
+pub use sieve::{Glance, Sieve};
 pub use signature::{Field, InstructionSet, Port, PortKind, Signature};

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
 use crate::expr::Node;
-use crate::{Flags, Source, Span};
+use crate::{Flags, Sieve, Source, Span};
 
 /// The most variables that a pattern may bind.
 pub const MAX_SLOTS: usize = 16;
@@ -302,7 +302,7 @@ pub struct RuleSet {
     pub(crate) parts: Cow<'static, [PartRow]>,
     pub(crate) operators: Cow<'static, [OperatorRow]>,
     pub(crate) rules: Cow<'static, [RuleRow]>,
-    pub(crate) by_root: Cow<'static, [RuleId]>,
+    pub(crate) by_root: Cow<'static, [Sieve]>,
     /// For each source, its name in `names` and its text in `texts`.
     pub(crate) files: Cow<'static, [[Run; 2]]>,
     pub(crate) names: Cow<'static, str>,
@@ -395,7 +395,7 @@ impl RuleSet {
 
     /// The rules of a kind whose pattern has `op` at its root, in file order.
     #[inline]
-    pub fn rules_for(&self, op: OpId, kind: Kind) -> &[RuleId] {
+    pub fn rules_for(&self, op: OpId, kind: Kind) -> &[Sieve] {
         &self.by_root[self.operators[op.0 as usize].rules[kind as usize].range()]
     }
 

@@ -14,7 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::expr::{Library, Node};
 use crate::rule_set::Run;
 use crate::sexp::{self, Sexp};
-use crate::{Diagnostic, Expr, InstructionSet, Kind, RuleSet, Signature, Source, Span, Term};
+use crate::{
+    Diagnostic, Expr, InstructionSet, Kind, RuleSet, Sieve, Signature, Source, Span, Term,
+};
 
 /// The version of the rule language that this crate reads.
 pub const VERSION: u32 = 1;
@@ -74,17 +76,17 @@ impl Tables {
             loop {
                 match set.term(root) {
                     Term::As(_, inner) => root = inner,
-                    Term::Op { op, .. } => return (op, rule.kind, id),
+                    Term::Op { op, args, .. } => return (op, rule.kind, Sieve::new(set, id, args)),
                     _ => unreachable!("the parser requires an operator at the root"),
                 }
             }
         };
         let mut keys: Vec<_> = set.rules().map(key).collect();
-        keys.sort_unstable();
+        keys.sort_by_key(|&(op, kind, _)| (op, kind));
         for group in keys.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             let (op, kind, _) = group[0];
-            let ids: Vec<_> = group.iter().map(|&(_, _, id)| id).collect();
-            let run = Run::append(&mut set.by_root, &ids);
+            let sieves: Vec<_> = group.iter().map(|&(_, _, sieve)| sieve).collect();
+            let run = Run::append(&mut set.by_root, &sieves);
             set.operators.to_mut()[op.0 as usize].rules[kind as usize] = run;
         }
     }
