@@ -116,6 +116,22 @@ impl Options {
                 target.apply_attributes(choice).map_err(refuse)?;
             }
         }
+        // The IR may have been optimised for one size of wave, and for one compute unit.
+        if target.has(Feature::WorkgroupProcessors) {
+            let asks = |mode: Feature| stated().any(|it| it.strip_prefix('+') == Some(mode.name()));
+            let id = self.processor.as_deref().unwrap_or_default();
+            let chose = |word| id.contains(word) || self.features.contains(word);
+            if !chose("wavefrontsize") && asks(Feature::Wave64) {
+                if asks(Feature::Wave32) {
+                    let message = "the functions ask for both sizes of wave: choose with `--mattr`";
+                    return Err(Error::Options(message.into()));
+                }
+                target.set_feature(Feature::Wave64, true).map_err(refuse)?;
+            }
+            if !chose("cumode") && asks(Feature::CuMode) {
+                target.set_feature(Feature::CuMode, true).map_err(refuse)?;
+            }
+        }
         target.apply_attributes(&self.features).map_err(refuse)?;
         Ok(target)
     }

@@ -371,7 +371,7 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    /// An instruction can name only a register, and a scalar tuple only at a multiple of its size.
+    /// An instruction can name only a register, and a tuple only where its file lets one start.
     fn aligned(&mut self, operand: Operand) -> Operand {
         match operand {
             Operand::Reg(Slice { reg, first, words })
@@ -379,6 +379,12 @@ impl<'a> Emitter<'a> {
                     && first % words.min(4).next_power_of_two() != 0 =>
             {
                 self.pseudo(mir::Op::Copy, Class::Scalar(words), &[operand])
+            }
+            Operand::Reg(Slice { reg, first, words: words @ 2.. })
+                if matches!(self.out.classes[reg.0 as usize], Class::Vector(_))
+                    && u32::from(first) % self.plan.target.vgpr_tuple_alignment != 0 =>
+            {
+                self.pseudo(mir::Op::Copy, Class::Vector(words), &[operand])
             }
             _ => operand,
         }

@@ -148,6 +148,12 @@ impl Encoder<'_, '_, '_> {
         {
             self.cost *= cost::SECOND_RESULT;
         }
+        if let (1, Bank::Lanes, Some((_, mask))) =
+            (self.tiler.cover.item(slot).bits, self.bank, self.tiler.deciding_result(result))
+            && mask.dwords(self.tiler.target) != self.tiler.target.mask_dwords()
+        {
+            return None;
+        }
         if self.tiler.cover.item(slot).bits != 0 {
             let piece = self.in_register(value, self.bank)?;
             self.push(piece);
@@ -192,10 +198,13 @@ impl Encoder<'_, '_, '_> {
                     let field = Field::ALL[modifier.field as usize];
                     let classes = &self.tiler.graph.classes;
                     let value = compute(classes, modifier.value, &self.found.bindings) as i64;
-                    field
-                        .range(opcode, self.tiler.target)
-                        .filter(|range| range.contains(&value))?;
-                    fields.set(field, value);
+                    // A field that this target lacks may be left as it is.
+                    if value != Modifiers::NONE.get(field) {
+                        field
+                            .range(opcode, self.tiler.target)
+                            .filter(|range| range.contains(&value))?;
+                        fields.set(field, value);
+                    }
                 }
                 self.instruction(opcode, operands, fields)?
             }
@@ -317,6 +326,9 @@ impl Encoder<'_, '_, '_> {
                 }
             }
             let mask = slot.kind != Kind::Scc && self.width(operand) == Some(1);
+            if mask && slot.dwords(target) != target.mask_dwords() && slot.bits != 1 {
+                return None;
+            }
             pieces.push(match seating.source(index, given[index]) {
                 Source::Const(value) => self.tiler.cover.constant(value, slot.dwords(target)),
                 Source::Vgpr => self.in_register(operand, Bank::Lanes)?,
@@ -338,7 +350,7 @@ impl Encoder<'_, '_, '_> {
             modifiers = cover.modifiers.len() as u32;
             cover.modifiers.push(fields);
         }
-        self.cost += cost::instruction(def, encoding.0.bytes);
+        self.cost += cost::instruction(target, def, encoding.0.bytes);
         if def.results.iter().any(|result| result.kind == Kind::Scc) {
             self.last_scc_writer = Some(self.steps);
         }

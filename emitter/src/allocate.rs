@@ -3,10 +3,12 @@
 use std::fmt;
 
 use egisel_gcn::abi::{Convention, FunctionInfo};
-use egisel_gcn::{Budget, Target, mir};
+use egisel_gcn::{Budget, Feature, Target, mir};
 
 use crate::code::Code;
-use crate::{assign, check, constrain, convention, exec, lower, modes, repeats, tidy};
+use crate::{
+    accumulate, assign, check, constrain, convention, exec, lds_limit, lower, modes, repeats, tidy,
+};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -55,7 +57,7 @@ pub fn allocate(
     }
     let (mut program, inputs) = exec::linearise(&mut function, target);
     let mir::Function { info, accesses, .. } = function;
-    let mut boundary = convention::apply(&mut program, &info, &inputs)?;
+    let mut boundary = convention::apply(&mut program, &info, &inputs, target)?;
     modes::run(&mut program);
     constrain::run(&mut program, target);
     let mut budget = budget(&info, target);
@@ -64,7 +66,9 @@ pub fn allocate(
         budget.vgprs = budget.vgprs.max(CONVENTION_NEEDS.vgprs);
     }
     let is_kernel = matches!(info.convention, Convention::Kernel(_));
-    boundary.entry.scratch = is_kernel && (boundary.has_stack_pointer() || info.frame_bytes > 0);
+    if is_kernel && (boundary.has_stack_pointer() || info.frame_bytes > 0) {
+        boundary.entry.enable_scratch(target);
+    }
     boundary.place_inputs(&mut program);
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
@@ -83,10 +87,16 @@ pub fn allocate(
             "a shader that needs a stack, for allocas, calls or spills".into(),
         ));
     }
+    if target.has(Feature::LdsNeedsM0) {
+        lds_limit::run(&mut blocks);
+    }
     if program.modes.saved.is_none() && info.assembly.is_empty() {
         repeats::run(&mut blocks, &program);
     }
-    tidy::run(&mut blocks);
+    tidy::run(&mut blocks, target);
+    if target.has(Feature::MaiInsts) && !target.has(Feature::UnifiedVectorFile) {
+        accumulate::run(&mut blocks);
+    }
     Ok(Code {
         info,
         blocks,

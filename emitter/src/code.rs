@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use egisel_gcn::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
-use egisel_gcn::{Budget, Inst, Opcode, Operand, Reg, Target};
+use egisel_gcn::{Budget, Feature, Inst, Opcode, Operand, Reg, Target};
 
 /// An allocated function, with its prologue and epilogue.
 #[derive(Clone, Debug)]
@@ -82,9 +82,10 @@ pub struct Entry {
     pub queue_pointer: bool,
     pub kernarg_pointer: bool,
     pub dispatch_id: bool,
+    pub scratch: bool,
     /// The prologue sets `flat_scratch` from the flat scratch init and the scratch wave offset,
     /// so the descriptor enables both.
-    pub scratch: bool,
+    pub scratch_base: bool,
     pub group_ids: [bool; 3],
     /// The highest axis whose work-item id is filled in.
     pub last_item_axis: u8,
@@ -100,11 +101,11 @@ impl Entry {
             (self.queue_pointer, 2),
             (self.kernarg_pointer, 2),
             (self.dispatch_id, 2),
-            (self.scratch, 2),
+            (self.scratch_base, 2),
             (x, 1),
             (y, 1),
             (z, 1),
-            (self.scratch, 1),
+            (self.scratch_base, 1),
         ]
         .map(|(enabled, size)| if enabled { size } else { 0 })
     }
@@ -128,6 +129,12 @@ impl Entry {
 
     pub(crate) fn wave_offset(&self) -> u16 {
         self.first_sgpr(9)
+    }
+
+    pub(crate) fn enable_scratch(&mut self, target: &Target) {
+        self.scratch = true;
+        self.scratch_base = !target.has(Feature::ArchitectedFlatScratch);
+        self.scratch_descriptor |= !target.has(Feature::ScratchInsts);
     }
 
     pub(crate) fn enable(&mut self, input: Input) {

@@ -14,8 +14,12 @@ pub fn run(program: &mut Program, target: &Target) {
     for index in 0..program.blocks.len() {
         let old = std::mem::take(&mut program.blocks[index].steps);
         let mut steps = Vec::with_capacity(old.len() + old.len() / 8);
-        for step in old {
+        for mut step in old {
             match step.op {
+                Op::Machine(opcode) if let Some(index) = even_source(opcode, target) => {
+                    make_even(program, &mut step.operands[index], &mut steps);
+                    isolate(program, target, opcode, step, &mut steps);
+                }
                 Op::Machine(opcode) if opcode.def().operands().any(is_demanding) => {
                     isolate(program, target, opcode, step, &mut steps);
                 }
@@ -23,6 +27,36 @@ pub fn run(program: &mut Program, target: &Target) {
             }
         }
         program.blocks[index].steps = steps;
+    }
+}
+
+/// The source that must start at an even VGPR, though it may be one word. A shift's amount then
+/// cannot be in the last VGPR that the wave has.
+fn even_source(opcode: Opcode, target: &Target) -> Option<usize> {
+    use gcn::op::{V_ASHRREV_I64, V_LSHLREV_B64, V_LSHRREV_B64};
+    match opcode {
+        _ if target.vgpr_tuple_alignment == 1 => None,
+        V_LSHLREV_B64 | V_LSHRREV_B64 | V_ASHRREV_I64 => {
+            target.has(gcn::Feature::Shift64HighRegBug).then_some(0)
+        }
+        _ if opcode.def().format == Format::Mimg => opcode.def().source_index(gcn::Slot::Addr),
+        _ => None,
+    }
+}
+
+fn make_even(program: &mut Program, operand: &mut Operand, steps: &mut Vec<Step>) {
+    if let Operand::Reg(slice) = *operand
+        && slice.words == 1
+        && program[slice.reg].bank.family() != Bank::Scalar
+    {
+        let bank = program[slice.reg].bank.family();
+        let reg = program.temporary(bank, 2);
+        let mode = if bank == Bank::Whole { Mode::Whole } else { Mode::Normal };
+        steps.push(Step {
+            mode,
+            ..Step::new(Op::Copy, &[reg], &[*operand, Operand::Undef { words: 1 }])
+        });
+        *operand = Operand::Reg(gcn::mir::Slice { reg, first: 0, words: 1 });
     }
 }
 
@@ -41,7 +75,8 @@ fn isolate(
         Kind::Mask if needs_vcc => Some((gcn::Reg::VCC.0, target.mask_dwords())),
         _ => None,
     };
-    let shortens = |operand: &OperandDef| operand.kind == Kind::Mask && def.format != Format::Vop3;
+    let shortens =
+        |operand: &OperandDef| operand.kind == Kind::Mask && def.format_on(target) != Format::Vop3;
     for (wanted, operand) in def.sources.iter().zip(&mut step.operands) {
         let isolated = match (place(wanted), wanted.tied, *operand) {
             (.., Operand::Off) => continue,

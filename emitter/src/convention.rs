@@ -3,7 +3,7 @@
 
 use egisel_gcn::abi::{Convention, FunctionInfo, Input};
 use egisel_gcn::mir::{Operand, Reg, Slice};
-use egisel_gcn::{self as gcn, op};
+use egisel_gcn::{self as gcn, Feature, Modifiers, Target, op};
 
 use crate::Error;
 use crate::code::Entry;
@@ -14,13 +14,15 @@ pub const SCRATCH_DESCRIPTOR: std::ops::Range<u16> = 0..4;
 /// The SGPRs that hold `inreg` arguments.
 const SCALAR_ARGUMENTS: std::ops::Range<u32> = 16..30;
 pub const RETURN_ADDRESS: u16 = 30;
-/// Counts bytes a wave. The stack grows up.
+/// Counts in units of [`Target::stack_scale`]. The stack grows up.
 pub const STACK_POINTER: u16 = 32;
 pub const FRAME_POINTER: u16 = 33;
 /// In bytes a lane.
 pub const STACK_ALIGN: u32 = 16;
 /// Holds the three work-item ids, ten bits each. The registers below it hold arguments.
 const WORK_ITEM_IDS: u16 = 31;
+/// Where an HSA queue holds the high halves of the flat addresses of LDS and then of private memory.
+const QUEUE_APERTURES: i32 = 64;
 const RESULT_REGISTERS: usize = 32;
 /// The most result words of either bank that a shader has.
 const SHADER_RESULTS: usize = 96;
@@ -95,13 +97,20 @@ pub fn apply(
     program: &mut Program,
     info: &FunctionInfo,
     inputs: &[(Input, Reg)],
+    target: &Target,
 ) -> Result<Boundary, Error> {
     let is_call = |step: &Step| matches!(step.op, Op::Call(_));
     let makes_calls = program.blocks.iter().any(|block| block.steps.iter().any(is_call));
     let is_callable = matches!(info.convention, Convention::Callable { .. });
     let grows_stack = program.grows_stack;
+    let passed_inputs = info.inputs.iter().filter(|_| makes_calls);
+    let axis = |input: &Input| if let Input::WorkItemId(axis) = input { Some(*axis) } else { None };
+    let last_axis =
+        inputs.iter().map(|(input, _)| input).chain(passed_inputs).filter_map(axis).max();
     let mut prologue = Prologue {
         program,
+        target,
+        last_axis: last_axis.unwrap_or(0),
         info,
         boundary: Boundary {
             is_callable,
@@ -127,7 +136,8 @@ pub fn apply(
     if let Convention::Callable { parameters, .. } = info.convention {
         boundary.incoming_words = parameters.saturating_sub(WORK_ITEM_IDS.into());
     }
-    boundary.entry.scratch_descriptor = makes_calls && !is_callable;
+    boundary.entry.scratch_descriptor =
+        makes_calls && !is_callable && !target.has(Feature::ArchitectedFlatScratch);
     boundary.place_inputs(program);
     let mut first = Vec::new();
     [start]
@@ -156,6 +166,9 @@ pub fn apply(
 }
 
 struct Prologue<'a> {
+    target: &'a Target,
+    /// The highest axis whose work-item id is read or passed on.
+    last_axis: u8,
     program: &'a mut Program,
     info: &'a FunctionInfo,
     boundary: Boundary,
@@ -211,6 +224,24 @@ impl Prologue<'_> {
             _ => (Bank::Scalar, 2),
         };
         let value = match (input, &self.info.convention) {
+            (Input::SharedAperture | Input::PrivateAperture, _)
+                if !self.target.has(Feature::ApertureRegs) =>
+            {
+                let queue = self.input(Input::QueuePointer)?;
+                let offset = QUEUE_APERTURES + if input == Input::SharedAperture { 0 } else { 4 };
+                let aperture = self.program.var(Bank::Scalar, 1);
+                let load = Step::machine(op::S_LOAD_DWORD, &[aperture], &[queue]);
+                self.derived.push(Step { modifiers: Modifiers::offset(offset), ..load });
+                self.program.all_of(aperture)
+            }
+            (Input::WorkItemId(axis), Convention::Kernel(_))
+                if self.target.has(Feature::PackedTid) =>
+            {
+                match (self.packed_item_ids()?, axis) {
+                    (ids, _) if self.last_axis == 0 => ids,
+                    (ids, _) => self.item_id(ids, axis),
+                }
+            }
             (Input::SharedAperture | Input::PrivateAperture, _) => {
                 let shared = input == Input::SharedAperture;
                 let base = if shared { gcn::Reg::SHARED_BASE } else { gcn::Reg::PRIVATE_BASE };
@@ -265,8 +296,8 @@ impl Prologue<'_> {
                 });
             }
             (Input::WorkItemId(axis), _) => {
-                let operands = [self.packed_item_ids()?, word(10 * u32::from(axis)), word(10)];
-                self.compute(op::V_BFE_U32, Bank::Vector, 1, &operands)
+                let ids = self.packed_item_ids()?;
+                self.item_id(ids, axis)
             }
             _ => {
                 let place = passed_in(input);
@@ -279,7 +310,16 @@ impl Prologue<'_> {
         Ok(value)
     }
 
+    fn item_id(&mut self, ids: Operand, axis: u8) -> Operand {
+        self.compute(op::V_BFE_U32, Bank::Vector, 1, &[ids, word(10 * u32::from(axis)), word(10)])
+    }
+
     fn packed_item_ids(&mut self) -> Result<Operand, Error> {
+        let is_kernel = matches!(self.info.convention, Convention::Kernel(_));
+        if self.item_ids.is_none() && is_kernel && self.target.has(Feature::PackedTid) {
+            self.boundary.entry.enable(Input::WorkItemId(self.last_axis));
+            self.item_ids = Some(self.receive(Bank::Vector, 1, 0).1);
+        }
         if self.item_ids.is_none() && self.boundary.is_callable {
             self.item_ids = Some(self.receive(Bank::Vector, 1, WORK_ITEM_IDS).1);
         }
@@ -289,9 +329,14 @@ impl Prologue<'_> {
         let mut packed = self.input(Input::WorkItemId(0))?;
         for axis in [1, 2] {
             if self.info.inputs.contains(&Input::WorkItemId(axis)) {
-                let operands =
-                    [self.input(Input::WorkItemId(axis))?, word(10 * u32::from(axis)), packed];
-                packed = self.compute(op::V_LSHL_OR_B32, Bank::Vector, 1, &operands);
+                let (id, shift) =
+                    (self.input(Input::WorkItemId(axis))?, word(10 * u32::from(axis)));
+                packed = if self.target.supports(op::V_LSHL_OR_B32) {
+                    self.compute(op::V_LSHL_OR_B32, Bank::Vector, 1, &[id, shift, packed])
+                } else {
+                    let shifted = self.compute(op::V_LSHLREV_B32, Bank::Vector, 1, &[shift, id]);
+                    self.compute(op::V_OR_B32, Bank::Vector, 1, &[shifted, packed])
+                };
             }
         }
         Ok(packed)
@@ -301,7 +346,12 @@ impl Prologue<'_> {
     fn passed_on(&mut self) -> Result<Vec<(Bank, u16, Operand)>, Error> {
         let mut passed = Vec::new();
         for &input in &self.info.inputs {
-            if let Some(place) = passed_in(input) {
+            let is_aperture = matches!(input, Input::SharedAperture | Input::PrivateAperture);
+            let in_queue = is_aperture && !self.target.has(Feature::ApertureRegs);
+            let input = if in_queue { Input::QueuePointer } else { input };
+            if let Some(place) =
+                passed_in(input).filter(|place| passed.iter().all(|(_, other, _)| other != place))
+            {
                 passed.push((Bank::Scalar, place, self.input(input)?));
             }
         }

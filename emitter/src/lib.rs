@@ -2,6 +2,7 @@
 //!
 //! A function goes through [`schedule`], [`allocate`] and [`finish`], and then joins a [`Module`].
 
+mod accumulate;
 mod allocate;
 mod assign;
 mod check;
@@ -11,6 +12,7 @@ mod convention;
 mod exec;
 mod finish;
 mod latency;
+mod lds_limit;
 mod lir;
 mod live;
 mod lower;

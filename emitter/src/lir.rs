@@ -354,6 +354,11 @@ pub struct MaskOps {
     pub xor: Opcode,
     pub select: Opcode,
     pub not_equal: Opcode,
+    pub whole_quads: Opcode,
+    /// Each saves `exec`, and then keeps the lanes of its source, drops them, or adds them.
+    pub save_and: Opcode,
+    pub save_and_not: Opcode,
+    pub save_or: Opcode,
 }
 
 impl MaskOps {
@@ -379,6 +384,22 @@ impl MaskOps {
                 S_CMP_LG_U64,
             ],
         };
-        MaskOps { mov, and, and_not, or, xor, select, not_equal }
+        let [whole_quads, save_and, save_and_not, save_or] = match words {
+            1 => [S_WQM_B32, S_AND_SAVEEXEC_B32, S_ANDN1_SAVEEXEC_B32, S_OR_SAVEEXEC_B32],
+            _ => [S_WQM_B64, S_AND_SAVEEXEC_B64, S_ANDN1_SAVEEXEC_B64, S_OR_SAVEEXEC_B64],
+        };
+        MaskOps {
+            mov,
+            and,
+            and_not,
+            or,
+            xor,
+            select,
+            not_equal,
+            whole_quads,
+            save_and,
+            save_and_not,
+            save_or,
+        }
     }
 }

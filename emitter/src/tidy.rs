@@ -4,8 +4,7 @@
 //! it at all. With those writes gone, the masks that were saved for them are dead too, and a
 //! comparison that only narrows `exec` can write it directly.
 
-use egisel_gcn::abi::Scope;
-use egisel_gcn::{Flags, Format, Inst, Opcode, Operand, Reg, Unit, op};
+use egisel_gcn::{Feature, Flags, Format, Inst, Opcode, Operand, Reg, Target, Unit, op};
 
 use crate::code::{Block, Item};
 
@@ -30,20 +29,24 @@ struct Effect {
 fn registers(operands: &[Operand]) -> Registers {
     operands.iter().fold(0, |set, operand| match *operand {
         Operand::SCC => set | SCC,
+        Operand::Reg(Reg::NULL, _) => set,
         Operand::Reg(Reg(first @ ..128), words) => set | ((1 << words) - 1) << first,
         _ => set,
     })
 }
 
-fn effect(item: &Item) -> Effect {
+fn effect(item: &Item, target: &Target) -> Effect {
+    let mask = |register| registers(&[Operand::Reg(register, target.mask_dwords())]);
     let reading = |reads| Effect { reads, ..Effect::default() };
     match item {
         Item::Inst(inst, _) if inst.opcode == op::S_SETPC_B64 => reading(!(SCC | VCC)),
         Item::Inst(inst, _) => {
             let def = inst.def();
-            let exec = |condition: bool| if condition { EXEC } else { 0 };
+            let exec = |condition: bool| if condition { mask(Reg::EXEC) } else { 0 };
+            let is_limited = def.unit() == Unit::Lds && target.has(Feature::LdsNeedsM0);
+            let limit = if is_limited { 1 << Reg::M0.0 } else { 0 };
             Effect {
-                reads: registers(inst.sources()) | exec(def.reads_exec()),
+                reads: registers(inst.sources()) | exec(def.reads_exec()) | limit,
                 writes: registers(inst.results()) | exec(def.writes_exec()),
                 removable: def.unit() == Unit::Salu
                     && (!def.has_side_effects() || without_save(inst).is_some()),
@@ -51,8 +54,8 @@ fn effect(item: &Item) -> Effect {
         }
         Item::Branch { opcode, .. } => reading(match *opcode {
             op::S_BRANCH => 0,
-            op::S_CBRANCH_EXECZ => EXEC,
-            op::S_CBRANCH_VCCNZ => VCC,
+            op::S_CBRANCH_EXECZ => mask(Reg::EXEC),
+            op::S_CBRANCH_VCCNZ => mask(Reg::VCC),
             _ => SCC,
         }),
         Item::Call(..) => reading(!(SCC | VCC)),
@@ -60,7 +63,8 @@ fn effect(item: &Item) -> Effect {
             Effect { reads: 0, writes: 3 << pair.0 | SCC, removable: false }
         }
         // A wide fence has cache operations, which are vector instructions.
-        Item::Fence(sync) => reading(if sync.scope > Scope::Workgroup { EXEC } else { 0 }),
+        Item::Fence(sync) if target.scope_rules(sync.scope).invalidate.is_empty() => reading(0),
+        Item::Fence(_) => reading(mask(Reg::EXEC)),
     }
 }
 
@@ -89,9 +93,11 @@ fn live_out(block: &Block, live_in: &[Registers]) -> Registers {
 }
 
 /// No block but the last may run off its end.
-pub fn run(blocks: &mut [Block]) {
-    let effects: Vec<Vec<Effect>> =
-        blocks.iter().map(|block| block.items.iter().map(effect).collect()).collect();
+pub fn run(blocks: &mut [Block], target: &Target) {
+    let effects: Vec<Vec<Effect>> = blocks
+        .iter()
+        .map(|block| block.items.iter().map(|item| effect(item, target)).collect())
+        .collect();
     let mut live_in = vec![0; blocks.len()];
     let mut seen: Vec<Option<Registers>> = vec![None; blocks.len()];
     let mut changed = true;
@@ -107,11 +113,11 @@ pub fn run(blocks: &mut [Block]) {
     }
     for (block, effects) in blocks.iter_mut().zip(effects) {
         let live = live_out(block, &live_in);
-        sweep(&mut block.items, effects, live);
+        sweep(&mut block.items, effects, live, target);
     }
 }
 
-fn sweep(items: &mut Vec<Item>, mut effects: Vec<Effect>, mut live: Registers) {
+fn sweep(items: &mut Vec<Item>, mut effects: Vec<Effect>, mut live: Registers, target: &Target) {
     let mut kept = vec![true; items.len()];
     for index in (0..items.len()).rev() {
         kept[index] &= !effects[index].is_dead(live);
@@ -124,10 +130,10 @@ fn sweep(items: &mut Vec<Item>, mut effects: Vec<Effect>, mut live: Registers) {
             if registers(&inst.results()[..inst.results().len().min(1)]) & live == 0 {
                 *inst = without_save(inst).unwrap_or(*inst);
             }
-            if let Some((from, fused)) = fuse(&items[..=index], &effects, live) {
+            if let Some((from, fused)) = fuse(&items[..=index], &effects, live, target) {
                 (kept[from], items[index]) = (false, Item::Inst(fused, None));
             }
-            effects[index] = effect(&items[index]);
+            effects[index] = effect(&items[index], target);
         }
         live = effects[index].live_before(live);
     }
@@ -137,25 +143,38 @@ fn sweep(items: &mut Vec<Item>, mut effects: Vec<Effect>, mut live: Registers) {
 
 /// What a `saveexec` does to `exec`, alone.
 fn without_save(inst: &Inst) -> Option<Inst> {
-    let opcode = match inst.opcode {
-        op::S_AND_SAVEEXEC_B64 => op::S_AND_B64,
-        op::S_ANDN1_SAVEEXEC_B64 => op::S_ANDN2_B64,
+    let (opcode, words) = match inst.opcode {
+        op::S_AND_SAVEEXEC_B64 => (op::S_AND_B64, 2),
+        op::S_ANDN1_SAVEEXEC_B64 => (op::S_ANDN2_B64, 2),
+        op::S_AND_SAVEEXEC_B32 => (op::S_AND_B32, 1),
+        op::S_ANDN1_SAVEEXEC_B32 => (op::S_ANDN2_B32, 1),
         _ => return None,
     };
-    let exec = Operand::Reg(Reg::EXEC, 2);
+    let exec = Operand::Reg(Reg::EXEC, words);
     Some(Inst::new(opcode, &[exec, Operand::SCC], &[exec, inst.sources()[0]], inst.modifiers))
 }
 
 /// The comparison that the last item narrows `exec` by, and the `v_cmpx` that replaces both.
-fn fuse(items: &[Item], effects: &[Effect], live: Registers) -> Option<(usize, Inst)> {
+fn fuse(
+    items: &[Item],
+    effects: &[Effect],
+    live: Registers,
+    target: &Target,
+) -> Option<(usize, Inst)> {
     let [before @ .., Item::Inst(narrow, _)] = items else { return None };
+    let ops = crate::lir::MaskOps::of(target.mask_dwords());
     let (mask, inverted) = match (narrow.opcode, narrow.sources()) {
-        (op::S_MOV_B64, &[mask]) => (mask, false),
-        (op::S_AND_B64 | op::S_ANDN2_B64, &[Operand::Reg(Reg::EXEC, _), mask]) => {
-            (mask, narrow.opcode == op::S_ANDN2_B64)
+        // There, a `v_cmpx` would nearly always need another instruction before it.
+        _ if target.has(Feature::Gfx101Hazards) => return None,
+        (opcode, &[mask]) if opcode == ops.mov => (mask, false),
+        (opcode, &[Operand::Reg(Reg::EXEC, _), mask])
+            if opcode == ops.and || opcode == ops.and_not =>
+        {
+            (mask, opcode == ops.and_not)
         }
         _ => return None,
     };
+    let only_exec = target.has(Feature::NoSdstCmpx);
     let touched = registers(&[mask]) | EXEC;
     let ends_search = |&index: &usize| {
         effects[index].writes & touched != 0 || effects[index].reads & touched & !EXEC != 0
@@ -169,7 +188,7 @@ fn fuse(items: &[Item], effects: &[Effect], live: Registers) -> Option<(usize, I
             .any(|result| compare.sources().iter().any(|s| s.overlaps(*result))),
         _ => false,
     };
-    let still_read = if inverted { touched & !EXEC | SCC } else { SCC };
+    let still_read = if inverted || only_exec { touched & !EXEC | SCC } else { SCC };
     if compare.def().format != Format::Vopc
         || compare.results() != [mask]
         || live & still_read != 0
@@ -177,7 +196,11 @@ fn fuse(items: &[Item], effects: &[Effect], live: Registers) -> Option<(usize, I
     {
         return None;
     }
-    Some((from, Inst { opcode: writing_exec(compare.opcode, inverted)?, ..*compare }))
+    let mut fused = Inst { opcode: writing_exec(compare.opcode, inverted)?, ..*compare };
+    if only_exec {
+        fused.operands[0] = narrow.operands[0];
+    }
+    Some((from, fused))
 }
 
 /// Each comparison beside its complement; floats have their own, since NaN fails both `lt` and `ge`.

@@ -2,8 +2,8 @@
 
 use crate::code::Compiled;
 use crate::machine::Machine;
-use crate::memory::{Location, PRIVATE_APERTURE, SHARED_APERTURE};
-use crate::wave::{LANES, Wave, lanes};
+use crate::memory::{JUNK, Location, PRIVATE_APERTURE, SCRATCH_ADDRESS, SHARED_APERTURE};
+use crate::wave::{Wave, lanes};
 use crate::{Fault, Region};
 use egisel_gcn::meaning::Output;
 use egisel_gcn::{Access, Feature, Format, Inst, Memory, Operand, Reg, Slot, Space, variant};
@@ -19,10 +19,10 @@ impl BufferDescriptor {
     }
 
     /// The descriptor through which each lane of a wave sees its own scratch memory.
-    pub fn scratch(base: u64) -> BufferDescriptor {
-        let (swizzle, records, by_64_lanes, add_lane) =
-            (1 << 63, 0xffff_ffff << 64, 3 << 117, 1 << 119);
-        BufferDescriptor(u128::from(base) | swizzle | records | by_64_lanes | add_lane)
+    pub fn scratch(base: u64, wave_size: u32) -> BufferDescriptor {
+        let by_lanes = u128::from(wave_size.ilog2() - 3) << 117;
+        let (swizzle, records, add_lane) = (1 << 63, 0xffff_ffff << 64, 1 << 119);
+        BufferDescriptor(u128::from(base) | swizzle | records | by_lanes | add_lane)
     }
 
     pub fn field(self, first: u32, count: u32) -> u64 {
@@ -49,11 +49,6 @@ impl BufferDescriptor {
     }
 }
 
-fn private(wave: &Wave, offset: u64, lane: usize) -> Location {
-    let base = wave.scalar(Operand::Reg(Reg::FLAT_SCRATCH, 2)).wrapping_add(4 * lane as u64);
-    Location::Swizzled { base, offset, step: 4 * LANES as u64 }
-}
-
 /// One lane's data as bytes.
 fn gather(wave: &Wave, operand: Operand, lane: usize, out: &mut [u8; 16]) {
     for (bytes, register) in out.chunks_exact_mut(4).zip(wave.vector(operand)) {
@@ -66,6 +61,39 @@ fn word(bytes: &[u8]) -> u32 {
 }
 
 impl Machine<'_> {
+    fn private(&self, wave: &Wave, offset: u64, lane: usize) -> Location {
+        let registers = wave.scalar(Operand::Reg(Reg::FLAT_SCRATCH, 2));
+        let base = match wave.scratch_base.map(u64::from) {
+            [low, high] if self.target.has(Feature::FlatScratchHwreg) => high << 32 | low,
+            _ if self.target.has(Feature::FlatScratchIsPointer) => registers,
+            // The high register counts 256 bytes from the start of all scratch memory.
+            _ => SCRATCH_ADDRESS + ((registers >> 32) << 8),
+        };
+        Location::Swizzled {
+            base: base.wrapping_add(4 * lane as u64),
+            offset,
+            step: 4 * wave.size as u64,
+        }
+    }
+
+    /// The limits on an LDS access that only some processors have.
+    fn check_lds(&self, wave: &Wave, inst: &Inst, address: u32, bytes: u32) -> Result<(), Fault> {
+        let limit = Some(wave.scalar(Operand::M0)).filter(|&m0| m0 != u64::from(JUNK)).unwrap_or(0);
+        let is_flat = inst.def().format == Format::Flat;
+        let needs_alignment =
+            self.target.has(Feature::LdsMisalignedBug) && !self.target.has(Feature::CuMode);
+        let why = if self.target.has(Feature::LdsNeedsM0) && !is_flat && limit <= u64::from(address)
+        {
+            "an LDS address is past the limit in `m0`"
+        } else if needs_alignment && bytes > 4 && !address.is_multiple_of(bytes.next_power_of_two())
+        {
+            "an LDS access of several words is not aligned to its size"
+        } else {
+            return Ok(());
+        };
+        Err(Fault::Unsupported(why.into()))
+    }
+
     pub fn scalar_load(
         &mut self,
         wave: &mut Wave,
@@ -124,6 +152,7 @@ impl Machine<'_> {
         let [result, data, data1] =
             [Slot::Dst, Slot::Data, Slot::Data1].map(|slot| inst.operand(slot));
         let size = usize::from(memory.bytes);
+        wave.reached_lds = false;
         for lane in lanes(exec) {
             wave.lane = Some(lane);
             let location =
@@ -131,6 +160,10 @@ impl Machine<'_> {
             if size == 0 {
                 self.formatted_access(wave, inst, location, lane)?;
                 continue;
+            }
+            if let Location::Lds(address) = location {
+                wave.reached_lds = true;
+                self.check_lds(wave, inst, address, size as u32)?;
             }
             let other = second.map(|addresses| Location::Lds(addresses[lane] as u32));
             let (mut read, mut written) = ([0; 16], [0; 16]);
@@ -211,7 +244,7 @@ impl Machine<'_> {
     ) -> Result<Location, Fault> {
         Ok(match space {
             Space::Lds => Location::Lds(address as u32),
-            Space::Scratch => private(wave, address, lane),
+            Space::Scratch => self.private(wave, address, lane),
             Space::Buffer => {
                 let soffset = wave.scalar(inst.operand(Slot::Soffset));
                 BufferDescriptor::of(wave, inst).locate(soffset, index, address, lane)
@@ -229,7 +262,7 @@ impl Machine<'_> {
                             argument: None,
                         })?)
                     }
-                    PRIVATE_APERTURE => private(wave, within, lane),
+                    PRIVATE_APERTURE => self.private(wave, within, lane),
                     _ if self.target.has(Feature::FlatSegmentOffsetBug) => Location::Global(base),
                     _ => Location::Global(address),
                 }

@@ -124,7 +124,11 @@ impl Evaluator {
         parameters: [u64; 3],
     ) {
         let def = inst.def();
-        let mask = if def.has(Flags::IGNORES_EXEC) { u64::MAX } else { written_lanes(wave, inst) };
+        let mask = if def.has(Flags::IGNORES_EXEC) {
+            u64::MAX >> (LANES - wave.size)
+        } else {
+            written_lanes(wave, inst)
+        };
         self.all_lanes((wave, inst, compiled), &compiled.values, mask, parameters);
         for (index, (wanted, &operand)) in (0..).zip(def.results.iter().zip(inst.results())) {
             let values = self

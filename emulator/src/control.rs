@@ -2,9 +2,11 @@
 
 use crate::Fault;
 use crate::wave::{State, Wave};
-use egisel_gcn::{Inst, Operand, Reg, Slot, Wait, op};
+use egisel_gcn::{Feature, Inst, Operand, Reg, Slot, Target, Wait, op};
 
 const MODE_REGISTER: i32 = 1;
+/// The low half of the base of flat scratch, on RDNA. The high half follows.
+const SCRATCH_REGISTER: i32 = 20;
 const ROUNDING_BITS: u32 = 15;
 /// `s_trap 3` stops in a debugger, and carries on if there is none.
 const DEBUG_TRAP: i32 = 3;
@@ -16,17 +18,26 @@ pub(crate) fn check_mode(mode: u32) -> Result<u32, Fault> {
     }
 }
 
-pub(crate) fn run(wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
+pub(crate) fn run(target: &Target, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
     let simm16 = inst.modifiers.offset;
     let m0 = wave.scalar(Operand::M0);
     let source = inst.sources().first().map_or(0, |&source| wave.scalar(source));
     match inst.opcode {
-        op::S_WAITCNT => wave.counters.wait(Wait::from_simm16(simm16)),
+        op::S_WAITCNT => wave.counters.wait(Wait::from_simm16(target, simm16)),
+        op::S_WAITCNT_VSCNT if simm16 == 0 => wave.counters.wait_for_stores(),
+        op::S_ROUND_MODE => wave.mode = check_mode(wave.mode & !15 | simm16 as u32 & 15)?,
+        op::S_DENORM_MODE => wave.mode = wave.mode & !0xf0 | (simm16 as u32 & 15) << 4,
+        op::S_SETREG_B32
+            if target.has(Feature::FlatScratchHwreg)
+                && simm16 & !1 == 31 << 11 | SCRATCH_REGISTER =>
+        {
+            wave.scratch_base[simm16 as usize & 1] = source as u32
+        }
         op::S_ENDPGM => wave.state = State::Ended,
         op::S_BARRIER => wave.state = State::AtBarrier,
         op::S_TRAP if simm16 == DEBUG_TRAP => {}
         op::S_SETHALT if simm16 & 1 == 0 => {}
-        op::S_TRAP | op::S_SETHALT | op::S_SENDMSGHALT => return Err(Fault::Trap),
+        op::S_TRAP | op::S_SETHALT | op::S_SENDMSGHALT | op::S_CODE_END => return Err(Fault::Trap),
         op::S_MEMTIME | op::S_MEMREALTIME => wave.set_scalar(inst.operands[0], wave.counters.clock),
         op::S_GETREG_B32 | op::S_SETREG_B32 | op::S_SETREG_IMM32_B32 => {
             let (first, count) = (simm16 >> 6 & 31, (simm16 >> 11) + 1);
@@ -63,6 +74,9 @@ pub(crate) fn indexed(wave: &Wave, inst: &Inst) -> Option<Inst> {
     let (slots, distance, limit) = match inst.opcode {
         op::S_MOVRELS_B32 | op::S_MOVRELS_B64 => (1, m0, u64::from(Reg::FLAT_SCRATCH.0)),
         op::S_MOVRELD_B32 | op::S_MOVRELD_B64 => (8, m0, u64::from(Reg::FLAT_SCRATCH.0)),
+        op::V_MOVRELS_B32 => (1, m0, wave.vgprs.into()),
+        op::V_MOVRELD_B32 => (8, m0, wave.vgprs.into()),
+        op::V_MOVRELSD_B32 => (9, m0, wave.vgprs.into()),
         _ if wave.indexing && inst.def().unit() == egisel_gcn::Unit::Valu => {
             (m0 >> 12 & 15, m0 & 0xff, wave.vgprs.into())
         }

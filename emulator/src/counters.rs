@@ -4,7 +4,7 @@
 //! to be complete: an operation stays outstanding until an `s_waitcnt` proves otherwise.
 
 use crate::Fault;
-use egisel_gcn::{Format, Inst, Reg, Slot, Unit, Wait};
+use egisel_gcn::{Feature, Format, Inst, Reg, Slot, Target, Unit, Wait};
 use std::collections::VecDeque;
 
 /// Cycles from issue to completion in the cycle model.
@@ -34,10 +34,20 @@ const STREAMS: [Stream; 6] = [
 ];
 
 impl Stream {
-    fn of(inst: &Inst) -> &'static [Stream] {
+    fn of(target: &Target, inst: &Inst, reached_lds: bool) -> &'static [Stream] {
         let def = inst.def();
+        let is_flat = def.format == Format::Flat;
         match def.unit() {
-            Unit::Vmem if def.format == Format::Flat => &[Stream::FlatVector, Stream::FlatLds],
+            // Where stores are counted apart, flat accesses complete in order.
+            Unit::Vmem if target.has(Feature::Vscnt) => match (is_flat, def.results.is_empty()) {
+                (true, true) => &[Stream::Lds],
+                (true, false) => &[Stream::Vector, Stream::Lds],
+                (false, true) => &[],
+                (false, false) => &[Stream::Vector],
+            },
+            // With no global instructions, a flat one that stays out of LDS stands in for them.
+            Unit::Vmem if !reached_lds && !target.has(Feature::GlobalInsts) => &[Stream::Vector],
+            Unit::Vmem if is_flat => &[Stream::FlatVector, Stream::FlatLds],
             Unit::Vmem => &[Stream::Vector],
             Unit::Lds => &[Stream::Lds],
             Unit::Export => &[Stream::Export],
@@ -80,6 +90,8 @@ pub(crate) struct Counters {
     queues: [Queue; STREAMS.len()],
     /// For each register and stream, the number of the last operation that uses it late.
     last_use: Vec<[u64; STREAMS.len()]>,
+    /// When the last store that is counted apart completes.
+    stored: u64,
     pub clock: u64,
 }
 
@@ -88,19 +100,20 @@ impl Counters {
         Counters {
             queues: Default::default(),
             last_use: vec![[0; STREAMS.len()]; Reg::COUNT],
+            stored: 0,
             clock: 0,
         }
     }
 
     /// Fails if `inst` touches a register that an outstanding operation has yet to finish with.
-    pub fn check(&self, inst: &Inst) -> Result<(), Fault> {
+    pub fn check(&self, target: &Target, inst: &Inst) -> Result<(), Fault> {
         for stream in STREAMS {
             let queue = &self.queues[stream as usize];
             if queue.complete == queue.issued {
                 continue;
             }
             // A later load of an ordered stream lands later, so it may reuse an earlier one's register.
-            let follows = stream.is_ordered() && Stream::of(inst) == [stream];
+            let follows = stream.is_ordered() && Stream::of(target, inst, false).contains(&stream);
             for (i, (wanted, operand)) in inst.described().enumerate() {
                 let written = i < inst.def().results.len() || wanted.slot == Slot::Old;
                 if if stream == Stream::Export { !written } else { written && follows } {
@@ -135,8 +148,15 @@ impl Counters {
         Ok(())
     }
 
-    pub fn issue(&mut self, inst: &Inst) {
-        for &stream in Stream::of(inst) {
+    pub fn wait_for_stores(&mut self) {
+        self.clock = self.clock.max(self.stored);
+    }
+
+    pub fn issue(&mut self, target: &Target, inst: &Inst, reached_lds: bool) {
+        if inst.def().only_stores() {
+            self.stored = self.clock + VECTOR_MEMORY_LATENCY;
+        }
+        for &stream in Stream::of(target, inst, reached_lds) {
             let queue = &mut self.queues[stream as usize];
             queue.issued += 1;
             if queue.times.len() > usize::from(Wait::NONE.vm) {

@@ -1,7 +1,7 @@
 //! Instructions that move values between lanes.
 
 use crate::wave::{LANES, Wave, lanes};
-use egisel_gcn::{Inst, Slot, op};
+use egisel_gcn::{Inst, Slot, Target, op};
 
 /// The lane that `lane` reads under a DPP control, if there is one and it is active.
 pub(crate) fn dpp_source(control: u16, lane: usize, exec: u64) -> Option<usize> {
@@ -19,6 +19,8 @@ pub(crate) fn dpp_source(control: u16, lane: usize, exec: u64) -> Option<usize> 
         0x141 => Some(lane ^ 7),
         0x142 => row.checked_sub(1),
         0x143 => (lane >= 32).then_some(31),
+        0x150..0x160 => Some(row + count),
+        0x160..0x170 => Some(lane ^ count),
         _ => None,
     };
     source.filter(|source| exec >> source & 1 != 0)
@@ -41,22 +43,41 @@ fn swizzle_source(pattern: usize, lane: usize) -> usize {
     lane & 32 | within & 31
 }
 
+/// `v_permlane16_b32` and `v_permlanex16_b32`.
+pub(crate) fn permute_rows(wave: &mut Wave, inst: &Inst) {
+    let [low, high] = [Slot::Src1, Slot::Src2].map(|slot| wave.scalar(inst.operand(slot)));
+    let (selectors, exec) = (high << 32 | low & 0xffff_ffff, wave.exec());
+    let other_row = if inst.opcode == op::V_PERMLANEX16_B32 { 16 } else { 0 };
+    let [reads_inactive, gives_zero] = [1, 2].map(|bit| inst.modifiers.op_sel & bit != 0);
+    let data = wave.vector(inst.operand(Slot::Src0))[0];
+    let result = &mut wave.vector_mut(inst.operands[0])[0];
+    for lane in lanes(exec) {
+        let from = (lane & !15 ^ other_row) | (selectors >> (4 * (lane & 15))) as usize & 15;
+        if reads_inactive || exec >> from & 1 != 0 {
+            result[lane] = data[from];
+        } else if gives_zero {
+            result[lane] = 0;
+        }
+    }
+}
+
 pub(crate) fn read_lane(wave: &mut Wave, inst: &Inst) {
     let lane = match inst.opcode {
-        op::V_READLANE_B32 => wave.scalar(inst.operand(Slot::Src1)) as usize % LANES,
+        op::V_READLANE_B32 => wave.scalar(inst.operand(Slot::Src1)) as usize % wave.size,
         _ => lanes(wave.exec()).next().unwrap_or(0),
     };
     wave.set_scalar(inst.operands[0], wave.read(inst.operand(Slot::Src0), 0, lane));
 }
 
 /// The LDS crossbar. An inactive lane sends nothing, which reads as zero.
-pub(crate) fn permute(wave: &mut Wave, inst: &Inst) {
+pub(crate) fn permute(target: &Target, wave: &mut Wave, inst: &Inst) {
+    let width = target.permute_lanes() as usize;
     let (exec, offset) = (wave.exec(), inst.modifiers.offset as usize);
     let addresses = wave.vector(inst.operand(Slot::Addr))[0];
     let data = wave.vector(inst.operand(Slot::Data)).first().copied().unwrap_or(addresses);
     let mut moved = [0; LANES];
     for lane in lanes(exec) {
-        let named = (addresses[lane] as usize + offset) / 4 % LANES;
+        let named = lane / width * width + (addresses[lane] as usize + offset) / 4 % width;
         let (from, to) = match inst.opcode {
             op::DS_PERMUTE_B32 => (lane, named),
             op::DS_BPERMUTE_B32 => (named, lane),

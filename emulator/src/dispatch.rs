@@ -10,7 +10,7 @@ use crate::memory::{
     DESCRIPTORS_ADDRESS, IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, PACKET_ADDRESS,
 };
 use crate::memory::{Memory, PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE};
-use crate::wave::{LANES, Wave};
+use crate::wave::Wave;
 use crate::{CodeObject, Error, Fault, buffer_address};
 use egisel_gcn::{Feature, Operand, Reg, Target};
 use egisel_launch::{Arg, Launch};
@@ -40,6 +40,7 @@ struct Descriptor {
     /// Bits 0 to 6 enable the user SGPRs. From bit 16 on, the count and the offset, in dwords, of
     /// the arguments that are preloaded into further ones.
     properties: u32,
+    wave_size: u32,
 }
 
 impl Descriptor {
@@ -64,7 +65,13 @@ impl Descriptor {
             rsrc2: word(52),
             rsrc3: word(44),
             properties: word(56),
+            wave_size: if word(56) >> 10 & 1 != 0 { 32 } else { 64 },
         };
+        if descriptor.wave_size != object.target().wave_size {
+            return refuse(format!(
+                "the descriptor `{name}` and the metadata differ on the wave's size"
+            ));
+        }
         if !descriptor.entry.is_multiple_of(256) {
             return refuse(format!("the entry of `{name}` is not aligned to 256 bytes"));
         }
@@ -82,8 +89,8 @@ impl Descriptor {
 
     /// The VGPRs and the accumulation registers that a wave has.
     fn vector_registers(&self, target: &Target) -> (u32, u32) {
-        let count = ((self.rsrc1 & 63) + 1) * target.vgpr_granule;
-        if !target.has(Feature::Gfx90aInsts) {
+        let count = ((self.rsrc1 & 63) + 1) * target.vgpr_encoding_granule();
+        if !target.has(Feature::UnifiedVectorFile) {
             return (count, if target.has(Feature::MaiInsts) { count } else { 0 });
         }
         let vgprs = count.min(((self.rsrc3 & 63) + 1) * 4);
@@ -98,18 +105,23 @@ impl Descriptor {
     fn wave_scratch(&self) -> u64 {
         u64::from(self.enables(0))
             * u64::from(self.private_bytes.next_multiple_of(4))
-            * LANES as u64
+            * u64::from(self.wave_size)
     }
 
     /// The user SGPRs, padded to the count that the descriptor states.
-    fn user_sgprs(&self, arguments: &[u8]) -> Result<Vec<u32>, Fault> {
+    fn user_sgprs(&self, target: &Target, arguments: &[u8]) -> Result<Vec<u32>, Fault> {
+        // Where it is no pointer, it is an offset into all scratch memory, and a size.
+        let flat_scratch = match target.has(Feature::FlatScratchIsPointer) {
+            true => SCRATCH_ADDRESS,
+            false => u64::from(self.private_bytes) << 32,
+        };
         let values: [(u128, usize); 7] = [
-            (BufferDescriptor::scratch(SCRATCH_ADDRESS).0, 4),
+            (BufferDescriptor::scratch(SCRATCH_ADDRESS, self.wave_size).0, 4),
             (PACKET_ADDRESS.into(), 2),
             (QUEUE_ADDRESS.into(), 2),
             (KERNARG_ADDRESS.into(), 2),
             (0, 2),
-            (SCRATCH_ADDRESS.into(), 2),
+            (flat_scratch.into(), 2),
             (self.private_bytes.next_multiple_of(4).into(), 1),
         ];
         let enabled = (0..).zip(values).filter(|(bit, _)| self.properties >> bit & 1 != 0);
@@ -165,8 +177,8 @@ pub(crate) fn run_kernel(
         Some(Vec::new()),
     );
     machine.memory.allocate(QUEUE_ADDRESS, queue(), Some(Vec::new()));
-    let scratch =
-        FIRST_WAVE_OFFSET + u64::from(items.div_ceil(LANES as u32)) * descriptor.wave_scratch();
+    let scratch = FIRST_WAVE_OFFSET
+        + u64::from(items.div_ceil(descriptor.wave_size)) * descriptor.wave_scratch();
     machine.memory.allocate(SCRATCH_ADDRESS, vec![0; scratch as usize], None);
 
     // The MODE register takes rounding and denormals from bits 19:12, and two more single bits.
@@ -174,15 +186,18 @@ pub(crate) fn run_kernel(
     let mode = check_mode(rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9)?;
     // With preloaded arguments, the first 256 bytes are for firmware that cannot preload.
     let entry = descriptor.entry.wrapping_add(if descriptor.preloads() > 0 { 256 } else { 0 });
-    let sgprs = ((rsrc1 >> 6 & 15) + 1) * 8;
-    let blank = Wave::new(entry, sgprs, descriptor.vector_registers(machine.target), mode);
-    let user_sgprs = descriptor.user_sgprs(machine.memory.allocation(KERNARG_ADDRESS))?;
+    let has_all = machine.target.has(Feature::FixedSgprCount);
+    let sgprs = if has_all { 128 } else { ((rsrc1 >> 6 & 15) + 1) * 8 };
+    let blank =
+        Wave::new(machine.target, entry, sgprs, descriptor.vector_registers(machine.target), mode);
+    let user_sgprs =
+        descriptor.user_sgprs(machine.target, machine.memory.allocation(KERNARG_ADDRESS))?;
     let mut code = Code::new(object);
     for group in launch.groups() {
         machine.memory.lds.clear();
         machine.memory.lds.resize(lds_bytes.next_multiple_of(4) as usize, 0);
         let size = launch.group_size(group);
-        let count = size.iter().product::<u32>().div_ceil(LANES as u32) as usize;
+        let count = size.iter().product::<u32>().div_ceil(descriptor.wave_size) as usize;
         let mut waves = vec![blank.clone(); count];
         for (index, wave) in waves.iter_mut().enumerate() {
             wave.index = index;
@@ -202,10 +217,10 @@ fn start_wave(
     size: [u32; 3],
 ) {
     let items: u32 = size.iter().product();
-    let first = (wave.index * LANES) as u32;
+    let first = (wave.index * wave.size) as u32;
     let offset = FIRST_WAVE_OFFSET + wave.index as u64 * descriptor.wave_scratch();
     wave.scratch = SCRATCH_ADDRESS + offset..SCRATCH_ADDRESS + offset + descriptor.wave_scratch();
-    let group_info = u32::from(first == 0) << 31 | items.div_ceil(LANES as u32);
+    let group_info = u32::from(first == 0) << 31 | items.div_ceil(descriptor.wave_size);
     let architected = target.has(Feature::ArchitectedFlatScratch);
     let wave_offset = if architected { JUNK } else { offset as u32 };
     if architected {
@@ -219,8 +234,8 @@ fn start_wave(
         .zip(user_sgprs.iter().chain(system))
         .for_each(|(sgpr, &value)| *sgpr = value);
 
-    let active = (items - first).min(LANES as u32);
-    wave.set_exec(u64::MAX >> (LANES as u32 - active));
+    let active = (items - first).min(descriptor.wave_size);
+    wave.set_exec(u64::MAX >> (64 - active));
     let axes = (descriptor.rsrc2 >> 11 & 3) as usize + 1;
     for (lane, item) in (first..first + active).enumerate() {
         let id = [item % size[0], item / size[0] % size[1], item / size[0] / size[1]];

@@ -6,7 +6,9 @@ use crate::machine::Machine;
 use crate::memory::Location;
 use crate::wave::{Wave, lanes};
 use egisel_gcn::meaning::{Input, Output, meaning};
-use egisel_gcn::{Access, Field, Flags, Inst, Modifiers, Opcode, Operand, Slot, op};
+use egisel_gcn::{
+    Access, Feature, Field, Flags, Inst, Modifiers, Opcode, Operand, Slot, Target, op,
+};
 use egisel_launch::resource::{
     Format, Image, Level, Request, Sampler, half_to_texel, texel_to_half,
 };
@@ -42,7 +44,11 @@ fn image_of(wave: &Wave, inst: &Inst) -> Option<Image> {
 
 /// Reads an address from consecutive registers. Under a16, two parts share a dword, but the bias,
 /// each direction's gradients and the body each start a new one.
-fn unpack(inst: &Inst, image: &Image, register: impl Fn(u8) -> u32) -> Address {
+/// RDNA's gradients stay wide, and its instructions say by `dim` whether there is a slice.
+fn unpack(target: &Target, inst: &Inst, image: &Image, register: impl Fn(u8) -> u32) -> Address {
+    let has_slice =
+        inst.modifiers.is(Field::Da) || matches!(inst.modifiers.get(Field::Dim), 3..=5 | 7);
+    let narrow_gradients = inst.modifiers.is(Field::A16) && target.has(Feature::R128A16);
     let (a16, sampled) =
         (inst.modifiers.is(Field::A16), inst.operand(Slot::Sampler) != Operand::Off);
     let mut next = 0;
@@ -65,11 +71,10 @@ fn unpack(inst: &Inst, image: &Image, register: impl Fn(u8) -> u32) -> Address {
         bias: group(says(inst, "b").into(), a16)[0],
         compare: says(inst, "c").then(|| group(1, false)[0]),
         gradients: (says(inst, "d") || says(inst, "cd"))
-            .then(|| [(); 2].map(|()| group(axes, a16)).map(|g| [g[0], g[1], g[2]])),
+            .then(|| [(); 2].map(|()| group(axes, narrow_gradients)).map(|g| [g[0], g[1], g[2]])),
         ..Address::default()
     };
-    let coordinates =
-        axes + usize::from(axes > 0 && inst.modifiers.is(Field::Da) && image.dim.is_layered());
+    let coordinates = axes + usize::from(axes > 0 && has_slice && image.dim.is_layered());
     let samples = usize::from(axes > 0 && image.dim.is_multisampled());
     let last = usize::from(["mip", "l", "cl", "resinfo"].iter().any(|word| says(inst, word)));
     let body = group(coordinates + samples + last, a16);
@@ -80,27 +85,28 @@ fn unpack(inst: &Inst, image: &Image, register: impl Fn(u8) -> u32) -> Address {
 }
 
 /// An image instruction with its address at full length, which only the descriptor can tell.
-pub(crate) fn with_full_address(wave: &Wave, inst: &Inst) -> Option<Inst> {
+pub(crate) fn with_full_address(target: &Target, wave: &Wave, inst: &Inst) -> Option<Inst> {
     if inst.def().format != egisel_gcn::Format::Mimg {
         return None;
     }
-    let dwords = unpack(inst, &image_of(wave, inst)?, |_| 0).dwords;
+    let dwords = unpack(target, inst, &image_of(wave, inst)?, |_| 0).dwords;
     let position = inst.def().operands().position(|operand| operand.slot == Slot::Addr)?;
     let mut full = *inst;
     full.operands[position] = Operand::Reg(inst.operands[position].reg()?, dwords);
     Some(full)
 }
 
-fn address_of(wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Address {
+fn address_of(target: &Target, wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Address {
     let registers = wave.vector(inst.operand(Slot::Addr));
-    unpack(inst, image, |i| registers[usize::from(i)][lane])
+    unpack(target, inst, image, |i| registers[usize::from(i)][lane])
 }
 
-fn request(wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Request {
-    let address = address_of(wave, inst, image, lane);
+fn request(target: &Target, wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Request {
+    let address = address_of(target, wave, inst, image, lane);
     let floats = |bits: [u32; 3]| bits.map(f32::from_bits);
     // A quad is two rows of two pixels. Its lanes are read whether or not they are active.
-    let corner = |i: usize| floats(address_of(wave, inst, image, lane & !3 | i).coordinates);
+    let corner =
+        |i: usize| floats(address_of(target, wave, inst, image, lane & !3 | i).coordinates);
     let slope = |to: usize| [0, 1, 2].map(|axis| corner(to)[axis] - corner(0)[axis]);
     let level = match address.gradients {
         Some(gradients) => Level::Gradients(gradients.map(floats)),
@@ -161,6 +167,18 @@ impl Channels {
     }
 }
 
+/// RDNA counts through the pairs of a data format and a number format that exist.
+fn unified_format(number: u8) -> Option<Format> {
+    let numbers = |data| match data {
+        4 | 11 | 13 | 14 => &[4, 5, 7][..],
+        1 | 3 | 8..=10 => &[0, 1, 2, 3, 4, 5],
+        _ => &[0, 1, 2, 3, 4, 5, 7],
+    };
+    let mut all = (1..=14)
+        .flat_map(|data| numbers(data).iter().map(move |&number| Format::new(data, number)));
+    all.nth(usize::from(number).checked_sub(1)?)?
+}
+
 impl Machine<'_> {
     pub fn image(&mut self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         let def = inst.def();
@@ -174,7 +192,7 @@ impl Machine<'_> {
         let mut results = Vec::new();
         for lane in lanes(wave.exec()) {
             wave.lane = Some(lane);
-            let address = address_of(wave, inst, &image, lane);
+            let address = address_of(self.target, wave, inst, &image, lane);
             let [x, y, z] = address.coordinates;
             let place = if image.dim.axes() == 1 { [x, 0, y] } else { [x, y, z] };
             let texel = image.texel_address(place, address.sample, address.last);
@@ -183,11 +201,12 @@ impl Machine<'_> {
             let data = || channels.read(wave, inst.operand(Slot::Data), lane);
             let value = match (def.memory.map(|memory| memory.access), sampler, texel) {
                 (_, Some(sampler), _) if inst.opcode == op::IMAGE_GET_LOD => {
-                    let [used, wanted] = sampler.levels(&image, &request(wave, inst, &image, lane));
+                    let [used, wanted] =
+                        sampler.levels(&image, &request(self.target, wave, inst, &image, lane));
                     [used.to_bits(), wanted.to_bits(), 0, 0]
                 }
                 (_, Some(sampler), _) => {
-                    sampler.sample(&image, &request(wave, inst, &image, lane), read)?
+                    sampler.sample(&image, &request(self.target, wave, inst, &image, lane), read)?
                 }
                 _ if inst.opcode == op::IMAGE_GET_RESINFO => image.info(address.last),
                 (Some(Access::Load), ..) => image.load(texel, read)?,
@@ -256,6 +275,9 @@ impl Machine<'_> {
         let (def, buffer) = (inst.def(), BufferDescriptor::of(wave, inst));
         let typed = def.format == egisel_gcn::Format::Mtbuf;
         let format = match typed {
+            true if self.target.has(Feature::UnifiedFormats) => {
+                unified_format(inst.modifiers.offset0)
+            }
             true => Format::new(inst.modifiers.offset0 & 15, inst.modifiers.offset0 >> 4),
             false => Format::new(buffer.field(111, 4) as u8, buffer.field(108, 3) as u8),
         };

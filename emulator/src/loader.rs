@@ -2,7 +2,7 @@
 
 use crate::LoadError;
 use crate::memory::IMAGE_ADDRESS;
-use egisel_gcn::Target;
+use egisel_gcn::{Feature, Target};
 use object::elf;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SectionIndex};
@@ -38,10 +38,36 @@ pub(crate) struct Symbol {
     pub is_function: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Metadata {
     #[serde(rename = "amdhsa.kernels", default)]
     kernels: Vec<Kernel>,
+    #[serde(rename = "amdpal.pipelines", default)]
+    pipelines: Vec<Pipeline>,
+}
+
+#[derive(Deserialize)]
+struct Pipeline {
+    #[serde(rename = ".registers", default)]
+    registers: std::collections::BTreeMap<u32, u32>,
+}
+
+impl Metadata {
+    /// The size of the waves, if anything states it. One object has one size.
+    fn wave_size(&self) -> Option<u32> {
+        /// The registers, and their bits, that ask for 32 lanes.
+        const WAVE32: [(u32, u32); 3] = [(0x2e00, 1 << 15), (0xa1b6, 1 << 15), (0xa2d5, 7 << 21)];
+        let of_pipeline = |pipeline: &Pipeline| {
+            let is_set = |(number, bits): &(u32, u32)| {
+                pipeline.registers.get(number).is_some_and(|value| value & bits != 0)
+            };
+            if WAVE32.iter().any(is_set) { 32 } else { 64 }
+        };
+        self.kernels
+            .iter()
+            .find_map(|kernel| kernel.wave_size)
+            .or(self.pipelines.first().map(of_pipeline))
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -56,6 +82,8 @@ pub(crate) struct Kernel {
     pub kernarg_bytes: u32,
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_group_size: u32,
+    #[serde(rename = ".wavefront_size")]
+    wave_size: Option<u32>,
     #[serde(rename = ".reqd_workgroup_size")]
     pub required_group_size: Option<[u32; 3]>,
 }
@@ -89,9 +117,15 @@ impl CodeObject {
             return Err(invalid("not a code object for an AMD GPU"));
         }
         let flags = header.e_flags(LE);
-        let target = Target::from_elf_flags(flags).ok_or_else(|| {
+        let mut target = Target::from_elf_flags(flags).ok_or_else(|| {
             invalid(format!("its processor (ELF flags {flags:#x}) is not supported"))
         })?;
+        let metadata = metadata(&file)?;
+        if let Some(lanes) = metadata.wave_size() {
+            target
+                .set_feature(Feature::Wave64, lanes == 64)
+                .map_err(|why| invalid(why.to_string()))?;
+        }
         let (image, code, writable, symbols) = Default::default();
         let mut object = CodeObject {
             target,
@@ -100,7 +134,7 @@ impl CodeObject {
             code,
             writable,
             symbols,
-            kernels: kernels(&file)?,
+            kernels: metadata.kernels,
         };
         let bases = match header.e_type(LE) {
             elf::ET_DYN => object.map_segments(&file)?,
@@ -281,18 +315,19 @@ impl CodeObject {
     }
 }
 
-/// The kernels of every metadata note: a linker keeps one note for each object that it joins.
-fn kernels(file: &File) -> Result<Vec<Kernel>, LoadError> {
-    let mut kernels = Vec::new();
+/// Every metadata note together: a linker keeps one note for each object that it joins.
+fn metadata(file: &File) -> Result<Metadata, LoadError> {
+    let mut all = Metadata::default();
     for section in file.elf_section_table().iter() {
         let Some(mut notes) = section.notes(LE, file.data())? else { continue };
         while let Some(note) = notes.next()? {
             if note.name() == b"AMDGPU" && note.n_type(LE) == NT_AMDGPU_METADATA {
                 let metadata: Metadata = rmp_serde::from_slice(note.desc())
                     .map_err(|error| invalid(format!("its metadata is malformed: {error}")))?;
-                kernels.extend(metadata.kernels);
+                all.kernels.extend(metadata.kernels);
+                all.pipelines.extend(metadata.pipelines);
             }
         }
     }
-    Ok(kernels)
+    Ok(all)
 }

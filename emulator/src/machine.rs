@@ -6,7 +6,7 @@ use crate::memory::{IMAGE_ADDRESS, Memory};
 use crate::wave::{State, Wave, lanes};
 use crate::{CodeObject, Error, Fault, Place, control, cross_lane};
 use egisel_gcn::hazard::wait_states_of;
-use egisel_gcn::{Flags, Format, Inst, Operand, Reg, Setting, Target, Unit};
+use egisel_gcn::{Feature, Flags, Format, Inst, Operand, Races, Reg, Setting, Target, Unit, op};
 use egisel_launch::Launch;
 use std::ops::Range;
 
@@ -95,14 +95,15 @@ impl<'a> Machine<'a> {
         self.instructions += 1;
         let decoded = code.fetch(wave.pc, wave.mode)?;
         let adjusted = control::indexed(wave, &decoded.inst)
-            .or_else(|| crate::image::with_full_address(wave, &decoded.inst));
+            .or_else(|| crate::image::with_full_address(self.target, wave, &decoded.inst));
         let inst = adjusted.as_ref().unwrap_or(&decoded.inst);
         self.check(wave, inst)?;
         wave.pc += u64::from(decoded.size);
         let next = wave.pc;
-        wave.counters.clock += u64::from(inst.def().cycles) * u64::from(wait_states_of(inst));
+        wave.counters.clock +=
+            u64::from(self.target.cycles(inst.def())) * u64::from(wait_states_of(inst));
         self.execute(wave, inst, decoded.compiled.as_deref())?;
-        wave.counters.issue(inst);
+        wave.counters.issue(self.target, inst, wave.reached_lds);
         if wave.pc != next {
             wave.counters.clock += BRANCH_CYCLES;
         }
@@ -117,7 +118,23 @@ impl<'a> Machine<'a> {
     /// Everything that the hardware would let pass, and then get wrong.
     fn check(&self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         self.check_register_counts(wave, inst)?;
-        wave.counters.check(inst)?;
+        wave.counters.check(self.target, inst)?;
+        if self.target.has(Feature::Gfx101Hazards) {
+            if let Some(race) = wave.races.check(inst).filter(|race| race.is_certain) {
+                return Err(Fault::Race(race.description));
+            }
+            wave.races.advance(self.target, inst);
+            // Compilers do not follow these hazards into another function.
+            if matches!(inst.opcode, op::S_SETPC_B64 | op::S_SWAPPC_B64) {
+                wave.races = Races::default();
+            }
+        }
+        if self.target.has(Feature::Offset3fBug)
+            && inst.def().has(Flags::BRANCH)
+            && inst.modifiers.offset == 0x3f
+        {
+            return Err(Fault::Race("a branch over 63 dwords goes astray"));
+        }
         if let Some(next) =
             inst.also_needs(self.target).filter(|next| next.0 >= Reg::vgpr(wave.vgprs as u16).0)
         {
@@ -126,7 +143,7 @@ impl<'a> Machine<'a> {
         if let Some((hazard, missing)) = wave.hazards.check(self.target, inst) {
             return Err(Fault::Hazard { description: hazard.description, missing });
         }
-        wave.hazards.advance(inst);
+        wave.hazards.advance(self.target, inst);
         let replays = self.target.xnack == Setting::On;
         if replays && wave.clause.advance(self.target, inst) { Err(Fault::Replay) } else { Ok(()) }
     }
@@ -141,7 +158,7 @@ impl<'a> Machine<'a> {
                     register: reg.plus(u16::from(dwords) - 1),
                     allowed,
                 });
-            } else if reg.is_sgpr() {
+            } else if u32::from(reg.0) < self.target.addressable_sgprs {
                 wave.sgprs_used = wave.sgprs_used.max(end);
             } else if reg <= Reg::VCC_HI {
                 wave.extra_sgprs =
@@ -179,10 +196,13 @@ impl<'a> Machine<'a> {
             (_, Some(compiled), _) => self.evaluator.scalar(wave, inst, compiled),
             _ if def.format == Format::Mimg => self.image(wave, inst)?,
             _ if def.has(Flags::MATRIX) => crate::matrix::multiply(wave, inst),
+            _ if matches!(inst.opcode, op::V_PERMLANE16_B32 | op::V_PERMLANEX16_B32) => {
+                cross_lane::permute_rows(wave, inst)
+            }
             (Unit::Valu, ..) if def.has(Flags::CROSS_LANE) => cross_lane::read_lane(wave, inst),
-            (Unit::Lds, ..) => cross_lane::permute(wave, inst),
+            (Unit::Lds, ..) => cross_lane::permute(self.target, wave, inst),
             (Unit::Export, ..) => self.export(wave, inst),
-            _ => control::run(wave, inst)?,
+            _ => control::run(self.target, wave, inst)?,
         }
         Ok(())
     }

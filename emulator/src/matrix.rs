@@ -37,7 +37,10 @@ pub(crate) fn multiply(wave: &mut Wave, inst: &Inst) {
     let [a, b, c] = [Slot::Src0, Slot::Src1, Slot::Src2].map(|slot| inst.operand(slot));
     let (bits, width) = (shape.source_bits, shape.result_bits);
     let add = |sum: u64, x: u64, y: u64| {
-        let [p, q] = [x, y].map(|factor| float::decode(factor, bits.max(16) as u8));
+        let [p, q] = [x, y].map(|factor| match shape.is_bfloat {
+            true => float::decode(factor << 16, 32),
+            false => float::decode(factor, bits.max(16) as u8),
+        });
         match (shape.is_float, width) {
             (true, 64) => p.mul_add(q, f64::from_bits(sum)).to_bits(),
             (true, _) => (p as f32).mul_add(q as f32, f32::from_bits(sum as u32)).to_bits().into(),

@@ -6,7 +6,7 @@ use crate::dispatch::place_argument;
 use crate::loader::Symbol;
 use crate::machine::Machine;
 use crate::memory::{IMAGE_ADDRESS, JUNK, MAX_ARGUMENTS};
-use crate::wave::{LANES, Wave, lanes};
+use crate::wave::{Wave, lanes};
 use crate::{CodeObject, Error, Fault, buffer_address};
 use egisel_gcn::{Field, Flags, Inst, Operand, export_target_name};
 use egisel_launch::resource::Role;
@@ -36,6 +36,7 @@ pub(crate) fn run_shader(
     let items = launch.grid.iter().product::<u32>() as usize;
     let sgprs = target.addressable_sgprs + target.extra_sgprs(true, true);
     let mut blank = Wave::new(
+        target,
         IMAGE_ADDRESS.wrapping_add(function.offset),
         sgprs,
         (target.addressable_vgprs, 0),
@@ -71,11 +72,12 @@ pub(crate) fn run_shader(
         );
     }
     blank.scalars[..scalars.len()].copy_from_slice(&scalars);
-    let mut waves = vec![blank; items.div_ceil(LANES)];
+    let size = blank.size;
+    let mut waves = vec![blank; items.div_ceil(size)];
     for (index, wave) in waves.iter_mut().enumerate() {
-        let own = index * LANES..items.min((index + 1) * LANES);
+        let own = index * size..items.min((index + 1) * size);
         wave.index = index;
-        wave.set_exec(live_lanes(launch, index));
+        wave.set_exec(live_lanes(launch, wave));
         for (register, values) in wave.vectors.iter_mut().zip(&vectors) {
             register[..own.len()].copy_from_slice(&values[own.clone()]);
         }
@@ -87,8 +89,8 @@ pub(crate) fn run_shader(
         let bytes = machine.memory.allocation(buffer_address(index));
         let share = bytes.len() / items;
         for (item, own) in bytes.chunks_mut(share).enumerate() {
-            let (wave, lane) = (&waves[item / LANES], item % LANES);
-            if live_lanes(launch, wave.index) >> lane & 1 != 0 {
+            let (wave, lane) = (&waves[item / size], item % size);
+            if live_lanes(launch, wave) >> lane & 1 != 0 {
                 let returned =
                     wave.vectors.iter().flat_map(|register| register[lane].to_le_bytes());
                 own.iter_mut().zip(returned).for_each(|(byte, value)| *byte = value);
@@ -98,9 +100,10 @@ pub(crate) fn run_shader(
     Ok(())
 }
 
-fn live_lanes(launch: &Launch, wave: usize) -> u64 {
-    let present = (launch.grid.iter().product::<u32>() as usize - wave * LANES).min(LANES);
-    u64::MAX >> (LANES - present) & launch.shader.live.unwrap_or(u64::MAX)
+fn live_lanes(launch: &Launch, wave: &Wave) -> u64 {
+    let present =
+        (launch.grid.iter().product::<u32>() as usize - wave.index * wave.size).min(wave.size);
+    u64::MAX >> (64 - present) & launch.shader.live.unwrap_or(u64::MAX)
 }
 
 fn arguments_as<'a>(launch: &'a Launch, role: &'a Role) -> impl Iterator<Item = usize> + 'a {
@@ -129,8 +132,8 @@ impl Machine<'_> {
                 .memory
                 .allocation(buffer_address(index))
                 .chunks_mut(16)
-                .skip(wave.index * LANES);
-            let mut items: Vec<_> = items.take(LANES).collect();
+                .skip(wave.index * wave.size);
+            let mut items: Vec<_> = items.take(wave.size).collect();
             for lane in lanes(wave.exec()) {
                 let Some(item) = items.get_mut(lane) else { break };
                 for (bytes, &source) in

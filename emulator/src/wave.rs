@@ -3,9 +3,10 @@
 use crate::counters::Counters;
 use crate::memory::{JUNK, PRIVATE_APERTURE, SHARED_APERTURE};
 use egisel_gcn::hazard::{Clause, Tracker};
-use egisel_gcn::{Operand, Reg};
+use egisel_gcn::{Operand, Races, Reg, Target};
 use std::ops::Range;
 
+/// The most that a wave has.
 pub(crate) const LANES: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub(crate) enum State {
 pub(crate) struct Wave {
     /// The wave's place in its group.
     pub index: usize,
+    /// How many lanes it has.
+    pub size: usize,
     pub state: State,
     pub pc: u64,
     /// Where a shader returns by running off the end of its code.
@@ -35,6 +38,8 @@ pub(crate) struct Wave {
     /// Whether `s_set_gpr_idx_on` is in force.
     pub indexing: bool,
     pub scratch: Range<u64>,
+    /// The base of flat scratch, where that is a hardware register.
+    pub scratch_base: [u32; 2],
     /// The SGPRs that the descriptor asks for.
     pub sgpr_allowance: u32,
     /// The numbered SGPRs used so far, and the special ones that must fit after them.
@@ -43,6 +48,9 @@ pub(crate) struct Wave {
     pub counters: Counters,
     pub hazards: Tracker,
     pub clause: Clause,
+    pub races: Races,
+    /// Whether the flat access that is running has reached LDS.
+    pub reached_lds: bool,
     /// LDS writes that may be outstanding: the instruction's number and the bytes.
     pub lds_writes: Vec<(u64, Range<u32>)>,
     /// The lane that is being worked on, for the message if it faults.
@@ -59,10 +67,20 @@ pub(crate) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
 }
 
 impl Wave {
-    pub fn new(pc: u64, sgprs: u32, (vgprs, agprs): (u32, u32), mode: u32) -> Wave {
+    pub fn new(
+        target: &Target,
+        pc: u64,
+        sgprs: u32,
+        (vgprs, agprs): (u32, u32),
+        mode: u32,
+    ) -> Wave {
         Wave {
             index: 0,
+            size: target.wave_size as usize,
             state: State::Running,
+            scratch_base: [JUNK; 2],
+            races: Races::default(),
+            reached_lds: false,
             pc,
             end: None,
             scalars: [JUNK; 128],
@@ -84,12 +102,17 @@ impl Wave {
         }
     }
 
+    /// A register that holds one bit for each of this wave's lanes.
+    fn mask(&self, register: Reg) -> Operand {
+        Operand::Reg(register, (self.size / 32) as u8)
+    }
+
     pub fn exec(&self) -> u64 {
-        self.scalar(Operand::Reg(Reg::EXEC, 2))
+        self.scalar(self.mask(Reg::EXEC))
     }
 
     pub fn set_exec(&mut self, mask: u64) {
-        self.set_scalar(Operand::Reg(Reg::EXEC, 2), mask);
+        self.set_scalar(self.mask(Reg::EXEC), mask);
     }
 
     /// A constant, or the first 64 bits of scalar registers.
@@ -98,12 +121,13 @@ impl Wave {
         match operand {
             Operand::Const(value) => value,
             Operand::Literal(value) => value.into(),
+            Operand::Reg(Reg::NULL, _) => 0,
             Operand::Reg(Reg(first @ 0..128), dwords) => {
                 let at = |i: u16| u64::from(self.scalars[usize::from(first + i)]);
                 if dwords > 1 { at(0) | at(1) << 32 } else { at(0) }
             }
             Operand::Reg(Reg::SCC, _) => self.scc.into(),
-            Operand::Reg(Reg::VCCZ, _) => (self.scalar(Operand::Reg(Reg::VCC, 2)) == 0).into(),
+            Operand::Reg(Reg::VCCZ, _) => (self.scalar(self.mask(Reg::VCC)) == 0).into(),
             Operand::Reg(Reg::EXECZ, _) => (self.exec() == 0).into(),
             Operand::Reg(Reg::SHARED_BASE, _) => aperture(SHARED_APERTURE, 0),
             Operand::Reg(Reg::SHARED_LIMIT, _) => aperture(SHARED_APERTURE, u32::MAX),

@@ -55,7 +55,7 @@ impl Expander {
                 let extra = [list(&rest[0]), extra].concat();
                 rest[1..].iter().for_each(|inner| self.expand(inner, &extra));
             }
-            "define" | "cycles" => self.forms.push(form.clone()),
+            "define" | "cycles" | "numbering" => self.forms.push(form.clone()),
             "inst" => {
                 self.forms
                     .push(Sexp { span: form.span, kind: Kind::List([list(form), extra].concat()) });

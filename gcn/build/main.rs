@@ -1,10 +1,12 @@
 //! Turns `defs/*.def` into the static instruction table, so that nothing is parsed at start-up.
 
 mod expand;
+mod numbering;
 
 use egisel_rule_lang::Source;
 use egisel_rule_lang::sexp::{self, Sexp};
 use expand::{Expander, atom, list, number};
+use numbering::Numbering;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -41,6 +43,11 @@ fn table(expander: &Expander) -> String {
         let name = atom(mnemonic).to_owned() + &shapes.collect::<String>();
         assert!(entries.insert(name, list(form)).is_none(), "defined twice: {form}");
     }
+    let mut other_names = Vec::new();
+    let numberings = ["gfx8", "gfx10"].map(|generation| {
+        let form = forms(expander, "numbering").find(|form| atom(&list(form)[1]) == generation);
+        Numbering::read(form.expect("each generation has a numbering"), &mut other_names)
+    });
     let mut lists = BTreeMap::new();
     let mut constants = String::new();
     let mut rows = String::new();
@@ -50,13 +57,14 @@ fn table(expander: &Expander) -> String {
             .map_or(4, |form| number(&list(form)[1]));
         writeln!(constants, "pub const {}: Opcode = Opcode({index});", name.to_uppercase())
             .unwrap();
-        writeln!(rows, "{},", row(name, entry, cycles, &mut lists)).unwrap();
+        writeln!(rows, "{},", row(name, entry, cycles, &numberings, &mut lists)).unwrap();
     }
     let mut text = format!(
         "/// A constant for each opcode.\npub mod op {{\nuse super::Opcode;\n{constants}}}\n\
          static DEFS: [Def; {}] = [\n{rows}];\n",
         entries.len()
     );
+    writeln!(text, "const OTHER_NAMES: &[&str] = &{other_names:?};").unwrap();
     for (operands, index) in lists {
         writeln!(text, "const OPERANDS_{index}: &[OperandDef] = &[{operands}];").unwrap();
     }
@@ -78,7 +86,13 @@ fn camel(name: &str) -> String {
     name.split('-').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
 }
 
-fn row(name: &str, entry: &[Sexp], cycles: u32, lists: &mut BTreeMap<String, usize>) -> String {
+fn row(
+    name: &str,
+    entry: &[Sexp],
+    cycles: u32,
+    numberings: &[Numbering; 2],
+    lists: &mut BTreeMap<String, usize>,
+) -> String {
     let encoding = list(&entry[2]);
     let variant = encoding[2..].iter().map(|shape| match atom(shape) {
         "soff" => "variant::SADDR".into(),
@@ -123,18 +137,30 @@ fn row(name: &str, entry: &[Sexp], cycles: u32, lists: &mut BTreeMap<String, usi
             }
         }
     }
+    // `op_sel` came with GFX9.
+    if entry[3..].iter().any(|clause| clause.atom() == Some("op-sel")) {
+        needs += "Feature::Gfx9Insts,";
+    }
+    let own = numbering::spelling(atom(&encoding[0]), number(&encoding[1]), 0);
+    let [gfx8, gfx10] = numberings.each_ref().map(|numbering| {
+        numbering.spelling(atom(&entry[1])).unwrap_or_else(|| {
+            let dropped = features(&numbering.drops_rest);
+            lacks += if needs.contains(&dropped) { "" } else { &dropped };
+            own.clone()
+        })
+    });
     let mut shared = |operands: String| {
         let next = lists.len();
         *lists.entry(operands).or_insert(next)
     };
     format!(
-        "Def {{ name: {name:?}, mnemonic: {:?}, format: Format::{}, code: {}, variant: {variant}, \
+        "Def {{ name: {name:?}, mnemonic: {:?}, format: Format::{}, \
+         spellings: [{gfx8}, {own}, {gfx10}], variant: {variant}, \
          results: OPERANDS_{}, sources: OPERANDS_{}, cycles: {cycles}, memory: {memory}, flags: {flags}, \
          commuted: {commuted}, needs: Features::of(&[{needs}]), \
          lacks: Features::of(&[{lacks}]), meaning: {meaning:?} }}",
         atom(&entry[1]),
         camel(atom(&encoding[0])),
-        number(&encoding[1]),
         shared(results),
         shared(sources),
     )

@@ -5,6 +5,7 @@
 
 use crate::constant::FLOATS;
 use crate::modifiers::source_bit;
+use crate::print::{DIMENSIONS, DPP_ROWS};
 use crate::print::{DPP_NAMES, DPP_SHIFTS, OMODS, PARAMETERS, SELECTS, UNUSED, is_written};
 use crate::reg::NAMED;
 use crate::{Access, Field, Flags, Format, Inst, Kind, Modifiers, Number, Opcode, Operand};
@@ -74,7 +75,7 @@ fn statement(target: &Target, mut cursor: Cursor) -> Result<Inst, AsmError> {
     let word = cursor.word().to_ascii_lowercase();
     let suffix =
         ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| word.strip_suffix(suffix));
-    let named = || Opcode::by_mnemonic(suffix.unwrap_or(&word));
+    let named = || Opcode::by_mnemonic(target, suffix.unwrap_or(&word));
     let mut worst = start.error(match named().next() {
         Some(_) => format!("{} has no `{word}`", target.name),
         None => format!("unknown instruction `{word}`"),
@@ -189,6 +190,9 @@ impl Reader<'_> {
         for (i, wanted) in def.operands().enumerate() {
             self.absent_address(i)?;
             self.inst.operands[i] = match (wanted.kind, wanted.tied) {
+                (Kind::Mask, _) if self.inst.writes_only_exec(self.target) => {
+                    Operand::Reg(Reg::EXEC, self.target.mask_dwords())
+                }
                 _ if is_written(wanted) => self.operand(wanted)?,
                 (_, Some(result)) => self.inst.operands[usize::from(result)],
                 (Kind::Fixed(Reg::VCC), _) => Operand::Reg(Reg::VCC, self.target.mask_dwords()),
@@ -282,7 +286,7 @@ impl Reader<'_> {
         }
         let named = cursor.rest.trim_start().starts_with(char::is_alphabetic);
         let value = if self.inst.opcode == op::S_WAITCNT && named {
-            let mut wait = Wait::NONE;
+            let mut wait = Wait::limits(self.target);
             while !cursor.at_end() {
                 let which = cursor.one_of(&["vmcnt", "expcnt", "lgkmcnt"])? as usize;
                 let counter = [&mut wait.vm, &mut wait.exp, &mut wait.lgkm]
@@ -294,7 +298,7 @@ impl Reader<'_> {
                 cursor.expect(")")?;
                 let _ = cursor.eat("&") || cursor.eat(",");
             }
-            wait.simm16().into()
+            wait.simm16(self.target).into()
         } else if cursor.eat("hwreg(") {
             let register = if cursor.eat("HW_REG_") {
                 1 + cursor.one_of(&[
@@ -338,7 +342,7 @@ impl Reader<'_> {
         let minus = !signs_a_number && cursor.eat("-");
         let (sext, neg, abs, bars) =
             (cursor.eat("sext("), cursor.eat("neg("), cursor.eat("abs("), cursor.eat("|"));
-        let operand = value(cursor, wanted)?;
+        let operand = value(self.target, cursor, wanted)?;
         for (opened, close) in [(bars, "|"), (abs, ")"), (neg, ")"), (sext, ")")] {
             if opened {
                 cursor.expect(close)?;
@@ -397,12 +401,17 @@ impl Reader<'_> {
                 (field, Some(cursor.one_of(&SELECTS)?))
             }
             (_, Some(field @ Field::DstUnused)) => (field, Some(cursor.one_of(&UNUSED)?)),
+            (_, Some(field @ Field::Dim)) => {
+                cursor.eat("SQ_RSRC_IMG_");
+                (field, Some(cursor.one_of(&DIMENSIONS)?))
+            }
             // Both spellings set the bit.
             (_, Some(field @ Field::BoundCtrl)) => (field, Some(cursor.integer_in(0, 1)? | 1)),
             (_, Some(field)) => (field, (!has_value).then_some(1)),
-            _ => match DPP_SHIFTS.iter().find(|shift| shift.0 == word) {
+            _ => match DPP_SHIFTS.iter().chain(&DPP_ROWS).find(|shift| shift.0 == word) {
                 Some(&(_, base)) => {
-                    (Field::DppCtrl, Some(i64::from(base) + cursor.integer_in(1, 15)?))
+                    let least = i64::from(base < DPP_ROWS[0].1);
+                    (Field::DppCtrl, Some(i64::from(base) + cursor.integer_in(least, 15)?))
                 }
                 None => return Err(start.error("expected a modifier, or the end of the line")),
             },
@@ -412,7 +421,7 @@ impl Reader<'_> {
 }
 
 /// A register, a number or `off`.
-fn value(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> {
+fn value(target: &Target, cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> {
     let start = *cursor;
     if cursor.eat("lit(") {
         let dword = cursor.integer_in(i32::MIN.into(), u32::MAX.into())? as u32;
@@ -435,11 +444,11 @@ fn value(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> 
         };
         return Ok(Operand::Const(bits | u64::from(negative) << (width - 1)));
     }
-    if let Some(&(reg, dwords, _)) = NAMED.iter().find(|named| named.2 == word) {
-        return Ok(Operand::Reg(
-            reg,
-            if dwords == 0 { wanted.bits.div_ceil(32) as u8 } else { dwords },
-        ));
+    let is_special = |reg: Reg| u32::from(reg.0) >= target.addressable_sgprs;
+    if let Some(&(reg, dwords, _)) =
+        NAMED.iter().find(|named| named.2 == word && is_special(named.0))
+    {
+        return Ok(Operand::Reg(reg, if dwords == 0 { wanted.dwords(target) } else { dwords }));
     }
     let (file, digits) =
         word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
@@ -447,7 +456,7 @@ fn value(cursor: &mut Cursor, wanted: &OperandDef) -> Result<Operand, AsmError> 
         "off" if digits.is_empty() => return Ok(Operand::Off),
         "v" => (256, 256),
         "a" => (512, 256),
-        "s" => (0, i64::from(Reg::FLAT_SCRATCH.0)),
+        "s" => (0, target.addressable_sgprs.into()),
         "ttmp" => (108, 16),
         _ => return Err(start.error("expected a register or a number")),
     };

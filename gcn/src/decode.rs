@@ -5,7 +5,7 @@ use crate::def::variant;
 use crate::encode::{DPP_CODE, NO_SADDR, SDWA_CODE, compute_bit_positions, vop3_base};
 use crate::modifiers::source_bit;
 use crate::{Access, Field, Flags, Format, Illegal, Inst, Kind, MAX_OPERANDS, Modifiers, Number};
-use crate::{Feature, File, Opcode, Operand, Reg, Slot, Target, op};
+use crate::{Encoding, Feature, File, Opcode, Operand, Reg, Slot, Target, op};
 use std::fmt;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -41,13 +41,16 @@ impl Inst {
             target,
             bits: u64::from(low) | u64::from(word(1).unwrap_or(0)) << 32,
             long: false,
+            literal: None,
+            third: word(2).unwrap_or(0),
             codes: [None; Slot::ALL.len()],
             modifiers: Modifiers::NONE,
         };
         let opcode = reader.read().ok_or(DecodeError::Unknown(low))?;
         reader.compute_bits(opcode);
         let inst = reader.inst(opcode);
-        if reader.long && word(1).is_none() {
+        let size = 4 + 4 * u32::from(reader.long) + 4 * u32::from(reader.literal.is_some());
+        if bytes.len() < size as usize {
             return Err(DecodeError::Truncated);
         }
         // The hardware reads some constants that the encoder would never choose: any will do here.
@@ -58,15 +61,17 @@ impl Inst {
             *operand = Operand::Const(0);
         }
         plain.form(target).map_err(|why| DecodeError::Illegal(opcode, why))?;
-        Ok((inst, if reader.long { 8 } else { 4 }))
+        Ok((inst, size))
     }
 }
 
 struct Reader<'a> {
     target: &'a Target,
     bits: u64,
-    /// Whether the second dword is part of the instruction.
+    third: u32,
+    /// Whether the second dword is part of the instruction, and the literal that follows it.
     long: bool,
+    literal: Option<u32>,
     /// The 9-bit source code in each field.
     codes: [Option<u16>; Slot::ALL.len()],
     modifiers: Modifiers,
@@ -149,21 +154,32 @@ impl Reader<'_> {
         }
     }
 
+    fn is_gfx10(&self) -> bool {
+        self.target.encoding == Encoding::Gfx10
+    }
+
+    /// Reads `dlc`, where there is one.
+    fn dlc(&mut self, bit: u32) {
+        if self.is_gfx10() {
+            self.fields(&[(Field::Dlc, bit, 1)]);
+        }
+    }
+
     fn read(&mut self) -> Option<Opcode> {
-        match self.get(26, 6) {
-            0..0x20 => self.short_vector(),
-            0x20..0x30 => self.scalar(),
-            0x35 => self.interpolation(),
+        match (self.get(26, 6), self.is_gfx10()) {
+            (0..0x20, _) => self.short_vector(),
+            (0x20..0x30, _) => self.scalar(),
+            (0x35, false) | (0x32, true) => self.interpolation(),
             family => {
                 self.long = true;
                 match family {
-                    0x30 => self.scalar_memory(),
-                    0x31 => self.export(),
-                    0x34 => self.long_vector(),
-                    0x36 => self.lds(),
-                    0x37 => self.flat(),
-                    0x38 | 0x3a => self.buffer(family == 0x3a),
-                    0x3c => self.image(),
+                    (0x30, false) | (0x3d, true) => self.scalar_memory(),
+                    (0x31, false) | (0x3e, true) => self.export(),
+                    (0x34, false) | (0x33 | 0x35, true) => self.long_vector(),
+                    (0x36, _) => self.lds(),
+                    (0x37, _) => self.flat(),
+                    (0x38 | 0x3a, _) => self.buffer(family.0 == 0x3a),
+                    (0x3c, _) => self.image(),
                     _ => None,
                 }
             }
@@ -192,7 +208,11 @@ impl Reader<'_> {
     }
 
     fn scalar_memory(&mut self) -> Option<Opcode> {
-        let (immediate, second) = (self.get(17, 1) != 0, self.get(14, 1) != 0);
+        let (immediate, second) = match self.is_gfx10() {
+            true => (true, self.get(57, 7) != u32::from(Reg::NULL.0)),
+            false => (self.get(17, 1) != 0, self.get(14, 1) != 0),
+        };
+        self.dlc(14);
         self.operands(&[(Slot::Dst, 6, 7, 0), (Slot::Soffset, if second { 57 } else { 32 }, 7, 0)]);
         self.put(Slot::Saddr, 2 * self.get(0, 6));
         self.put(Slot::Rsrc, 2 * self.get(0, 6));
@@ -222,7 +242,8 @@ impl Reader<'_> {
             (Slot::Src1, 9, 8, VGPRS),
         ]);
         self.operands(&[(Slot::Dst1, 0, 9, 0)]);
-        self.put(Slot::Sdst, Reg::VCC.0.into());
+        let only_exec = opcode.def().writes_exec() && self.target.has(Feature::NoSdstCmpx);
+        self.put(Slot::Sdst, if only_exec { Reg::EXEC } else { Reg::VCC }.0.into());
         self.put(Slot::Mask, Reg::VCC.0.into());
         match self.get(0, 9) {
             SDWA_CODE => {
@@ -244,6 +265,8 @@ impl Reader<'_> {
                     self.operands(&[(Slot::Sdst, 40, 7, 0)]);
                 }
             }
+            // Reading inactive lanes is not known.
+            DPP_CODE if self.get(50, 1) != 0 => return None,
             DPP_CODE => {
                 self.long = true;
                 self.operands(&[(Slot::Src0, 32, 8, VGPRS)]);
@@ -263,12 +286,18 @@ impl Reader<'_> {
     fn long_vector(&mut self) -> Option<Opcode> {
         use Field::{Abs, Attr, Chan, Clamp, High, Neg, NegHi, Omod, OpSel};
         let code = self.get(16, 10);
+        let (vop1, vop2) =
+            (vop3_base(self.target, Format::Vop1), vop3_base(self.target, Format::Vop2));
+        let interpolations = if self.is_gfx10() { 0x200 } else { 0x270 };
         let opcode = match code {
+            _ if self.get(26, 6) == 0x33 => self.find(Format::Vop3p, code & 127, 0),
             0..0x100 => self.find(Format::Vopc, code, 0),
-            0x100..0x140 => self.find(Format::Vop2, code - vop3_base(Format::Vop2), 0),
-            0x140..0x1c0 => self.find(Format::Vop1, code - vop3_base(Format::Vop1), 0),
-            0x270..0x273 => return self.long_interpolation(code - 0x270),
-            0x380.. => self.find(Format::Vop3p, code - 0x380, 0),
+            0x100..0x140 => self.find(Format::Vop2, code - vop2, 0),
+            _ if (vop1..vop1 + 0x80).contains(&code) => self.find(Format::Vop1, code - vop1, 0),
+            _ if (interpolations..interpolations + 3).contains(&code) => {
+                return self.long_interpolation(code - interpolations);
+            }
+            0x380.. if !self.is_gfx10() => self.find(Format::Vop3p, code - 0x380, 0),
             _ => self.find(Format::Vop3, code, 0),
         }
         .filter(|opcode| !opcode.def().has(Flags::SHORT_ONLY))?;
@@ -322,8 +351,9 @@ impl Reader<'_> {
     }
 
     fn lds(&mut self) -> Option<Opcode> {
-        let gds = self.get(16, 1) != 0;
-        let opcode = self.find(Format::Ds, self.get(17, 8), 0).filter(|_| !gds)?;
+        let first = 16 + u32::from(self.is_gfx10());
+        let gds = self.get(first, 1) != 0;
+        let opcode = self.find(Format::Ds, self.get(first + 1, 8), 0).filter(|_| !gds)?;
         self.operands(&[(Slot::Addr, 32, 8, VGPRS), (Slot::Data, 40, 8, VGPRS)]);
         self.operands(&[(Slot::Data1, 48, 8, VGPRS), (Slot::Dst, 56, 8, VGPRS)]);
         match opcode.def().has(Flags::PAIR) {
@@ -339,14 +369,17 @@ impl Reader<'_> {
         self.operands(&[(Slot::Addr, 32, 8, VGPRS), (Slot::Data, 40, 8, VGPRS)]);
         self.operands(&[(Slot::Saddr, 48, 7, 0), (Slot::Dst, 56, 8, VGPRS)]);
         self.fields(&[(Field::Slc, 17, 1)]);
-        self.modifiers.offset = self.signed(0, 13);
-        let has_base = format != Format::Flat && self.get(48, 7) != NO_SADDR;
+        self.modifiers.offset = self.signed(0, if self.is_gfx10() { 12 } else { 13 });
+        self.dlc(12);
+        let off = if self.is_gfx10() { Reg::NULL.0.into() } else { NO_SADDR };
+        let has_base = format != Format::Flat && self.get(48, 7) != off;
         // Bit 13 sends a load to LDS, but in gfx942's scratch instructions it enables the address.
         let enables = format == Format::Scratch && self.target.has(Feature::Gfx940Insts);
         let shape = match (has_base, self.get(13, 1) != 0) {
             (true, true) if enables => variant::SADDR | variant::OFFEN,
             (false, true) if enables => 0,
             (_, true) => return None,
+            (true, false) if self.get(48, 7) == NO_SADDR => variant::IDXEN,
             (true, false) => variant::SADDR,
             (false, false) if enables => variant::IDXEN,
             (false, false) => 0,
@@ -369,16 +402,23 @@ impl Reader<'_> {
         self.operands(&[(Slot::Soffset, 56, 8, 0)]);
         self.fields(&[
             (Field::Offset, 0, 12),
-            (Field::Slc, if typed { 54 } else { 17 }, 1),
+            (Field::Slc, if typed || self.is_gfx10() { 54 } else { 17 }, 1),
             (Field::Tfe, 55, 1),
         ]);
+        self.dlc(15);
         let shape = self.get(12, 1) as u8 * variant::OFFEN + self.get(13, 1) as u8 * variant::IDXEN;
         if typed {
             self.fields(&[(Field::Format, 19, 7)]);
-            return self.find_memory(Format::Mtbuf, self.get(15, 4), shape, 14);
+            let code = if self.is_gfx10() {
+                self.get(53, 1) << 3 | self.get(16, 3)
+            } else {
+                self.get(15, 4)
+            };
+            return self.find_memory(Format::Mtbuf, code, shape, 14);
         }
         let to_lds = self.get(16, 1) != 0;
-        self.find_memory(Format::Mubuf, self.get(18, 7), shape, 14).filter(|_| !to_lds)
+        let code = self.get(18, 7 + u32::from(self.is_gfx10()));
+        self.find_memory(Format::Mubuf, code, shape, 14).filter(|_| !to_lds)
     }
 
     fn image(&mut self) -> Option<Opcode> {
@@ -387,6 +427,13 @@ impl Reader<'_> {
         self.put(Slot::Sampler, 4 * self.get(53, 5));
         self.fields(&[(Dmask, 8, 4), (Unorm, 12, 1), (Da, 14, 1), (A16, 15, 1), (Tfe, 16, 1)]);
         self.fields(&[(Lwe, 17, 1), (Slc, 25, 1), (D16, 63, 1)]);
+        if self.is_gfx10() {
+            self.fields(&[(Field::Dim, 3, 3), (Field::Dlc, 7, 1), (A16, 62, 1)]);
+            // The high opcodes, addresses in scattered registers and short descriptors are not known.
+            if self.get(0, 3) | self.get(15, 1) != 0 {
+                return None;
+            }
+        }
         self.find_memory(Format::Mimg, self.get(18, 7), 0, 13)
     }
 
@@ -428,6 +475,13 @@ impl Reader<'_> {
                 (Kind::Literal, ..) | (.., Some(LITERAL_CODE)) if !self.is_long_format(opcode) => {
                     self.long = true;
                     literal
+                }
+                (.., Some(LITERAL_CODE))
+                    if self.target.has(Feature::Vop3Literal)
+                        && matches!(self.get(26, 6), 0x33 | 0x35) =>
+                {
+                    self.literal = Some(self.third);
+                    Operand::Const(wanted.literal_value(self.third))
                 }
                 (.., Some(code)) => wanted
                     .inline_value(code, half)

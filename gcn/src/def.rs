@@ -1,8 +1,9 @@
 //! The instruction table. `build/` generates it from the files in `defs/`.
 
 use crate::named::named_enum;
-use crate::{Feature, Features, Reg, Target};
+use crate::{Encoding, Feature, Features, Reg, Target};
 use std::fmt;
+use std::sync::OnceLock;
 
 include!(concat!(env!("OUT_DIR"), "/table.rs"));
 
@@ -26,12 +27,22 @@ impl Opcode {
         DEFS.binary_search_by(|def| def.name.cmp(name)).ok().map(|i| Opcode(i as u16))
     }
 
-    /// Every shape of a mnemonic. Their names all start with it, and so lie together.
-    pub fn by_mnemonic(mnemonic: &str) -> impl Iterator<Item = Opcode> {
+    /// Every shape of what the target's assembler calls `mnemonic`, whether or not the target has it.
+    pub fn by_mnemonic<'a>(
+        target: &'a Target,
+        mnemonic: &'a str,
+    ) -> impl Iterator<Item = Opcode> + 'a {
+        let all = if OTHER_NAMES.contains(&mnemonic) { Opcode::COUNT } else { 0 };
+        let renamed = (0..all)
+            .map(Opcode::from_index)
+            .filter(move |opcode| opcode.def().mnemonic != mnemonic);
+        // The names of a mnemonic's shapes all start with it, and so lie together.
         let from = (DEFS.partition_point(|def| def.name < mnemonic)..Opcode::COUNT)
             .map(Opcode::from_index);
         from.take_while(move |opcode| opcode.name().starts_with(mnemonic))
-            .filter(move |opcode| opcode.def().mnemonic == mnemonic)
+            .chain(renamed)
+            .filter(move |opcode| opcode.def().mnemonic_on(target) == mnemonic)
+            .filter(|opcode| opcode.def().variant & variant::PSEUDO == 0)
     }
 
     /// A dense index below [`Opcode::COUNT`].
@@ -52,16 +63,20 @@ impl Opcode {
     /// The target's opcode with this encoding.
     pub(crate) fn find(target: &Target, format: Format, code: u16, variant: u8) -> Option<Opcode> {
         let wanted = (format, code, variant);
-        let key = |opcode: &Opcode| (opcode.def().format, opcode.def().code, opcode.def().variant);
-        static BY_ENCODING: std::sync::LazyLock<Vec<Opcode>> = std::sync::LazyLock::new(|| {
+        let encoding = target.encoding as usize;
+        let key = |opcode: &Opcode| {
+            let Spelling { format, code, .. } = opcode.def().spellings[encoding];
+            (format, code, opcode.def().variant)
+        };
+        static BY_ENCODING: [OnceLock<Vec<Opcode>>; Encoding::Gfx10 as usize + 1] =
+            [const { OnceLock::new() }; _];
+        let sorted = BY_ENCODING[encoding].get_or_init(|| {
             let mut all: Vec<Opcode> = Opcode::all().collect();
-            all.sort_by_key(|opcode| {
-                (opcode.def().format, opcode.def().code, opcode.def().variant)
-            });
+            all.sort_by_key(key);
             all
         });
-        let first = BY_ENCODING.partition_point(|opcode| key(opcode) < wanted);
-        let same = BY_ENCODING[first..].iter().take_while(|opcode| key(opcode) == wanted);
+        let first = sorted.partition_point(|opcode| key(opcode) < wanted);
+        let same = sorted[first..].iter().take_while(|opcode| key(opcode) == wanted);
         same.copied().find(|opcode| target.supports(*opcode))
     }
 }
@@ -84,9 +99,10 @@ pub struct Def {
     /// The mnemonic, with a suffix such as `_saddr` or `_rtn` where it has several shapes.
     pub name: &'static str,
     pub mnemonic: &'static str,
+    /// A vector instruction's may differ on a target: see [`Def::format_on`].
     pub format: Format,
-    /// The value of the format's opcode field.
-    pub code: u16,
+    /// By [`Encoding`].
+    spellings: [Spelling; 3],
     /// Which of the mnemonic's shapes this is: a set of the bits in [`variant`].
     pub variant: u8,
     /// In assembly order, then the implicit ones. `exec` is never listed: see [`Flags`].
@@ -105,6 +121,16 @@ pub struct Def {
     pub(crate) meaning: &'static str,
 }
 
+/// How one generation writes an instruction.
+#[derive(Clone, Copy, Debug)]
+struct Spelling {
+    format: Format,
+    /// The value of the format's opcode field.
+    code: u16,
+    /// A place in `OTHER_NAMES`, counted from 1; or 0 for the entry's own mnemonic.
+    other_name: u8,
+}
+
 /// The bits of [`Def::variant`].
 pub mod variant {
     /// An atomic that returns the old value.
@@ -117,9 +143,38 @@ pub mod variant {
     pub const IDXEN: u8 = 8;
     /// A DPP instruction with a tied source for the lanes that it leaves alone.
     pub const DPP: u8 = 16;
+    /// A buffer access to private memory, whose descriptor the emitter adds.
+    pub const PRIVATE: u8 = 32;
+    /// A matrix product whose result replaces its addend.
+    pub const TIED: u8 = 64;
+    /// A trap that takes the queue's address, which the emitter puts in its place.
+    pub const QUEUE: u8 = 128;
+    /// Those that have no encoding of their own.
+    pub const PSEUDO: u8 = PRIVATE | QUEUE;
 }
 
 impl Def {
+    #[inline]
+    pub const fn format_on(&self, target: &Target) -> Format {
+        self.spellings[target.encoding as usize].format
+    }
+
+    pub(crate) fn code_on(&self, target: &Target) -> u32 {
+        self.spellings[target.encoding as usize].code.into()
+    }
+
+    pub fn mnemonic_on(&self, target: &Target) -> &'static str {
+        match self.spellings[target.encoding as usize].other_name {
+            0 => self.mnemonic,
+            place => OTHER_NAMES[usize::from(place) - 1],
+        }
+    }
+
+    /// Whether it counts in `vscnt`, and not in `vmcnt`, on a target that has both.
+    pub const fn only_stores(&self) -> bool {
+        matches!(self.unit(), Unit::Vmem) && self.memory.is_some() && self.results.is_empty()
+    }
+
     #[inline]
     pub const fn has(&self, flags: Flags) -> bool {
         self.flags.0 & flags.0 != 0
@@ -171,8 +226,10 @@ impl Def {
         let name = self.mnemonic.strip_prefix("v_mfma_")?;
         let mut numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
         let [result_bits, m, n, k, source_bits] = [(); 5].map(|()| numbers.next().unwrap_or(1));
+        let source_bits = if name.ends_with("b_bf16") { 16 } else { source_bits };
         let blocks = 64 * usize::from(self.results[0].bits) / result_bits / (m * n);
-        Some(Matrix { m, n, k, blocks, is_float: name.starts_with('f'), source_bits, result_bits })
+        let (is_float, is_bfloat) = (name.starts_with('f'), name.contains("bf16"));
+        Some(Matrix { m, n, k, blocks, is_float, is_bfloat, source_bits, result_bits })
     }
 
     /// Results, then sources.
@@ -355,6 +412,8 @@ pub struct Matrix {
     pub k: usize,
     pub blocks: usize,
     pub is_float: bool,
+    /// The factors are `bfloat`s.
+    pub is_bfloat: bool,
     /// The size of an element of the two factors, and of the result.
     pub source_bits: usize,
     pub result_bits: usize,

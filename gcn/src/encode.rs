@@ -2,7 +2,8 @@
 
 use crate::constant::LITERAL_CODE;
 use crate::def::variant;
-use crate::{Field, Flags, Form, Format, Illegal, Inst, Kind, Number, Operand, Reg, Slot, Target};
+use crate::{Encoding, Target};
+use crate::{Field, Flags, Form, Format, Illegal, Inst, Kind, Number, Operand, Reg, Slot};
 
 /// The `src0` codes that announce an SDWA or a DPP dword.
 pub(crate) const SDWA_CODE: u32 = 249;
@@ -11,8 +12,9 @@ pub(crate) const DPP_CODE: u32 = 250;
 pub(crate) const NO_SADDR: u32 = 0x7f;
 
 /// Where the opcodes of a short format start among those of VOP3.
-pub(crate) const fn vop3_base(format: Format) -> u32 {
+pub(crate) fn vop3_base(target: &Target, format: Format) -> u32 {
     match format {
+        Format::Vop1 if target.encoding == Encoding::Gfx10 => 0x180,
         Format::Vop2 => 0x100,
         Format::Vop1 => 0x140,
         _ => 0,
@@ -35,8 +37,12 @@ impl Inst {
     /// Appends its shortest encoding. A literal is always the last four bytes.
     pub fn encode(&self, target: &Target, out: &mut Vec<u8>) -> Result<(), Illegal> {
         let (form, bytes) = self.form(target)?;
-        let fields = Fields::new(self);
+        if self.def().variant & variant::PSEUDO != 0 {
+            return Err(Illegal::Combination);
+        }
+        let fields = Fields::new(self, target);
         let (low, high) = match form {
+            Form::Plain if target.encoding == Encoding::Gfx10 => fields.plain_gfx10(),
             Form::Plain => {
                 let ((low, high), more) = (fields.plain(), fields.compute_bits(target));
                 (low | more as u32, high | (more >> 32) as u32)
@@ -47,8 +53,8 @@ impl Inst {
             Form::Dpp => (fields.e32(DPP_CODE), fields.dpp()),
         };
         out.extend_from_slice(&low.to_le_bytes());
-        if bytes == 8 {
-            out.extend_from_slice(&high.to_le_bytes());
+        for word in [high, fields.literal].iter().take(usize::from(bytes / 4 - 1)) {
+            out.extend_from_slice(&word.to_le_bytes());
         }
         Ok(())
     }
@@ -56,14 +62,15 @@ impl Inst {
 
 /// An instruction's operands as the numbers that its fields hold.
 struct Fields<'a> {
+    target: &'a Target,
     inst: &'a Inst,
     codes: [Option<u16>; Slot::ALL.len()],
     literal: u32,
 }
 
 impl<'a> Fields<'a> {
-    fn new(inst: &'a Inst) -> Fields<'a> {
-        let mut fields = Fields { inst, codes: [None; Slot::ALL.len()], literal: 0 };
+    fn new(inst: &'a Inst, target: &'a Target) -> Fields<'a> {
+        let mut fields = Fields { target, inst, codes: [None; Slot::ALL.len()], literal: 0 };
         for (def, operand) in inst.described() {
             let mut literal = |dword| {
                 fields.literal = dword;
@@ -120,7 +127,7 @@ impl<'a> Fields<'a> {
     fn plain(&self) -> (u32, u32) {
         use {Field::*, Slot::*};
         let (def, m) = (self.inst.def(), &self.inst.modifiers);
-        let (op, offset) = (u32::from(def.code), m.offset as u32);
+        let (op, offset) = (def.code_on(self.target), m.offset as u32);
         let (r, f) = (|slot| self.index(slot), |field| self.field(field));
         let is = |bit: u8| u32::from(def.variant & bit != 0);
         let (glc, slc) = (f(Glc) | is(variant::RTN), f(Slc));
@@ -208,10 +215,44 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// RDNA keeps the scalar ALU's layouts and most second dwords, and moves the rest about.
+    fn plain_gfx10(&self) -> (u32, u32) {
+        use {Field::*, Slot::*};
+        let (def, (low, high)) = (self.inst.def(), self.plain());
+        let (op, offset) = (def.code_on(self.target), self.inst.modifiers.offset as u32);
+        let (f, null) = (|field| self.field(field), u32::from(Reg::NULL.0));
+        match def.format {
+            crate::Format::Smem => {
+                let soffset = match def.memory {
+                    Some(_) if !self.has(Soffset) => null,
+                    _ => self.index(Soffset),
+                };
+                (0xf400_0000 | low & 0x03fd_1fff | f(Dlc) << 14, offset & 0x1f_ffff | soffset << 25)
+            }
+            crate::Format::Vintrp => (0xc800_0000 | low & 0x03ff_ffff, 0),
+            crate::Format::Exp => (0xf800_0000 | low & 0x03ff_ffff, high),
+            crate::Format::Ds => (0xd800_0000 | op << 18 | low & 0xffff, high),
+            crate::Format::Flat | crate::Format::Global | crate::Format::Scratch => {
+                let is_off = self.has(Addr) && !self.has(Saddr);
+                let high = if is_off { high & !(NO_SADDR << 16) | null << 16 } else { high };
+                (low & !(1 << 12) | f(Dlc) << 12, high)
+            }
+            crate::Format::Mubuf => (low & !(1 << 17) | f(Dlc) << 15, high | f(Slc) << 22),
+            crate::Format::Mtbuf => {
+                (low & !(15 << 15) | (op & 7) << 16 | f(Dlc) << 15, high | (op >> 3) << 21)
+            }
+            crate::Format::Mimg => {
+                (low & !(1 << 15) | f(Dim) << 3 | f(Dlc) << 7, high | f(A16) << 30)
+            }
+            _ => (low, high),
+        }
+    }
+
     fn e32(&self, src0: u32) -> u32 {
         let def = self.inst.def();
-        let (op, dst, src1) = (u32::from(def.code), self.index(Slot::Dst), self.index(Slot::Src1));
-        match def.format {
+        let (op, dst, src1) =
+            (def.code_on(self.target), self.index(Slot::Dst), self.index(Slot::Src1));
+        match def.format_on(self.target) {
             Format::Vop1 => 0x7e00_0000 | dst << 17 | op << 9 | src0,
             Format::Vopc => 0x7c00_0000 | op << 17 | src1 << 9 | src0,
             _ => op << 25 | dst << 17 | src1 << 9 | src0,
@@ -222,7 +263,11 @@ impl<'a> Fields<'a> {
         use {Field::*, Slot::*};
         let (def, m) = (self.inst.def(), &self.inst.modifiers);
         let f = |field| self.field(field);
-        let op = u32::from(def.code) + vop3_base(def.format);
+        let op = def.code_on(target) + vop3_base(target, def.format_on(target));
+        let (vop3, vop3p) = match target.encoding {
+            Encoding::Gfx10 => (0xd400_0000, 0xcc00_0000),
+            _ => (0xd000_0000, 0xd380_0000),
+        };
         let src0 = match def.has(Flags::INTERPOLATES) {
             true => f(Attr) | f(Chan) << 6 | f(High) << 8,
             false => self.code(Src0),
@@ -233,19 +278,18 @@ impl<'a> Fields<'a> {
         if def.has(Flags::MATRIX) {
             let files = self.is_agpr(Src0) | self.is_agpr(Src1) << 1;
             let in_agprs = self.is_agpr(Dst) & u32::from(target.has(crate::Feature::Gfx90aInsts));
-            return (0xd380_0000 | op << 16 | in_agprs << 15 | dst, sources | files << 27);
+            return (vop3p | op << 16 | in_agprs << 15 | dst, sources | files << 27);
         }
         if def.format == crate::Format::Vop3p {
             let mixed = def.sources[0].number == Number::Mixed;
             // The bit of a source that does not exist is set.
             let high = u32::from(m.op_sel_hi_of(def) | (7 & !def.source_mask(|_| true)));
             let neg_hi = if mixed { f(Abs) } else { f(NegHi) };
-            let low =
-                0xd380_0000 | op << 16 | (high >> 2) << 14 | f(OpSel) << 11 | neg_hi << 8 | dst;
+            let low = vop3p | op << 16 | (high >> 2) << 14 | f(OpSel) << 11 | neg_hi << 8 | dst;
             return (low, sources | (high & 3) << 27);
         }
         let middle = if def.results.len() == 2 { self.code(Sdst) } else { f(Abs) | f(OpSel) << 3 };
-        (0xd000_0000 | op << 16 | middle << 8 | dst, sources | f(Omod) << 27)
+        (vop3 | op << 16 | middle << 8 | dst, sources | f(Omod) << 27)
     }
 
     fn sdwa(&self) -> u32 {
@@ -261,7 +305,7 @@ impl<'a> Fields<'a> {
             _ if self.has(Slot::Dst) => {
                 f(DstSel) | f(DstUnused) << 3 | f(Clamp) << 5 | f(Omod) << 6
             }
-            sdst if sdst == u32::from(Reg::VCC.0) => 0,
+            sdst if sdst == u32::from(Reg::VCC.0) || self.inst.writes_only_exec(self.target) => 0,
             sdst => sdst | 1 << 7,
         };
         let sources = source(Slot::Src0, 0, Src0Sel) | source(Slot::Src1, 1, Src1Sel) << 8;

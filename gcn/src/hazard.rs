@@ -28,6 +28,8 @@ struct Open {
     operand: Operand,
     /// The instruction that left it so.
     opcode: Opcode,
+    /// A matrix product's passes through its unit.
+    passes: u8,
     /// It writes part of a register, by SDWA or `op_sel`.
     partial: bool,
 }
@@ -70,11 +72,11 @@ fn hardware_register(inst: &Inst) -> Operand {
 /// The wait states before `inst` may use a matrix product's result: one for each of its passes
 /// through the unit, and more. The very same registers, as the next product's addend, need none.
 fn after_matrix(inst: &Inst, open: &Open, more_as_addend: u8, more: u8) -> u8 {
-    let passes = open.opcode.def().cycles / 4;
+    let passes = open.passes;
     let addend = inst.operand(Slot::Src2);
     let factors =
         [Slot::Src0, Slot::Src1].iter().any(|&slot| inst.operand(slot).overlaps(open.operand));
-    let double = open.opcode == op::V_MFMA_F64_16X16X4F64;
+    let double = open.opcode.def().matrix().is_some_and(|shape| shape.source_bits == 64);
     match inst.def().unit() {
         Unit::Valu if inst.def().has(Flags::MATRIX) && !factors => when(
             addend != open.operand && addend.overlaps(open.operand),
@@ -84,6 +86,21 @@ fn after_matrix(inst: &Inst, open: &Open, more_as_addend: u8, more: u8) -> u8 {
         Unit::Vmem | Unit::Lds if double && reads(inst, open.operand) => 18,
         _ => passes + more,
     }
+}
+
+/// On gfx908, which reaches accumulation registers only by products and by two moves.
+fn after_separate_matrix(inst: &Inst, open: &Open) -> u8 {
+    let reads = |slot| inst.operand(slot).overlaps(open.operand);
+    match inst.opcode {
+        op::V_ACCVGPR_READ_B32 => when(reads(Slot::Src0), open.passes + 2),
+        op::V_ACCVGPR_WRITE_B32 => when(writes(inst, open.operand), open.passes - 1),
+        _ if reads(Slot::Src0) || reads(Slot::Src1) => 4,
+        _ => when(reads(Slot::Src2) && inst.operand(Slot::Src2) != open.operand, 2),
+    }
+}
+
+fn feeds_matrix_unit(inst: &Inst) -> bool {
+    inst.def().has(Flags::MATRIX) || inst.opcode == op::V_ACCVGPR_WRITE_B32
 }
 
 const EXEC: Operand = Operand::Reg(Reg::EXEC, 2);
@@ -99,13 +116,62 @@ const fn row(
 }
 
 type Processors = fn(&Target) -> bool;
-const ALL: Processors = |_| true;
+const ALL: Processors = |target| !target.has(Feature::NoDataDepHazard);
+const GFX908: Processors = |target| target.has(Feature::MaiInsts) && !FROM_GFX90A(target);
 const FROM_GFX90A: Processors = |target| target.has(Feature::Gfx90aInsts);
 const GFX942: Processors = |target| target.has(Feature::Gfx940Insts);
 const ONLY_GFX90A: Processors = |target| FROM_GFX90A(target) && !GFX942(target);
 
-/// Every hazard. Those of gfx908's matrix unit are not here.
+/// Every hazard that wait states end.
 pub static HAZARDS: &[Hazard] = &[
+    row(
+        Cause::ValuWritesSgpr,
+        GFX908,
+        "the matrix unit is used after a vector instruction wrote `exec`",
+        |inst, open| when(open.operand.overlaps(EXEC) && feeds_matrix_unit(inst), 4),
+    ),
+    row(
+        Cause::WritesVgpr,
+        GFX908,
+        "a register goes to or from the matrix unit just after it was written",
+        |inst, open| match open.opcode {
+            _ if !reads(inst, open.operand) => 0,
+            op::V_ACCVGPR_WRITE_B32 if inst.operand(Slot::Src2).overlaps(open.operand) => 1,
+            op::V_ACCVGPR_WRITE_B32 => 3,
+            op::V_ACCVGPR_READ_B32 if matches!(inst.def().unit(), Unit::Vmem | Unit::Lds) => 2,
+            _ => when(feeds_matrix_unit(inst), 2),
+        },
+    ),
+    row(
+        Cause::MatrixWrites,
+        GFX908,
+        "a matrix product's result is used before it is complete",
+        after_separate_matrix,
+    ),
+    row(
+        Cause::MatrixReads,
+        GFX908,
+        "a matrix product's addend is overwritten before it is read",
+        |inst, open| {
+            when(
+                inst.opcode == op::V_ACCVGPR_WRITE_B32 && writes(inst, open.operand),
+                open.passes.saturating_sub(3),
+            )
+        },
+    ),
+    row(
+        Cause::MatrixWrites,
+        GFX942,
+        "a matrix product of two passes gives the next one its addend",
+        |inst, open| {
+            when(
+                open.passes == 2
+                    && inst.def().has(Flags::MATRIX)
+                    && inst.operand(Slot::Src2) == open.operand,
+                2,
+            )
+        },
+    ),
     row(
         Cause::ValuWritesSgpr,
         ALL,
@@ -266,10 +332,7 @@ pub static HAZARDS: &[Hazard] = &[
         FROM_GFX90A,
         "a matrix product's addend is overwritten before it is read",
         |inst, open| {
-            when(
-                !inst.def().has(Flags::MATRIX) && writes(inst, open.operand),
-                open.opcode.def().cycles / 4 - 1,
-            )
+            when(!inst.def().has(Flags::MATRIX) && writes(inst, open.operand), open.passes - 1)
         },
     ),
 ];
@@ -279,7 +342,7 @@ impl Open {
     fn may_matter(&self, target: &Target, inst: &Inst) -> bool {
         self.cause != Cause::WritesVgpr
             || inst.modifiers.dpp_ctrl.is_some()
-            || target.has(Feature::Gfx90aInsts)
+            || target.has(Feature::MaiInsts)
     }
 
     /// The most wait states that any hazard needs after this.
@@ -287,7 +350,11 @@ impl Open {
         match self.cause {
             Cause::MatrixWrites | Cause::MatrixReads => 19,
             Cause::ValuWritesSgpr => 5,
-            Cause::WritesVgpr if self.opcode.def().has(Flags::DOT) => 3,
+            Cause::WritesVgpr
+                if self.opcode.def().has(Flags::DOT) || self.opcode == op::V_ACCVGPR_WRITE_B32 =>
+            {
+                3
+            }
             _ => 2,
         }
     }
@@ -353,7 +420,11 @@ impl Tracker {
     }
 
     /// Moves past `inst`.
-    pub fn advance(&mut self, inst: &Inst) {
+    pub fn advance(&mut self, target: &Target, inst: &Inst) {
+        if target.has(Feature::NoDataDepHazard) {
+            return;
+        }
+        let passes = if inst.def().has(Flags::MATRIX) { target.cycles(inst.def()) / 4 } else { 0 };
         let passed = wait_states_of(inst);
         self.open.retain(|(open, age)| {
             *age += passed;
@@ -363,7 +434,7 @@ impl Tracker {
         let partial =
             m.dst_sel != Select::Dword || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3);
         causes(inst, |cause, operand| {
-            self.open.push((Open { cause, operand, opcode: inst.opcode, partial }, 0))
+            self.open.push((Open { cause, operand, opcode: inst.opcode, passes, partial }, 0))
         });
     }
 
@@ -394,7 +465,9 @@ impl Clause {
     /// had been put before it.
     pub fn advance(&mut self, target: &Target, inst: &Inst) -> bool {
         let unit = inst.def().unit();
-        let member = matches!(unit, Unit::Smem | Unit::Vmem) && target.has(Feature::Xnack);
+        let replays =
+            unit == Unit::Smem || (unit == Unit::Vmem && !target.has(Feature::NoDataDepHazard));
+        let member = replays && target.has(Feature::Xnack);
         if self.unit.is_some_and(|own| own != unit) {
             *self = Clause::default();
         }

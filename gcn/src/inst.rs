@@ -43,6 +43,11 @@ impl Inst {
         Inst::new(opcode, &[], &[], Modifiers::offset(simm16))
     }
 
+    /// Waits until every store is complete, on a target that counts them apart.
+    pub fn wait_for_stores() -> Inst {
+        Inst::new(op::S_WAITCNT_VSCNT, &[], &[Operand::NULL], Modifiers::NONE)
+    }
+
     #[inline]
     pub fn def(&self) -> &'static Def {
         self.opcode.def()
@@ -76,20 +81,31 @@ impl Inst {
         for (i, (wanted, operand)) in self.described().enumerate() {
             let tied =
                 wanted.tied.is_none_or(|result| self.operands[usize::from(result)] == operand);
+            let meets = |(def, source): (&OperandDef, &Operand)| {
+                def.tied.is_none() && source.overlaps(operand)
+            };
             let clobbers =
-                wanted.early_clobber && self.sources().iter().any(|s| s.overlaps(operand));
+                wanted.early_clobber && def.sources.iter().zip(self.sources()).any(meets);
             if !self.admits(target, wanted, operand, i < def.results.len()) || !tied || clobbers {
                 return Err(Illegal::Operand(wanted.slot));
             }
-            vcc &= wanted.kind != Kind::Mask || operand.reg() == Some(Reg::VCC);
+            if wanted.kind == Kind::Mask && self.writes_only_exec(target) {
+                if operand.reg() != Some(Reg::EXEC) {
+                    return Err(Illegal::Operand(wanted.slot));
+                }
+            } else {
+                vcc &= wanted.kind != Kind::Mask || operand.reg() == Some(Reg::VCC);
+            }
         }
         let mut sources = [Source::Off; MAX_OPERANDS];
-        for (source, operand) in sources.iter_mut().zip(self.sources()) {
+        for (i, (source, operand)) in sources.iter_mut().zip(self.sources()).enumerate() {
             *source = match *operand {
                 Operand::Reg(Reg::M0, _) => Source::M0,
                 Operand::Reg(reg, _) if reg.is_vgpr() => Source::Vgpr,
                 Operand::Reg(reg, _) => Source::Sgpr(reg.0.into()),
                 Operand::Const(value) => Source::Const(value),
+                // Reading the literal again is as free as an inline constant.
+                Operand::Literal(_) if self.sources()[..i].contains(operand) => Source::Const(0),
                 Operand::Literal(_) => Source::Symbol,
                 Operand::Off => Source::Off,
             };
@@ -98,6 +114,13 @@ impl Inst {
             Shape::new(target, self.opcode, &sources[..def.sources.len()], &self.modifiers)?;
         let form = shape.form(vcc)?;
         Ok((form, shape.bytes(form)))
+    }
+
+    /// Whether it is a `v_cmpx` whose result is `exec` itself, which its text does not mention.
+    pub(crate) fn writes_only_exec(&self, target: &Target) -> bool {
+        target.has(Feature::NoSdstCmpx)
+            && self.def().format == crate::Format::Vopc
+            && self.def().writes_exec()
     }
 
     /// Whether a register is of the right file, length and alignment. Constants are tested later.
@@ -126,9 +149,11 @@ impl Inst {
                 first + count <= target.addressable_vgprs
                     && (count == 1 || first % target.vgpr_tuple_alignment == 0)
             }
-            235..=238 | 251..=253 => !written && count <= 2,
-            125 | 128.. => false,
-            _ if reg.is_sgpr() => {
+            235..=238 => !written && count <= 2 && target.has(Feature::ApertureRegs),
+            251..=253 => !written && count <= 2,
+            125 => target.has(Feature::Gfx10Insts) && count <= 2,
+            128.. => false,
+            _ if first < target.addressable_sgprs => {
                 first % count.clamp(1, 4) == 0 && first + count <= target.addressable_sgprs
             }
             _ => count == 1 || (count == 2 && first % 2 == 0 && reg != Reg::M0),
@@ -171,6 +196,16 @@ impl Inst {
         }
     }
 
+    /// A [private](crate::variant::PRIVATE) access as the buffer instruction that it stands for.
+    pub fn through_descriptor(&self, descriptor: Operand, soffset: Operand) -> Inst {
+        let name = self.opcode.name().trim_end_matches("_private");
+        let opcode = Opcode::by_name(name).expect("each private access has its buffer instruction");
+        let mut whole = Inst { opcode, ..*self };
+        whole.operands[self.def().operands().count()..][..2]
+            .copy_from_slice(&[descriptor, soffset]);
+        whole
+    }
+
     /// Its size in bytes.
     pub fn size(&self, target: &Target) -> Result<u32, Illegal> {
         self.form(target).map(|(_, bytes)| bytes.into())
@@ -208,12 +243,25 @@ impl Inst {
         let commuted = self.commuted();
         let in_place = |inst: &Inst| inst.in_place();
         let spellings = [commuted, self.in_place(), commuted.as_ref().and_then(in_place)];
+        let literals = [Some(*self), commuted].into_iter().filter(|_| own > 8);
         spellings
             .into_iter()
+            .chain(literals.map(|inst| inst?.with_literal()))
             .flatten()
             .filter(|inst| size(inst) < own)
             .min_by_key(size)
             .unwrap_or(*self)
+    }
+
+    /// A fused multiply-add with one literal, in the form that has a place for it.
+    fn with_literal(&self) -> Option<Inst> {
+        let (op::V_FMA_F32, &[a, b, c]) = (self.opcode, self.sources()) else { return None };
+        let (opcode, sources) = match (a, b) {
+            _ if matches!(c, Operand::Const(_)) => (op::V_FMAAK_F32, [a, b, c]),
+            (_, Operand::Const(_)) => (op::V_FMAMK_F32, [a, b, c]),
+            _ => return None,
+        };
+        Some(Inst::new(opcode, self.results(), &sources, self.modifiers))
     }
 
     /// The two-address or SOPK instruction that does the same, if the operands allow one.
@@ -232,6 +280,7 @@ const SHORT_SPELLINGS: &[(Opcode, Opcode)] = &[
     (op::V_MAD_F32, op::V_MAC_F32),
     (op::V_FMA_F32, op::V_FMAC_F32),
     (op::V_FMA_F64, op::V_FMAC_F64),
+    (op::V_FMA_F16, op::V_FMAC_F16),
     (op::S_MOV_B32, op::S_MOVK_I32),
     (op::S_ADD_I32, op::S_ADDK_I32),
     (op::S_MUL_I32, op::S_MULK_I32),

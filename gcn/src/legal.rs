@@ -2,7 +2,10 @@
 
 use crate::def::variant;
 use crate::modifiers::is_dpp_control;
-use crate::{Def, Field, Flags, Format, Kind, Modifiers, Opcode, Property, Slot, Target, Unit};
+use crate::{
+    Def, Feature, Features, Field, Flags, Format, Kind, Modifiers, Opcode, Property, Slot,
+};
+use crate::{Target, Unit, op};
 use std::fmt;
 
 /// A source as the legality test sees it.
@@ -92,6 +95,8 @@ pub fn fit(
 /// What decides the encoding of an instruction whose sources are each acceptable.
 pub(crate) struct Shape<'a> {
     def: &'static Def,
+    format: Format,
+    features: Features,
     modifiers: &'a Modifiers,
     literal: bool,
     /// Whether `src0` and `src1` are VGPRs, or absent.
@@ -137,6 +142,14 @@ impl<'a> Shape<'a> {
                 Source::Symbol => Some(None),
                 _ => None,
             };
+            // No assembler can write these.
+            let has_sign = crate::modifiers::source_bit(operand.slot)
+                .is_some_and(|bit| (modifiers.neg | modifiers.abs) >> bit & 1 != 0);
+            if dword.is_some()
+                && (operand.number == crate::Number::Mixed || (operand.bits == 64 && has_sign))
+            {
+                return Err(Illegal::Literal);
+            }
             if let Some(dword) = dword
                 && literal.replace(dword).is_some_and(|other| other != dword || dword.is_none())
             {
@@ -157,16 +170,26 @@ impl<'a> Shape<'a> {
             }
         }
         let on_bus = scalars + i64::from(literal.is_some());
-        if def.unit() == Unit::Valu && on_bus > target.property(Property::ConstantBusLimit) {
+        let is_wide_shift =
+            || matches!(opcode, op::V_LSHLREV_B64 | op::V_LSHRREV_B64 | op::V_ASHRREV_I64);
+        if def.unit() == Unit::Valu
+            && on_bus > 1
+            && (on_bus > target.property(Property::ConstantBusLimit) || is_wide_shift())
+        {
             return Err(Illegal::ConstantBus);
         }
-        Ok(Shape { def, modifiers, literal: literal.is_some(), vector })
+        // The lane that an instruction reads or writes is never a literal.
+        if literal.is_some() && matches!(opcode, op::V_READLANE_B32 | op::V_WRITELANE_B32) {
+            return Err(Illegal::Literal);
+        }
+        let (format, features) = (def.format_on(target), target.features);
+        Ok(Shape { def, format, features, modifiers, literal: literal.is_some(), vector })
     }
 
     /// The shortest form, given whether every lane mask operand is `vcc`.
     pub(crate) fn form(&self, vcc: bool) -> Result<Form, Illegal> {
         let (def, m) = (self.def, self.modifiers);
-        let form = match def.format {
+        let form = match self.format {
             Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk => return Ok(Form::Plain),
             Format::Vop3 | Format::Vop3p => Form::E64,
             Format::Vop1 | Format::Vop2 | Format::Vopc => {
@@ -177,12 +200,16 @@ impl<'a> Shape<'a> {
                 } else if def.variant & variant::DPP != 0 {
                     return Err(Illegal::Modifier(Field::DppCtrl));
                 } else if m.is_sdwa() {
-                    (vcc || def.format == Format::Vopc)
-                        .then_some(Form::Sdwa)
-                        .ok_or(Illegal::Combination)?
+                    let fits = match self.features.has(Feature::SdwaScalar) {
+                        true => vcc || def.format == Format::Vopc,
+                        false => vcc && self.vector == [true; 2] && m.omod == 0,
+                    };
+                    fits.then_some(Form::Sdwa).ok_or(Illegal::Combination)?
                 } else if vcc && self.vector[1] && m.neg | m.abs | m.omod == 0 && !m.clamp {
                     return Ok(Form::E32);
-                } else if def.has(Flags::SHORT_ONLY) {
+                } else if def.has(Flags::SHORT_ONLY)
+                    || (def.has(Flags::DOT) && self.features.has(Feature::Gfx10Insts))
+                {
                     return Err(Illegal::Combination);
                 } else {
                     Form::E64
@@ -190,14 +217,15 @@ impl<'a> Shape<'a> {
             }
             _ => Form::Plain,
         };
-        if self.literal { Err(Illegal::Literal) } else { Ok(form) }
+        let has_room = form == Form::E64 && self.features.has(Feature::Vop3Literal);
+        if self.literal && !has_room { Err(Illegal::Literal) } else { Ok(form) }
     }
 
     pub(crate) fn bytes(&self, form: Form) -> u8 {
         use Format::*;
         let short = form == Form::E32
             || matches!(self.def.format, Sop1 | Sop2 | Sopc | Sopk | Sopp | Vintrp);
-        if short && !self.literal { 4 } else { 8 }
+        (if short { 4 } else { 8 }) + 4 * u8::from(self.literal)
     }
 }
 
@@ -213,6 +241,7 @@ fn check_modifiers(target: &Target, opcode: Opcode, m: &Modifiers) -> Result<(),
             Field::Offset1 if def.has(Flags::INTERPOLATES) => Field::Chan,
             Field::Offset0 if def.format == Format::Mtbuf => Field::Format,
             Field::Offset0 if def.format == Format::Exp => Field::Target,
+            Field::Offset0 if def.format == Format::Mimg => Field::Dim,
             _ => field,
         };
         let fits = field.range(opcode, target).is_some_and(|range| match field {
@@ -220,7 +249,7 @@ fn check_modifiers(target: &Target, opcode: Opcode, m: &Modifiers) -> Result<(),
             Field::OpSel => {
                 value & !i64::from(def.source_mask(|_| true) | 8) == 0 && value <= *range.end()
             }
-            Field::DppCtrl => is_dpp_control(value as u16),
+            Field::DppCtrl => is_dpp_control(target, value as u16),
             _ => range.contains(&value),
         });
         fits.then_some(()).ok_or(Illegal::Modifier(field))

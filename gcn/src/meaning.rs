@@ -243,8 +243,11 @@ fn result_register(def: &Def, result: &OperandDef, m: &Modifiers) -> String {
         16 if def.format == Format::Vop3 && m.op_sel & 8 != 0 => {
             format!("(concat {value} (lo previous))")
         }
+        16 if m.dst_sel != Select::Dword => format!("(zext 32 {value})"),
         16 if def.has(Flags::KEEPS_HALF) => format!("(concat (hi previous) {value})"),
-        16 => format!("(zext 32 {value})"),
+        16 => format!(
+            "(if (feature keeps-high-half) (concat (hi previous) {value}) (zext 32 {value}))"
+        ),
         _ => value,
     };
     if m.dst_sel == Select::Dword {

@@ -127,11 +127,40 @@ const SCOPED_SYSTEM: ScopeRules = ScopeRules {
     ..THROUGH_L2
 };
 
+/// On RDNA each compute unit has a first cache, and several share a second one before L2.
+const GLC_DLC: Modifiers =
+    Modifiers { switches: 1 << (Field::Dlc as u8 - Field::BoundCtrl as u8), ..SC0 };
+const WITHIN_UNIT: ScopeRules = ScopeRules { waits_vm: true, ..WITHIN_GROUP };
+const PAST_L0: ScopeRules =
+    ScopeRules { invalidate: &[(op::BUFFER_GL0_INV, Modifiers::NONE)], ..THROUGH_L2 };
+const PAST_L1: ScopeRules = ScopeRules {
+    invalidate: &[(op::BUFFER_GL1_INV, Modifiers::NONE), (op::BUFFER_GL0_INV, Modifiers::NONE)],
+    load: GLC_DLC,
+    ..THROUGH_L2
+};
+
 impl Target {
+    /// The cache bits of a volatile load or store, which are those of the system's scope.
+    pub fn volatile_bits(&self, stores: bool) -> Modifiers {
+        let rules = self.scope_rules(Scope::System);
+        if stores { rules.store } else { rules.load }
+    }
+
+    /// The cache bits of a load or store of what will not be used again soon.
+    pub fn nontemporal_bits(&self, stores: bool) -> Modifiers {
+        let glc =
+            !self.has(Feature::ScopeBits) && (stores || !self.has(Feature::WorkgroupProcessors));
+        Modifiers { glc, slc: true, ..Modifiers::NONE }
+    }
+
     pub fn scope_rules(&self, scope: Scope) -> &'static ScopeRules {
-        let scoped = self.has(Feature::Gfx940Insts);
+        let layered = self.has(Feature::WorkgroupProcessors);
+        let scoped = self.has(Feature::ScopeBits);
         match scope {
             Scope::SingleThread | Scope::Wavefront => &WITHIN_WAVE,
+            Scope::Workgroup if layered && self.has(Feature::CuMode) => &WITHIN_UNIT,
+            Scope::Workgroup if layered => &PAST_L0,
+            Scope::Agent | Scope::System if layered => &PAST_L1,
             Scope::Workgroup if scoped => &SCOPED_GROUP,
             Scope::Agent if scoped => &SCOPED_AGENT,
             Scope::System if scoped => &SCOPED_SYSTEM,

@@ -41,7 +41,7 @@ impl Select {
 pub struct Modifiers {
     /// A memory instruction's byte offset, or `simm16`.
     pub offset: i32,
-    /// Also holds `attr`, `format` and an export's `target`.
+    /// Also holds `attr`, `format`, `dim` and an export's `target`.
     pub offset0: u8,
     /// Also holds `chan`.
     pub offset1: u8,
@@ -85,6 +85,8 @@ named_enum! {
         /// The data format in bits 3:0 and the number format in bits 6:4.
         Format = "format",
         Target = "target",
+        /// An image's dimension, from gfx1010 on.
+        Dim = "dim",
         Glc = "glc",
         Slc = "slc",
         Clamp = "clamp",
@@ -122,8 +124,10 @@ named_enum! {
         Compr = "compr",
         Vm = "vm",
         High = "high",
- /// On gfx942, where `glc` is written `sc0` and `slc` is written `nt`.
- Sc1 = "sc1",
+        /// On gfx942, where `glc` is written `sc0` and `slc` is written `nt`.
+        Sc1 = "sc1",
+        /// From gfx1010 on: a load misses the cache that a shader array shares.
+        Dlc = "dlc",
     }
 }
 
@@ -169,7 +173,7 @@ impl Modifiers {
         let bit = |mask: u8, first: Field| i64::from(mask >> (field as u8 - first as u8) & 1);
         match field {
             Offset | Simm16 => self.offset.into(),
-            Offset0 | Attr | Format | Target => self.offset0.into(),
+            Offset0 | Attr | Format | Target | Dim => self.offset0.into(),
             Offset1 | Chan => self.offset1.into(),
             Glc => self.glc.into(),
             Slc => self.slc.into(),
@@ -212,7 +216,7 @@ impl Modifiers {
         let select = Select::ALL[usize::from(byte).min(6)];
         match field {
             Offset | Simm16 => self.offset = value as i32,
-            Offset0 | Attr | Format | Target => self.offset0 = byte,
+            Offset0 | Attr | Format | Target | Dim => self.offset0 = byte,
             Offset1 | Chan => self.offset1 = byte,
             Glc => self.glc = value != 0,
             Slc => self.slc = value != 0,
@@ -253,7 +257,7 @@ impl Modifiers {
         use Field::*;
         let this = *self;
         let alias = |field: Field| {
-            matches!(field, Simm16 | Attr | Chan | Format | Target)
+            matches!(field, Simm16 | Attr | Chan | Format | Target | Dim)
                 || (Neg0..=Sext1).contains(&field)
         };
         let fields = Field::ALL.iter().filter(move |&&field| !alias(field));
@@ -316,18 +320,21 @@ impl Def {
     }
 
     /// Whether it is a VOP1, VOP2 or VOPC instruction on single registers.
-    fn is_extensible(&self) -> bool {
-        matches!(self.format, Format::Vop1 | Format::Vop2 | Format::Vopc)
+    fn is_extensible(&self, target: &Target) -> bool {
+        matches!(self.format_on(target), Format::Vop1 | Format::Vop2 | Format::Vopc)
             && !self.has(Flags::SHORT_ONLY)
             && self.operands().all(|operand| operand.bits <= 32)
     }
 
-    pub fn has_sdwa(&self) -> bool {
-        self.is_extensible() && self.sources.iter().all(|source| source.tied.is_none())
+    pub fn has_sdwa(&self, target: &Target) -> bool {
+        // Only the first version of SDWA can accumulate in place.
+        let is_untied = || self.sources.iter().all(|source| source.tied.is_none());
+        let accumulates = !target.has(Feature::SdwaScalar) && self.mnemonic.starts_with("v_mac_");
+        target.has(Feature::Sdwa) && self.is_extensible(target) && (accumulates || is_untied())
     }
 
-    pub fn has_dpp(&self) -> bool {
-        self.is_extensible() && self.format != Format::Vopc
+    pub fn has_dpp(&self, target: &Target) -> bool {
+        target.has(Feature::Dpp) && self.is_extensible(target) && self.format != Format::Vopc
     }
 }
 
@@ -357,10 +364,10 @@ impl Field {
         // The carry-out of the long encoding lies where `abs` would.
         let takes_abs = def.results.len() < 2 && (!packed || mixed);
         let bit = |mask: i64, first: Field| up_to(mask >> (self as u8 - first as u8) & 1 != 0, 1);
-        let sdwa = def.has_sdwa() && target.has(Feature::Sdwa);
-        let dpp = def.has_dpp() && target.has(Feature::Dpp);
+        let (sdwa, dpp) = (|| def.has_sdwa(target), || def.has_dpp(target));
+        let has_dim = target.has(Feature::ImageDim);
         let cached = def.memory.is_some() && def.unit() != Unit::Lds;
-        let scoped = target.has(Feature::Gfx940Insts) && def.unit() == Unit::Vmem;
+        let scoped = target.has(Feature::ScopeBits) && def.unit() == Unit::Vmem;
         let image = def.format == F::Mimg;
         match self {
             Offset => match def.format {
@@ -369,7 +376,15 @@ impl Field {
                 F::Global => signed(target.property(Property::GlobalOffsetBits)),
                 F::Scratch => signed(target.property(Property::ScratchOffsetBits)),
                 F::Mubuf | F::Mtbuf => unsigned(target.property(Property::BufferOffsetBits)),
-                F::Smem if def.memory?.space == Space::Buffer => {
+                F::Smem
+                    if !target.has(Feature::SmemOffsetAndSoffset)
+                        && def.variant & crate::variant::SADDR != 0 =>
+                {
+                    Some(0..=0)
+                }
+                F::Smem
+                    if def.memory?.space == Space::Buffer || !target.has(Feature::Gfx9Insts) =>
+                {
                     unsigned(target.property(Property::SmemBufferOffsetBits))
                 }
                 F::Smem => signed(target.property(Property::SmemOffsetBits)),
@@ -387,6 +402,12 @@ impl Field {
             Done | Compr | Vm => up_to(def.format == F::Exp, 1),
             Glc if def.has(Flags::SCOPED) => up_to(scoped, 1),
             Sc1 => up_to(scoped, 1),
+            Dlc => up_to(
+                cached && target.has(Feature::Dlc) && def.memory?.access != crate::Access::Atomic,
+                1,
+            ),
+            Dim => up_to(image && has_dim, 7),
+            Da => up_to(image && !has_dim, 1),
             Glc => up_to(cached && def.memory?.access != crate::Access::Atomic, 1),
             Slc => up_to(cached && def.format != F::Smem, 1),
             Clamp => up_to(float_result || def.has(Flags::SATURATES), 1),
@@ -397,69 +418,49 @@ impl Field {
             Neg => up_to(true, floats),
             NegHi => up_to(packed && !mixed, floats),
             Abs => up_to(takes_abs, floats),
-            Sext => up_to(sdwa, integers),
+            Sext => up_to(sdwa(), integers),
             Neg0 | Neg1 | Neg2 => bit(floats, Neg0),
             Abs0 | Abs1 | Abs2 => bit(floats, Abs0).filter(|_| takes_abs),
-            Sext0 | Sext1 => bit(integers, Sext0).filter(|_| sdwa),
-            OpSel if def.has(Flags::OP_SEL) => Some(0..=15),
+            Sext0 | Sext1 => bit(integers, Sext0).filter(|_| sdwa()),
+            OpSel if def.has(Flags::OP_SEL) => {
+                Some(0..=if def.has(Flags::CROSS_LANE) { 3 } else { 15 })
+            }
             OpSel => up_to(has_halves, all),
             OpSelHi => up_to(has_halves, 7),
-            DstSel => up_to(sdwa && result.is_some(), 6),
-            DstUnused => up_to(sdwa && result.is_some(), 2),
-            Src0Sel => up_to(sdwa, 6),
-            Src1Sel => up_to(sdwa && all & 2 != 0, 6),
-            DppCtrl => up_to(dpp, 0x143),
-            RowMask | BankMask => up_to(dpp, 15),
-            BoundCtrl => up_to(dpp, 1),
+            // What accumulates in place writes the whole register.
+            DstSel if def.source_index(Slot::Old).is_some() => sdwa().then_some(6..=6),
+            DstSel => up_to(sdwa() && result.is_some(), 6),
+            DstUnused => up_to(sdwa() && result.is_some(), 2),
+            Src0Sel => up_to(sdwa(), 6),
+            Src1Sel => up_to(sdwa() && all & 2 != 0, 6),
+            DppCtrl => up_to(dpp(), 0x16f),
+            RowMask | BankMask => up_to(dpp(), 15),
+            BoundCtrl => up_to(dpp(), 1),
             Dmask => up_to(image, 15),
-            A16 => up_to(image && target.has(Feature::R128A16), 1),
+            A16 => up_to(image && (target.has(Feature::R128A16) || target.has(Feature::A16)), 1),
             D16 => {
                 let query =
                     matches!(opcode, crate::op::IMAGE_GET_LOD | crate::op::IMAGE_GET_RESINFO);
-                up_to(image && !query && def.memory?.access != crate::Access::Atomic, 1)
+                let is_packed = target.has(Feature::PackedD16);
+                up_to(
+                    image && is_packed && !query && def.memory?.access != crate::Access::Atomic,
+                    1,
+                )
             }
             Tfe => up_to(image && !target.has(Feature::Gfx90aInsts) && !def.has(Flags::GATHER), 1),
-            Unorm | Da | Lwe => up_to(image, 1),
+            Unorm | Lwe => up_to(image, 1),
         }
     }
 }
 
 /// Whether the hardware defines this DPP control.
-pub fn is_dpp_control(control: u16) -> bool {
-    matches!(control, 0..=0xff | 0x130 | 0x134 | 0x138 | 0x13c | 0x140..=0x143)
-        || (matches!(control, 0x101..=0x12f) && control & 15 != 0)
-}
-
-/// The operand of `s_waitcnt`: how many operations of each kind may stay outstanding.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Wait {
-    pub vm: u8,
-    pub exp: u8,
-    pub lgkm: u8,
-}
-
-impl Wait {
-    /// Each counter at its largest value, which waits for nothing.
-    pub const NONE: Wait = Wait { vm: 63, exp: 7, lgkm: 15 };
-    pub const ALL: Wait = Wait { vm: 0, exp: 0, lgkm: 0 };
-
-    pub fn from_simm16(simm16: i32) -> Wait {
-        let field = |shift: u32, mask: i32| (simm16 >> shift & mask) as u8;
-        Wait { vm: field(0, 15) | field(14, 3) << 4, exp: field(4, 7), lgkm: field(8, 15) }
-    }
-
-    pub fn simm16(self) -> i32 {
-        let Wait { vm, exp, lgkm } = self.min(Wait::NONE);
-        i32::from(vm & 15) | i32::from(vm >> 4) << 14 | i32::from(exp) << 4 | i32::from(lgkm) << 8
-    }
-
-    /// The wait that satisfies both.
-    #[must_use]
-    pub fn min(self, other: Wait) -> Wait {
-        Wait {
-            vm: self.vm.min(other.vm),
-            exp: self.exp.min(other.exp),
-            lgkm: self.lgkm.min(other.lgkm),
-        }
+pub fn is_dpp_control(target: &Target, control: u16) -> bool {
+    match control {
+        0..=0xff | 0x140 | 0x141 => true,
+        0x101..=0x12f => control & 15 != 0,
+        0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => target.has(Feature::DppWaveShifts),
+        0x150..=0x15f if target.has(Feature::Gfx90aInsts) => true,
+        0x150..=0x16f => target.has(Feature::Gfx10Insts),
+        _ => false,
     }
 }

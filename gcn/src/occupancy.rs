@@ -22,8 +22,6 @@ pub struct Budget {
 }
 
 const TRAP_HANDLER_SGPRS: u32 = 16;
-/// Each work-group of more than one wave holds one of a compute unit's barriers.
-const BARRIERS_PER_CU: u32 = 16;
 
 impl Target {
     /// SGPRs that a wave is charged for beyond the numbered ones. The special registers lie in a
@@ -34,6 +32,7 @@ impl Target {
             self.has(Feature::Xnack),
             uses_vcc,
         ) {
+            _ if self.has(Feature::FixedSgprCount) => 2 * u32::from(uses_vcc),
             (true, ..) => 6,
             (_, true, _) => 4,
             (.., true) => 2,
@@ -59,11 +58,13 @@ impl Target {
     pub fn waves_with_groups(&self, lds: u32, group_size: u32) -> u32 {
         let waves = group_size.max(1).div_ceil(self.wave_size);
         let mut groups = self.max_waves * self.simds_per_cu / waves;
+        // Each work-group of more than one wave holds a barrier.
         if waves > 1 {
-            groups = groups.min(BARRIERS_PER_CU);
+            groups = groups.min(self.barriers_per_cu);
         }
         if lds > 0 {
-            groups = groups.min(self.lds_bytes / self.lds_granule / lds.div_ceil(self.lds_granule));
+            groups =
+                groups.min(self.lds_per_cu / self.lds_granule / lds.div_ceil(self.lds_granule));
         }
         (groups * waves).div_ceil(self.simds_per_cu)
     }
@@ -86,7 +87,8 @@ impl Target {
         let share = |file: u32, granule: u32| file / waves / granule * granule;
         let sgprs = share(self.sgprs_per_simd, self.sgpr_granule) - self.trap_sgprs() - extra_sgprs;
         Budget {
-            sgprs: sgprs.min(self.addressable_sgprs),
+            // RDNA's four further SGPRs are left alone.
+            sgprs: sgprs.min(crate::Reg::FLAT_SCRATCH.0.into()),
             vgprs: share(self.vgprs_per_lane, self.vgpr_granule).min(self.addressable_vgprs),
         }
     }

@@ -3,8 +3,8 @@
 use crate::constant::FLOATS;
 use crate::def::variant;
 use crate::modifiers::source_bit;
+use crate::{Feature, Wait, op};
 use crate::{Field, Flags, Form, Format, Inst, Kind, Number, Operand, OperandDef, Slot, Target};
-use crate::{Wait, op};
 use std::fmt::{self, Display, Formatter};
 
 pub(crate) const SELECTS: [&str; 7] =
@@ -15,6 +15,11 @@ pub(crate) const PARAMETERS: [&str; 3] = ["p10", "p20", "p0"];
 /// DPP controls that take a count of 1 to 15, with the control for a count of 0.
 pub(crate) const DPP_SHIFTS: [(&str, u16); 3] =
     [("row_shl", 0x100), ("row_shr", 0x110), ("row_ror", 0x120)];
+/// Those that take 0 to 15. gfx90a has its own name for the first.
+pub(crate) const DPP_ROWS: [(&str, u16); 3] =
+    [("row_newbcast", 0x150), ("row_share", 0x150), ("row_xmask", 0x160)];
+pub(crate) const DIMENSIONS: [&str; 8] =
+    ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
 pub(crate) const DPP_NAMES: [(&str, u16); 8] = [
     ("wave_shl:1", 0x130),
     ("wave_rol:1", 0x134),
@@ -111,8 +116,9 @@ impl Display for Listing<'_> {
             None if m.is_sdwa() => Form::Sdwa,
             None => Form::Plain,
         });
-        f.write_str(def.mnemonic)?;
-        let has_forms = matches!(def.format, Format::Vop1 | Format::Vop2 | Format::Vopc);
+        f.write_str(def.mnemonic_on(self.target))?;
+        let has_forms =
+            matches!(def.format_on(self.target), Format::Vop1 | Format::Vop2 | Format::Vopc);
         f.write_str(match form {
             _ if !has_forms || def.has(Flags::SHORT_ONLY) => "",
             Form::Plain => "",
@@ -152,7 +158,7 @@ impl Listing<'_> {
             if absent == Some(position) {
                 list.item("off")?;
             }
-            if !is_written(wanted) {
+            if !is_written(wanted) || (position == 0 && inst.writes_only_exec(self.target)) {
                 continue;
             }
             if inst.opcode != op::V_INTERP_MOV_F32 {
@@ -181,10 +187,10 @@ impl Listing<'_> {
 
     fn immediate(&self, list: &mut List) -> fmt::Result {
         let (def, value) = (self.inst.def(), self.inst.modifiers.offset);
-        let wait = Wait::from_simm16(value);
+        let wait = Wait::from_simm16(self.target, value);
         match (self.symbol, self.inst.opcode) {
             (Some(symbol), _) if def.has(Flags::BRANCH) => list.item(symbol),
-            (_, op::S_WAITCNT) if wait != Wait::NONE && wait.simm16() == value => {
+            (_, op::S_WAITCNT) if wait != Wait::NONE && wait.simm16(self.target) == value => {
                 let counters = [
                     ("vmcnt", wait.vm, Wait::NONE.vm),
                     ("expcnt", wait.exp, Wait::NONE.exp),
@@ -197,6 +203,7 @@ impl Listing<'_> {
                 format_args!("hwreg({}, {}, {})", value & 63, value >> 6 & 31, (value >> 11) + 1),
             ),
             (_, op::V_INTERP_MOV_F32) => list.item(PARAMETERS[value.clamp(0, 2) as usize]),
+            (_, op::S_WAITCNT_DEPCTR) => list.item(Hex(value)),
             _ if def.format == Format::Sopk && !def.has(Flags::BRANCH) => {
                 list.item(Hex(value & 0xffff))
             }
@@ -223,6 +230,15 @@ impl Listing<'_> {
             (Operand::Literal(_), Some(symbol)) => symbol.fmt(f)?,
             (Operand::Literal(dword), None) => literal(f, wanted, dword)?,
             (Operand::Const(value), _) => constant(f, wanted, value)?,
+            // These numbers are special registers on the processors that have fewer SGPRs.
+            (Operand::Reg(reg, dwords), _)
+                if !reg.is_sgpr() && u32::from(reg.0) < self.target.addressable_sgprs =>
+            {
+                match dwords {
+                    1 => write!(f, "s{}", reg.0)?,
+                    _ => write!(f, "s[{}:{}]", reg.0, reg.0 + u16::from(dwords) - 1)?,
+                }
+            }
             _ => operand.fmt(f)?,
         }
         f.write_str(close)
@@ -241,7 +257,11 @@ impl Listing<'_> {
                 f,
                 "op_sel",
                 m.op_sel,
-                if def.format == Format::Vop3p { sources } else { sources | 8 },
+                match def.format {
+                    Format::Vop3p => sources,
+                    _ if def.has(Flags::CROSS_LANE) => 3,
+                    _ => sources | 8,
+                },
             )?;
         }
         if def.format == Format::Vop3p {
@@ -269,9 +289,11 @@ impl Listing<'_> {
         }
         if let Some(control) = m.dpp_ctrl {
             let lane = |i: u16| control >> (2 * i) & 3;
+            let rows = &DPP_ROWS[usize::from(self.target.has(Feature::Gfx10Insts))..];
             if let Some((name, _)) = DPP_NAMES.iter().find(|named| named.1 == control) {
                 write!(f, " {name}")?;
-            } else if let Some((name, _)) = DPP_SHIFTS.iter().find(|shift| shift.1 == control & !15)
+            } else if let Some((name, _)) =
+                DPP_SHIFTS.iter().chain(rows).find(|shift| shift.1 == control & !15)
             {
                 write!(f, " {name}:{}", control & 15)?;
             } else {
@@ -306,13 +328,16 @@ impl Listing<'_> {
         if m.dmask != 0 {
             write!(f, " dmask:{:#x}", m.dmask)?;
         }
+        if def.format == Format::Mimg && self.target.has(Feature::Gfx10Insts) {
+            write!(f, " dim:SQ_RSRC_IMG_{}", DIMENSIONS[usize::from(m.offset0 & 7)])?;
+        }
         self.switches(f, &[Field::Unorm])?;
         let scoped = self.target.has(crate::Feature::Gfx940Insts) && def.format != Format::Smem;
         let [glc, slc] = if scoped { [" sc0", " nt"] } else { [" glc", " slc"] };
         f.write_str(if m.glc || def.variant & variant::RTN != 0 { glc } else { "" })?;
         f.write_str(if m.slc { slc } else { "" })?;
-        use Field::{A16, Compr, D16, Da, Done, Lwe, Sc1, Tfe, Vm};
-        self.switches(f, &[Sc1, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])
+        use Field::{A16, Compr, D16, Da, Dlc, Done, Lwe, Sc1, Tfe, Vm};
+        self.switches(f, &[Dlc, Sc1, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])
     }
 
     fn switches(&self, f: &mut Formatter, fields: &[Field]) -> fmt::Result {
@@ -341,7 +366,15 @@ fn constant(f: &mut Formatter, wanted: &OperandDef, value: u64) -> fmt::Result {
 
 /// The assembler would make some dwords inline unless told otherwise.
 fn literal(f: &mut Formatter, wanted: &OperandDef, dword: u32) -> fmt::Result {
-    let ambiguous = wanted.is_inline(dword.into()) || wanted.is_inline(wanted.literal_value(dword));
+    // We never use a float constant as a 16-bit integer, but the assembler may.
+    let is_float = |&(_, half, single, _): &(_, u16, u32, _)| match (wanted.bits, wanted.number) {
+        (16, _) => dword == half.into(),
+        (32, Number::PackedInt) => dword == single,
+        _ => false,
+    };
+    let ambiguous = wanted.is_inline(dword.into())
+        || wanted.is_inline(wanted.literal_value(dword))
+        || FLOATS.iter().any(is_float);
     match ambiguous && wanted.kind != Kind::Literal {
         true => write!(f, "lit({dword:#x})"),
         false => write!(f, "{dword:#x}"),

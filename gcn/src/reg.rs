@@ -20,6 +20,7 @@ pub(crate) const NAMED: &[(Reg, u8, &str)] = &[
     (Reg::VCC, 1, "vcc_lo"),
     (Reg::VCC_HI, 1, "vcc_hi"),
     (Reg::M0, 1, "m0"),
+    (Reg::NULL, 0, "null"),
     (Reg::EXEC, 2, "exec"),
     (Reg::EXEC, 1, "exec_lo"),
     (Reg::EXEC_HI, 1, "exec_hi"),
@@ -37,6 +38,8 @@ impl Reg {
     pub const VCC: Reg = Reg(106);
     pub const VCC_HI: Reg = Reg(107);
     pub const M0: Reg = Reg(124);
+    /// From gfx1010 on: it reads as zero, and takes a result that is not wanted.
+    pub const NULL: Reg = Reg(125);
     pub const EXEC: Reg = Reg(126);
     pub const EXEC_HI: Reg = Reg(127);
     /// The aperture registers are read as 64 bits; the high half is the useful one.
@@ -111,6 +114,7 @@ pub enum Operand {
 impl Operand {
     pub const SCC: Operand = Operand::Reg(Reg::SCC, 1);
     pub const M0: Operand = Operand::Reg(Reg::M0, 1);
+    pub const NULL: Operand = Operand::Reg(Reg::NULL, 1);
 
     pub const fn sgpr(index: u16, dwords: u8) -> Operand {
         Operand::Reg(Reg::sgpr(index), dwords)
@@ -130,6 +134,7 @@ impl Operand {
     /// The numbers of the registers that this operand covers; empty for a constant.
     pub fn span(self) -> std::ops::Range<usize> {
         match self {
+            Operand::Reg(Reg::NULL, _) => 0..0,
             // The read-only sources keep one number at any width.
             Operand::Reg(Reg(first @ 128..256), _) => first as usize..first as usize + 1,
             Operand::Reg(Reg(first), dwords) => first as usize..first as usize + dwords as usize,

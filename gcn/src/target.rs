@@ -1,109 +1,9 @@
-//! Processors as data: features, numeric properties, register files and ELF flags.
+//! A processor with its options: features, numeric properties, register files and ELF flags.
 
-use crate::Opcode;
 use crate::named::named_enum;
+use crate::processors::{PROCESSORS, UNSUPPORTED};
+use crate::{Def, Feature, Features, Flags, Opcode};
 use std::fmt;
-
-named_enum! {
-    /// Something that a processor has or does. Names are LLVM's where LLVM has one.
-    Feature {
-        FlatAddressSpace = "flat-address-space",
-        FlatInstOffsets = "flat-inst-offsets",
-        GlobalInsts = "global-insts",
-        ScratchInsts = "scratch-insts",
-        /// The immediate of a flat access is ignored when it reaches global memory.
-        FlatSegmentOffsetBug = "flat-segment-offset-bug",
-        /// A scratch access with a scalar base faults on a negative immediate.
-        NegativeScratchOffsetBug = "negative-scratch-offset-bug",
-        /// A scalar load takes a register offset and an immediate together.
-        SmemOffsetAndSoffset = "smem-offset-and-soffset",
-        ApertureRegs = "aperture-regs",
-        Insts16Bit = "16-bit-insts",
-        Gfx9Insts = "gfx9-insts",
-        AddNoCarryInsts = "add-no-carry-insts",
-        Vop3p = "vop3p",
-        Sdwa = "sdwa",
-        Dpp = "dpp",
-        MadMacF32Insts = "mad-mac-f32-insts",
-        MadMixInsts = "mad-mix-insts",
-        FmaMixInsts = "fma-mix-insts",
-        /// `v_fmac_f32` and `v_xnor_b32`.
-        DlInsts = "dl-insts",
-        DotInsts = "dot-insts",
-        FastFmaF32 = "fast-fmaf",
-        ImageInsts = "image-insts",
-        ExportInsts = "export-insts",
-        R128A16 = "r128-a16",
-        UnalignedAccess = "unaligned-access-mode",
-        /// `s_barrier` needs no wait before it.
-        BackOffBarrier = "back-off-barrier",
-        /// A trap handler is installed, and takes SGPRs from each wave.
-        TrapHandler = "trap-handler",
-        /// Memory instructions may be replayed: XNACK is on, or left open.
-        Xnack = "xnack",
-        /// A d16 load may clear the other half: SRAM ECC is on, or left open.
-        SramEcc = "sramecc",
-        Wave64 = "wavefrontsize64",
- /// Every sample but the plain one, and gathers.
- ExtendedImageInsts = "extended-image-insts",
- /// Accumulation registers and matrix products.
- MaiInsts = "mai-insts",
- /// With them comes one file for both kinds of vector register, and `accum_offset`.
- Gfx90aInsts = "gfx90a-insts",
- Gfx940Insts = "gfx940-insts",
- PackedFp32Ops = "packed-fp32-ops",
- /// The work-item ids are 10-bit fields of `v0`.
- PackedTid = "packed-tid",
- /// The hardware sets `flat_scratch`: a kernel gets no scratch descriptor, base or wave offset.
- ArchitectedFlatScratch = "architected-flat-scratch",
- /// A 64-bit shift's amount may not be in the last VGPR that the wave has.
- Shift64HighRegBug = "shift64-high-reg-bug",
-    }
-}
-
-/// A set of [`Feature`]s.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Features(u64);
-
-impl Features {
-    pub const NONE: Features = Features(0);
-
-    pub const fn of(features: &[Feature]) -> Features {
-        Features::NONE.and(features)
-    }
-
-    const fn and(mut self, mut features: &[Feature]) -> Features {
-        while let [first, rest @ ..] = features {
-            self.0 |= 1 << *first as u32;
-            features = rest;
-        }
-        self
-    }
-
-    pub const fn has(self, feature: Feature) -> bool {
-        self.0 >> feature as u32 & 1 != 0
-    }
-
-    const fn without(self, features: &[Feature]) -> Features {
-        Features(self.0 & !Features::of(features).0)
-    }
-
-    pub const fn intersects(self, other: Features) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub const fn contains(self, other: Features) -> bool {
-        self.0 & other.0 == other.0
-    }
-
-    pub fn set(&mut self, feature: Feature, on: bool) {
-        self.0 = self.0 & !(1 << feature as u32) | u64::from(on) << feature as u32;
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = Feature> {
-        Feature::ALL.iter().copied().filter(move |&feature| self.has(feature))
-    }
-}
 
 named_enum! {
     /// A number that rules and passes may ask a target for.
@@ -137,11 +37,20 @@ pub enum Setting {
     On,
 }
 
+/// How instructions are numbered and laid out. Only this crate looks at it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Encoding {
+    Gfx8,
+    Gfx9,
+    Gfx10,
+}
+
 /// A processor with its options. It is cheap to clone.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Target {
     pub name: &'static str,
     pub features: Features,
+    pub(crate) encoding: Encoding,
     pub wave_size: u32,
     pub xnack: Setting,
     pub sramecc: Setting,
@@ -155,100 +64,22 @@ pub struct Target {
     pub vgprs_per_lane: u32,
     pub vgpr_granule: u32,
     pub max_waves: u32,
+    /// These three are of the unit that runs a work-group.
     pub simds_per_cu: u32,
+    pub barriers_per_cu: u32,
+    pub lds_per_cu: u32,
+    /// The most that one work-group may have.
     pub lds_bytes: u32,
     pub lds_granule: u32,
     pub max_group_size: u32,
-    machine: u8,
+    /// The offset field that flat, global and scratch instructions share, its sign included.
+    pub(crate) flat_offset_bits: u8,
+    /// The largest values of `vmcnt` and `lgkmcnt`.
+    pub(crate) most_outstanding: [u8; 2],
+    /// How far past the last instruction the hardware may fetch.
+    pub prefetched_words: u32,
+    pub(crate) machine: u8,
 }
-
-const GFX9: Features = {
-    use Feature::*;
-    Features::of(&[FlatAddressSpace, FlatInstOffsets, GlobalInsts, ScratchInsts, ApertureRegs])
-        .and(&[
-            NegativeScratchOffsetBug,
-            SmemOffsetAndSoffset,
-            Insts16Bit,
-            Gfx9Insts,
-            AddNoCarryInsts,
-        ])
-        .and(&[Vop3p, Sdwa, Dpp, MadMacF32Insts, ImageInsts, ExportInsts, R128A16, FastFmaF32])
-        .and(&[UnalignedAccess, TrapHandler, Xnack, Wave64, ExtendedImageInsts])
-};
-
-const fn gfx9(name: &'static str, machine: u8, more: &[Feature]) -> Target {
-    let features = GFX9.and(more);
-    Target {
-        name,
-        features,
-        wave_size: 64,
-        xnack: Setting::Any,
-        sramecc: if features.has(Feature::SramEcc) { Setting::Any } else { Setting::Unsupported },
-        addressable_sgprs: 102,
-        addressable_vgprs: 256,
-        vgpr_tuple_alignment: 1,
-        sgprs_per_simd: 800,
-        sgpr_granule: 16,
-        vgprs_per_lane: 256,
-        vgpr_granule: 4,
-        max_waves: 10,
-        simds_per_cu: 4,
-        lds_bytes: 65536,
-        lds_granule: 512,
-        max_group_size: 1024,
-        machine,
-    }
-}
-
-/// gfx90a and its successors, which have one large file of aligned registers and no graphics.
-const fn unified(name: &'static str, machine: u8, more: &[Feature], less: &[Feature]) -> Target {
-    use Feature::*;
-    let base = gfx9(name, machine, &[FmaMixInsts, DlInsts, DotInsts, SramEcc, MaiInsts]);
-    let features =
-        base.features.and(&[Gfx90aInsts, PackedFp32Ops, PackedTid, BackOffBarrier]).and(more);
-    Target {
-        features: features.without(&[ExportInsts, ExtendedImageInsts]).without(less),
-        vgpr_tuple_alignment: 2,
-        vgprs_per_lane: 512,
-        vgpr_granule: 8,
-        max_waves: 8,
-        ..base
-    }
-}
-
-static PROCESSORS: &[Target] = {
-    use Feature::*;
-    &[
-        gfx9("gfx900", 0x2c, &[MadMixInsts]),
-        gfx9("gfx902", 0x2d, &[MadMixInsts]),
-        gfx9("gfx904", 0x2e, &[FmaMixInsts]),
-        gfx9("gfx906", 0x2f, &[FmaMixInsts, DlInsts, DotInsts, SramEcc]),
-        gfx9("gfx909", 0x31, &[MadMixInsts]),
-        gfx9("gfx90c", 0x32, &[MadMixInsts]),
-    ]
-};
-
-/// Processors whose code can be decoded and run, but not yet compiled.
-static EMULATED: &[Target] = {
-    use Feature::*;
-    &[
-        gfx9("gfx908", 0x30, &[FmaMixInsts, DlInsts, DotInsts, SramEcc, MaiInsts]),
-        unified("gfx90a", 0x3f, &[Shift64HighRegBug], &[]),
-        unified(
-            "gfx942",
-            0x4c,
-            &[Gfx940Insts, ArchitectedFlatScratch],
-            &[MadMacF32Insts, ImageInsts, R128A16],
-        ),
-    ]
-};
-
-/// Real processors that cannot be compiled for yet.
-const UNSUPPORTED: &str = "gfx600 gfx601 gfx602 gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 \
-    gfx802 gfx803 gfx805 gfx810 \
-    gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 \
-    gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 \
-    gfx1152 gfx1153 gfx1200 gfx1201 gfx1250 gfx1251";
 
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum TargetError {
@@ -294,9 +125,9 @@ impl Target {
         PROCESSORS
     }
 
-    /// Those, and the processors that only the emulator supports.
-    pub fn described() -> impl Iterator<Item = &'static Target> {
-        PROCESSORS.iter().chain(EMULATED)
+    /// The names of the real processors that cannot be compiled for yet.
+    pub fn unsupported() -> impl Iterator<Item = &'static str> {
+        UNSUPPORTED.split(' ')
     }
 
     /// A processor that can be compiled for, by name or by target id such as `gfx906:xnack+:sramecc-`.
@@ -304,7 +135,7 @@ impl Target {
         let mut parts = id.split(':');
         let name = parts.next().unwrap_or_default();
         let Some(mut target) = PROCESSORS.iter().find(|p| p.name == name).cloned() else {
-            return Err(match UNSUPPORTED.split(' ').any(|known| known == name) {
+            return Err(match Target::unsupported().any(|known| known == name) {
                 true => TargetError::UnsupportedProcessor(name.into()),
                 false => TargetError::UnknownProcessor(name.into()),
             });
@@ -318,7 +149,7 @@ impl Target {
 
     /// The target that a code object's `e_flags` name.
     pub fn from_elf_flags(flags: u32) -> Option<Target> {
-        let mut target = Target::described().find(|p| p.machine == flags as u8)?.clone();
+        let mut target = PROCESSORS.iter().find(|p| p.machine == flags as u8)?.clone();
         for (feature, shift) in [(Feature::Xnack, 8), (Feature::SramEcc, 10)] {
             if let setting @ (2 | 3) = flags >> shift & 3 {
                 target.set_feature(feature, setting == 3).ok()?;
@@ -343,9 +174,19 @@ impl Target {
 
     /// Turns a feature off, or on again. A processor cannot gain instructions that it lacks.
     pub fn set_feature(&mut self, feature: Feature, on: bool) -> Result<(), TargetError> {
-        let native = Target::described().any(|p| p.name == self.name && p.has(feature));
+        let native = PROCESSORS.iter().any(|p| p.name == self.name && p.has(feature));
         let is_bug = matches!(feature, Feature::FlatSegmentOffsetBug);
-        if (on && !native && !is_bug) || (!on && feature == Feature::Wave64) {
+        let has_modes = self.has(Feature::WorkgroupProcessors);
+        // An architected scratch base leaves no descriptor for buffer instructions to use instead.
+        let is_needed = !feature.is_optional()
+            || (feature == Feature::ScratchInsts && self.has(Feature::ArchitectedFlatScratch));
+        if has_modes && matches!(feature, Feature::Wave32 | Feature::Wave64) {
+            self.set_wave_size(if on == (feature == Feature::Wave32) { 32 } else { 64 });
+            return Ok(());
+        } else if has_modes && feature == Feature::CuMode {
+            self.set_cu_mode(on);
+            return Ok(());
+        } else if (on && !native && !is_bug) || (!on && native && is_needed) {
             return Err(TargetError::Fixed { feature: feature.name(), processor: self.name });
         }
         let setting = if on { Setting::On } else { Setting::Off };
@@ -356,6 +197,62 @@ impl Target {
         }
         self.features.set(feature, on);
         Ok(())
+    }
+
+    /// A wave of half the size takes half the room for each register.
+    fn set_wave_size(&mut self, lanes: u32) {
+        self.vgprs_per_lane = self.vgprs_per_lane * self.wave_size / lanes;
+        self.vgpr_granule = self.vgpr_granule * self.wave_size / lanes;
+        self.wave_size = lanes;
+        self.features.set(Feature::Wave32, lanes == 32);
+        self.features.set(Feature::Wave64, lanes == 64);
+    }
+
+    fn set_cu_mode(&mut self, on: bool) {
+        if self.has(Feature::CuMode) != on {
+            for count in [&mut self.simds_per_cu, &mut self.barriers_per_cu, &mut self.lds_per_cu] {
+                *count = if on { *count / 2 } else { *count * 2 };
+            }
+        }
+        self.features.set(Feature::CuMode, on);
+    }
+
+    /// The cycles that an instruction takes to issue.
+    #[inline]
+    pub fn cycles(&self, def: &Def) -> u8 {
+        let is_wide_or_a_product = || {
+            let is_wide = def.operands().any(|operand| operand.bits == 64);
+            !def.has(Flags::MATRIX.with(Flags::TRANSCENDENTAL))
+                && (is_wide || def.name.starts_with("v_mul_"))
+        };
+        match def.cycles {
+            8..=32 if self.has(Feature::FullRate64Ops) && is_wide_or_a_product() => 4,
+            cycles
+                if self.has(Feature::Gfx940Insts)
+                    && def
+                        .matrix()
+                        .is_some_and(|shape| shape.blocks == 1 && shape.source_bits < 32) =>
+            {
+                cycles / 2
+            }
+            4 if !self.has(Feature::FastFmaF32) && def.name == "v_fma_f32" => 16,
+            cycles => cycles,
+        }
+    }
+
+    /// How many bytes the stack pointer advances for each byte that a lane takes.
+    pub const fn stack_scale(&self) -> u32 {
+        if self.has(Feature::ArchitectedFlatScratch) { 1 } else { self.wave_size }
+    }
+
+    /// How many neighbouring lanes `ds_permute_b32` and `ds_bpermute_b32` reach.
+    pub const fn permute_lanes(&self) -> u32 {
+        if self.has(Feature::NarrowPermute) { 32 } else { self.wave_size }
+    }
+
+    /// The unit in which a kernel descriptor counts VGPRs.
+    pub const fn vgpr_encoding_granule(&self) -> u32 {
+        if self.has(Feature::UnifiedVectorFile) || self.wave_size == 32 { 8 } else { 4 }
     }
 
     #[inline]
@@ -371,12 +268,17 @@ impl Target {
         match property {
             Property::WaveSize => self.wave_size.into(),
             Property::FlatOffsetBits if !self.has(Feature::FlatInstOffsets) => 0,
-            Property::FlatOffsetBits | Property::BufferOffsetBits => 12,
-            Property::GlobalOffsetBits | Property::ScratchOffsetBits => 13,
+            Property::FlatOffsetBits => (self.flat_offset_bits - 1).into(),
+            Property::BufferOffsetBits => 12,
+            // With no scratch instructions, private memory goes through a buffer.
+            Property::ScratchOffsetBits if !self.has(Feature::ScratchInsts) => 13,
+            Property::GlobalOffsetBits | Property::ScratchOffsetBits => {
+                self.flat_offset_bits.max(1).into()
+            }
             Property::SmemOffsetBits => 21,
             Property::SmemBufferOffsetBits => 20,
             Property::DsOffsetBits => 16,
-            Property::ConstantBusLimit => 1,
+            Property::ConstantBusLimit => 1 + i64::from(self.has(Feature::Gfx10Insts)),
         }
     }
 

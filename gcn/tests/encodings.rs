@@ -20,9 +20,26 @@ impl Random {
     }
 }
 
+/// Where an instruction states its image's dimension, the assembler checks the address's length.
+fn address_dwords(target: &Target, inst: &Inst) -> u8 {
+    if !target.has(Feature::Gfx10Insts) {
+        return 4;
+    }
+    let says = |word| u8::from(inst.def().mnemonic.split('_').any(|part| part == word));
+    let dim = usize::from(inst.modifiers.offset0);
+    let (axes, coordinates) = ([1, 2, 3, 2, 1, 2, 2, 2][dim], [1, 2, 3, 3, 2, 3, 3, 4][dim]);
+    let body = coordinates * (1 - says("resinfo"))
+        + says("resinfo")
+        + says("mip")
+        + says("l")
+        + says("cl");
+    let body = if inst.modifiers.is(Field::A16) { body.div_ceil(2) } else { body };
+    says("o") + says("b") + says("c") + 2 * axes * (says("d") + says("cd")) + body
+}
+
 fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDef) -> Operand {
     let dwords = match wanted.dwords(target) {
-        0 if wanted.slot == Slot::Addr => 4,
+        0 if wanted.slot == Slot::Addr => address_dwords(target, inst),
         0 => inst.modifiers.image_data_dwords(inst.def()),
         dwords => dwords,
     };
@@ -49,6 +66,9 @@ fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDe
             random.pick(&[sgpr, sgpr, integer, float, Operand::Reg(Reg::EXEC, dwords), Operand::M0])
         }
         Kind::Any => random.pick(&[vgpr, vgpr, vgpr, vgpr, sgpr, integer, float]),
+        Kind::Mask if inst.def().writes_exec() && target.has(Feature::NoSdstCmpx) => {
+            Operand::Reg(Reg::EXEC, dwords)
+        }
         Kind::Mask => random.pick(&[vcc, vcc, sgpr]),
         Kind::Scc => Operand::SCC,
         Kind::Fixed(Reg::VCC) => vcc,
@@ -68,10 +88,14 @@ fn modifiers(random: &mut Random, target: &Target, opcode: Opcode) -> Modifiers 
         modifiers.set(*field, random.pick(&[*range.start(), *range.end(), any, any]));
     }
     // The assembler asks more of these fields than their width does.
+    if def.format == Format::Mimg && !matches!(opcode, op::IMAGE_LOAD | op::IMAGE_STORE) {
+        modifiers.offset0 %= 6;
+    }
     match def.format {
         _ if def.variant & variant::DPP != 0 => modifiers.dpp_ctrl = Some(0x111),
         _ if opcode == op::V_INTERP_MOV_F32 => modifiers.offset %= 3,
         _ if opcode == op::S_SET_GPR_IDX_ON => modifiers.offset %= 16,
+        _ if opcode == op::S_WAITCNT_VSCNT => modifiers.offset %= 64,
         Format::Exp => modifiers.offset0 = random.pick(&[0, 7, 8, 9, 12, 15, 32, 63]),
         Format::Mimg if def.mnemonic.ends_with("cmpswap") => modifiers.dmask = 3,
         Format::Mimg if def.has(Flags::GATHER) || def.mnemonic.contains("atomic") => {
@@ -85,7 +109,8 @@ fn modifiers(random: &mut Random, target: &Target, opcode: Opcode) -> Modifiers 
 fn samples(target: &Target) -> Vec<Inst> {
     let mut random = Random(0x9e37_79b9_7f4a_7c15);
     let mut all = Vec::new();
-    for opcode in Opcode::all().filter(|&opcode| target.supports(opcode)) {
+    let is_real = |opcode: &Opcode| opcode.def().variant & variant::PSEUDO == 0;
+    for opcode in Opcode::all().filter(|&opcode| target.supports(opcode)).filter(is_real) {
         let before = all.len();
         for _ in 0..if opcode.def().unit() == egisel_gcn::Unit::Valu { 60 } else { 16 } {
             let modifiers = modifiers(&mut random, target, opcode);
@@ -104,7 +129,7 @@ fn samples(target: &Target) -> Vec<Inst> {
 }
 
 fn described(name: &str) -> Target {
-    Target::described().find(|target| target.name == name).unwrap().clone()
+    Target::by_name(name).unwrap()
 }
 
 fn bytes(inst: &Inst, target: &Target) -> Vec<u8> {
@@ -125,7 +150,8 @@ fn agrees_with_llvm_mc(processor: &str) {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, lines.join("\n")).unwrap();
     let output = Command::new("llvm-mc-22")
-        .args(["-triple=amdgcn", "-show-encoding", &format!("-mcpu={processor}")])
+        .args(["-triple=amdgcn", "-show-encoding", &format!("-mcpu={}", target.name)])
+        .arg(format!("-mattr=+wavefrontsize{}", target.wave_size))
         .arg(file.path())
         .output()
         .expect("llvm-mc-22 is installed");
@@ -172,9 +198,24 @@ fn gfx942_agrees_with_llvm_mc() {
     agrees_with_llvm_mc("gfx942");
 }
 
+#[test]
+fn gfx803_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx803");
+}
+
+#[test]
+fn gfx1010_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx1010:wavefrontsize64+");
+}
+
+#[test]
+fn gfx1030_agrees_with_llvm_mc() {
+    agrees_with_llvm_mc("gfx1030");
+}
+
 /// Between them, these have every opcode.
-fn generations() -> [Target; 4] {
-    ["gfx900", "gfx908", "gfx90a", "gfx942"].map(described)
+fn generations() -> [Target; 6] {
+    ["gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx1030"].map(described)
 }
 
 #[test]
@@ -219,14 +260,17 @@ fn parses(target: Target) {
 
 #[test]
 fn arbitrary_bytes_decode_or_are_refused() {
-    let target = Target::by_name("gfx906").unwrap();
+    ["gfx803", "gfx906", "gfx1030"].map(described).into_iter().for_each(decodes_or_refuses);
+}
+
+fn decodes_or_refuses(target: Target) {
     let mut random = Random(7);
     let mut decoded = 0;
     for _ in 0..200_000 {
         let word = random.below(u64::MAX) & (random.below(u64::MAX) | 0xffff_0000);
         if let Ok((inst, size)) = Inst::decode(&target, &word.to_le_bytes()) {
             assert!(size == 4 || size == 8);
-            assert!(inst.display(&target).to_string().starts_with(inst.def().mnemonic));
+            assert!(inst.display(&target).to_string().starts_with(inst.def().mnemonic_on(&target)));
             decoded += 1;
         }
     }

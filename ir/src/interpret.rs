@@ -17,6 +17,7 @@ mod float;
 mod integer;
 mod lanes;
 mod math;
+mod matrix;
 mod memory;
 mod order;
 mod plan;
@@ -42,6 +43,8 @@ pub const DEFAULT_STEP_LIMIT: u64 = 1 << 30;
 pub struct Options {
     /// 32 or 64.
     pub wave_size: u32,
+    /// How many neighbouring lanes `ds.permute` and `ds.bpermute` reach.
+    pub permute_lanes: u32,
     pub step_limit: u64,
     /// Stop at undefined behaviour and data races, and keep track of what is left open.
     pub strict: bool,
@@ -49,7 +52,18 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Options { wave_size: 64, step_limit: DEFAULT_STEP_LIMIT, strict: false }
+        Options { wave_size: 64, permute_lanes: 64, step_limit: DEFAULT_STEP_LIMIT, strict: false }
+    }
+}
+
+impl Options {
+    /// The defaults, with a target's waves.
+    pub fn on(target: &egisel_gcn::Target) -> Options {
+        Options {
+            wave_size: target.wave_size,
+            permute_lanes: target.permute_lanes(),
+            ..Options::default()
+        }
     }
 }
 

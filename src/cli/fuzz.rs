@@ -21,7 +21,8 @@ const BATCH: u64 = 64;
 /// Compare compiled code with its IR on generated programs, and shrink any that differ
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  egisel fuzz --seed 1 --count 1000\n\n\
-    Without --mcpu every processor is tried. Some programs are compiled at levels below -O.")]
+    Without --mcpu every processor is tried, in each size of wave.\n\
+    Some programs are compiled at levels below -O.")]
 pub struct Args {
     /// The first program's number; the others follow it
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -71,7 +72,9 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
     let base = args.flags.options()?;
     args.processors.extend(base.processor.clone());
     if args.processors.is_empty() {
+        let narrow = Target::all().iter().filter(|target| target.wave_size == 32);
         args.processors.extend(Target::all().iter().map(|target| target.name.to_owned()));
+        args.processors.extend(narrow.map(|target| format!("{}:wavefrontsize64+", target.name)));
     }
     // Wrong flags are the caller's mistake, and no finding.
     for processor in &args.processors {

@@ -77,10 +77,17 @@ fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outc
             input.name
         )));
     }
-    let module = args.flags.options()?.read(&input.bytes).map_err(|error| input.failure(error))?;
+    let choices = args.flags.options()?;
+    let module = choices.read(&input.bytes).map_err(|error| input.failure(error))?;
+    // Only the waves depend on the processor, so the IR need not name one that is supported.
+    let waves = match choices.target(&module, &mut Vec::new()) {
+        Ok(target) => interpret::Options::on(&target),
+        Err(error) if choices.processor.is_some() => return Err(input.failure(error)),
+        Err(_) => interpret::Options::default(),
+    };
     let interpreter = Interpreter::new(&module);
     let step_limit = args.step_limit.unwrap_or(interpret::DEFAULT_STEP_LIMIT);
-    let options = interpret::Options { step_limit, ..Default::default() };
+    let options = interpret::Options { step_limit, ..waves };
     let explain = |error: interpret::Error| match error.pos {
         Some(pos) => format!("{}:{}: {error}", input.name, pos.line_column(&input.bytes).0),
         None => error.to_string(),

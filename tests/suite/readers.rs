@@ -57,7 +57,7 @@ fn use_launches(bytes: &[u8], module: &egisel_ir::Module, object: &[u8]) -> bool
     // Running a launch takes a few copies of its buffers, which may rightly be as large as 1 GiB.
     let is_large = |arg: &Arg| matches!(arg, Arg::Buffer(buffer) if buffer.bytes.len() > 1 << 24);
     launches.retain(|launch| !launch.args.iter().any(is_large));
-    let options = interpret::Options { wave_size: 64, step_limit: STEP_LIMIT, strict: true };
+    let options = interpret::Options { step_limit: STEP_LIMIT, strict: true, ..Default::default() };
     for launch in &launches {
         if let Ok(run) = Interpreter::new(module).run(launch, &options) {
             drop(launch.check(&run.buffers()));

@@ -92,7 +92,7 @@ pub fn check_kernel(
 ) -> Verdict {
     let (interpreter, blocks) = (Interpreter::new(module), count_blocks(module, kernel));
     let (effort, mut rng) = (u64::from(options.effort), Rng::with_seed(options.seed));
-    let wave_size = object.target().wave_size;
+    let waves = interpret::Options::on(object.target());
     let mut verdict =
         Verdict { status: Status::Agree, launches: 0, discarded: 0, coverage: 0.0, cycles: 0 };
     let (mut reached, mut stored, mut steps) = (FxHashSet::default(), false, 0);
@@ -130,7 +130,7 @@ pub fn check_kernel(
         let start = inputs.launch.clone();
         let items: u64 = start.grid.iter().map(|&size| u64::from(size)).product();
         let step_limit = (STEPS / 25 + 4000 * items) * effort.isqrt();
-        let limits = interpret::Options { wave_size, step_limit, strict: true };
+        let limits = interpret::Options { step_limit, strict: true, ..waves };
         let outcome = interpreter.explore(&start, &limits, &mut inputs);
         let (mut launch, trace) = inputs.finish();
         let spent = outcome.as_ref().map_or_else(|error| error.steps, |run| run.steps);

@@ -86,8 +86,8 @@ impl Case {
             Ok(object) => object,
             Err(reason) => return failed(Symptom::NotCompiled, reason, launch),
         };
-        let wave_size = object.target().wave_size;
-        let options = interpret::Options { wave_size, step_limit: STEP_LIMIT, strict: true };
+        let waves = interpret::Options::on(object.target());
+        let options = interpret::Options { step_limit: STEP_LIMIT, strict: true, ..waves };
         let run = match interpreter.run(&launch, &options) {
             Ok(run) => run,
             Err(error) => return Outcome::Discarded(error.fault.to_string()),

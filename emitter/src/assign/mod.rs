@@ -173,7 +173,7 @@ pub fn run(
             return Ok(allocation);
         }
         // Enabling scratch memory moves the group ids.
-        boundary.entry.scratch = true;
+        boundary.entry.enable_scratch(target);
         boundary.place_inputs(allocator.program);
         allocator.ranges = allocation.ranges;
     }
@@ -265,6 +265,12 @@ impl Allocator<'_> {
                 .chain([STACK_POINTER, FRAME_POINTER])
                 .for_each(|index| pool.allowed.remove(index));
             volatile = (SCRATCH_DESCRIPTOR.end..RETURN_ADDRESS).collect();
+        }
+        if boundary.entry.scratch_descriptor {
+            for index in SCRATCH_DESCRIPTOR {
+                pool.allowed.remove(index);
+                volatile.remove(index);
+            }
         }
         let unnamed = volatile & !self.named(Bank::Scalar);
         let masks = [self.program.modes.saved, self.program.modes.live];

@@ -14,7 +14,7 @@ mod special;
 
 use egisel_gcn::abi::{Convention, FunctionInfo, Input, Stage};
 use egisel_gcn::mir::{self, Operand, Reg, Special, Terminator};
-use egisel_gcn::{Flags, Target, op};
+use egisel_gcn::{Flags, Target};
 use smallvec::{SmallVec, smallvec};
 
 use crate::lir::{Bank, Block, Exit, MaskOps, Program, Step, Test};
@@ -31,6 +31,7 @@ pub fn linearise(function: &mut mir::Function, target: &Target) -> (Program, Vec
     let routes = route::plan(function, &nodes);
     let program = Program::new(&function.classes, target);
     let mut lineariser = Lineariser {
+        target,
         ops: MaskOps::of(program.mask_words),
         exact_for: vec![NONE; program.vars.len()],
         program,
@@ -53,6 +54,7 @@ pub fn linearise(function: &mut mir::Function, target: &Target) -> (Program, Vec
 }
 
 struct Lineariser<'a> {
+    target: &'a Target,
     program: Program,
     ops: MaskOps,
     blocks: &'a mut [mir::Block],
@@ -116,7 +118,7 @@ impl Lineariser<'_> {
         }
         if quads {
             self.steps.push(Step::machine(
-                op::S_WQM_B64,
+                self.ops.whole_quads,
                 &[self.program.exec, self.program.scc],
                 &[Operand::Exec],
             ));
@@ -263,8 +265,12 @@ impl Lineariser<'_> {
             .position(|&successor| successor == next && !sets_own_mask);
         let condition = self.states[index].condition.expect("the node ends in a branch");
         match (self.new_save(index), side) {
+            (Some(saved), Some(1)) if !self.target.supports(self.ops.save_and_not) => {
+                self.steps.push(Step::copy(saved, Operand::Exec));
+                self.narrow(self.program.exec, Operand::Exec, index, false);
+            }
             (Some(saved), Some(side)) => {
-                let opcode = [op::S_AND_SAVEEXEC_B64, op::S_ANDN1_SAVEEXEC_B64][side];
+                let opcode = [self.ops.save_and, self.ops.save_and_not][side];
                 self.steps.push(Step::machine(opcode, &[saved, self.program.scc], &[condition]));
             }
             (Some(saved), None) => self.steps.push(Step::copy(saved, Operand::Exec)),

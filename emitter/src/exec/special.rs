@@ -132,7 +132,7 @@ impl Lineariser<'_> {
 
     fn grow_stack(&mut self, result: Reg, bytes: Operand, align: u32) {
         let (pointer, size) = (self.stack_pointer(), self.program.var(Bank::Scalar, 1));
-        let lanes = word((32 * u32::from(self.program.mask_words)).ilog2());
+        let lanes = word(self.target.stack_scale().ilog2());
         self.steps.push(Step::copy(size, bytes));
         let mut start = self.arithmetic(op::S_LSHR_B32, self.program.all_of(pointer), lanes);
         if align > STACK_ALIGN {

@@ -4,7 +4,9 @@
 use egisel_gcn::abi::{
     Access, Binding, Convention, Ordering, Scope, Space, SymbolId, SymbolKind, Sync, Visibility,
 };
-use egisel_gcn::{Feature, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op};
+use egisel_gcn::{
+    Feature, Format, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op,
+};
 
 use super::line::{Block, Line, Tag, falls_through};
 use crate::code::{Code, Item};
@@ -14,7 +16,11 @@ pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
     let is_called = matches!(code.info.convention, Convention::Callable { .. });
     let mut blocks = Vec::with_capacity(code.blocks.len() + 1);
     // A caller leaves its arguments in flight.
-    blocks.push(if is_called { vec![Line::wait(Wait::ALL, Tag::Plain)] } else { Vec::new() });
+    blocks.push(if is_called {
+        vec![Line::wait(context.target, Wait::ALL, Tag::Plain)]
+    } else {
+        Vec::new()
+    });
     for block in std::mem::take(&mut code.blocks) {
         let mut out = Expansion { context, lines: Vec::with_capacity(block.items.len() * 9 / 8) };
         for item in block.items {
@@ -31,7 +37,7 @@ pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
     }
     // A shader that returns values runs on into code that the driver appends.
     if let Some(last) = blocks.last_mut().filter(|last| falls_through(last)) {
-        last.push(Line::wait(Wait::ALL, Tag::Optional));
+        last.push(Line::wait(context.target, Wait::ALL, Tag::Optional));
     }
     blocks
 }
@@ -65,6 +71,14 @@ impl Expansion<'_> {
         let target = self.context.target;
         if inst.opcode == op::S_BARRIER && !target.has(Feature::BackOffBarrier) {
             self.wait(Wait::ALL);
+            self.wait_for_stores(true);
+        }
+        if inst.opcode == op::S_TRAP_QUEUE {
+            // The wave does not go on, so what these registers held is not missed.
+            let queue =
+                Inst::new(op::S_MOV_B64, &[Operand::sgpr(0, 2)], inst.sources(), Modifiers::NONE);
+            let trap = Inst::immediate(op::S_TRAP, inst.modifiers.offset);
+            return self.lines.extend([queue, trap].map(Line::plain));
         }
         let tag = if inst.opcode == op::S_SETPC_B64 { Tag::Return } else { Tag::Plain };
         self.lines.push(Line { inst: inst.shortened(target), tag });
@@ -84,7 +98,13 @@ impl Expansion<'_> {
 
     fn wait(&mut self, wait: Wait) {
         if wait != Wait::NONE {
-            self.lines.push(Line::wait(wait, Tag::Optional));
+            self.lines.push(Line::wait(self.context.target, wait, Tag::Optional));
+        }
+    }
+
+    fn wait_for_stores(&mut self, needed: bool) {
+        if needed && self.context.target.has(Feature::Vscnt) {
+            self.lines.push(Line { inst: Inst::wait_for_stores(), tag: Tag::AfterStores });
         }
     }
 
@@ -98,10 +118,11 @@ impl Expansion<'_> {
         let wait = drain(rules.waits_vm, rules.waits_lgkm && !sync.one_space);
         if publish && !rules.write_back.is_empty() {
             self.cache_operations(rules.write_back);
-            self.lines.push(Line::wait(wait, Tag::Plain));
+            self.lines.push(Line::wait(self.context.target, wait, Tag::Plain));
         } else {
             self.wait(wait);
         }
+        self.wait_for_stores(rules.waits_vm);
     }
 
     fn fence(&mut self, sync: Sync) {
@@ -138,21 +159,29 @@ impl Expansion<'_> {
                 egisel_gcn::Access::Store => &rules.store,
                 egisel_gcn::Access::Atomic => &rules.update,
             };
-            let bypasses = is_plain && access.volatile && kind == egisel_gcn::Access::Load;
-            let streams = is_plain && access.nontemporal && !access.volatile;
-            inst.modifiers.glc |= bits.glc || bypasses || streams;
-            inst.modifiers.slc |= bits.slc || streams;
+            let stores = kind == egisel_gcn::Access::Store;
+            let bits = match is_plain {
+                true if access.volatile => self.context.target.volatile_bits(stores),
+                true if access.nontemporal => self.context.target.nontemporal_bits(stores),
+                _ => *bits,
+            };
+            inst.modifiers.glc |= bits.glc;
+            inst.modifiers.slc |= bits.slc;
+            inst.modifiers.switches |= bits.switches;
         }
         if releases(sync.ordering) {
             self.complete_earlier(rules, sync, kind != egisel_gcn::Access::Load);
         }
-        self.lines.push(Line::plain(inst));
+        let is_global = def.format == Format::Flat && access.space != Space::Flat;
+        self.lines.push(Line { inst, tag: if is_global { Tag::Global } else { Tag::Plain } });
         if is_plain && access.volatile {
             self.wait(drain(true, false));
+            self.wait_for_stores(def.only_stores());
         }
         if acquires(sync.ordering) && kind != egisel_gcn::Access::Store {
             let raised = def.counters();
             self.wait(drain(raised.vm && rules.waits_vm, raised.lgkm && rules.waits_lgkm));
+            self.wait_for_stores(def.only_stores() && rules.waits_vm);
             self.cache_operations(rules.invalidate);
         }
     }

@@ -1,20 +1,27 @@
 //! Inserts `s_nop` wherever the target's table of hazards asks for wait states.
 
-use egisel_gcn::Target;
 use egisel_gcn::hazard::{Clause, Tracker};
+use egisel_gcn::{Feature, Target};
 
 use super::dataflow::{self, Inserter, Walk};
 use super::line::{Block, Line, Tag, falls_through, insert_lines};
 
 pub fn insert(blocks: &mut [Block], target: &Target) {
-    pad_calls(blocks);
+    if target.has(Feature::NoDataDepHazard) {
+        return break_clauses(blocks, target);
+    }
+    pad_calls(blocks, target);
     break_clauses(blocks, target);
     dataflow::run(&mut Hazards { target }, blocks);
 }
 
-/// A callee may write a VGPR just before it returns, which is too late for DPP to read it.
-fn pad_calls(blocks: &mut [Block]) {
-    if blocks.iter().flatten().any(|line| line.inst.modifiers.dpp_ctrl.is_some()) {
+/// A callee may write a VGPR just before it returns, which is too late for DPP or a matrix product.
+fn pad_calls(blocks: &mut [Block], target: &Target) {
+    let is_quick = |line: &Line| {
+        line.inst.modifiers.dpp_ctrl.is_some()
+            || (target.has(Feature::MaiInsts) && line.inst.def().has(egisel_gcn::Flags::MATRIX))
+    };
+    if blocks.iter().flatten().any(is_quick) {
         for block in blocks {
             let calls = (1..).zip(&*block).filter(|(_, line)| line.tag == Tag::Call);
             let pads: Vec<_> = calls.map(|(after, _)| (after, Line::nop(1))).collect();
@@ -40,13 +47,18 @@ fn break_clauses(blocks: &mut [Block], target: &Target) {
 const STATES_OF_A_TRANSFER: u8 = 2;
 
 /// The wait states after which code that cannot be seen may safely follow.
-fn states_before_transfer(tracker: &Tracker) -> u8 {
+fn states_before_transfer(target: &Target, tracker: &Tracker) -> u8 {
     let settles = |&states: &u8| {
         let mut later = tracker.clone();
-        later.advance(&Line::nop(states + STATES_OF_A_TRANSFER).inst);
+        nops(states + STATES_OF_A_TRANSFER).for_each(|nop| later.advance(target, &nop.inst));
         later == Tracker::default()
     };
     (0..).find(settles).expect("every hazard passes")
+}
+
+fn nops(states: u8) -> impl Iterator<Item = Line> {
+    const LONGEST: u8 = 16;
+    (0..states).step_by(LONGEST.into()).map(move |done| Line::nop((states - done).min(LONGEST)))
 }
 
 struct Hazards<'a> {
@@ -66,13 +78,13 @@ impl Inserter for Hazards<'_> {
             let mut missing =
                 tracker.check(self.target, &line.inst).map_or(0, |(_, states)| states);
             if matches!(line.tag, Tag::Call | Tag::Return) {
-                missing = missing.max(states_before_transfer(&tracker));
+                missing = missing.max(states_before_transfer(self.target, &tracker));
             }
-            if missing > 0 {
-                out.insertions.push((position, Line::nop(missing)));
-                tracker.advance(&Line::nop(missing).inst);
+            for nop in nops(missing) {
+                out.insertions.push((position, nop));
+                tracker.advance(self.target, &nop.inst);
             }
-            tracker.advance(&line.inst);
+            tracker.advance(self.target, &line.inst);
             if let Some(target) = line.target() {
                 out.exits.push((target as usize, tracker.clone()));
             }

@@ -1,7 +1,7 @@
 //! The form that the last passes work on: real instructions only, in the order of the file.
 
 use egisel_gcn::abi::SymbolId;
-use egisel_gcn::{Flags, Inst, Operand, Reg, Wait, op};
+use egisel_gcn::{Flags, Inst, Operand, Reg, Target, Wait, op};
 
 use crate::module::RelocationKind;
 
@@ -19,6 +19,10 @@ pub enum Tag {
     },
     /// An `s_waitcnt` that may leave out each counter that is known to be that low already.
     Optional,
+    /// An `s_waitcnt_vscnt`, which is left out if no store can be in flight.
+    AfterStores,
+    /// A flat access that is known to reach global memory, and so completes in order.
+    Global,
     /// A scalar load of memory that a later store may change, and so must not overtake.
     ReadsWritable,
     Call,
@@ -40,8 +44,8 @@ impl Line {
         Line { inst: Inst::immediate(op::S_BRANCH, 0), tag: Tag::Branch(target) }
     }
 
-    pub fn wait(wait: Wait, tag: Tag) -> Line {
-        Line { inst: Inst::immediate(op::S_WAITCNT, wait.simm16()), tag }
+    pub fn wait(target: &Target, wait: Wait, tag: Tag) -> Line {
+        Line { inst: Inst::immediate(op::S_WAITCNT, wait.simm16(target)), tag }
     }
 
     pub fn nop(states: u8) -> Line {

@@ -5,13 +5,15 @@ mod expand;
 mod hazards;
 mod jumps;
 mod line;
+mod races;
 mod relax;
+mod stores;
 #[cfg(test)]
 mod tests;
 mod waits;
 
 use egisel_gcn::abi::{Convention, FunctionInfo, Shader, Stage, SymbolId};
-use egisel_gcn::{Operand, Reg, Target};
+use egisel_gcn::{Feature, Operand, Reg, Target};
 
 pub(crate) use line::{Block, Line, Tag};
 
@@ -40,6 +42,7 @@ pub struct Function {
 pub(crate) struct Registers {
     pub sgprs: u32,
     pub vgprs: u32,
+    pub agprs: u32,
     pub vcc: bool,
     pub flat_scratch: bool,
 }
@@ -49,6 +52,7 @@ impl Registers {
         let Operand::Reg(register, dwords) = operand else { return };
         let end = u32::from(register.index()) + u32::from(dwords);
         match register {
+            _ if register.is_agpr() => self.agprs = self.agprs.max(end),
             _ if register.is_vgpr() => self.vgprs = self.vgprs.max(end),
             _ if register.is_sgpr() => self.sgprs = self.sgprs.max(end),
             Reg::VCC | Reg::VCC_HI => self.vcc = true,
@@ -60,6 +64,7 @@ impl Registers {
         Registers {
             sgprs: self.sgprs.max(other.sgprs),
             vgprs: self.vgprs.max(other.vgprs),
+            agprs: self.agprs.max(other.agprs),
             vcc: self.vcc || other.vcc,
             flat_scratch: self.flat_scratch || other.flat_scratch,
         }
@@ -74,19 +79,37 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
 
     let mut blocks = expand::expand(&mut code, context);
     jumps::simplify(&mut blocks);
-    waits::insert(&mut blocks);
-    hazards::insert(&mut blocks, context.target);
+    let (target, is_called) =
+        (context.target, matches!(code.info.convention, Convention::Callable { .. }));
+    waits::insert(&mut blocks, target);
+    if target.has(Feature::Vscnt) {
+        stores::settle(&mut blocks, is_called);
+    }
+    if target.has(Feature::Gfx101Hazards) {
+        races::insert(&mut blocks, target, is_called);
+    }
+    hazards::insert(&mut blocks, target);
     let Encoded { bytes, relocations } = loop {
-        match encode(&blocks, context.target)? {
-            Some(encoded) => break encoded,
-            None => relax::add_hops(&mut blocks, context.target),
+        match encode(&blocks, target)? {
+            Ok(encoded) => break encoded,
+            Err(Unreachable::Far) => relax::add_hops(&mut blocks, target),
+            Err(Unreachable::Astray(branches)) => {
+                for (block, position) in branches.into_iter().rev() {
+                    blocks[block].insert(position + 1, Line::nop(1));
+                }
+            }
         }
     };
 
     let Code { info, entry, frame_bytes, grows_stack, named, .. } = code;
     let mut registers = Registers {
         sgprs: named.sgprs.max(entry.sgprs().into()),
-        vgprs: named.vgprs.max(u32::from(entry.last_item_axis) + 1),
+        vgprs: named.vgprs.max(if target.has(Feature::PackedTid) {
+            1
+        } else {
+            u32::from(entry.last_item_axis) + 1
+        }),
+        agprs: 0,
         vcc: false,
         flat_scratch: entry.scratch,
     };
@@ -117,19 +140,27 @@ struct Encoded {
     relocations: Vec<Relocation>,
 }
 
-/// `None` if a branch is out of reach.
-fn encode(blocks: &[Block], target: &Target) -> Result<Option<Encoded>, Error> {
+/// Why some branches cannot stay as they are.
+enum Unreachable {
+    Far,
+    /// Those at these blocks and positions have a distance that the processor gets wrong.
+    Astray(Vec<(usize, usize)>),
+}
+
+fn encode(blocks: &[Block], target: &Target) -> Result<Result<Encoded, Unreachable>, Error> {
     let mut bytes = Vec::with_capacity(blocks.iter().map(|block| 8 * block.len()).sum());
     let (mut starts, mut branches, mut relocations) = (Vec::new(), Vec::new(), Vec::new());
-    for block in blocks {
+    for (index, block) in blocks.iter().enumerate() {
         starts.push(bytes.len() as i64);
-        for Line { inst, tag } in block {
+        for (position, Line { inst, tag }) in block.iter().enumerate() {
             inst.encode(target, &mut bytes).map_err(|why| {
                 Error::Internal(format!("`{}` has no encoding: {why}", inst.display(target)))
             })?;
             let last_word = bytes.len() - 4;
             match *tag {
-                Tag::Branch(destination) => branches.push((last_word, destination as usize)),
+                Tag::Branch(destination) => {
+                    branches.push((last_word, destination as usize, (index, position)))
+                }
                 Tag::Relocated { symbol, kind, addend } => relocations.push(Relocation {
                     offset: last_word as u64,
                     kind,
@@ -140,11 +171,17 @@ fn encode(blocks: &[Block], target: &Target) -> Result<Option<Encoded>, Error> {
             }
         }
     }
-    for (at, destination) in branches {
+    let mut astray = Vec::new();
+    for (at, destination, place) in branches {
         let Ok(words) = i16::try_from((starts[destination] - at as i64) / 4 - 1) else {
-            return Ok(None);
+            return Ok(Err(Unreachable::Far));
         };
+        astray.extend((words == 0x3f && target.has(Feature::Offset3fBug)).then_some(place));
         bytes[at..at + 2].copy_from_slice(&words.to_le_bytes());
     }
-    Ok(Some(Encoded { bytes, relocations }))
+    Ok(if astray.is_empty() {
+        Ok(Encoded { bytes, relocations })
+    } else {
+        Err(Unreachable::Astray(astray))
+    })
 }

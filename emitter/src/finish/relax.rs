@@ -14,8 +14,8 @@ use super::line::{Block, Line, Tag, falls_through};
 const REACH: i64 = 4 << 15;
 /// Islands lie about this far apart, so that branches share them.
 const SPACING: i64 = REACH / 4;
-/// No instruction is longer than 8 bytes, so a block of this many is shorter than half `SPACING`.
-const LONGEST_BLOCK: usize = SPACING as usize / 16;
+/// No instruction is longer than 12 bytes, so a block of this many is shorter than half `SPACING`.
+const LONGEST_BLOCK: usize = SPACING as usize / 24;
 
 /// Gives each far branch one more hop. The caller repeats this until all are within reach.
 pub fn add_hops(blocks: &mut Vec<Block>, target: &Target) {

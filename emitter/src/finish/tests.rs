@@ -39,7 +39,7 @@ fn assert_inserts(pass: impl Fn(&mut [Block]), text: &str) {
 #[test]
 fn a_wait_leaves_later_operations_outstanding() {
     assert_inserts(
-        waits::insert,
+        |blocks| waits::insert(blocks, &target()),
         "global_load_dword v0, v[8:9], off
          global_store_dword v[8:9], v7, off
          global_store_dword v[8:9], v6, off
@@ -51,7 +51,7 @@ fn a_wait_leaves_later_operations_outstanding() {
 #[test]
 fn overwriting_a_result_waits_unless_the_writer_returns_later() {
     assert_inserts(
-        waits::insert,
+        |blocks| waits::insert(blocks, &target()),
         "global_load_dword v0, v[8:9], off
          global_load_dword v0, v[6:7], off
          + s_waitcnt vmcnt(0)
@@ -64,7 +64,7 @@ fn overwriting_a_result_waits_unless_the_writer_returns_later() {
 #[test]
 fn scalar_and_flat_loads_return_in_any_order() {
     assert_inserts(
-        waits::insert,
+        |blocks| waits::insert(blocks, &target()),
         "s_load_dword s0, s[4:5], 0
          ds_write_b32 v0, v1
          + s_waitcnt lgkmcnt(0)
@@ -79,7 +79,7 @@ fn scalar_and_flat_loads_return_in_any_order() {
 #[test]
 fn the_path_with_the_fewest_later_operations_decides() {
     assert_inserts(
-        waits::insert,
+        |blocks| waits::insert(blocks, &target()),
         "global_load_dword v0, v[8:9], off
          global_store_dword v[8:9], v7, off
          s_cbranch_scc0 -> 2
@@ -93,7 +93,7 @@ fn the_path_with_the_fewest_later_operations_decides() {
 #[test]
 fn a_load_is_waited_for_round_a_back_edge() {
     assert_inserts(
-        waits::insert,
+        |blocks| waits::insert(blocks, &target()),
         "s_nop 0
          |
          + s_waitcnt lgkmcnt(1)
@@ -109,13 +109,13 @@ fn a_load_is_waited_for_round_a_back_edge() {
 fn an_age_beyond_the_counter_still_waits() {
     let writes = "ds_write_b32 v2, v1\n".repeat(20);
     let text = format!("ds_read_b32 v0, v2\n{writes}+ s_waitcnt lgkmcnt(14)\nv_mov_b32 v1, v0");
-    assert_inserts(waits::insert, &text);
+    assert_inserts(|blocks| waits::insert(blocks, &target()), &text);
 }
 
 #[test]
 fn an_export_keeps_its_sources_until_it_is_done() {
     assert_inserts(
-        waits::insert,
+        |blocks| waits::insert(blocks, &target()),
         "exp param0 v0, v1, v2, v3
          v_mov_b32 v4, v0
          + s_waitcnt expcnt(0)
@@ -127,7 +127,7 @@ fn an_export_keeps_its_sources_until_it_is_done() {
 fn a_store_does_not_overtake_a_scalar_load_of_writable_memory() {
     let pass = |blocks: &mut [Block]| {
         blocks[0][0].tag = Tag::ReadsWritable;
-        waits::insert(blocks);
+        waits::insert(blocks, &target());
     };
     assert_inserts(
         pass,

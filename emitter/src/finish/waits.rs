@@ -8,7 +8,7 @@
 //! that should have arrived by the time it ends, and what a loop needs of the loads before it is
 //! waited for once, outside.
 
-use egisel_gcn::{Access, Format, Inst, Operand, Reg, Space, Unit, Wait, op};
+use egisel_gcn::{Access, Feature, Format, Inst, Operand, Reg, Space, Target, Unit, Wait, op};
 
 use super::dataflow::{self, Inserter, Walk};
 use super::line::{Block, Line, RegisterSet, Tag, falls_through};
@@ -31,8 +31,14 @@ const fn counts(wait: Wait) -> Counts {
     [wait.vm, wait.lgkm, wait.exp]
 }
 
-pub fn insert(blocks: &mut [Block]) {
-    let mut pass = Waits { counters: Default::default(), now: 0, loop_uses: loop_uses(blocks) };
+pub fn insert(blocks: &mut [Block], target: &Target) {
+    let mut pass = Waits {
+        target,
+        limits: counts(Wait::limits(target)),
+        counters: Default::default(),
+        now: 0,
+        loop_uses: loop_uses(blocks),
+    };
     dataflow::run(&mut pass, blocks);
     for block in blocks {
         block.retain(|line| line.tag != Tag::Optional);
@@ -191,7 +197,10 @@ impl Counter {
     }
 }
 
-struct Waits {
+struct Waits<'a> {
+    target: &'a Target,
+    /// By counter, one more than the most that a wait can leave outstanding.
+    limits: Counts,
     counters: [Counter; COUNTERS],
     /// Cycles since the start of the block, as far as they can be foreseen.
     now: u32,
@@ -201,12 +210,12 @@ struct Waits {
 /// By counter, the last operation that must have completed.
 type Needs = [u32; COUNTERS];
 
-impl Waits {
+impl Waits<'_> {
     fn needs(&self, line: &Line) -> Needs {
         let inst = &line.inst;
         let explicit = match line.tag {
             Tag::Return => counts(Wait::ALL),
-            Tag::Optional => counts(Wait::from_simm16(inst.modifiers.offset)),
+            Tag::Optional => counts(Wait::from_simm16(self.target, inst.modifiers.offset)),
             _ => NO_WAIT,
         };
         std::array::from_fn(|index| {
@@ -223,7 +232,12 @@ impl Waits {
                 // An export only reads its registers.
                 EXP => inst.results(),
                 // Loads return in order, so one may overwrite the result of another.
-                VM if returns_in_order(inst) && counter.is_ordered() => inst.sources(),
+                VM if returns_in_order(line)
+                    && !self.target.has(Feature::Vscnt)
+                    && counter.is_ordered() =>
+                {
+                    inst.sources()
+                }
                 _ => &inst.operands,
             }))
         })
@@ -244,12 +258,14 @@ impl Waits {
         for (index, counter) in self.counters.iter().enumerate() {
             let need = counter.widen(needs[index], self.now);
             if need > counter.completed {
-                allowed[index] = (counter.issued() - need).min(u32::from(NO_WAIT[index]) - 1) as u8;
+                allowed[index] =
+                    (counter.issued() - need).min(u32::from(self.limits[index]) - 1) as u8;
             }
         }
         self.apply(allowed);
         self.now += latency::ISSUE;
         Some(Line::wait(
+            self.target,
             Wait { vm: allowed[VM], lgkm: allowed[LGKM], exp: allowed[EXP] },
             Tag::Plain,
         ))
@@ -268,21 +284,29 @@ impl Waits {
     fn issue(&mut self, line: &Line) {
         let (inst, def) = (&line.inst, line.inst.def());
         match line.tag {
-            Tag::Optional => return,
+            Tag::Optional | Tag::AfterStores => return,
             // A callee starts and ends by waiting for everything.
             Tag::Call => self.apply(counts(Wait::ALL)),
             _ if inst.opcode == op::S_WAITCNT => {
-                self.apply(counts(Wait::from_simm16(inst.modifiers.offset)));
+                self.apply(counts(Wait::from_simm16(self.target, inst.modifiers.offset)));
             }
             _ => {}
         }
         self.now += u32::from(def.cycles);
         let (raised, arrival) = (def.counters(), self.now + latency::of_result(def));
         // Leaving a cache operation uncounted can only make a wait stricter.
-        if raised.vm && def.memory.is_some() {
-            self.counters[VM].issue(inst.results(), arrival, def.format != Format::Flat);
+        let is_global = line.tag == Tag::Global;
+        if raised.vm
+            && def.memory.is_some()
+            && !(def.only_stores() && self.target.has(Feature::Vscnt))
+        {
+            self.counters[VM].issue(
+                inst.results(),
+                arrival,
+                is_global || def.format != Format::Flat,
+            );
         }
-        if raised.lgkm {
+        if raised.lgkm && !is_global {
             self.counters[LGKM].issue(inst.results(), arrival, def.unit() == Unit::Lds);
         }
         if line.tag == Tag::ReadsWritable {
@@ -305,7 +329,8 @@ impl Waits {
 
     fn leave(&self, target: usize, out: &mut Walk<[InFlight; COUNTERS]>) {
         if self.counters.iter().any(Counter::is_busy) {
-            out.exits.push((target, std::array::from_fn(|i| self.counters[i].save(NO_WAIT[i]))));
+            out.exits
+                .push((target, std::array::from_fn(|i| self.counters[i].save(self.limits[i]))));
         }
     }
 }
@@ -315,11 +340,15 @@ fn writes_global_memory(inst: &Inst) -> bool {
     inst.def().memory.is_some_and(|memory| memory.access != Access::Load && shared(memory.space))
 }
 
-fn returns_in_order(inst: &Inst) -> bool {
-    matches!(inst.def().format, Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf)
+fn returns_in_order(line: &Line) -> bool {
+    line.tag == Tag::Global
+        || matches!(
+            line.inst.def().format,
+            Format::Global | Format::Scratch | Format::Mubuf | Format::Mtbuf
+        )
 }
 
-impl Inserter for Waits {
+impl Inserter for Waits<'_> {
     type State = [InFlight; COUNTERS];
 
     fn merge(state: &mut Self::State, other: &Self::State) -> bool {

@@ -4,7 +4,7 @@
 //! and then its allocas. A kernel's has its allocas first. A callee's arguments follow the frame.
 
 use egisel_gcn::abi::FunctionInfo;
-use egisel_gcn::{Inst, Modifiers, Operand, Property, Reg, Slot, op};
+use egisel_gcn::{Feature, Inst, Modifiers, Operand, Property, Reg, Slot, op};
 
 use super::Writer;
 use super::moves::{Place, Source};
@@ -69,6 +69,9 @@ fn constant(value: u32) -> Operand {
     Operand::Const(value.into())
 }
 
+pub const DESCRIPTOR: Operand = Operand::sgpr(crate::convention::SCRATCH_DESCRIPTOR.start, 4);
+/// The operand of `s_setreg_b32` for all of the low half of RDNA's scratch base. The high half is next.
+const SCRATCH_REGISTER: i32 = 31 << 11 | 20;
 const FRAME: Operand = Operand::sgpr(FRAME_POINTER, 1);
 const STACK: Operand = Operand::sgpr(STACK_POINTER, 1);
 
@@ -78,7 +81,7 @@ impl Writer<'_> {
             return self.start_kernel();
         }
         if self.frame.is_addressed || self.saves_registers() {
-            self.frame_address(self.spill_base(), 0, false);
+            self.set_spill_base(0, false);
         }
         self.transfer_saved(true);
         if self.boundary.grows_stack {
@@ -87,32 +90,50 @@ impl Writer<'_> {
         self.move_stack_pointer(op::S_ADD_I32);
     }
 
-    fn start_kernel(&mut self) {
-        let entry = self.boundary.entry;
-        let sgpr = |index| Operand::sgpr(index, 1);
-        let mut add_wave_offset = |to: Reg, from: u16| {
-            self.scalar(
-                op::S_ADD_U32,
-                Operand::Reg(to, 1),
-                &[sgpr(from), sgpr(entry.wave_offset())],
-            );
-            self.scalar(
-                op::S_ADDC_U32,
-                Operand::Reg(to.plus(1), 1),
-                &[sgpr(from + 1), constant(0), Operand::SCC],
-            );
-        };
-        if entry.scratch {
-            add_wave_offset(Reg::FLAT_SCRATCH, entry.flat_scratch_init());
+    fn add_wave_offset(&mut self, to: Reg, from: u16) {
+        let [low, high, offset] = [from, from + 1, self.boundary.entry.wave_offset()]
+            .map(|index| Operand::sgpr(index, 1));
+        self.scalar(op::S_ADD_U32, Operand::Reg(to, 1), &[low, offset]);
+        self.scalar(
+            op::S_ADDC_U32,
+            Operand::Reg(to.plus(1), 1),
+            &[high, constant(0), Operand::SCC],
+        );
+    }
+
+    fn set_flat_scratch(&mut self) {
+        let init = self.boundary.entry.flat_scratch_init();
+        let halves = [init, init + 1].map(|index| Operand::sgpr(index, 1));
+        if self.target.has(Feature::FlatScratchHwreg) {
+            self.add_wave_offset(Reg::sgpr(init), init);
+            for (register, half) in (SCRATCH_REGISTER..).zip(halves) {
+                let set = Inst::new(op::S_SETREG_B32, &[], &[half], Modifiers::offset(register));
+                self.push(Item::Inst(set, None));
+            }
+        } else if self.target.has(Feature::FlatScratchIsPointer) {
+            self.add_wave_offset(Reg::FLAT_SCRATCH, init);
+        } else {
+            // The low register holds a lane's size, and the high one the wave's place in units of 256.
+            let [size, place] = [0, 1].map(|word| Operand::Reg(Reg::FLAT_SCRATCH.plus(word), 1));
+            let offset = Operand::sgpr(self.boundary.entry.wave_offset(), 1);
+            self.scalar(op::S_MOV_B32, size, &[halves[1]]);
+            self.scalar(op::S_ADD_I32, halves[0], &[halves[0], offset]);
+            self.scalar(op::S_LSHR_B32, place, &[halves[0], constant(8)]);
         }
-        if entry.scratch_descriptor {
-            add_wave_offset(Reg::sgpr(0), 0);
+    }
+
+    fn start_kernel(&mut self) {
+        if self.boundary.entry.scratch_base {
+            self.set_flat_scratch();
+        }
+        if self.boundary.entry.scratch_descriptor {
+            self.add_wave_offset(Reg::sgpr(0), 0);
         }
         if self.boundary.has_stack_pointer() {
             self.scalar(
                 op::S_MOV_B32,
                 STACK,
-                &[constant(self.frame.bytes * self.target.wave_size)],
+                &[constant(self.frame.bytes * self.target.stack_scale())],
             );
         }
         self.after_call();
@@ -129,7 +150,7 @@ impl Writer<'_> {
             self.move_stack_pointer(op::S_SUB_I32);
         }
         if self.boundary.makes_calls && self.saves_registers() {
-            self.frame_address(self.spill_base(), 0, false);
+            self.set_spill_base(0, false);
         }
         self.transfer_saved(false);
         self.emit(op::S_SETPC_B64, &[], &[Operand::sgpr(RETURN_ADDRESS, 2)]);
@@ -138,7 +159,7 @@ impl Writer<'_> {
     /// Sets the spill base, which a callee need not preserve.
     pub(super) fn after_call(&mut self) {
         if self.frame.is_addressed {
-            self.frame_address(self.spill_base(), self.frame.base, true);
+            self.set_spill_base(self.frame.base, true);
         }
     }
 
@@ -147,6 +168,19 @@ impl Writer<'_> {
         self.frame_address(result, self.frame.allocas + align.saturating_sub(STACK_ALIGN), true);
         if align > STACK_ALIGN {
             self.scalar(op::S_AND_B32, result, &[result, constant(align.wrapping_neg())]);
+        }
+    }
+
+    /// What the spill base counts for each byte of a lane: a buffer's scalar offset is the wave's.
+    fn spill_scale(&self) -> u32 {
+        if self.target.has(Feature::ScratchInsts) { 1 } else { self.target.wave_size }
+    }
+
+    fn set_spill_base(&mut self, offset: u32, in_body: bool) {
+        let (base, scale) = (self.spill_base(), self.spill_scale());
+        self.frame_address(base, offset, in_body);
+        if scale > 1 {
+            self.scalar(op::S_LSHL_B32, base, &[base, constant(scale.ilog2())]);
         }
     }
 
@@ -159,7 +193,7 @@ impl Writer<'_> {
         self.scalar(
             op::S_LSHR_B32,
             result,
-            &[if is_framed { FRAME } else { STACK }, constant(self.target.wave_size.ilog2())],
+            &[if is_framed { FRAME } else { STACK }, constant(self.target.stack_scale().ilog2())],
         );
         let offset = offset.wrapping_sub(if in_body && !is_framed && self.boundary.makes_calls {
             self.frame.bytes
@@ -176,7 +210,7 @@ impl Writer<'_> {
             self.scalar(
                 opcode,
                 STACK,
-                &[STACK, constant(self.frame.bytes * self.target.wave_size)],
+                &[STACK, constant(self.frame.bytes * self.target.stack_scale())],
             );
         }
     }
@@ -217,7 +251,11 @@ impl Writer<'_> {
         }
         if !whole.is_empty() {
             let saved = Operand::Reg(Reg::VCC, self.program.mask_words);
-            self.scalar(op::S_OR_SAVEEXEC_B64, saved, &[Operand::Const(u64::MAX)]);
+            self.scalar(
+                MaskOps::of(self.program.mask_words).save_or,
+                saved,
+                &[Operand::Const(u64::MAX)],
+            );
             self.in_sequence(&whole);
             self.scalar(MaskOps::of(self.program.mask_words).mov, self.exec(), &[saved]);
         }
@@ -250,15 +288,27 @@ impl Writer<'_> {
             let far = Operand::sgpr(self.spare(Bank::Scalar, 0), 1);
             if self.boundary.is_callable {
                 self.keeping_scc(1, |writer| {
-                    writer.scalar(S_ADD_I32, far, &[base, constant(offset)])
+                    writer.scalar(S_ADD_I32, far, &[base, constant(offset * writer.spill_scale())])
                 });
             } else {
-                self.scalar(S_MOV_B32, far, &[constant(self.frame.base + offset)]);
+                self.scalar(
+                    S_MOV_B32,
+                    far,
+                    &[constant((self.frame.base + offset) * self.spill_scale())],
+                );
             }
             (base, offset) = (far, 0);
         }
-        let source =
-            |def: &egisel_gcn::OperandDef| if def.slot == Slot::Saddr { base } else { data };
+        let opcode = match store {
+            _ if self.target.has(Feature::ScratchInsts) => opcode,
+            true => BUFFER_STORE_DWORD,
+            false => BUFFER_LOAD_DWORD,
+        };
+        let source = |def: &egisel_gcn::OperandDef| match def.slot {
+            Slot::Saddr | Slot::Soffset => base,
+            Slot::Rsrc => DESCRIPTOR,
+            _ => data,
+        };
         let sources: Vec<Operand> = opcode.def().sources.iter().map(source).collect();
         let results = &[data][..opcode.def().results.len()];
         self.push(Item::Inst(

@@ -112,10 +112,11 @@ impl Writer<'_> {
                     .zip(&step.operands)
                     .map(|(def, &operand)| self.source(def, operand));
                 let sources: SmallVec<[Operand; 5]> = sources.collect();
-                self.push(Item::Inst(
-                    Inst::new(opcode, &results, &sources, step.modifiers),
-                    step.access,
-                ));
+                let mut inst = Inst::new(opcode, &results, &sources, step.modifiers);
+                if opcode.def().variant & egisel_gcn::variant::PRIVATE != 0 {
+                    inst = inst.through_descriptor(frame::DESCRIPTOR, Operand::Const(0));
+                }
+                self.push(Item::Inst(inst, step.access));
             }
             Op::Copy => self.copy(step, position),
             Op::Start => {}

@@ -60,7 +60,8 @@ impl Writer<'_> {
         if from == mode {
             return;
         }
-        let (exec, mov) = (self.exec(), MaskOps::of(self.program.mask_words).mov);
+        let MaskOps { mov, save_and, save_or, .. } = MaskOps::of(self.program.mask_words);
+        let exec = self.exec();
         let saved = self.whole_register(self.program.modes.saved.expect("declared for any mode"));
         if from != Mode::Normal {
             self.scalar(mov, exec, &[saved]);
@@ -70,13 +71,10 @@ impl Writer<'_> {
                 self.scalar(mov, saved, &[exec]);
                 self.scalar(mov, exec, &[Operand::Const(u64::MAX)]);
             }
-            (Mode::Whole, _) => {
-                self.scalar(op::S_OR_SAVEEXEC_B64, saved, &[Operand::Const(u64::MAX)])
-            }
+            (Mode::Whole, _) => self.scalar(save_or, saved, &[Operand::Const(u64::MAX)]),
             (Mode::Live, Some(live)) => {
                 let live = self.whole_register(live);
-                let narrow =
-                    |writer: &mut Self| writer.scalar(op::S_AND_SAVEEXEC_B64, saved, &[live]);
+                let narrow = |writer: &mut Self| writer.scalar(save_and, saved, &[live]);
                 if self.switch.keeps_scc { self.keeping_scc(0, narrow) } else { narrow(self) }
             }
             _ => {}

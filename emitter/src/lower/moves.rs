@@ -1,6 +1,6 @@
 //! Turns a parallel copy into moves, between any places. None of them changes SCC.
 
-use egisel_gcn::{Operand, Reg, is_inline_constant, mir, op};
+use egisel_gcn::{Feature, Operand, Reg, is_inline_constant, mir, op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -122,9 +122,7 @@ impl Writer<'_> {
                 })
                 .collect();
         if vectors.len() == cycle.len() {
-            return vectors
-                .windows(2)
-                .for_each(|pair| self.emit(op::V_SWAP_B32, pair, &[pair[1], pair[0]]));
+            return vectors.windows(2).for_each(|pair| self.swap(pair[0], pair[1]));
         }
         let spare = match cycle.iter().max() {
             Some(Place::Memory(_)) => Place::Memory(self.frame.spare_word),
@@ -135,6 +133,13 @@ impl Writer<'_> {
         for &from in cycle.iter().chain([&spare]) {
             self.move_word(std::mem::replace(&mut to, from), Source::At(from));
         }
+    }
+
+    fn swap(&mut self, a: Operand, b: Operand) {
+        if self.target.supports(op::V_SWAP_B32) {
+            return self.emit(op::V_SWAP_B32, &[a, b], &[b, a]);
+        }
+        [a, b, a].into_iter().for_each(|to| self.emit(op::V_XOR_B32, &[to], &[a, b]));
     }
 
     /// Does moves one after another, several words at a time where neighbours allow.
@@ -148,11 +153,16 @@ impl Writer<'_> {
                 Source::Const(_) => 1,
             };
             let in_tuple = |register: u16| {
-                if u32::from(register) % self.target.vgpr_tuple_alignment == 0 { run } else { 1 }
+                let is_aligned = u32::from(register) % self.target.vgpr_tuple_alignment == 0;
+                if is_aligned && self.target.has(Feature::ScratchInsts) { run } else { 1 }
             };
             let done = match (to, from, self.as_pair(moves, run)) {
                 (Place::Scalar(to), _, Some(pair)) => {
                     self.scalar(op::S_MOV_B64, Operand::Reg(Reg(to), 2), &[pair]);
+                    2
+                }
+                (Place::Vector(to), _, Some(pair)) => {
+                    self.move_vector_pair(Operand::vgpr(to, 2), pair);
                     2
                 }
                 (Place::Vector(register), Source::At(Place::Memory(word)), _)
@@ -170,8 +180,36 @@ impl Writer<'_> {
         }
     }
 
-    /// The source of one 64-bit scalar move that does the first two.
+    fn move_vector_pair(&mut self, to: Operand, from: Operand) {
+        if self.target.supports(op::V_MOV_B64) {
+            return self.emit(op::V_MOV_B64, &[to], &[from]);
+        }
+        // The high word is the second source's high half. The only constant is zero.
+        let modifiers = egisel_gcn::Modifiers {
+            op_sel: if from.reg().is_some() { 2 } else { 0 },
+            ..Default::default()
+        };
+        let inst = egisel_gcn::Inst::new(op::V_PK_MOV_B32, &[to], &[from, from], modifiers);
+        self.push(crate::code::Item::Inst(inst, None));
+    }
+
+    /// The source of one 64-bit move that does the first two.
     fn as_pair(&self, moves: &[Move], run: usize) -> Option<Operand> {
+        if let [(Place::Vector(to), low), (next, high), ..] = *moves
+            && self.target.has(Feature::PackedFp32Ops)
+        {
+            return match (low, high) {
+                _ if to % 2 == 1 || next != Place::Vector(to + 1) => None,
+                (Source::Const(0), Source::Const(0)) => Some(Operand::Const(0)),
+                (Source::At(Place::Vector(from)), _) if run >= 2 && from % 2 == 0 => {
+                    Some(Operand::vgpr(from, 2))
+                }
+                (Source::At(Place::Scalar(from)), _) if run >= 2 && from % 2 == 0 => {
+                    Some(Operand::Reg(Reg(from), 2))
+                }
+                _ => None,
+            };
+        }
         let [(Place::Scalar(to), low), (next, high), ..] = *moves else { return None };
         match (low, high) {
             _ if to % 2 == 1 || next != Place::Scalar(to + 1) => None,

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use egisel_gcn::Target;
 use egisel_gcn::abi::{Convention, Stage};
+use egisel_gcn::{Feature, Target};
 
 use super::resources::Resources;
 use crate::finish::Function;
@@ -13,6 +13,7 @@ pub const SIZE: usize = 64;
 pub const ENTRY_OFFSET: u64 = 16;
 
 /// Positions in bits.
+const RSRC3: u32 = 44 * 8;
 const RSRC1: u32 = 48 * 8;
 const RSRC2: u32 = 52 * 8;
 const PROPERTIES: u32 = 56 * 8;
@@ -49,6 +50,10 @@ impl<'a> Descriptor<'a> {
         };
         let (entry, mode) = (&function.entry, function.info.float_mode);
         let denormals = |kept: bool| if kept { 3 } else { 0 };
+        let scratch = match target.has(Feature::ArchitectedFlatScratch) {
+            true => "enable_private_segment",
+            false => "system_sgpr_private_segment_wavefront_offset",
+        };
         let table = [
             ("group_segment_fixed_size", 0, function.info.lds_bytes, 0),
             ("private_segment_fixed_size", 32, resources.scratch, 0),
@@ -59,9 +64,9 @@ impl<'a> Descriptor<'a> {
             ("user_sgpr_queue_ptr", PROPERTIES + 2, entry.queue_pointer.into(), 0),
             ("user_sgpr_kernarg_segment_ptr", PROPERTIES + 3, entry.kernarg_pointer.into(), 0),
             ("user_sgpr_dispatch_id", PROPERTIES + 4, entry.dispatch_id.into(), 0),
-            ("user_sgpr_flat_scratch_init", PROPERTIES + 5, entry.scratch.into(), 0),
+            ("user_sgpr_flat_scratch_init", PROPERTIES + 5, entry.scratch_base.into(), 0),
             ("uses_dynamic_stack", PROPERTIES + 11, resources.dynamic_stack.into(), 0),
-            ("system_sgpr_private_segment_wavefront_offset", RSRC2, entry.scratch.into(), 0),
+            (scratch, RSRC2, entry.scratch.into(), 0),
             ("system_sgpr_workgroup_id_x", RSRC2 + 7, entry.group_ids[0].into(), 1),
             ("system_sgpr_workgroup_id_y", RSRC2 + 8, entry.group_ids[1].into(), 0),
             ("system_sgpr_workgroup_id_z", RSRC2 + 9, entry.group_ids[2].into(), 0),
@@ -73,14 +78,35 @@ impl<'a> Descriptor<'a> {
         ];
         let field =
             |(directive, position, value, default)| Field { directive, position, value, default };
-        Descriptor { fields: table.map(field).into(), resources, target }
+        let mut fields: Vec<Field> = table.map(field).into();
+        if target.has(Feature::WorkgroupProcessors) {
+            // The assembler's defaults for these depend on its own flags.
+            let modes = [
+                ("wavefront_size32", PROPERTIES + 10, target.has(Feature::Wave32).into(), u32::MAX),
+                (
+                    "workgroup_processor_mode",
+                    RSRC1 + 29,
+                    (!target.has(Feature::CuMode)).into(),
+                    u32::MAX,
+                ),
+                ("memory_ordered", RSRC1 + 30, 1, u32::MAX),
+                ("forward_progress", RSRC1 + 31, 1, u32::MAX),
+            ];
+            fields.extend(modes.map(field));
+        }
+        Descriptor { fields, resources, target }
     }
 
     fn words(&self) -> [u32; SIZE / 4] {
         let blocks = |count: u32, granule: u32| count.max(1).div_ceil(granule) - 1;
+        let (resources, target) = (self.resources, self.target);
+        let sgprs = if target.has(Feature::FixedSgprCount) { 0 } else { resources.sgprs(target) };
+        let first_agpr =
+            if target.has(Feature::UnifiedVectorFile) { resources.first_agpr() } else { 0 };
         let registers = [
-            (RSRC1, blocks(self.resources.registers.vgprs, self.target.vgpr_granule)),
-            (RSRC1 + 6, blocks(self.resources.sgprs(self.target), SGPR_ENCODING_GRANULE)),
+            (RSRC1, blocks(resources.vgprs(target), target.vgpr_encoding_granule())),
+            (RSRC1 + 6, blocks(sgprs, SGPR_ENCODING_GRANULE)),
+            (RSRC3, blocks(first_agpr, 4)),
         ];
         let mut words = [0u32; SIZE / 4];
         for (position, value) in self.fields.iter().map(|f| (f.position, f.value)).chain(registers)
@@ -103,12 +129,16 @@ impl<'a> Descriptor<'a> {
     /// Appends what stands between `.amdhsa_kernel` and its end.
     pub fn write_directives(&self, out: &mut String) {
         let registers = &self.resources.registers;
+        let has = |feature| self.target.has(feature);
         let counts = [
-            ("next_free_vgpr", registers.vgprs),
-            ("next_free_sgpr", registers.sgprs),
-            ("reserve_vcc", registers.vcc.into()),
-            ("reserve_flat_scratch", registers.flat_scratch.into()),
+            Some(("next_free_vgpr", self.resources.vgprs(self.target))),
+            Some(("next_free_sgpr", registers.sgprs)),
+            has(Feature::UnifiedVectorFile).then(|| ("accum_offset", self.resources.first_agpr())),
+            Some(("reserve_vcc", registers.vcc.into())),
+            (!has(Feature::ArchitectedFlatScratch))
+                .then_some(("reserve_flat_scratch", registers.flat_scratch.into())),
         ];
+        let counts = counts.into_iter().flatten();
         let stated = self.fields.iter().filter(|field| field.value != field.default);
         for (directive, value) in stated.map(|field| (field.directive, field.value)).chain(counts) {
             writeln!(out, "\t\t.amdhsa_{directive} {value}").unwrap();

@@ -18,6 +18,14 @@ const STAGES: [(Stage, &str, u32); 7] = [
     (Stage::Local, ".ls", 0x2d4a),
     (Stage::Compute, ".cs", 0x2e12),
 ];
+/// The register, and its bit, that gives each stage waves of 32 lanes.
+const WAVE32: [(Stage, u32, u32); 5] = [
+    (Stage::Compute, 0x2e00, 15),
+    (Stage::Pixel, 0xa1b6, 15),
+    (Stage::Hull, 0xa2d5, 21),
+    (Stage::Geometry, 0xa2d5, 22),
+    (Stage::Vertex, 0xa2d5, 23),
+];
 const COMPUTE_TMPRING_SIZE: u32 = 0x2e18;
 const SPI_TMPRING_SIZE: u32 = 0xa1ba;
 const SPI_PS_INPUT_ENA: u32 = 0xa1b3;
@@ -59,12 +67,22 @@ impl Program<'_> {
     fn registers(&self, module: &Module) -> Vec<(u32, u32)> {
         let (stage, _, number) = self.stage;
         let info = &self.function.info;
-        let [first, mut second] =
+        let [mut first, mut second] =
             Descriptor::new(self.function, self.resources, &module.target).resource_words();
         second |= u32::from(self.resources.scratch > 0);
         if stage == Stage::Compute {
             second |= info.lds_bytes.div_ceil(module.target.lds_granule) << 15;
         }
+        // RDNA's modes have another place in each graphics stage.
+        let (ordered, whole_processor) = (first >> 30 & 1, first >> 29 & 1);
+        first = match stage {
+            Stage::Compute => first,
+            Stage::Pixel => first & !(7 << 29) | ordered << 25,
+            Stage::Vertex => first & !(7 << 29) | ordered << 27,
+            Stage::Geometry => first & !(7 << 29) | ordered << 25 | whole_processor << 27,
+            Stage::Hull => first & !(7 << 29) | ordered << 24 | whole_processor << 26,
+            Stage::Export | Stage::Local => first & !(7 << 29),
+        };
         let mut registers = vec![(number, first), (number + 1, second)];
         if let (Stage::Pixel, Convention::Shader(shader)) = (stage, &info.convention) {
             let (mask, _) = pixel_inputs(shader.parameters);
@@ -77,6 +95,7 @@ impl Program<'_> {
 /// A pipeline has one shader for each stage. Of several, the last is the one described.
 pub fn pal_document(module: &Module) -> Value {
     let (mut stages, mut registers) = (Map::new(), Map::new());
+    let mut narrow_waves = std::collections::BTreeMap::new();
     for program in programs(module) {
         let described = Value::map([
             (".entry_point_symbol", Some(module.name(program.function.info.symbol).into())),
@@ -85,10 +104,16 @@ pub fn pal_document(module: &Module) -> Value {
             (".vgpr_count", Some(program.resources.registers.vgprs.into())),
         ]);
         stages.insert(program.stage.1.into(), described);
+        let wave32 =
+            WAVE32.iter().find(|row| row.0 == program.stage.0 && module.target.wave_size == 32);
+        if let Some(&(_, number, bit)) = wave32 {
+            *narrow_waves.entry(number).or_insert(0u32) |= 1 << bit;
+        }
         registers.extend(
             program.registers(module).into_iter().map(|(key, value)| (key.into(), value.into())),
         );
     }
+    registers.extend(narrow_waves.into_iter().map(|(key, value)| (key.into(), value.into())));
     let pipeline = Value::map([
         (".hardware_stages", Some(Value::Map(stages))),
         (".registers", Some(Value::Map(registers))),

@@ -60,6 +60,9 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
     for (function, resources) in module.functions.iter().zip(&module.resources) {
         write_function(module, function, resources, out)?;
     }
+    if let Some((word, count)) = module.padding() {
+        writeln!(out, "\n\t.text\n\t.p2alignl 6, {word:#x}\n\t.fill {count}, 4, {word:#x}")?;
+    }
     for (index, symbol) in module.linkage.symbols.iter().enumerate() {
         match &symbol.kind {
             SymbolKind::Function => {}

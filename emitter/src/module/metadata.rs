@@ -1,5 +1,6 @@
 //! The note that tells the runtime how to launch each kernel.
 
+use egisel_gcn::Feature;
 use egisel_gcn::abi::{Kernel, KernelArgument};
 
 use super::document::Value;
@@ -37,6 +38,7 @@ fn describe(module: &Module, function: &Function, kernel: &Kernel, resources: &R
     let name = module.name(function.info.symbol);
     let arguments = Value::List(kernel.arguments.iter().map(argument).collect());
     let language = kernel.language.as_ref();
+    let has = |feature| module.target.has(feature);
     Value::map([
         (".name", Some(name.into())),
         (".symbol", Some(Value::Text(format!("{name}.kd").into()))),
@@ -48,7 +50,12 @@ fn describe(module: &Module, function: &Function, kernel: &Kernel, resources: &R
         (".uses_dynamic_stack", Some(resources.dynamic_stack.into())),
         (".wavefront_size", Some(module.target.wave_size.into())),
         (".sgpr_count", Some(resources.sgprs(&module.target).into())),
-        (".vgpr_count", Some(resources.registers.vgprs.into())),
+        (".vgpr_count", Some(resources.vgprs(&module.target).into())),
+        (".agpr_count", has(Feature::MaiInsts).then(|| resources.registers.agprs.into())),
+        (
+            ".workgroup_processor_mode",
+            has(Feature::WorkgroupProcessors).then(|| u32::from(!has(Feature::CuMode)).into()),
+        ),
         (".max_flat_workgroup_size", Some(function.info.group_size.1.into())),
         (".reqd_workgroup_size", kernel.required_group_size.map(Value::from)),
         (".uniform_work_group_size", kernel.uniform_group_size.then_some(Value::Number(1))),

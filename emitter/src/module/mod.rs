@@ -132,7 +132,7 @@ impl Module {
             bytes: function.bytes.len() as u32,
             sgprs: resources.sgprs(&self.target),
             vgprs: resources.registers.vgprs,
-            agprs: 0,
+            agprs: resources.registers.agprs,
             scratch: resources.scratch,
             lds: function.info.lds_bytes,
             waves: resources.waves(function, &self.target),
@@ -178,6 +178,17 @@ impl Module {
         image
     }
 
+    /// The instruction that follows the code, up to a cache line and then this many times, so
+    /// that the hardware may fetch ahead. Mesa adds its own.
+    fn padding(&self) -> Option<(u32, u32)> {
+        let opcode = if self.target.supports(op::S_CODE_END) { op::S_CODE_END } else { op::S_NOP };
+        let mut bytes = Vec::new();
+        Inst::immediate(opcode, 0).encode(&self.target, &mut bytes).ok()?;
+        let is_needed = self.target.prefetched_words > 0 && self.platform.system != System::Mesa;
+        is_needed
+            .then_some((u32::from_le_bytes(bytes.try_into().ok()?), self.target.prefetched_words))
+    }
+
     fn add_code(&self, image: &mut Image) {
         let mut nop = Vec::new();
         Inst::immediate(op::S_NOP, 0)
@@ -196,6 +207,11 @@ impl Module {
                 .section_mut(Section::Text)
                 .relocations
                 .extend(function.relocations.iter().map(moved));
+        }
+        if let Some((word, count)) = self.padding() {
+            let unaligned = image.section(Section::Text).size;
+            let words = (unaligned.next_multiple_of(64) - unaligned) / 4 + u64::from(count);
+            image.append(Section::Text, 4, &word.to_le_bytes().repeat(words as usize), 4 * words);
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a function needs of the hardware, with everything that it calls.
 
 use egisel_gcn::abi::Convention;
-use egisel_gcn::{Target, Usage};
+use egisel_gcn::{Feature, Target, Usage};
 
 use super::Context;
 use crate::finish::{Function, Registers};
@@ -24,9 +24,22 @@ impl Resources {
         self.registers.sgprs + target.extra_sgprs(self.registers.vcc, self.registers.flat_scratch)
     }
 
+    /// Where the accumulation registers start, if they share a file with the VGPRs.
+    pub fn first_agpr(&self) -> u32 {
+        self.registers.vgprs.max(1).next_multiple_of(4)
+    }
+
+    /// The vector registers of both kinds that the wave is charged for.
+    pub fn vgprs(&self, target: &Target) -> u32 {
+        match self.registers.agprs {
+            agprs @ 1.. if target.has(Feature::UnifiedVectorFile) => self.first_agpr() + agprs,
+            agprs => agprs.max(self.registers.vgprs),
+        }
+    }
+
     pub fn waves(&self, function: &Function, target: &Target) -> u32 {
         let info = &function.info;
-        let (sgprs, vgprs) = (self.sgprs(target), self.registers.vgprs);
+        let (sgprs, vgprs) = (self.sgprs(target), self.vgprs(target));
         let waves = target.occupancy(Usage {
             sgprs,
             vgprs,
@@ -111,5 +124,15 @@ pub fn total(functions: &[Function], context: &Context) -> Vec<Resources> {
 fn allowed(caller: &Function, target: &Target) -> Registers {
     let waves = target.least_waves(caller.info.group_size.1.max(target.max_group_size));
     let budget = target.budget(waves, target.extra_sgprs(true, true));
-    Registers { sgprs: budget.sgprs, vgprs: budget.vgprs, vcc: true, flat_scratch: true }
+    // In one file, llc's callable functions take half for each kind of register.
+    let vgprs = budget.vgprs;
+    let agprs = if target.has(Feature::MaiInsts) { vgprs } else { 0 };
+    let share = if target.has(Feature::UnifiedVectorFile) { vgprs / 2 } else { 0 };
+    Registers {
+        sgprs: budget.sgprs,
+        vgprs: vgprs - share,
+        agprs: agprs - share,
+        vcc: true,
+        flat_scratch: true,
+    }
 }

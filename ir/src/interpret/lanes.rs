@@ -143,6 +143,22 @@ impl<'a> Wave<'a> {
         })
     }
 
+    /// Each lane reads the one that four bits name, in the row of 16 that `across` leads to.
+    fn permute_rows(&mut self, step: Step<'a>, across: usize) -> Done {
+        let selectors = [self.uniform(step, 2)?, self.uniform(step, 3)?];
+        let [reads_inactive, zero] = [4, 5].map(|i| self.operand(step, i, 0).bits() == 1);
+        self.each(step, |wave, out| {
+            let lane = wave.lane;
+            let from = (lane / 16 * 16) ^ across | selectors[lane / 8 % 2] >> (lane % 8 * 4) & 15;
+            match step.lanes >> from & 1 == 1 || reads_inactive {
+                true => wave.fetch(step, 1, from, out),
+                false if zero => out.resize(step.result().len, Cell::ZERO),
+                false => wave.fetch(step, 0, lane, out),
+            }
+            Ok(())
+        })
+    }
+
     /// Executes `llvm.amdgcn.NAME` if it is a cross-lane operation.
     pub fn cross_lane(
         &mut self,
@@ -165,8 +181,11 @@ impl<'a> Wave<'a> {
                 Ok(())
             })
         };
-        let addressed =
-            |wave: &Self| Ok(wave.decided(step, 0, "a lane's address")? as usize / 4 % size);
+        let reach = size.min(dispatch.options.permute_lanes as usize);
+        let addressed = |wave: &Self| {
+            let lane = wave.decided(step, 0, "a lane's address")? as usize / 4;
+            Ok(wave.lane / reach * reach + lane % reach)
+        };
         match name {
             "ballot" => self.broadcast(step, &mask(vote(self)?))?,
             "icmp" | "fcmp" => self.broadcast(step, &mask(self.compare_lanes(step, name)?))?,
@@ -201,6 +220,12 @@ impl<'a> Wave<'a> {
                 })?;
             }
             "update.dpp" | "mov.dpp" => self.dpp(step, size)?,
+            "permlane16" | "permlanex16" if step.operands().len() == 6 => {
+                self.permute_rows(step, if name == "permlane16" { 0 } else { 16 })?
+            }
+            _ if let Some(shape) = name.strip_prefix("mfma.") => {
+                self.matrix_product(step, shape)?
+            }
             "ds.bpermute" => gather(self, &addressed, 1)?,
             "ds.swizzle" => gather(
                 self,

@@ -2,6 +2,7 @@
 
 use super::usage::{Inputs, Scanner, Usage};
 use crate::{Block, Callee, FuncId, Function, GlobalId, Linkage, Module, Op};
+use egisel_gcn::Target;
 
 /// Inlining stops at bodies nested this deep, or grown to this many instructions.
 const DEEPEST_INLINING: usize = 48;
@@ -21,8 +22,8 @@ pub struct CallGraph {
 }
 
 impl CallGraph {
-    pub fn new(module: &Module) -> Self {
-        let mut scanner = Scanner::new(module);
+    pub fn new(module: &Module, target: &Target) -> Self {
+        let mut scanner = Scanner::new(module, target);
         let usages: Vec<Usage> =
             module.functions.iter().map(|function| scanner.function(function)).collect();
         let mut graph = CallGraph {

@@ -30,9 +30,7 @@ fn changes(graph: &Graph, value: Value) -> Classes {
         Op::Fence(sync) => everything_if(acquires(sync, Scope::Agent)),
         Op::Pinned(name) => {
             let name = &graph.names[name.0 as usize];
-            everything_if(
-                graph[value].kept && !name.ends_with("barrier") && !name.ends_with("trap"),
-            )
+            everything_if(graph[value].kept && !name.ends_with("barrier") && !name.contains("trap"))
         }
         _ => match graph.access(value) {
             Some((_, access)) if acquires(access.sync, Scope::Wavefront) => Classes::MAX,

@@ -3,6 +3,7 @@
 use super::space::{space_name, space_numbered};
 use crate::{Error, Function, Metadata, Module, Result, Type};
 use egisel_gcn::abi::{Kernel, KernelArgument, Space};
+use egisel_gcn::{Feature, Target};
 
 const HIDDEN_BYTES: u32 = 256;
 const LARGEST_SEGMENT: u64 = 1 << 24;
@@ -15,12 +16,13 @@ enum Listed {
     Always,
     WithPrintf,
     WithDynamicLds,
+    WithoutApertureRegisters,
     /// Unless the function has this attribute.
     Unless(&'static str),
 }
 
 #[rustfmt::skip]
-const HIDDEN: [(u32, u32, &str, Listed); 21] = [
+const HIDDEN: [(u32, u32, &str, Listed); 23] = [
     (0, 4, "hidden_block_count_x", Listed::Always),
     (4, 4, "hidden_block_count_y", Listed::Always),
     (8, 4, "hidden_block_count_z", Listed::Always),
@@ -41,6 +43,8 @@ const HIDDEN: [(u32, u32, &str, Listed); 21] = [
     (104, 8, "hidden_default_queue", Listed::Unless("amdgpu-no-default-queue")),
     (112, 8, "hidden_completion_action", Listed::Unless("amdgpu-no-completion-action")),
     (120, 4, "hidden_dynamic_lds_size", Listed::WithDynamicLds),
+    (192, 4, "hidden_private_base", Listed::WithoutApertureRegisters),
+    (196, 4, "hidden_shared_base", Listed::WithoutApertureRegisters),
     (200, 8, "hidden_queue_ptr", Listed::Unless("amdgpu-no-queue-ptr")),
 ];
 
@@ -49,6 +53,7 @@ pub fn hidden_offset(explicit: &[KernelArgument]) -> u32 {
 }
 
 pub fn describe(
+    target: &Target,
     module: &Module,
     function: &Function,
     reads_hidden: bool,
@@ -97,6 +102,7 @@ pub fn describe(
             Listed::Always => true,
             Listed::WithPrintf => !module.named("llvm.printf.fmts").is_empty(),
             Listed::WithDynamicLds => dynamic_lds,
+            Listed::WithoutApertureRegisters => !target.has(Feature::ApertureRegs),
             Listed::Unless(attribute) => !function.attrs.has(attribute),
         });
         kernel.arguments.extend(listed.map(|&(offset, size, value_kind, _)| KernelArgument {

@@ -46,7 +46,7 @@ impl<'a> Plan<'a> {
                 format!("exporting the alias `{}` is not supported", alias.name),
             ));
         }
-        let calls = CallGraph::new(module);
+        let calls = CallGraph::new(module, target);
         let version =
             module.flag("amdhsa_code_object_version").and_then(Metadata::as_int).unwrap_or(600);
         if !matches!(version, 500 | 600) {
@@ -235,7 +235,13 @@ impl<'a> Plan<'a> {
                 .zip(0..)
                 .filter(|(g, _)| is_lds(g) && module.layout(g.ty).size == 0);
             let dynamic_lds = is_dynamic.any(|(_, i)| self.lds.address(id, GlobalId(i)).is_some());
-            Convention::Kernel(kernel::describe(module, function, reads_hidden(id), dynamic_lds)?)
+            Convention::Kernel(kernel::describe(
+                &self.target,
+                module,
+                function,
+                reads_hidden(id),
+                dynamic_lds,
+            )?)
         } else {
             Convention::Callable { parameters: 0, results: 0 }
         };
@@ -331,7 +337,7 @@ fn group_sizes(module: &Module, calls: &CallGraph, limit: u32) -> Result<Vec<(u3
     Ok(sizes)
 }
 
-fn float_mode(function: &ir::Function) -> FloatMode {
+pub fn float_mode(function: &ir::Function) -> FloatMode {
     let keeps = |name| {
         function
             .attrs

@@ -16,6 +16,7 @@ mod input;
 mod integer;
 mod intrinsic;
 mod masked;
+mod matrix;
 mod memory;
 mod operation;
 mod resource;

@@ -5,6 +5,7 @@ use crate::{
     Callee, CastOp, ConstId, ConstKind, FuncId, Function, GlobalId, Module, Op, TypeId, Value,
 };
 use egisel_gcn::abi::{Input, Space};
+use egisel_gcn::{Feature, Target};
 
 /// The inputs that a caller passes on, with the `amdgcn` intrinsic that reads each.
 const INPUTS: [(&str, Input); 13] = [
@@ -63,11 +64,17 @@ pub struct Scanner<'a> {
     /// The scan in which each constant was last seen.
     seen: Vec<u32>,
     scans: u32,
+    trap_reads_queue: bool,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(module: &'a Module) -> Self {
-        Scanner { module, seen: vec![0; module.consts.len()], scans: 0 }
+    pub fn new(module: &'a Module, target: &Target) -> Self {
+        Scanner {
+            module,
+            seen: vec![0; module.consts.len()],
+            scans: 0,
+            trap_reads_queue: trap_reads_queue(target),
+        }
     }
 
     pub fn function(&mut self, function: &Function) -> Usage {
@@ -93,6 +100,9 @@ impl<'a> Scanner<'a> {
                         &mut usage,
                         self.module.type_of(function, function.operands(inst)[0]),
                     ),
+                    Some(name) if self.trap_reads_queue && name.ends_with("trap") => {
+                        usage.inputs.insert(Input::QueuePointer)
+                    }
                     Some(name) => {
                         let input = name.strip_prefix("amdgcn.").and_then(input_read_by);
                         input.into_iter().for_each(|input| usage.inputs.insert(input));
@@ -144,6 +154,10 @@ impl<'a> Scanner<'a> {
             usage.inputs.insert(aperture(space));
         }
     }
+}
+
+pub fn trap_reads_queue(target: &Target) -> bool {
+    target.has(Feature::TrapNeedsQueue) && target.has(Feature::TrapHandler)
 }
 
 pub fn aperture(segment: Space) -> Input {

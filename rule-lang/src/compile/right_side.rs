@@ -35,7 +35,7 @@ impl Want {
 impl Typed {
     /// Whether its registers can be read as a lane mask.
     fn holds_mask(self) -> bool {
-        self.bits == 1 || (self.bits == 64 && self.home == Some(PortKind::Scalar))
+        self.bits == 1 || (matches!(self.bits, 32 | 64) && self.home == Some(PortKind::Scalar))
     }
 }
 
@@ -290,7 +290,7 @@ impl Attempt<'_> {
             PortKind::LaneMask => value.holds_mask(),
             PortKind::Scc => value.bits == 1,
             _ if port.bits == 0 => value.bits >= 32,
-            _ if value.bits == 1 => port.kind == PortKind::Scalar && port.bits == 64,
+            _ if value.bits == 1 => port.kind == PortKind::Scalar && matches!(port.bits, 32 | 64),
             _ => value.bits.div_ceil(32) == port.bits.div_ceil(32),
         };
         if fits {

@@ -8,6 +8,7 @@ use crate::lower::facts::mask;
 use crate::lower::graph::{Op, Values};
 use crate::lower::space::UNORDERED;
 use crate::{self as ir, BinaryOp, Inst, IntPredicate, Result, RmwOp, TypeId};
+use egisel_gcn::Feature;
 use egisel_gcn::abi::{Ordering, Scope, Space};
 use smallvec::smallvec;
 
@@ -105,7 +106,10 @@ impl Translator<'_> {
         }
         let bytes = self.atomic_size(place, ty)?;
         let cell = self.cell(place, bytes);
-        let old = match native_update(inst, op, place).filter(|_| bytes >= 4) {
+        let old = match native_update(inst, op, place)
+            .or_else(|| self.native_float_sum(inst, op, place))
+            .filter(|_| bytes >= 4)
+        {
             Some(atomic) => {
                 let data = self.packed(ty, &value);
                 self.atomic(Memory::Atomic(atomic), cell.place, &[data])
@@ -117,6 +121,30 @@ impl Translator<'_> {
             }),
         };
         Ok(self.unpacked(ty, old))
+    }
+
+    /// The float sums that only gfx90a and gfx942 have. Those in memory have their own way with
+    /// denormals, and are atomic only in the memory that the metadata or the scope promises.
+    fn native_float_sum(&self, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
+        let (target, has) = (&self.plan.target, |flag| inst.flags.contains(flag));
+        let (space, scoped) = (place.access.space, target.has(Feature::AgentFloatAtomics));
+        let mode = crate::lower::plan::float_mode(self.module.function(self.root));
+        let suits_mode = has(ir::Flags::IGNORE_DENORMAL_MODE)
+            || match inst.ty {
+                TypeId::F32 => mode.denormals_f32 == scoped,
+                _ => mode.denormals_f16_f64,
+            };
+        let is_near =
+            scoped && (place.access.sync.scope != Scope::System || has(ir::Flags::NO_REMOTE));
+        let is_atomic = space == Space::Local || is_near || has(ir::Flags::NO_FINE_GRAINED);
+        let exists = inst.ty == TypeId::F64
+            || (inst.ty == TypeId::F32 && (scoped || space == Space::Global));
+        (op == RmwOp::FAdd
+            && target.has(Feature::FloatAtomics)
+            && exists
+            && suits_mode
+            && is_atomic)
+            .then_some(Atomic::FAdd)
     }
 
     /// What an update leaves in memory.

@@ -17,7 +17,7 @@ const MOST_RESULT_WORDS: usize = 32;
 /// Further `inreg` words go where other words do.
 const MOST_SCALAR_WORDS: u32 = 14;
 
-fn stage_of(conv: CallingConv) -> Option<Stage> {
+pub fn stage_of(conv: CallingConv) -> Option<Stage> {
     Some(match conv {
         CallingConv::Ps => Stage::Pixel,
         CallingConv::Cs => Stage::Compute,

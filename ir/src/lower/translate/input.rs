@@ -5,6 +5,7 @@ use crate::flat::{Pure, Value};
 use crate::lower::graph::{Object, Op, Values};
 use crate::lower::kernel::hidden_offset;
 use crate::lower::space::SHARED_CLASS;
+use crate::lower::usage::trap_reads_queue;
 use crate::{Result, Type};
 use egisel_gcn::abi::{Input, Kernel, Space};
 use smallvec::smallvec;
@@ -52,6 +53,16 @@ impl Translator<'_> {
             arguments.push(parts);
         }
         Ok(arguments)
+    }
+
+    pub fn trap(&mut self) {
+        let is_shader = super::call::stage_of(self.module.function(self.root).conv).is_some();
+        if trap_reads_queue(&self.plan.target) && !is_shader {
+            let queue = self.input(Input::QueuePointer);
+            self.pinned("trap.with-queue", 0, &[queue], true);
+        } else {
+            self.pinned("trap", 0, &[], true);
+        }
     }
 
     pub fn input(&mut self, input: Input) -> Value {

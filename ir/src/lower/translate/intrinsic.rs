@@ -42,6 +42,12 @@ impl Translator<'_> {
 
     /// An operator whose arguments and result are floats of one type.
     pub fn float_call(&mut self, name: &str, ty: Scalar, flags: Flags, args: &[Value]) -> Value {
+        if let ("fmuladd", SINGLE, &[a, b, c]) = (name, ty, args)
+            && !self.plan.target.has(egisel_gcn::Feature::FastFmaF32)
+        {
+            let product = self.float_binary(BinaryOp::FMul, ty, flags, a, b);
+            return self.float_binary(BinaryOp::FAdd, ty, flags, product, c);
+        }
         let args: Values = args.iter().map(|&arg| self.native(ty, arg)).collect();
         if ty.is_bfloat() && name == "fma" {
             // In `double` the product is exact, and the sum has bits enough to round once more.
@@ -269,7 +275,10 @@ impl Translator<'_> {
                     if self.module.const_int(operands[1]) == Some(1) { 0 } else { -1 },
                 )),
             "trap" | "debugtrap" | "ubsantrap" => {
-                self.pinned(name.trim_start_matches("ubsan"), 0, &[], true);
+                match name {
+                    "debugtrap" => _ = self.pinned(name, 0, &[], true),
+                    _ => self.trap(),
+                }
                 self.checked(name, inst, Values::new())
             }
             "readcyclecounter" | "readsteadycounter" => {

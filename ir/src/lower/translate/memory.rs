@@ -112,6 +112,16 @@ impl Translator<'_> {
                 && !space::allows_misalignment(&self.plan.target, piece.access.space)
             {
                 size = piece.access.align;
+            } else if size > 4
+                && matches!(piece.access.space, Space::Flat | Space::Private)
+                && !space::allows_access(
+                    &self.plan.target,
+                    piece.access.space,
+                    size,
+                    piece.access.align,
+                )
+            {
+                size = 4;
             }
             (piece.access.bytes, piece.access.before, piece.access.after) =
                 (size, at, bytes - at - size);
@@ -330,7 +340,7 @@ impl Translator<'_> {
             ),
             // As llc does: the module may be a library, and the function never run.
             Home::Nowhere => {
-                self.pinned("trap", 0, &[], true);
+                self.trap();
                 return Ok(self.graph.leaf(Op::Undef, 32));
             }
         };

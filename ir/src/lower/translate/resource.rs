@@ -23,6 +23,9 @@ const DIMENSIONS: [(&str, usize, usize, bool); 8] = [
 
 /// The bits of a cache policy that the hardware has: `glc` and `slc`.
 const CACHE_BITS: u64 = 3;
+/// And those that only RDNA, and only gfx942, have.
+const DLC: u64 = 4;
+const SC1: u64 = 16;
 const VOLATILE: u64 = 1 << 31;
 
 /// A stretch of an image's address that starts a new word.
@@ -76,7 +79,8 @@ impl Translator<'_> {
         }
         let unknown = |t: &Self| t.unknown(&format!("amdgcn.{name}"));
         let (operation, dimension) = name.rsplit_once('.').unwrap_or_default();
-        let Some(&(_, axes, coordinates, layered)) = DIMENSIONS.iter().find(|d| d.0 == dimension)
+        let Some((dim, &(_, axes, coordinates, layered))) =
+            (0..).zip(&DIMENSIONS).find(|(_, d)| d.0 == dimension)
         else {
             return unknown(self);
         };
@@ -106,7 +110,7 @@ impl Translator<'_> {
         let mut rest = &operands[start..end];
         let groups = [0, 1, 2, 3, 4, 5].map(|i| Group {
             operands: rest.split_off(..lengths[i]).expect("the operands were counted"),
-            narrows: !matches!(i, 0 | 2),
+            narrows: matches!(i, 1 | 5) || (i > 2 && !self.plan.target.has(Feature::A16)),
         });
         let (address, a16) = self.image_address(&groups, is_sampled)?;
 
@@ -133,12 +137,21 @@ impl Translator<'_> {
         if words > 4 || (!is_atomic && !matches!(element.bits, 16 | 32)) || len > 4 {
             return unknown(self);
         }
+        if element.bits == 16 && !self.plan.target.has(Feature::PackedD16) {
+            return self.refuse(format!(
+                "16-bit image data is not supported on {}",
+                self.plan.target.name
+            ));
+        }
         let policy = self.immediate(name, operands[operands.len() - 1])?;
         let is_unnormalised = !is_sampled || self.immediate(name, operands[end + 2])? != 0;
         let [narrow, wide] = [true, false].map(|a16| {
             let switches = [is_unnormalised, layered, a16, element.bits == 16];
             let switches = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on));
-            self.graph.int(32, switches << 6 | dmask << 2 | policy & CACHE_BITS)
+            self.graph.int(
+                32,
+                (policy & DLC) << 11 | dim << 10 | switches << 6 | dmask << 2 | policy & CACHE_BITS,
+            )
         });
         let control = self.if_proved(a16, narrow, wide);
         let mut descriptors = self.sized_operand(name, operands[end], 8)?;
@@ -184,9 +197,12 @@ impl Translator<'_> {
                     self.graph.make(Op::Pure(Pure::And), 1, Flags::NONE, &[narrows, is_exact]);
             }
         }
-        let has_a16 = self.plan.target.has(Feature::R128A16);
+        let has_a16 = self.plan.target.has(Feature::R128A16) || self.plan.target.has(Feature::A16);
         if given_halves && !has_a16 {
-            return self.refuse("16-bit image addresses need the feature `r128-a16`");
+            return self.refuse(format!(
+                "{} has no 16-bit image addresses: they need `r128-a16` or `a16`",
+                self.plan.target.name
+            ));
         }
         if !has_a16 || (all_constant && !given_halves) {
             narrows = self.graph.int(1, 0);
@@ -274,7 +290,8 @@ impl Translator<'_> {
         let policy = self.immediate(name, operands[operands.len() - 1])?;
         let format =
             if is_typed { self.immediate(name, operands[operands.len() - 2])? & 0x7f } else { 0 };
-        let control = self.graph.int(32, format << 2 | policy & CACHE_BITS);
+        let control =
+            self.graph.int(32, (policy & (DLC | SC1)) << 7 | format << 2 | policy & CACHE_BITS);
         let mut scalars = self.sized_operand(name, operands[data], 4)?;
         scalars.extend(self.sized_operand(name, operands[at_offset + 1], 1)?);
         let given = if says("store") {

@@ -215,6 +215,19 @@ impl Translator<'_> {
                     t.pinned("dpp", 32, &[x[0], x[x.len() - 1], control], false)
                 })?
             }
+            ("permlane16" | "permlanex16", &[old, x, low, high, inactive, bounded], _)
+                if own(self, old) && own(self, x) =>
+            {
+                let control = self.control(name, &[(inactive, 0), (bounded, 1)])?;
+                let [low, high] = [self.word_of(low)?, self.word_of(high)?].map(|word| {
+                    if self.graph.constant(word).is_some() { word } else { self.first_lane(word) }
+                });
+                let lanes = self.two_operands(low, high);
+                self.each_word(inst, &[old, x], |t, x| {
+                    t.pinned(&format!("amdgcn.{name}"), 32, &[x[0], x[1], lanes, control], false)
+                })?
+            }
+            _ if name.starts_with("mfma.") => return self.matrix_product(name, inst),
             ("wwm" | "strict.wwm", &[x], _) if own(self, x) => {
                 self.each_word(inst, operands, |t, x| t.special(Special::WholeWave, 32, x, false))?
             }

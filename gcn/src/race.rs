@@ -1,0 +1,159 @@
+//! The hazards of gfx1010 and its siblings. Time does not end one: only certain instructions do.
+
+use crate::{Flags, Format, Inst, Modifiers, Operand, Reg, Target, Unit, Wait, op};
+
+/// The operands of `s_waitcnt_depctr` that wait until vector memory has read its sources, and
+/// until the scalar unit has written its results.
+const SOURCES_READ: i32 = 0xffe3;
+const SCALARS_WRITTEN: i32 = 0xfffe;
+
+const LDS: u8 = 1;
+const VECTOR_MEMORY: u8 = 2;
+const EXEC: u128 = 3 << Reg::EXEC.0;
+
+/// What is still going on at one point of a program. Feed it each instruction in turn.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct Races {
+    /// The scalar registers that vector memory and LDS instructions, and scalar loads, may yet read.
+    vector_reads: u128,
+    scalar_reads: u128,
+    /// Something other than the vector ALU has read `exec`.
+    exec_read: bool,
+    /// The vector ALU's last instruction was a `v_cmpx`.
+    after_cmpx: bool,
+    /// Which of `LDS` and `VECTOR_MEMORY` ran last, and the same where a branch has followed.
+    accessed: u8,
+    branched: u8,
+}
+
+fn scalars(operands: &[Operand]) -> u128 {
+    let registers = operands.iter().flat_map(|operand| operand.span());
+    registers.filter(|&register| register < 128).fold(0, |set, register| set | 1 << register)
+}
+
+fn reads(inst: &Inst) -> u128 {
+    scalars(inst.sources()) | if inst.def().reads_exec() { EXEC } else { 0 }
+}
+
+fn writes(inst: &Inst) -> u128 {
+    scalars(inst.results()) | if inst.def().writes_exec() { EXEC } else { 0 }
+}
+
+fn memory_kind(inst: &Inst) -> u8 {
+    match inst.def().unit() {
+        Unit::Lds => LDS,
+        Unit::Vmem if inst.def().format != Format::Flat && inst.def().memory.is_some() => {
+            VECTOR_MEMORY
+        }
+        _ => 0,
+    }
+}
+
+/// One hazard that an instruction meets.
+#[derive(Clone, Copy, Debug)]
+pub struct Race {
+    pub description: &'static str,
+    /// An instruction that ends it.
+    pub remedy: Inst,
+    /// No manual lists these hazards. llc takes a `saveexec`'s write to `exec` to be safe, so that
+    /// case is avoided but is no fault.
+    pub is_certain: bool,
+}
+
+impl Races {
+    /// What unseen code may have left going on.
+    pub const UNKNOWN: Races = Races {
+        vector_reads: u128::MAX,
+        scalar_reads: 0,
+        exec_read: true,
+        after_cmpx: false,
+        accessed: LDS | VECTOR_MEMORY,
+        branched: 0,
+    };
+
+    /// The hazard that `inst` would meet here.
+    pub fn check(&self, inst: &Inst) -> Option<Race> {
+        let (unit, written, kind) = (inst.def().unit(), writes(inst), memory_kind(inst));
+        let depend = |operand| Inst::immediate(op::S_WAITCNT_DEPCTR, operand);
+        let plain = |opcode, to, from| Inst::new(opcode, &[to], &[from], Modifiers::NONE);
+        let (description, remedy) = match unit {
+            Unit::Salu | Unit::Smem if written & self.vector_reads != 0 => (
+                "a scalar instruction overwrites what a vector memory instruction has yet to read",
+                depend(SOURCES_READ),
+            ),
+            Unit::Valu if written & self.scalar_reads != 0 => (
+                "a vector instruction overwrites what a scalar load has yet to read",
+                plain(op::S_MOV_B32, Operand::NULL, Operand::Const(0)),
+            ),
+            Unit::Valu if written & EXEC != 0 && self.exec_read => (
+                "a vector instruction overwrites `exec` before another unit has read it",
+                depend(SCALARS_WRITTEN),
+            ),
+            Unit::Valu
+                if self.after_cmpx
+                    && matches!(inst.opcode, op::V_PERMLANE16_B32 | op::V_PERMLANEX16_B32) =>
+            {
+                let source = inst.sources()[0];
+                ("`v_permlane` follows `v_cmpx`", plain(op::V_MOV_B32, source, source))
+            }
+            _ if kind != 0 && self.branched & !kind != 0 => (
+                "only a branch lies between an LDS and a vector memory instruction",
+                Inst::wait_for_stores(),
+            ),
+            _ => return None,
+        };
+        let is_certain = unit != Unit::Salu || scalars(inst.results()) & self.vector_reads != 0;
+        Some(Race { description, remedy, is_certain })
+    }
+
+    /// Moves past `inst`.
+    pub fn advance(&mut self, target: &Target, inst: &Inst) {
+        let (def, operand) = (inst.def(), inst.modifiers.offset);
+        match (inst.opcode, def.unit()) {
+            (op::S_WAITCNT, _) => {
+                let wait = Wait::from_simm16(target, operand);
+                self.scalar_reads = if wait.lgkm == 0 { 0 } else { self.scalar_reads };
+                self.vector_reads = if wait == Wait::ALL { 0 } else { self.vector_reads };
+            }
+            (op::S_WAITCNT_DEPCTR, _) => {
+                self.vector_reads =
+                    if operand & !SOURCES_READ == 0 { 0 } else { self.vector_reads };
+                self.exec_read &= operand & !SCALARS_WRITTEN != 0;
+            }
+            (op::S_WAITCNT_VSCNT, _) if operand == 0 => (self.accessed, self.branched) = (0, 0),
+            (op::S_WAITCNT_VSCNT, _) => {}
+            (_, Unit::Valu) => {
+                self.vector_reads = 0;
+                self.exec_read &= scalars(inst.results()) == 0
+                    && !inst.results().iter().any(|result| result.reg() == Some(Reg::NULL));
+                self.after_cmpx =
+                    def.writes_exec() || (self.after_cmpx && inst.opcode == op::V_NOP);
+            }
+            (_, Unit::Salu) => self.scalar_reads = 0,
+            (_, Unit::Smem) => self.scalar_reads |= reads(inst),
+            (_, Unit::Vmem | Unit::Lds) if !inst.sources().is_empty() => {
+                self.vector_reads |= reads(inst)
+            }
+            _ => {}
+        }
+        self.exec_read |= def.unit() != Unit::Valu && reads(inst) & EXEC != 0;
+        match memory_kind(inst) {
+            0 if def.has(Flags::BRANCH) => self.branched = self.accessed,
+            0 => {}
+            kind => (self.accessed, self.branched) = (kind, 0),
+        }
+    }
+
+    /// Adds what is going on along another path to this point, and says whether that was news.
+    pub fn join(&mut self, other: &Races) -> bool {
+        let joined = Races {
+            vector_reads: self.vector_reads | other.vector_reads,
+            scalar_reads: self.scalar_reads | other.scalar_reads,
+            exec_read: self.exec_read | other.exec_read,
+            after_cmpx: self.after_cmpx | other.after_cmpx,
+            accessed: self.accessed | other.accessed,
+            branched: self.branched | other.branched,
+        };
+        std::mem::replace(self, joined) != joined
+    }
+}
