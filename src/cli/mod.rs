@@ -12,6 +12,7 @@ mod fuzz;
 mod health;
 mod llc;
 mod run;
+mod targets;
 mod verify;
 
 use std::process::ExitCode;
@@ -36,6 +37,7 @@ enum Command {
     Discover(discover::Args),
     Explain(explain::Args),
     Health(health::Args),
+    Targets(targets::Args),
     Completions(completions::Args),
 }
 
@@ -50,6 +52,7 @@ pub fn main() -> ExitCode {
         Command::Discover(args) => discover::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Health(args) => health::run(args),
+        Command::Targets(args) => targets::run(args),
         Command::Completions(args) => completions::run(args),
     })
 }
