@@ -1,6 +1,8 @@
 //! The calling convention, within one module and between egisel's code and llc's.
 
-use crate::support::{Folder, compile};
+use egisel::Options;
+
+use crate::support::{FAMILIES, Folder, compile, compile_with, launch_everywhere, llc_flags};
 
 const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\"
     declare i32 @llvm.amdgcn.workitem.id.x()
@@ -63,12 +65,15 @@ fn objects_from_egisel_and_llc_call_each_other() {
           %b = add i32 %a, %scaled
           ret i32 %b
         }";
-    for (ours, theirs) in [(&caller[..], callee), (callee, &caller[..])] {
+    let both = |processor| [(processor, &caller[..], callee), (processor, callee, &caller[..])];
+    for (processor, ours, theirs) in FAMILIES.into_iter().flat_map(both) {
+        println!("for {processor}");
         let folder = Folder::new();
-        folder.write("ours.o", compile(&format!("{HEADER}{ours}")).object());
+        let program = compile_with(&format!("{HEADER}{ours}"), &Options::new(processor));
+        folder.write("ours.o", program.object());
         folder.write("theirs.ll", format!("{HEADER}{theirs}"));
         folder.write("k.json", launches(|i| 8 * i + i % 70 + i / 70));
-        folder.run("llc-22 -mcpu=gfx900 -filetype=obj theirs.ll -o theirs.o");
+        folder.run(&format!("llc-22 {} -filetype=obj theirs.ll -o theirs.o", llc_flags(processor)));
         folder.run("ld.lld-22 -shared ours.o theirs.o -o k.hsaco");
         folder.run("egisel run k.hsaco k.json");
     }
@@ -92,7 +97,7 @@ fn lanes_recurse_to_different_depths() {
              ret i32 %n
            }";
     let expected = launches(|i| [0, 1, 1, 2, 3, 5, 8, 13][i as usize % 8]);
-    Folder::new().launch(&compile(&format!("{HEADER}{ir}")), &expected);
+    launch_everywhere(&format!("{HEADER}{ir}"), 3, &expected);
 }
 
 #[test]
@@ -104,7 +109,7 @@ fn lanes_call_different_functions_through_one_pointer() {
     ) + "define internal i32 @triple(i32 %x) { %y = mul i32 %x, 3\n ret i32 %y }
          define internal i32 @square(i32 %x) { %y = mul i32 %x, %x\n ret i32 %y }";
     let expected = launches(|i| i * if i % 2 == 1 { 3 } else { i });
-    Folder::new().launch(&compile(&format!("{HEADER}{ir}")), &expected);
+    launch_everywhere(&format!("{HEADER}{ir}"), 3, &expected);
 }
 
 #[test]
@@ -126,7 +131,7 @@ fn a_dynamic_alloca_survives_a_call_that_makes_another() {
         kernel(&fill("call i32 @nested(i32 %lane)")),
         fill("add i32 %i, 1000"),
     );
-    Folder::new().launch(&compile(&ir), &launches(|i| i + 2 * (i % 70) + 1000));
+    launch_everywhere(&ir, 3, &launches(|i| i + 2 * (i % 70) + 1000));
 }
 
 #[test]

@@ -122,18 +122,28 @@ fn launch(definition: &str, dim: &str) -> String {
 }
 
 /// What the launches give on llc's code, and on egisel's at the lowest and the highest level.
+/// Our code for the other processors that have these images must give the same.
 pub fn results(ir: &str, launches: &[String]) -> [String; 3] {
     let folder = Folder::new();
     folder.write("k.ll", ir).write("k.json", format!("[{}]", launches.join(",")));
-    [
+    let run = |compiler: &str| {
+        folder.run(&format!("{compiler} k.ll -o k.o"));
+        folder.run("egisel run k.o k.json --json")
+    };
+    let all = [
         "llc-22 -mcpu=gfx900 -filetype=obj",
         "egisel compile --mcpu gfx900 -O0",
         "egisel compile --mcpu gfx900 -O3",
     ]
-    .map(|compiler| {
-        folder.run(&format!("{compiler} k.ll -o k.o"));
-        folder.run("egisel run k.o k.json --json")
-    })
+    .map(run);
+    let is_narrow = |line: &str| {
+        line.contains("@llvm.amdgcn.image") && (line.contains("half") || line.contains("i16"))
+    };
+    let gfx803 = (!ir.lines().any(is_narrow)).then_some("gfx803");
+    for processor in ["gfx1010", "gfx1030:wavefrontsize64+"].into_iter().chain(gfx803) {
+        assert!(run(&format!("egisel compile --mcpu {processor}")) == all[2], "{processor}:\n{ir}");
+    }
+    all
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What lowering expands must compute what the interpreter computes, at every width.
 
-use crate::support::{Folder, compile, read};
+use crate::support::{Folder, launch_everywhere, read};
 use serde_json::{Value, json};
 use std::fmt::Write;
 
@@ -326,6 +326,7 @@ fn switches_reach_every_case() {
 
 #[test]
 fn variable_arguments_masks_growing_frames_and_divergent_descriptors_run() {
-    let program = compile(&read("tests/cases/lowering/expansions.ll"));
-    Folder::new().launch(&program, &read("tests/cases/lowering/expansions.json"));
+    let [ir, launches] =
+        ["ll", "json"].map(|it| read(&format!("tests/cases/lowering/expansions.{it}")));
+    launch_everywhere(&ir, 3, &launches);
 }

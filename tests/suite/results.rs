@@ -4,14 +4,19 @@ use std::fs;
 
 use egisel::Options;
 
-use crate::support::{Folder, compile_with, sources};
+use crate::support::{FAMILIES, Folder, compile_with, for_any_wave, sources};
 
 fn run_folder(folder: &str) {
     for source in sources(folder) {
-        let ir = fs::read_to_string(&source).unwrap();
+        let ir = for_any_wave(&fs::read_to_string(&source).unwrap());
         let launches = fs::read_to_string(source.with_extension("json")).unwrap();
+        // This case expects ballots of 64 lanes.
+        let suits = |id: &&str| {
+            !source.ends_with("ballot-not-pure.ll") || !matches!(*id, "gfx1010" | "gfx1030")
+        };
+        let families = FAMILIES.into_iter().filter(suits).map(|processor| (processor, 3));
         for (processor, level) in
-            [("gfx900", 0), ("gfx900", 1), ("gfx900", 3), ("gfx906:xnack-", 2)]
+            families.chain([("gfx900", 0), ("gfx900", 1), ("gfx906:xnack-", 2)])
         {
             println!("{} for {processor} at -O{level}", source.display());
             Folder::new().launch(

@@ -42,8 +42,10 @@ fn assert_computes(bits: u32, body: &str, expected: impl Fn(u64, u64) -> Option<
         "args": [{"buffer": ty, "len": cases.len(), "expect": results},
                  {"buffer": ty, "data": a}, {"buffer": ty, "data": b}],
     }]);
-    for level in [0, 3] {
-        let options = Options { level, ..Options::new("gfx900") };
+    for (processor, level) in
+        [("gfx900", 0), ("gfx900", 3), ("gfx803", 3), ("gfx942", 3), ("gfx1030", 3)]
+    {
+        let options = Options { level, ..Options::new(processor) };
         let program = compile_with(&per_lane(&format!("i{bits}"), body), &options);
         Folder::new().launch(&program, &launches.to_string());
     }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use egisel::Options;
 
-use crate::support::{Code, Folder, compile_with};
+use crate::support::{Code, compile_with, launch_everywhere};
 
 /// Compiles `body` for a number of waves, runs it on 64 lanes, and checks each lane's `%result`.
 fn run(callable: bool, waves: u32, body: &str, expected: impl Fn(u32) -> u32) -> Code {
@@ -32,7 +32,7 @@ fn run(callable: bool, waves: u32, body: &str, expected: impl Fn(u32) -> u32) ->
         r#"[{{"name": "k", "kernel": "k", "grid": [64,1,1], "workgroup": [64,1,1], "args":
             [{{"buffer": "u32", "data": {lanes:?}, "expect": {expected:?}}}, {{"value": "u32", "data": [3]}}]}}]"#
     );
-    Folder::new().launch(&program, &launches);
+    launch_everywhere(&ir, 0, &launches);
     assert!(callable || program.statistics()[0].waves >= waves, "{:?}", program.statistics());
     Code::of(&program, if callable { "f" } else { "k" })
 }

@@ -34,6 +34,43 @@ pub fn compile(ir: &str) -> Program {
     compile_with(ir, &Options::new("gfx900"))
 }
 
+/// One processor of each kind, with each size of wave.
+pub const FAMILIES: [&str; 8] = [
+    "gfx900",
+    "gfx803",
+    "gfx908",
+    "gfx90a:xnack+",
+    "gfx942",
+    "gfx1010",
+    "gfx1030",
+    "gfx1030:wavefrontsize64+",
+];
+
+/// A target id as LLVM's tools take it.
+pub fn llc_flags(id: &str) -> String {
+    let (name, settings) = id.split_once(':').unwrap_or((id, ""));
+    let flag = |setting: &str| {
+        let (feature, sign) = setting.split_at(setting.len() - 1);
+        format!(" -mattr={sign}{feature}")
+    };
+    format!("-mcpu={name}{}", settings.split_terminator(':').map(flag).collect::<String>())
+}
+
+/// `ir` with the size of wave left to the processor.
+pub fn for_any_wave(ir: &str) -> String {
+    ir.replace(",+wavefrontsize64", "")
+}
+
+/// Runs launches on the code for each of [`FAMILIES`].
+#[track_caller]
+pub fn launch_everywhere(ir: &str, level: u8, launches: &str) {
+    for processor in FAMILIES {
+        println!("for {processor} at -O{level}");
+        let options = Options { level, check_passes: true, ..Options::new(processor) };
+        Folder::new().launch(&compile_with(&for_any_wave(ir), &options), launches);
+    }
+}
+
 /// `ir` with the definition of `name` and no other, so that a test depends on that one alone.
 pub fn only(ir: &str, name: &str) -> String {
     let mut skipping = false;

@@ -379,7 +379,7 @@ fn tangled_control_flow_gives_each_lane_its_own_result() {
         let options = Options {
             level: if seed % 5 == 0 { 0 } else { 3 },
             check_passes: true,
-            ..Options::new("gfx900")
+            ..Options::new(crate::support::FAMILIES[seed as usize / 2 % 8])
         };
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             Folder::new().launch(&compile_with(&ir, &options), &launches)

@@ -32,9 +32,13 @@ fn run(name: &str, extra: &str, scalars: &[u32], expected: impl Fn(usize) -> u32
         r#"[{{"name": "{name}", "kernel": "{kernel}", "grid": [64,1,1], "workgroup": [64,1,1],
              "args": [{{"buffer": "u32", "data": {data:?}, "expect": {expected:?}}}{scalars}]}}]"#
     );
-    for level in [0, 3] {
+    // RDNA has no DPP controls that reach from one row to the next.
+    let stays_in_rows = !["i32 322", "i32 312"].iter().any(|control| ir.contains(control));
+    let rdna = stays_in_rows.then_some(("gfx1010:wavefrontsize64+", 3));
+    let others = [("gfx900", 0), ("gfx900", 3), ("gfx803", 3), ("gfx942", 3)];
+    for (processor, level) in others.into_iter().chain(rdna) {
         Folder::new()
-            .launch(&compile_with(&ir, &Options { level, ..Options::new("gfx900") }), &launches);
+            .launch(&compile_with(&ir, &Options { level, ..Options::new(processor) }), &launches);
     }
 }
 

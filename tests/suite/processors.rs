@@ -1,0 +1,246 @@
+//! What sets the processors apart.
+
+use egisel::Options;
+
+use crate::listings::assert_round_trip;
+use crate::support::{Code, FAMILIES, Folder, compile_with, llc_flags, only, read, sources, text};
+
+fn code(processor: &str, ir: &str, name: &str) -> Code {
+    Code::of(&compile_with(ir, &Options::new(processor)), name)
+}
+
+/// A kernel that replaces each lane's `%x` with the `%y` that `body` makes.
+fn kernel(ty: &str, body: &str) -> String {
+    format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %data) {{
+           %lane = call i32 @llvm.amdgcn.workitem.id.x()
+           %at = getelementptr {ty}, ptr addrspace(1) %data, i32 %lane
+           %x = load {ty}, ptr addrspace(1) %at
+           {body}
+           store {ty} %y, ptr addrspace(1) %at
+           ret void
+         }}\n"
+    )
+}
+
+fn launch(lanes: usize, buffer: serde_json::Value) -> String {
+    serde_json::json!([{"kernel": "k", "grid": [lanes], "workgroup": [lanes], "args": [buffer]}])
+        .to_string()
+}
+
+#[test]
+fn listings_assemble_to_the_same_object_in_every_family() {
+    let files = ["tests/cases/inputs", "tests/cases/lowering", "examples"];
+    for source in files.into_iter().flat_map(sources) {
+        for processor in FAMILIES {
+            println!("{} for {processor}", source.display());
+            let ir = std::fs::read_to_string(&source).unwrap();
+            let program =
+                compile_with(&crate::support::for_any_wave(&ir), &Options::new(processor));
+            assert_round_trip(
+                &program,
+                "amdgcn-amd-amdhsa",
+                &llc_flags(processor)["-mcpu=".len()..],
+            );
+        }
+    }
+}
+
+#[test]
+fn each_processor_and_target_id_has_llcs_elf_flags() {
+    let ir = "target triple = \"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel void @k() { ret void }";
+    let folder = Folder::new();
+    let ids = ["gfx90a:sramecc-:xnack+", "gfx942:sramecc+", "gfx908:xnack-", "gfx1010:xnack+"];
+    for id in egisel_gcn::Target::all().iter().map(|target| target.name).chain(ids) {
+        folder
+            .write("k.ll", ir)
+            .run(&format!("llc-22 {} -filetype=obj k.ll -o k.o", llc_flags(id)));
+        let program = compile_with(ir, &Options::new(id));
+        assert_eq!(program.object()[48..52], folder.read("k.o")[48..52], "{id}");
+        assert!(program.listing().contains(&format!("amdhsa--{id}\"")), "{id}");
+    }
+}
+
+#[test]
+fn the_targets_command_lists_processors_and_describes_one() {
+    let folder = Folder::new();
+    let list = folder.run("egisel targets");
+    let (supported, rest) = list.split_once("Not supported yet").unwrap();
+    assert!(supported.contains("gfx1030 gfx1031") && rest.contains("gfx1100"), "{list}");
+    let one = folder.run("egisel targets gfx90a:xnack-");
+    assert!(one.contains("mai-insts") && !one.contains("  xnack\n"), "{one}");
+    let refused = folder.output("egisel", &["targets", "gfx1100"]);
+    assert!(text(&refused.stderr).contains("not supported yet"), "{refused:?}");
+}
+
+#[test]
+fn an_intrinsic_that_a_processor_lacks_is_named_with_it() {
+    let product = "%v = call <4 x i32> @llvm.amdgcn.mfma.i32.16x16x16i8(i32 %x, i32 %x, <4 x i32> zeroinitializer, i32 0, i32 0, i32 0)
+        %y = extractelement <4 x i32> %v, i32 0";
+    let dot = "%y = call i32 @llvm.amdgcn.sdot4(i32 %x, i32 %x, i32 %x, i1 false)";
+    let rows = "%y = call i32 @llvm.amdgcn.permlane16.i32(i32 %x, i32 %x, i32 1, i32 2, i1 false, i1 false)";
+    let shift = "%y = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %x, i32 312, i32 15, i32 15, i1 false)";
+    let image = "%y = call i32 @llvm.amdgcn.image.load.1d.i32.i32(i32 1, i32 %x, <8 x i32> zeroinitializer, i32 0, i32 0)";
+    for (body, name, has, lacks) in [
+        (product, "mfma.i32.16x16x16i8", "gfx90a", "gfx942"),
+        (product, "mfma.i32.16x16x16i8", "gfx908", "gfx1030"),
+        (dot, "sdot4", "gfx1030", "gfx1010"),
+        (rows, "permlane16", "gfx1010", "gfx803"),
+        (shift, "dpp", "gfx803", "gfx1030"),
+        (image, "image", "gfx90a", "gfx942"),
+    ] {
+        let ir = kernel("i32", body);
+        compile_with(&ir, &Options::new(has));
+        let error = egisel::compile(ir.as_bytes(), &Options::new(lacks)).err().unwrap().to_string();
+        assert!(error.contains(name) && error.contains(lacks), "{error}");
+    }
+}
+
+#[test]
+fn the_wait_that_llc_omits_before_a_barrier_is_a_fault_and_ours_is_there() {
+    let folder = Folder::new();
+    for extension in ["ll", "json"] {
+        let name = format!("tests/cases/faults/waitcnt-back-edge.{extension}");
+        folder.write(&format!("k.{extension}"), read(&name));
+    }
+    for processor in ["gfx90a", "gfx942"] {
+        folder.run(&format!("egisel run k.ll k.json --mcpu {processor}"));
+        folder.run(&format!("llc-22 -O3 -mcpu={processor} -filetype=obj k.ll -o k.o"));
+        let output = folder.output("egisel", &["run", "k.o", "k.json"]);
+        assert!(!output.status.success() && text(&output.stdout).contains("LDS"), "{output:?}");
+    }
+}
+
+#[test]
+fn fences_use_each_processors_cache_controls() {
+    let (stores, vm) = ("s_waitcnt_vscnt null", "vmcnt(0)");
+    let cases: [(&str, &str, &[&str]); 10] = [
+        ("gfx803", "fence_system", &["flat_store", vm, "buffer_wbinvl1_vol", "flat_load"]),
+        ("gfx90a", "fence_system", &["buffer_wbl2", vm, "buffer_invl2", "buffer_wbinvl1_vol"]),
+        ("gfx942", "fence_system", &["buffer_wbl2 sc0 sc1", vm, "buffer_inv sc0 sc1"]),
+        ("gfx942", "fence_agent_release", &["global_store", "buffer_wbl2 sc1", vm]),
+        ("gfx942", "consume", &["sc1", vm, "buffer_inv", "global_load"]),
+        ("gfx1030", "fence_workgroup", &["global_store", stores, "buffer_gl0_inv"]),
+        ("gfx1030", "fence_system", &["global_store", stores, "buffer_gl1_inv", "buffer_gl0_inv"]),
+        ("gfx1030", "consume", &["glc dlc", vm, "buffer_gl1_inv", "buffer_gl0_inv", "global_load"]),
+        ("gfx1010", "rmw_acq_rel_unused", &[stores, "global_atomic", stores, "buffer_gl0_inv"]),
+        ("gfx1010:cumode+", "fence_workgroup", &["global_store", stores, "global_load"]),
+    ];
+    let topic = |name| only(&read("tests/cases/topics/fences.ll"), name);
+    for (processor, name, order) in cases {
+        code(processor, &topic(name), name).assert_order(order);
+    }
+    let name = "fence_workgroup";
+    assert_eq!(code("gfx1010:cumode+", &topic(name), name).count("_inv"), 0);
+}
+
+#[test]
+fn a_flat_offset_is_folded_only_where_it_works() {
+    let ir = |offset| {
+        format!(
+            "define i32 @f(ptr %p) {{ %q = getelementptr inbounds i8, ptr %p, i64 {offset}
+               %x = load i32, ptr %q\nret i32 %x }}"
+        )
+    };
+    for (processor, offset, folds) in [
+        ("gfx803", 16, false),
+        ("gfx1010", 16, false),
+        ("gfx1030", 2044, true),
+        ("gfx1030", 2052, false),
+        ("gfx942", 4092, true),
+    ] {
+        let code = code(processor, &ir(offset), "f");
+        assert_eq!(code.count(&format!("offset:{offset}")) == 1, folds, "{processor}: {code:?}");
+    }
+}
+
+#[test]
+fn the_ir_chooses_the_size_of_wave_unless_the_caller_does() {
+    let ir = |size| {
+        format!(
+            r#"define amdgpu_kernel void @k() #0 {{ ret void }}
+               attributes #0 = {{ "target-features"="+wavefrontsize{size}" }}"#
+        )
+    };
+    for (processor, features, stated, expected) in [
+        ("gfx1030", "", 32, 32),
+        ("gfx1030", "", 64, 64),
+        ("gfx1030", "+wavefrontsize32", 64, 32),
+        ("gfx1030:wavefrontsize64+", "", 32, 64),
+    ] {
+        let options = Options { features: features.into(), ..Options::new(processor) };
+        let listing = compile_with(&ir(stated), &options).listing();
+        assert!(listing.contains(&format!(".wavefront_size: {expected}")), "{listing}");
+    }
+}
+
+#[test]
+fn lanes_cross_as_far_as_the_processor_lets_them() {
+    let permute = "%y = call i32 @llvm.amdgcn.ds.bpermute(i32 140, i32 %x)";
+    let rows = "%y = call i32 @llvm.amdgcn.permlanex16.i32(i32 0, i32 %x, i32 286331153, i32 572662306, i1 false, i1 false)";
+    let count = "%all = call i64 @llvm.amdgcn.ballot.i64(i1 true)
+        %n = call i64 @llvm.ctpop.i64(i64 %all)\n%y = trunc i64 %n to i32";
+    type Case = (&'static str, &'static str, fn(u32) -> u32);
+    let cases: [Case; 6] = [
+        ("gfx942", permute, |_| 35),
+        ("gfx1030", permute, |lane| lane / 32 * 32 + 3),
+        ("gfx1030:wavefrontsize64+", permute, |lane| lane / 32 * 32 + 3),
+        ("gfx1010", rows, |lane| (lane & !15 ^ 16) + 1 + lane / 8 % 2),
+        ("gfx1010", count, |_| 32),
+        ("gfx1010:wavefrontsize64+", count, |_| 64),
+    ];
+    for (processor, body, expected) in cases {
+        let (data, expect): (Vec<_>, Vec<_>) = (0..64).map(|lane| (lane, expected(lane))).unzip();
+        let buffer = serde_json::json!({"buffer": "u32", "data": data, "expect": expect});
+        let folder = Folder::new();
+        folder.write("k.ll", kernel("i32", body)).write("k.json", launch(64, buffer));
+        for how in ["-O3", "--interpret"] {
+            folder.run(&format!("egisel run k.ll k.json --mcpu {processor} {how}"));
+        }
+    }
+}
+
+#[test]
+fn a_large_angle_is_reduced_for_gfx803() {
+    let ir = kernel("float", "%y = call float @llvm.sin.f32(float %x)");
+    let angles = [0.5f32, -3.0, 2000.0, -2500.0];
+    let buffer = serde_json::json!({"buffer": "f32", "data": angles, "expect": angles.map(f32::sin), "abs": 0.001});
+    Folder::new().launch(&compile_with(&ir, &Options::new("gfx803")), &launch(4, buffer));
+}
+
+#[test]
+fn a_trap_on_gfx803_hands_over_the_queue() {
+    let ir = "define internal void @f() noinline { call void @llvm.trap()\nret void }
+        define amdgpu_kernel void @k() { call void @f()\nret void }";
+    let program = compile_with(ir, &Options::new("gfx803"));
+    Code::of(&program, "f").assert_order(&["s_mov_b64 s[0:1], s[6:7]", "s_trap 2"]);
+    assert!(program.listing().contains("user_sgpr_queue_ptr 1"));
+    assert!(!compile_with(ir, &Options::new("gfx900")).listing().contains("user_sgpr_queue_ptr"));
+}
+
+#[test]
+fn a_float_sum_is_one_atomic_only_where_that_is_right() {
+    let coarse = ", !amdgpu.no.fine.grained.memory !0";
+    let careless = ", !amdgpu.no.fine.grained.memory !0, !amdgpu.ignore.denormal.mode !0";
+    for (processor, ty, promises, is_native) in [
+        ("gfx90a", "float", careless, true),
+        ("gfx90a", "float", coarse, false),
+        ("gfx90a", "double", coarse, true),
+        ("gfx90a", "double", "", false),
+        ("gfx942", "float", "", true),
+        ("gfx1030", "float", careless, false),
+    ] {
+        let ir = format!(
+            r#"define amdgpu_kernel void @k(ptr addrspace(1) %p) {{
+                 %old = atomicrmw fadd ptr addrspace(1) %p, {ty} 0.5 syncscope("agent") monotonic{promises}
+                 ret void
+               }}
+               !0 = !{{}}"#
+        );
+        let program = compile_with(&ir, &Options::new(processor));
+        assert_eq!(program.listing().contains("atomic_add_f"), is_native, "{processor} {ty}");
+        let element = if ty == "float" { "f32" } else { "f64" };
+        let buffer = serde_json::json!({"buffer": element, "data": [1.0], "expect": [36.0]});
+        Folder::new().launch(&program, &launch(70, buffer));
+    }
+}
