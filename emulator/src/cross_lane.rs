@@ -1,7 +1,7 @@
 //! Instructions that move values between lanes.
 
 use crate::wave::{LANES, Wave, lanes};
-use egisel_gcn::{Inst, Slot, Target, op};
+use egisel_gcn::{Feature, Inst, Slot, Target, op};
 
 /// The lane that `lane` reads under a DPP control, if there is one and it is active.
 pub(crate) fn dpp_source(control: u16, lane: usize, exec: u64) -> Option<usize> {
@@ -71,7 +71,7 @@ pub(crate) fn read_lane(wave: &mut Wave, inst: &Inst) {
 
 /// The LDS crossbar. An inactive lane sends nothing, which reads as zero.
 pub(crate) fn permute(target: &Target, wave: &mut Wave, inst: &Inst) {
-    let width = target.permute_lanes() as usize;
+    let width = if target.has(Feature::NarrowPermute) { 32 } else { LANES };
     let (exec, offset) = (wave.exec(), inst.modifiers.offset as usize);
     let addresses = wave.vector(inst.operand(Slot::Addr))[0];
     let data = wave.vector(inst.operand(Slot::Data)).first().copied().unwrap_or(addresses);

@@ -167,18 +167,6 @@ impl Channels {
     }
 }
 
-/// RDNA counts through the pairs of a data format and a number format that exist.
-fn unified_format(number: u8) -> Option<Format> {
-    let numbers = |data| match data {
-        4 | 11 | 13 | 14 => &[4, 5, 7][..],
-        1 | 3 | 8..=10 => &[0, 1, 2, 3, 4, 5],
-        _ => &[0, 1, 2, 3, 4, 5, 7],
-    };
-    let mut all = (1..=14)
-        .flat_map(|data| numbers(data).iter().map(move |&number| Format::new(data, number)));
-    all.nth(usize::from(number).checked_sub(1)?)?
-}
-
 impl Machine<'_> {
     pub fn image(&mut self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         let def = inst.def();
@@ -275,10 +263,9 @@ impl Machine<'_> {
         let (def, buffer) = (inst.def(), BufferDescriptor::of(wave, inst));
         let typed = def.format == egisel_gcn::Format::Mtbuf;
         let format = match typed {
-            true if self.target.has(Feature::UnifiedFormats) => {
-                unified_format(inst.modifiers.offset0)
+            true => {
+                Format::of_operand(inst.modifiers.offset0, self.target.has(Feature::UnifiedFormats))
             }
-            true => Format::new(inst.modifiers.offset0 & 15, inst.modifiers.offset0 >> 4),
             false => Format::new(buffer.field(111, 4) as u8, buffer.field(108, 3) as u8),
         };
         let format = format

@@ -245,11 +245,6 @@ impl Target {
         if self.has(Feature::ArchitectedFlatScratch) { 1 } else { self.wave_size }
     }
 
-    /// How many neighbouring lanes `ds_permute_b32` and `ds_bpermute_b32` reach.
-    pub const fn permute_lanes(&self) -> u32 {
-        if self.has(Feature::NarrowPermute) { 32 } else { self.wave_size }
-    }
-
     /// The unit in which a kernel descriptor counts VGPRs.
     pub const fn vgpr_encoding_granule(&self) -> u32 {
         if self.has(Feature::UnifiedVectorFile) || self.wave_size == 32 { 8 } else { 4 }

@@ -30,6 +30,7 @@ mod wave;
 
 use std::fmt;
 
+use egisel_gcn::{Features, Target};
 use egisel_launch::{Buffers, Launch};
 
 use crate::{BlockId, FloatKind, FuncId, Module, Pos};
@@ -43,8 +44,8 @@ pub const DEFAULT_STEP_LIMIT: u64 = 1 << 30;
 pub struct Options {
     /// 32 or 64.
     pub wave_size: u32,
-    /// How many neighbouring lanes `ds.permute` and `ds.bpermute` reach.
-    pub permute_lanes: u32,
+    /// The processor's. They decide what a few intrinsics mean.
+    pub features: Features,
     pub step_limit: u64,
     /// Stop at undefined behaviour and data races, and keep track of what is left open.
     pub strict: bool,
@@ -52,18 +53,19 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Options { wave_size: 64, permute_lanes: 64, step_limit: DEFAULT_STEP_LIMIT, strict: false }
+        Options {
+            wave_size: 64,
+            features: Features::NONE,
+            step_limit: DEFAULT_STEP_LIMIT,
+            strict: false,
+        }
     }
 }
 
 impl Options {
-    /// The defaults, with a target's waves.
-    pub fn on(target: &egisel_gcn::Target) -> Options {
-        Options {
-            wave_size: target.wave_size,
-            permute_lanes: target.permute_lanes(),
-            ..Options::default()
-        }
+    /// The defaults, on a target.
+    pub fn on(target: &Target) -> Options {
+        Options { wave_size: target.wave_size, features: target.features, ..Options::default() }
     }
 }
 

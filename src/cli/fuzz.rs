@@ -57,6 +57,11 @@ fn vary(args: &Args, base: &egisel::Options, seed: u64) -> egisel::Options {
     egisel::Options { processor: Some(processor), level, check_passes: true, ..base.clone() }
 }
 
+fn case(seed: u64, options: &egisel::Options) -> Case {
+    let target = options.target(&Module::default(), &mut Vec::new());
+    Case::generate_for(seed, &target.expect("the flags have been checked"))
+}
+
 fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, String> + Sync {
     |module| {
         let program = egisel::compile_module(module, options);
@@ -98,7 +103,7 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
             (start..args.count.min(start.saturating_add(BATCH))).map(|i| args.seed.wrapping_add(i));
         let test = |seed| {
             let (options, rules) = (vary(args, base, seed), std::sync::OnceLock::new());
-            let outcome = Case::generate(seed).test(&|module| {
+            let outcome = case(seed, &options).test(&|module| {
                 let object = compiler(&options)(module)?;
                 rules.get_or_init(|| reach::chosen_rules(module, &options));
                 Ok(object)
@@ -117,7 +122,7 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
                     seen.push(seed);
                     if seen.len() as u64 <= args.keep {
                         let options = vary(args, base, seed);
-                        let finding = Case::generate(seed).shrink(*finding, &compiler(&options));
+                        let finding = case(seed, &options).shrink(*finding, &compiler(&options));
                         progress.suspend(|| save(args, seed, &options, &finding))?;
                     }
                 }

@@ -79,7 +79,7 @@ fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outc
     }
     let choices = args.flags.options()?;
     let module = choices.read(&input.bytes).map_err(|error| input.failure(error))?;
-    // Only the waves depend on the processor, so the IR need not name one that is supported.
+    // Little depends on the processor, so the IR need not name one that is supported.
     let waves = match choices.target(&module, &mut Vec::new()) {
         Ok(target) => interpret::Options::on(&target),
         Err(error) if choices.processor.is_some() => return Err(input.failure(error)),

@@ -14,6 +14,7 @@ mod resources;
 mod shrink;
 
 use egisel_emulator::CodeObject;
+use egisel_gcn::Target;
 use egisel_ir::Module;
 use egisel_ir::interpret::{self, Interpreter};
 use egisel_launch::Launch;
@@ -59,9 +60,14 @@ pub enum Outcome {
 pub struct Case(Program);
 
 impl Case {
-    /// The same seed always gives the same case.
+    /// The case for the first processor, gfx900.
     pub fn generate(seed: u64) -> Case {
-        Case(generate::program(seed))
+        Case::generate_for(seed, &Target::all()[0])
+    }
+
+    /// The same seed and target always give the same case, which uses only what the target has.
+    pub fn generate_for(seed: u64, target: &Target) -> Case {
+        Case(generate::program(seed, target.features))
     }
 
     pub fn source(&self) -> String {

@@ -181,7 +181,11 @@ impl<'a> Wave<'a> {
                 Ok(())
             })
         };
-        let reach = size.min(dispatch.options.permute_lanes as usize);
+        let reach = if dispatch.options.features.has(egisel_gcn::Feature::NarrowPermute) {
+            32
+        } else {
+            size
+        };
         let addressed = |wave: &Self| {
             let lane = wave.decided(step, 0, "a lane's address")? as usize / 4;
             Ok(wave.lane / reach * reach + lane % reach)

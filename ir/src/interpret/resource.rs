@@ -360,12 +360,15 @@ impl<'a> Wave<'a> {
             };
             if name.has("format") || typed {
                 // A typed access has a format of its own, and takes the channels in their order.
-                let (data, kind, selects) = match number(typed, count - first - 2)? {
-                    own if typed => (own & 15, own >> 4 & 7, 0o7654),
-                    _ => (last >> 15 & 15, last >> 12 & 7, last as u32 & 0xfff),
+                let is_unified = dispatch.options.features.has(egisel_gcn::Feature::UnifiedFormats);
+                let (format, selects) = match number(typed, count - first - 2)? as u8 {
+                    own if typed => (Format::of_operand(own & 127, is_unified), 0o7654),
+                    _ => (
+                        Format::new((last >> 15 & 15) as u8, (last >> 12 & 7) as u8),
+                        last as u32 & 0xfff,
+                    ),
                 };
-                let format =
-                    Format::new(data as u8, kind as u8).ok_or_else(|| name.unsupported())?;
+                let format = format.ok_or_else(|| name.unsupported())?;
                 let (mut bytes, mut open, mask) = (
                     vec![0; format.bytes()],
                     false,

@@ -77,6 +77,23 @@ impl Format {
         exists.then_some(Format { data, number })
     }
 
+    /// The format that a typed buffer access names. The operand holds both fields or, where it
+    /// `is_unified`, counts from 1 through the pairs that exist.
+    pub fn of_operand(operand: u8, is_unified: bool) -> Option<Format> {
+        if !is_unified {
+            return Format::new(operand & 15, operand >> 4);
+        }
+        let numbers = |data| match data {
+            4 | 11 | 13 | 14 => &[UINT, SINT, FLOAT][..],
+            1 | 3 | 8..=10 => &[UNORM, SNORM, USCALED, SSCALED, UINT, SINT],
+            _ => &[UNORM, SNORM, USCALED, SSCALED, UINT, SINT, FLOAT],
+        };
+        let mut all =
+            (1..=14).flat_map(|data| numbers(data).iter().map(move |&number| (data, number)));
+        let (data, number) = all.nth(usize::from(operand).checked_sub(1)?)?;
+        Format::new(data, number)
+    }
+
     fn layout(self) -> (u8, &'static str, usize, usize) {
         LAYOUTS.into_iter().find(|layout| layout.0 == self.data).unwrap_or(LAYOUTS[0])
     }

@@ -402,6 +402,8 @@ impl Generator {
             7 => {
                 let (name, ty) =
                     (self.word("s.quadmask s.wqm s.bitreplicate"), self.pick(&[I32, I64]));
+                let name =
+                    if self.target.has(egisel_gcn::Feature::Gfx9Insts) { name } else { "s.wqm" };
                 let (from, to) = if name == "s.bitreplicate" { (I32, I64) } else { (ty, ty) };
                 let mask = amdgcn(from, "readfirstlane", [self.expr(from, 1)]);
                 amdgcn(to, name, [mask])

@@ -46,6 +46,8 @@ pub struct Signature {
 pub struct Generator {
     pub rng: Rng,
     pub features: Features,
+    /// What the processor has.
+    pub target: egisel_gcn::Features,
     /// The types that this program's variables have.
     pub palette: Vec<Ty>,
     /// The address spaces in which a work-item has a region of its own.
@@ -69,7 +71,7 @@ pub struct Generator {
     pub regions: Vec<Expr>,
 }
 
-pub fn program(seed: u64) -> Program {
+pub fn program(seed: u64, target: egisel_gcn::Features) -> Program {
     let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..));
     let mut chance = |percent| rng.u8(..100) < percent;
     let (convergent, exits, gotos) = (chance(20), chance(50), chance(25));
@@ -87,6 +89,7 @@ pub fn program(seed: u64) -> Program {
         [(1, 60), (3, 35), (5, 35), (0, 20)].into_iter().filter(|&(_, percent)| chance(percent));
     let mut generator = Generator {
         features,
+        target,
         spaces: spaces.map(|(space, _)| space).collect(),
         rng,
         palette: vec![I32, I1],

@@ -1,6 +1,7 @@
 //! Images and buffers that are reached through descriptors. As elsewhere, a work-item writes only
 //! its own column of an image and its own record of a buffer.
 
+use egisel_gcn::Feature;
 use egisel_ir::FloatKind;
 use egisel_launch::resource::{
     Comparison, Dimension, Filter, Format, ImageShape, Role, SamplerState, Wrap,
@@ -96,14 +97,25 @@ impl Generator {
 
     pub fn use_resource(&mut self, resources: Resources, outermost: bool) {
         let value = match self.rng.u8(..8) {
-            0..4 if !resources.dimension.0.is_multisampled() => {
+            0..4 if self.target.has(Feature::ExtendedImageInsts)
+                && !resources.dimension.0.is_multisampled() =>
+            {
                 return self.sample(resources, outermost);
             }
-            0..5 => self.texel_access(resources),
+            0..5 if self.target.has(Feature::ImageInsts) => self.texel_access(resources),
             5 if self.chance(25) => self.scalar_buffer_load(),
             _ => self.buffer_access(),
         };
         if value.ty == VOID { self.emit(None, value) } else { self.keep(value) }
+    }
+
+    /// The narrowest texel that the processor moves.
+    fn narrow_texel(&self) -> Ty {
+        if self.target.has(Feature::PackedD16) { HALF } else { F32 }
+    }
+
+    fn has_narrow_addresses(&self) -> bool {
+        self.target.has(Feature::R128A16) || self.target.has(Feature::A16)
     }
 
     fn small(&mut self, mask: u32) -> Expr {
@@ -123,7 +135,10 @@ impl Generator {
     /// A `dmask`, and a type for the channels that it names.
     fn texel_type(&mut self) -> (Expr, Ty) {
         let mask = self.rng.u32(1..16);
-        (Expr::number(I32, mask), channels(self.pick(&[F32, F32, HALF]), mask.count_ones()))
+        (
+            Expr::number(I32, mask),
+            channels(self.pick(&[F32, F32, self.narrow_texel()]), mask.count_ones()),
+        )
     }
 
     /// Data whose every bit is fixed.
@@ -159,7 +174,8 @@ impl Generator {
             "getlod" => ty = F32.times(ty.len),
             _ => {}
         }
-        let types = self.pick(&[[F32, F32], [F32, F32], [HALF, F32], [HALF, HALF]]);
+        let narrow = if self.has_narrow_addresses() { HALF } else { F32 };
+        let types = self.pick(&[[F32, F32], [F32, F32], [HALF, F32], [HALF, narrow]]);
         let mut args = vec![mask];
         args.extend(offsets.then(|| self.small(0x3f3f3f)));
         args.extend(says("b").then(|| self.fraction(types)));
@@ -193,7 +209,8 @@ impl Generator {
         let rest = usize::from(dim.is_layered())
             + usize::from(dim.is_multisampled() || operation.ends_with("mip"));
         let count = if operation == "getresinfo" { 1 } else { dim.axes() + rest };
-        let index = self.pick(&[I32, I32, Ty::int(16)]);
+        let index =
+            self.pick(&[I32, I32, Ty::int(if self.has_narrow_addresses() { 16 } else { 32 })]);
         let first = if is_own { self.global_id.clone() } else { self.small(7) };
         args.push(first.cast("trunc", index));
         args.extend((1..count).map(|_| self.small(1).cast("trunc", index)));
@@ -213,7 +230,7 @@ impl Generator {
 
     fn buffer_access(&mut self) -> Expr {
         let (mode, verb) = (self.word("raw struct"), self.word("load load store store atomic"));
-        let formatted = channels(self.pick(&[F32, HALF]), self.rng.u32(1..=4));
+        let formatted = channels(self.pick(&[F32, self.narrow_texel()]), self.rng.u32(1..=4));
         let plain = [Ty::int(8), Ty::int(16), I32, I64, I32.times(3), I32.times(4)];
         let (operation, ty) = match self.rng.u8(..3) {
             _ if verb == "atomic" => {
@@ -247,7 +264,9 @@ impl Generator {
         args.extend([offset.with_number("add", self.pick(&[0, 16])), scalar]);
         if operation.starts_with("tbuffer") {
             let format = self.format(FORMATS);
-            args.push(Expr::number(I32, format.data | format.number << 4));
+            let is_unified = self.target.has(Feature::UnifiedFormats);
+            let operand = (0..128).find(|&it| Format::of_operand(it, is_unified) == Some(format));
+            args.push(Expr::number(I32, operand.expect("each format has an operand")));
         }
         args.push(if verb == "atomic" { Expr::zero(I32) } else { self.policy() });
         amdgcn(if verb == "store" { VOID } else { ty }, format!("{mode}.{operation}"), args)
