@@ -226,3 +226,27 @@ fn a16_samples_equal_their_32_bit_twins_in_every_dimension() {
         wide.iter().chain(&narrow).for_each(|json| assert_eq!(texels(json), expected, "{dim}"));
     }
 }
+
+#[test]
+fn an_address_that_is_used_in_a_loop_and_after_it_is_still_selected() {
+    let accesses = "call void @llvm.amdgcn.struct.buffer.store(i32 %n, <4 x i32> %buffer, i32 %i, i32 16, i32 0, i32 0)
+        call void @llvm.amdgcn.image.store.2d(float 1.0, i32 1, i32 %i, i32 %n, <8 x i32> %image, i32 0, i32 0)";
+    let ir = format!(
+        "define amdgpu_kernel void @k(<4 x i32> %buffer, <8 x i32> %image, i32 %n) {{
+         entry:
+           %id = call i32 @llvm.amdgcn.workitem.id.x()
+           br label %loop
+         loop:
+           %i = phi i32 [ %id, %entry ], [ %next, %loop ]
+           {accesses}
+           %next = mul i32 %i, 3
+           %again = icmp ult i32 %next, %n
+           br i1 %again, label %loop, label %done
+         done:
+           {accesses}
+           ret void
+         }}"
+    );
+    let code = Code::of(&compile(&ir), "k");
+    assert_eq!((code.count("idxen offset:16"), code.count("image_store")), (2, 2));
+}

@@ -3,7 +3,7 @@
 use super::graph::{Graph, Op, Values};
 use super::place::Placement;
 use super::shape::Shape;
-use crate::flat::{BlockId, Value};
+use crate::flat::{BlockId, Pure, Value};
 use rustc_hash::FxHashMap;
 
 pub fn close_loops(graph: &mut Graph, shape: &Shape) -> Placement {
@@ -65,6 +65,12 @@ impl Closer<'_> {
             let Some(header) = home.filter(|&header| !self.shape.holds(header, user)) else {
                 return value;
             };
+            if self.is_for_rules(value) {
+                let args = self.graph[value].args.clone();
+                let args: Values = args.iter().map(|&arg| self.seen_from(arg, user)).collect();
+                self.graph.stamp = self.graph[value].stamp;
+                return self.graph.push(self.graph[value].op, self.graph[value].bits, &args);
+            }
             // The first block after the loop that dominates the use: an exit, or a join of exits.
             let exit = self.shape.dominators.highest_after(user, self.shape.latch(header));
             value = match self.exits.get(&(value, exit)) {
@@ -72,6 +78,25 @@ impl Closer<'_> {
                 None => self.new_phi(value, exit),
             };
         }
+    }
+
+    /// Whether a value means something only where rules can see its parts: a bundle of operands,
+    /// or a claim to be proved. The parts of such a value leave a loop in its place.
+    fn is_for_rules(&self, value: Value) -> bool {
+        let node = &self.graph[value];
+        match node.op {
+            Op::Intrinsic(name) => {
+                matches!(&*self.graph.names[name.0 as usize], "operands" | "is-half" | "is-short")
+            }
+            _ => node.op == Op::Pure(Pure::And) && node.bits == 1 && self.is_claim(value),
+        }
+    }
+
+    /// Claims are joined one at a time, so each conjunction of them has a plain one as an argument.
+    fn is_claim(&self, conjunction: Value) -> bool {
+        let is_plain =
+            |&arg: &Value| matches!(self.graph[arg].op, Op::Intrinsic(_)) && self.is_for_rules(arg);
+        self.graph[conjunction].args.iter().any(is_plain)
     }
 
     fn new_phi(&mut self, value: Value, exit: BlockId) -> Value {
