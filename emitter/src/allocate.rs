@@ -72,7 +72,13 @@ pub fn allocate(
     boundary.place_inputs(&mut program);
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
-    let allocation = assign::run(&mut program, &mut boundary, budget, most_waves, target)?;
+    let mut assign = |budget| assign::run(&mut program, &mut boundary, budget, most_waves, target);
+    // What cannot be spilt may cost the waves that were asked for, though never a work-group's.
+    let most = target.budget(target.least_waves(info.group_size.1), target.extra_sgprs(true, true));
+    let allocation = match assign(budget) {
+        Err(_) if most.vgprs > budget.vgprs => assign(most),
+        result => result,
+    }?;
     if checking {
         check::run(&program, &allocation.places, &|step, reg, word| {
             allocation.is_written(step, reg, word)
