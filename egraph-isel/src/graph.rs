@@ -93,7 +93,10 @@ pub(crate) fn describe(classes: &mut Classes, node: &Node) -> Class {
         uses: 0,
         item: None,
         bits: node.bits,
-        divergent: false,
+        divergent: node
+            .op
+            .declared()
+            .is_some_and(|op| classes.analysis.rules.operator(op).per_lane),
     };
     let mut inputs = [Facts::default(); crate::node::MAX_ARITY];
     for (input, &child) in inputs.iter_mut().zip(node.children()) {

@@ -146,6 +146,8 @@ pub struct Operator<'a> {
     pub bits: u16,
     /// Whether the first two arguments may swap.
     pub commutative: bool,
+    /// Whether lanes may get different results from the same arguments.
+    pub per_lane: bool,
     /// The value of a pure operator, in which input `i` is argument `i`.
     pub meaning: Option<Expr>,
     /// The arguments for which the IR gives a defined result, if not all do.
@@ -269,6 +271,7 @@ pub(crate) struct OperatorRow {
 impl OperatorRow {
     pub const COMMUTES: u8 = 1;
     pub const JOINS: u8 = 2;
+    pub const PER_LANE: u8 = 4;
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -348,6 +351,7 @@ impl RuleSet {
             args: &row.args[..row.arity as usize],
             bits: row.bits,
             commutative: row.traits & OperatorRow::COMMUTES != 0,
+            per_lane: row.traits & OperatorRow::PER_LANE != 0,
             joins: row.traits & OperatorRow::JOINS != 0,
             meaning: row.meaning.present(),
             defined: row.defined.present(),

@@ -142,3 +142,19 @@ fn an_intrinsic_with_no_rule_is_refused_by_name() {
     let error = egisel::compile(ir.as_bytes(), &Options::new("gfx900")).unwrap_err();
     assert!(error.to_string().contains("`sin`"), "{error}");
 }
+
+#[test]
+fn a_lane_count_of_uniform_operands_still_differs_between_lanes() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %mask, i32 %factor) {
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %below = call i32 @llvm.amdgcn.mbcnt.lo(i32 %mask, i32 1000)
+          %r = mul i32 %below, %factor
+          %at = getelementptr i32, ptr addrspace(1) %out, i32 %id
+          store i32 %r, ptr addrspace(1) %at
+          ret void
+        }";
+    let launches = r#"[{"name": "count", "kernel": "k", "grid": [4, 1, 1], "workgroup": [4, 1, 1],
+        "args": [{"buffer": "u32", "len": 4, "expect": [3000, 3003, 3003, 3006]},
+                 {"value": "u32", "data": [5]}, {"value": "u32", "data": [3]}]}]"#;
+    Folder::new().launch(&compile(ir), launches);
+}

@@ -81,6 +81,7 @@ impl Reader<'_> {
                 {
                     self.row.traits |= OperatorRow::COMMUTES;
                 }
+                Some(":per-lane") => self.row.traits |= OperatorRow::PER_LANE,
                 Some(":defined") => {
                     let condition = rest.next().ok_or_else(|| malformed(item.span))?;
                     self.row.defined = self.expression(condition, Some(1));
