@@ -59,7 +59,7 @@ fn vary(args: &Args, base: &egisel::Options, seed: u64) -> egisel::Options {
 
 fn case(seed: u64, options: &egisel::Options) -> Case {
     let target = options.target(&Module::default(), &mut Vec::new());
-    Case::generate_for(seed, &target.expect("the flags have been checked"))
+    Case::generate(seed, &target.expect("the flags have been checked"), options.rules.set())
 }
 
 fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, String> + Sync {
@@ -70,10 +70,6 @@ fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, St
 }
 
 pub fn run(mut args: Args) -> Result<(), Failure> {
-    if args.emit {
-        let write = |seed: u64| write(&args, &format!("{seed}.ll"), Case::generate(seed).source());
-        return (0..args.count).map(|i| args.seed.wrapping_add(i)).try_for_each(write);
-    }
     let base = args.flags.options()?;
     args.processors.extend(base.processor.clone());
     if args.processors.is_empty() {
@@ -85,6 +81,12 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
     for processor in &args.processors {
         let options = egisel::Options { processor: Some(processor.clone()), ..base.clone() };
         options.target(&Module::default(), &mut Vec::new()).map_err(Failure::usage)?;
+    }
+    if args.emit {
+        let emit = |seed: u64| {
+            write(&args, &format!("{seed}.ll"), case(seed, &vary(&args, &base, seed)).source())
+        };
+        return (0..args.count).map(|i| args.seed.wrapping_add(i)).try_for_each(emit);
     }
     // The compiler's panics come back as findings, and shrinking would print thousands.
     let report_panic = std::panic::take_hook();

@@ -1,7 +1,7 @@
 //! `egisel check` and `egisel fuzz` find wrong code, and do not accuse right code.
 
 use egisel_ir::{BinaryOp, Module, Op};
-use egisel_verify::fuzz::{Case, Outcome, Symptom};
+use egisel_verify::fuzz::{Outcome, Symptom};
 
 use crate::support::{Folder, compile, read};
 
@@ -106,7 +106,8 @@ fn a_planted_fault_is_found_and_shrunk() {
         let program = egisel::compile_module(&module, &egisel::Options::new("gfx900"));
         program.and_then(|program| program.code_object()).map_err(|error| error.to_string())
     };
-    let mut cases = (0..300).map(Case::generate).filter(|case| case.source().lines().count() < 200);
+    let mut cases =
+        (0..300).map(crate::support::generated).filter(|case| case.source().lines().count() < 200);
     let found = cases.find_map(|case| match case.test(&confusing_shifts) {
         Outcome::Failed(finding) if finding.symptom == Symptom::WrongResult => {
             Some(case.shrink(*finding, &confusing_shifts))

@@ -10,7 +10,6 @@ use egisel::{Error, Options, Rules, Source};
 use egisel_emulator::CodeObject;
 use egisel_ir::interpret::{self, Interpreter};
 use egisel_launch::{Arg, Launch};
-use egisel_verify::fuzz::Case;
 use fastrand::Rng;
 
 use crate::damage::{damage, pick};
@@ -77,7 +76,7 @@ fn modules(generated: u64) -> Vec<String> {
             modules.extend(names.map(|name| only(&ir, name)));
         }
     }
-    let programs = (0..generated).map(|seed| Case::generate(seed).source());
+    let programs = (0..generated).map(|seed| crate::support::generated(seed).source());
     modules.extend(programs.filter(|source| source.len() < 8000));
     modules
 }

@@ -183,3 +183,9 @@ impl Folder {
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
+
+/// A program for gfx900 from the fuzzer.
+pub fn generated(seed: u64) -> egisel_verify::fuzz::Case {
+    let target = &egisel_gcn::Target::all()[0];
+    egisel_verify::fuzz::Case::generate(seed, target, egisel::Rules::built_in().set())
+}

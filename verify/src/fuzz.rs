@@ -8,6 +8,7 @@ mod effects;
 mod floats;
 mod generate;
 mod integers;
+mod patterns;
 mod print;
 mod program;
 mod resources;
@@ -18,6 +19,7 @@ use egisel_gcn::Target;
 use egisel_ir::Module;
 use egisel_ir::interpret::{self, Interpreter};
 use egisel_launch::Launch;
+use egisel_rule_lang::RuleSet;
 
 use crate::check::{Comparison, compare};
 use program::Program;
@@ -60,14 +62,10 @@ pub enum Outcome {
 pub struct Case(Program);
 
 impl Case {
-    /// The case for the first processor, gfx900.
-    pub fn generate(seed: u64) -> Case {
-        Case::generate_for(seed, &Target::all()[0])
-    }
-
-    /// The same seed and target always give the same case, which uses only what the target has.
-    pub fn generate_for(seed: u64, target: &Target) -> Case {
-        Case(generate::program(seed, target.features))
+    /// The same arguments always give the same case. It uses only what the target has, and some of
+    /// its expressions take their shape from the rules' patterns.
+    pub fn generate(seed: u64, target: &Target, rules: &RuleSet) -> Case {
+        Case(generate::program(seed, target.features, rules))
     }
 
     pub fn source(&self) -> String {

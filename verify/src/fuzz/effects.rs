@@ -112,14 +112,27 @@ impl Generator {
     /// Sets up the work-item's own region in `space`, with defined contents.
     pub fn open_region(&mut self, space: u32) {
         let start = match space {
-            0 if !self.regions.is_empty() => {
+            0 if !self.regions.is_empty() && self.chance(50) => {
                 let other = self.pick(&self.regions.clone());
                 other.cast("addrspacecast", Ty::ptr(0))
             }
-            0 | 1 => self
-                .indexed(Expr::text(Ty::ptr(1), "%own"), self.global_id.clone(), OWN_BYTES)
-                .cast("addrspacecast", Ty::ptr(space)),
-            3 => self.indexed(Expr::text(Ty::ptr(3), "@lds"), self.local_id.clone(), OWN_BYTES),
+            0 | 1 | 3 => {
+                let (mut base, id) = match space {
+                    3 => (Expr::text(Ty::ptr(3), "@lds"), self.local_id.clone()),
+                    _ => (Expr::text(Ty::ptr(1), "%own"), self.global_id.clone()),
+                };
+                if !self.features.alone {
+                    base = self.indexed(base, id, OWN_BYTES);
+                }
+                let mut base = base.cast("addrspacecast", Ty::ptr(space));
+                if space == 0 && self.chance(70) {
+                    // The compiler cannot tell which memory this is.
+                    let other = Expr::text(Ty::ptr(3), "@lds").cast("addrspacecast", base.ty);
+                    let is_launched = Expr::text(I32, "%size").compare("icmp ne", Expr::zero(I32));
+                    base = is_launched.select(base, other);
+                }
+                self.displaced(base, self.features.region_offset as i32)
+            }
             _ => Expr::op(
                 Ty::ptr(5),
                 format!("alloca [{} x i32], align 16, addrspace(5)", OWN_BYTES / 4),
@@ -215,6 +228,9 @@ impl Generator {
         let (features, kernel) = (self.features, self.in_kernel);
         if let Some(resources) = self.resources.filter(|_| kernel && self.chance(60)) {
             return self.use_resource(resources, outermost);
+        }
+        if features.patterns && kernel && self.chance(60) && self.pattern().is_some() {
+            return;
         }
         let done = match self.rng.u8(..24) {
             0..4 => self.own_store(),

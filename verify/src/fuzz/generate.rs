@@ -3,12 +3,15 @@
 //! Each program turns on only some features, so that rare combinations are not drowned out and a
 //! fault in one feature does not hide the rest.
 
+use std::rc::Rc;
+
 use egisel_ir::FloatKind;
+use egisel_rule_lang::RuleSet;
 use fastrand::Rng;
 
 use super::program::{
-    Block, Exit, Expr, F32, Function, I1, I32, I64, KERNEL_PARAMS, Kind, MAX_GROUP, MAX_ITEMS,
-    OWN_BYTES, Program, Scalar, Statement, Ty, VOID,
+    Block, Exit, Expr, F32, FURTHEST_REGION, Function, I1, I32, I64, KERNEL_PARAMS, Kind,
+    MAX_GROUP, MAX_ITEMS, OWN_BYTES, Program, Scalar, Statement, Ty, VOID,
 };
 use super::resources::{self, Resources};
 
@@ -25,6 +28,12 @@ pub struct Features {
     pub convergent: bool,
     pub whole_wave: bool,
     pub target_intrinsics: bool,
+    /// Expressions in the shape of rules.
+    pub patterns: bool,
+    /// The launch has one work-item, whose regions are at uniform addresses.
+    pub alone: bool,
+    /// How far the regions are from the start of their objects.
+    pub region_offset: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +54,7 @@ pub struct Signature {
 
 pub struct Generator {
     pub rng: Rng,
+    pub rules: Rc<RuleSet>,
     pub features: Features,
     /// What the processor has.
     pub target: egisel_gcn::Features,
@@ -71,7 +81,7 @@ pub struct Generator {
     pub regions: Vec<Expr>,
 }
 
-pub fn program(seed: u64, target: egisel_gcn::Features) -> Program {
+pub fn program(seed: u64, target: egisel_gcn::Features, rules: &RuleSet) -> Program {
     let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..));
     let mut chance = |percent| rng.u8(..100) < percent;
     let (convergent, exits, gotos) = (chance(20), chance(50), chance(25));
@@ -80,10 +90,14 @@ pub fn program(seed: u64, target: egisel_gcn::Features) -> Program {
         switches: chance(35),
         exits: exits && !convergent,
         gotos: gotos && !convergent,
-        atomics: chance(20),
+        atomics: chance(25),
         convergent,
         whole_wave: convergent && chance(40),
         target_intrinsics: chance(30),
+        patterns: chance(25),
+        alone: chance(6),
+        region_offset: [0, 2016, FURTHEST_REGION]
+            [usize::from(chance(20)) + usize::from(chance(20))],
     };
     let spaces =
         [(1, 60), (3, 35), (5, 35), (0, 20)].into_iter().filter(|&(_, percent)| chance(percent));
@@ -92,6 +106,7 @@ pub fn program(seed: u64, target: egisel_gcn::Features) -> Program {
         target,
         spaces: spaces.map(|(space, _)| space).collect(),
         rng,
+        rules: Rc::new(rules.clone()),
         palette: vec![I32, I1],
         callees: Vec::new(),
         output_bytes: 0,
@@ -123,6 +138,7 @@ pub fn program(seed: u64, target: egisel_gcn::Features) -> Program {
     }
     let group_size = generator.pick(&[3, 8, 16, 33, 64, 64, 70, MAX_GROUP]);
     let groups = generator.pick(&[1, 1, MAX_ITEMS / MAX_GROUP]);
+    let (groups, group_size) = if features.alone { (1, 1) } else { (groups, group_size) };
     Program {
         functions,
         groups,

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use super::program::{Exit, Expr, Function, Kind, MAX_GROUP, OWN_BYTES, Program, VOID};
+use super::program::{
+    Exit, Expr, FURTHEST_REGION, Function, Kind, MAX_GROUP, OWN_BYTES, Program, VOID,
+};
 
 /// Marks a use of a variable's value on entry to a block, until the phis are known.
 const ENTRY_VALUE: char = '\u{1}';
@@ -19,7 +21,13 @@ pub fn module(program: &Program) -> String {
     let table: Vec<String> =
         (0..32u32).map(|i| format!("i32 {}", i.wrapping_mul(0x9e37_79b9) as i32)).collect();
     let variables = [
-        ("@lds", format!("addrspace(3) global [{} x i8] poison", MAX_GROUP * OWN_BYTES)),
+        (
+            "@lds",
+            format!(
+                "addrspace(3) global [{} x i8] poison",
+                FURTHEST_REGION + MAX_GROUP * OWN_BYTES
+            ),
+        ),
         ("@mail", format!("addrspace(3) global [{MAX_GROUP} x i64] poison")),
         ("@table", format!("addrspace(4) constant [32 x i32] [{}]", table.join(", "))),
     ];

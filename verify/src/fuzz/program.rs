@@ -17,6 +17,8 @@ pub const MAX_GROUP: u32 = 96;
 pub const INPUT_BYTES: u32 = 20 << 10;
 /// The size of each work-item's own region in each address space.
 pub const OWN_BYTES: u32 = 64;
+/// The most that comes before the first region in `%own` and `@lds`.
+pub const FURTHEST_REGION: u32 = 8192;
 /// The size of `%far`, which is addressed from its middle.
 pub const FAR_BYTES: u32 = 32 << 10;
 
@@ -292,7 +294,7 @@ impl Program {
         let mut args = vec![
             zeros(items * self.output_stride),
             buffer(random(INPUT_BYTES)),
-            buffer(random(items * OWN_BYTES)),
+            buffer(random(FURTHEST_REGION + items * OWN_BYTES)),
             zeros(FAR_BYTES),
             buffer(random(256)),
         ];

@@ -4,7 +4,7 @@ use super::print::reachable;
 use super::program::{Exit, Expr, Kind, Program};
 
 /// The most candidates tried.
-const BUDGET: u32 = 4000;
+const BUDGET: u32 = 2000;
 
 struct Shrinker<'a> {
     best: Program,
