@@ -3,7 +3,7 @@
 use super::graph::{Graph, Op, Values};
 use super::place::Placement;
 use super::shape::Shape;
-use crate::flat::{BlockId, Pure, Value};
+use crate::flat::{BlockId, IF_PROVED, Pure, Value};
 use rustc_hash::FxHashMap;
 
 pub fn close_loops(graph: &mut Graph, shape: &Shape) -> Placement {
@@ -81,12 +81,15 @@ impl Closer<'_> {
     }
 
     /// Whether a value means something only where rules can see its parts: a bundle of operands,
-    /// or a claim to be proved. The parts of such a value leave a loop in its place.
+    /// a claim to be proved or what depends on one. The parts of such a value leave a loop in its place.
     fn is_for_rules(&self, value: Value) -> bool {
         let node = &self.graph[value];
         match node.op {
             Op::Intrinsic(name) => {
-                matches!(&*self.graph.names[name.0 as usize], "operands" | "is-half" | "is-short")
+                matches!(
+                    &*self.graph.names[name.0 as usize],
+                    "operands" | IF_PROVED | "is-half" | "is-short"
+                )
             }
             _ => node.op == Op::Pure(Pure::And) && node.bits == 1 && self.is_claim(value),
         }

@@ -1,7 +1,8 @@
 //! Statements, memory and cross-lane operations. Work-items write only to their own regions, or
 //! with atomics that commute, so there are no races.
 
-use egisel_ir::RmwOp;
+use egisel_gcn::Feature;
+use egisel_ir::{FloatKind, RmwOp};
 
 use super::generate::{Generator, Use};
 use super::program::{
@@ -242,6 +243,12 @@ impl Generator {
                 Some(())
             }
             7 if kernel && self.chance(40) => self.far_store(),
+            7 if features.target_intrinsics && self.chance(25) => {
+                let (ty, call) =
+                    self.pick(&[(I64, "readcyclecounter()"), (I32, "amdgcn.s.getreg(i32 2049)")]);
+                self.emit(None, Expr::op(ty, format!("call {ty} @llvm.{call}"), []));
+                Some(())
+            }
             7 if features.target_intrinsics => {
                 let hint = self.pick(&HINTS);
                 self.emit(None, Expr::op(VOID, format!("call void @llvm.{hint}"), []));
@@ -368,12 +375,17 @@ impl Generator {
                 );
                 Expr::op(ty, template, [pointer, value])
             }
-            3 if ty == I32 => {
-                let [first, second] = [value, self.expr(I32, 1)]
-                    .map(|n| n.with_number("or", 1).with_number("ashr", 8).cast("sitofp", F32));
+            3 | 4 if ty.width() >= 32 => {
+                let float = if ty == I32 { F32 } else { Ty::float(FloatKind::F64) };
+                let [first, second] = [value, self.expr(ty, 1)]
+                    .map(|n| n.with_number("or", 1).with_number("ashr", 8).cast("sitofp", float));
+                let op = self.word("fadd fadd fadd fsub fmax fmin");
+                let promises =
+                    ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.ignore.denormal.mode !{}";
+                let promises = if self.chance(70) { promises } else { "" };
                 let template = format!(
-                    "store #1, #0; $a = atomicrmw {} #0, #2 {ordering}; fptosi float $a to i32",
-                    self.word("fadd fsub fmax fmin")
+                    "store #1, #0; $a = atomicrmw {op} #0, #2 {ordering}{promises}; $b = fptosi {float} $a to {ty}; \
+                     $c = load {float}, #0; $d = fptosi {float} $c to {ty}; store {ty} $d, #0; xor {ty} $b, $d"
                 );
                 Expr::op(ty, template, [pointer, first, second])
             }
@@ -418,8 +430,7 @@ impl Generator {
             7 => {
                 let (name, ty) =
                     (self.word("s.quadmask s.wqm s.bitreplicate"), self.pick(&[I32, I64]));
-                let name =
-                    if self.target.has(egisel_gcn::Feature::Gfx9Insts) { name } else { "s.wqm" };
+                let name = if self.target.has(Feature::Gfx9Insts) { name } else { "s.wqm" };
                 let (from, to) = if name == "s.bitreplicate" { (I32, I64) } else { (ty, ty) };
                 let mask = amdgcn(from, "readfirstlane", [self.expr(from, 1)]);
                 amdgcn(to, name, [mask])
@@ -450,6 +461,20 @@ impl Generator {
                     I32,
                     "readlane",
                     [value, first.with("urem", amdgcn(I32, "wavefrontsize", []))],
+                )
+            }
+            4 if self.chance(30) => {
+                let partner = self.local_id.clone().with_number("xor", self.rng.u8(..32));
+                amdgcn(I32, "ds.permute", [partner.with_number("shl", 2), value])
+            }
+            5 if self.target.has(Feature::Gfx10Insts) && self.chance(60) => {
+                let [low, high] = [(); 2].map(|()| Expr::number(I32, self.rng.i32(..)));
+                let [fetch, zero] = [false, self.chance(50)].map(|flag| Expr::text(I1, flag));
+                let old = self.operand(I32, 1);
+                amdgcn(
+                    I32,
+                    self.word("permlane16 permlanex16"),
+                    [old, value, low, high, fetch, zero],
                 )
             }
             4 => amdgcn(I32, "ds.bpermute", [self.expr(I32, 1).with_number("and", 0x7c), value]),

@@ -1,5 +1,6 @@
 //! Float expressions.
 
+use egisel_gcn::Feature;
 use egisel_ir::FloatKind;
 
 use super::generate::Generator;
@@ -176,8 +177,15 @@ impl Generator {
         match self.rng.u8(..10) {
             8 if ty == F32 => match self.word("fdiv.fast fmad.ftz cubeid cubesc cubetc cubema") {
                 "fdiv.fast" => intrinsic(ty, "amdgcn.fdiv.fast", [a, b]),
+                "fmad.ftz" if !self.target.has(Feature::MadMacF32Insts) => a,
                 name => intrinsic(ty, &format!("amdgcn.{name}"), [a, b, self.expr(ty, 1)]),
             },
+            8 if ty.len == 0 => {
+                let pair = format!("{{ {ty}, i32 }}");
+                let template =
+                    format!("$a = call {pair} @llvm.frexp(#0); extractvalue {pair} $a, 1");
+                Expr::op(I32, template, [self.bounded(ty, -1000.0, 1000.0, 1)])
+            }
             9 if ty.element() == F32 => {
                 let one = number(ty, self.pick(&[1.0, -1.0]));
                 let forms = [

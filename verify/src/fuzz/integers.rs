@@ -1,5 +1,6 @@
 //! Integer expressions and conditions. Flags appear only where masks make them true.
 
+use egisel_gcn::Feature;
 use egisel_ir::{FloatKind, FloatPredicate, IntPredicate};
 
 use super::generate::Generator;
@@ -203,6 +204,11 @@ impl Generator {
     fn target_integer(&mut self, depth: u32) -> Expr {
         if self.chance(35) {
             return self.packing(depth);
+        }
+        if self.target.has(Feature::DotInsts) && self.chance(20) {
+            let name = format!("llvm.amdgcn.{}", self.word("sdot4 udot4 sdot8 udot8"));
+            let [a, b, sum] = [(); 3].map(|()| self.operand(I32, depth));
+            return Expr::call(I32, &name, [a, b, sum, Expr::text(I1, self.chance(50))]);
         }
         let choices = [
             ("ubfe", 3),
