@@ -1,6 +1,6 @@
 //! Writes the chosen tiles out as machine IR, along the skeleton.
 
-use egisel_gcn::abi::{AccessId, Input};
+use egisel_gcn::abi::{self, AccessId, Input};
 use egisel_gcn::mir::{self, Class, Constraint, Instruction, Operand, Reg, Slice, Special};
 use egisel_gcn::{Kind, Modifiers, Opcode, Target};
 use egisel_ir::flat::{self, BlockId, Function, Value};
@@ -48,6 +48,8 @@ struct Emitter<'a> {
     /// When set, the tile behind each instruction, by block.
     sources: Option<&'a mut Vec<Vec<Option<u32>>>>,
     tile: Option<u32>,
+    /// The value of the skeleton that has been reached.
+    statement: Option<Value>,
 }
 
 pub(crate) fn emit<'a>(
@@ -86,6 +88,7 @@ pub(crate) fn emit<'a>(
         roots: demands.iter().zip(&plan.extraction.roots),
         sources,
         tile: None,
+        statement: None,
     };
     // For each block, the phi operands that it supplies: the phi's block and index, and the slot.
     let mut supplies: Vec<Vec<(usize, usize, Slot)>> = vec![Vec::new(); function.blocks.len()];
@@ -177,12 +180,26 @@ impl<'a> Emitter<'a> {
             self.scc = None;
         }
         let (results, values) = classes.iter().map(|&class| self.register(class)).unzip();
-        let instruction = Instruction { op, results, operands: operands.into(), modifiers, access };
+        let (operands, origin) = (operands.into(), self.origin());
+        let instruction = Instruction { op, results, operands, modifiers, access, origin };
         self.out.blocks[self.block.index()].instructions.push(instruction);
         if let Some(sources) = &mut self.sources {
             sources[self.block.index()].push(self.tile);
         }
         values
+    }
+
+    /// Where the source first computed what is being emitted. Copies and constants are from nowhere.
+    fn origin(&self) -> abi::Origin {
+        let Plan { function, skeleton, cover, .. } = self.plan;
+        let value = match self.tile.map(|tile| &cover.tiles[tile as usize]) {
+            None => self.statement,
+            Some(tile) if matches!(tile.origin, Origin::Rule(_)) => {
+                skeleton.value_at(function, cover.item(tile.slot).born)
+            }
+            Some(_) => None,
+        };
+        abi::Origin(value.map_or(0, |value| function.nodes[value.index()].pos.0))
     }
 
     fn pseudo(&mut self, op: mir::Op, class: Class, operands: &[Operand]) -> Operand {
@@ -219,6 +236,7 @@ impl<'a> Emitter<'a> {
                 self.compute(*slot);
                 placed = rest;
             }
+            self.statement = Some(value);
             match function.nodes[value.index()].op {
                 flat::Op::Memory(..) | flat::Op::Pinned(_) => {
                     let slot = self.next_root();
@@ -401,7 +419,14 @@ impl<'a> Emitter<'a> {
             let (reg, value) = self.register(self.class(slot));
             let (op, modifiers) = (mir::Op::Input(input), Modifiers::NONE);
             let (results, operands) = (smallvec![reg], smallvec![]);
-            self.inputs.push(Instruction { op, results, operands, modifiers, access: None });
+            self.inputs.push(Instruction {
+                op,
+                results,
+                operands,
+                modifiers,
+                access: None,
+                origin: Default::default(),
+            });
             return value;
         }
         let access = node.and_then(|node| match node.op {

@@ -5,7 +5,7 @@
 //! edges that a lane takes, so values on the two sides of a divergent branch may share a register:
 //! each side writes only its own lanes.
 
-use egisel_gcn::abi::{AccessId, SymbolId, Sync};
+use egisel_gcn::abi::{AccessId, Origin, SymbolId, Sync};
 use egisel_gcn::mir::{Class, Operand, Reg, Slice};
 use egisel_gcn::{self as gcn, Modifiers, Opcode, Target};
 use smallvec::{SmallVec, smallvec};
@@ -117,13 +117,22 @@ pub struct Step {
     pub operands: SmallVec<[Operand; 3]>,
     pub modifiers: Modifiers,
     pub access: Option<AccessId>,
+    pub origin: Origin,
     pub mode: Mode,
 }
 
 impl Step {
     pub fn new(op: Op, results: &[Reg], operands: &[Operand]) -> Step {
         let (results, operands) = (SmallVec::from_slice(results), SmallVec::from_slice(operands));
-        Step { op, results, operands, modifiers: Modifiers::NONE, access: None, mode: Mode::Normal }
+        Step {
+            op,
+            results,
+            operands,
+            modifiers: Modifiers::NONE,
+            access: None,
+            origin: Origin::default(),
+            mode: Mode::Normal,
+        }
     }
 
     pub fn machine(opcode: Opcode, results: &[Reg], operands: &[Operand]) -> Step {

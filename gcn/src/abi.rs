@@ -13,6 +13,47 @@ pub struct Linkage {
     pub code_object_version: u32,
     /// The metadata's `amdhsa.printf`.
     pub printf_formats: Vec<String>,
+    pub sources: Sources,
+}
+
+/// The IR instruction that some code comes from, as its offset in the input, or 0 for none.
+/// Instructions are the same wherever they come from, so all origins compare equal.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct Origin(pub u32);
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Origin) -> bool {
+        true
+    }
+}
+
+impl std::hash::Hash for Origin {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
+
+/// A place in the program that the IR was made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// An index into [`Sources::files`].
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// What line tables are made from. It is empty where the IR has no debug information.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// Directories and names.
+    pub files: Vec<(String, String)>,
+    /// In the order of their origins.
+    pub locations: Vec<(Origin, Location)>,
+}
+
+impl Sources {
+    pub fn locate(&self, origin: Origin) -> Option<Location> {
+        let index = self.locations.binary_search_by_key(&origin.0, |entry| entry.0.0).ok()?;
+        Some(self.locations[index].1)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -81,7 +81,12 @@ fn statement(target: &Target, mut cursor: Cursor) -> Result<Inst, AsmError> {
         None => format!("unknown instruction `{word}`"),
     });
     for opcode in named().filter(|&opcode| target.supports(opcode)) {
-        let inst = Inst { opcode, operands: Default::default(), modifiers: Modifiers::NONE };
+        let inst = Inst {
+            opcode,
+            operands: Default::default(),
+            modifiers: Modifiers::NONE,
+            origin: Default::default(),
+        };
         let error = match (Reader { target, cursor, inst }).read() {
             Ok(inst) => match inst.form(target) {
                 Ok(_) => return Ok(inst),

@@ -489,7 +489,7 @@ impl Reader<'_> {
                 (.., None) => Operand::Off,
             };
         }
-        Inst { opcode, operands, modifiers: self.modifiers }
+        Inst { opcode, operands, modifiers: self.modifiers, origin: Default::default() }
     }
 
     fn is_long_format(&self, opcode: Opcode) -> bool {

@@ -14,6 +14,7 @@ pub struct Inst {
     /// One for each of `Def::results`, then one for each of `Def::sources`; the rest are `Off`.
     pub operands: [Operand; MAX_OPERANDS],
     pub modifiers: Modifiers,
+    pub origin: crate::abi::Origin,
 }
 
 impl Inst {
@@ -35,7 +36,7 @@ impl Inst {
         let mut operands = [Operand::Off; MAX_OPERANDS];
         operands[..results.len()].copy_from_slice(results);
         operands[results.len()..][..sources.len()].copy_from_slice(sources);
-        Inst { opcode, operands, modifiers }
+        Inst { opcode, operands, modifiers, origin: Default::default() }
     }
 
     /// An instruction with no operands but its `simm16`, such as `s_nop`.
@@ -224,8 +225,7 @@ impl Inst {
     /// The same instruction with its first two sources exchanged.
     pub fn commuted(&self) -> Option<Inst> {
         let opcode = self.def().commuted.filter(|_| self.modifiers.dpp_ctrl.is_none())?;
-        let mut other =
-            Inst { opcode, operands: self.operands, modifiers: self.modifiers.commuted() };
+        let mut other = Inst { opcode, modifiers: self.modifiers.commuted(), ..*self };
         let first = self.def().results.len();
         other.operands.swap(first, first + 1);
         Some(other)

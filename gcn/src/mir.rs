@@ -18,7 +18,7 @@ mod validate;
 
 use smallvec::SmallVec;
 
-use crate::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
+use crate::abi::{Access, AccessId, FunctionInfo, Input, Origin, SymbolId, Sync};
 use crate::{Modifiers, Opcode};
 pub use special::{Assembly, Constraint, Special};
 
@@ -89,6 +89,7 @@ pub struct Instruction {
     pub operands: SmallVec<[Operand; 3]>,
     pub modifiers: Modifiers,
     pub access: Option<AccessId>,
+    pub origin: Origin,
 }
 
 /// A phi's class says how it merges: lane by lane for a vector, as one value for a scalar, and bit

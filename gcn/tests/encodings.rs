@@ -114,7 +114,12 @@ fn samples(target: &Target) -> Vec<Inst> {
         let before = all.len();
         for _ in 0..if opcode.def().unit() == egisel_gcn::Unit::Valu { 60 } else { 16 } {
             let modifiers = modifiers(&mut random, target, opcode);
-            let mut inst = Inst { opcode, operands: Default::default(), modifiers };
+            let mut inst = Inst {
+                opcode,
+                operands: Default::default(),
+                modifiers,
+                origin: Default::default(),
+            };
             for (i, wanted) in opcode.def().operands().enumerate() {
                 inst.operands[i] = match wanted.tied {
                     Some(result) => inst.operands[usize::from(result)],

@@ -12,7 +12,14 @@ fn word(reg: u32) -> Operand {
 
 fn instruction(op: Op, results: &[u32], operands: &[Operand]) -> Instruction {
     let results = results.iter().map(|&reg| Reg(reg)).collect();
-    Instruction { op, results, operands: operands.into(), modifiers: Modifiers::NONE, access: None }
+    Instruction {
+        op,
+        results,
+        operands: operands.into(),
+        modifiers: Modifiers::NONE,
+        access: None,
+        origin: Default::default(),
+    }
 }
 
 /// Doubles a parameter unless the group's id is 7.

@@ -2,6 +2,8 @@
 
 use crate::{FuncId, TypeId};
 
+pub use egisel_gcn::abi::Location;
+
 index_type!(LocationId);
 
 impl LocationId {
@@ -51,15 +53,6 @@ impl Metadata {
 pub struct SourceFile {
     pub directory: String,
     pub name: String,
-}
-
-/// A place in the program that the IR was made from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Location {
-    /// An index into [`DebugInfo::files`].
-    pub file: u32,
-    pub line: u32,
-    pub column: u32,
 }
 
 /// What line tables need of the debug information.

@@ -12,6 +12,7 @@ mod explain;
 mod fences;
 mod flat_offsets;
 mod images;
+mod lines;
 mod listings;
 mod lowering;
 mod masks;

@@ -12,7 +12,7 @@ impl Lineariser<'_> {
         if let mir::Op::Special(special) = instruction.op {
             return self.special(index, special, &instruction);
         }
-        let Instruction { op, results, operands, modifiers, access } = instruction;
+        let Instruction { op, results, operands, modifiers, access, origin } = instruction;
         let op = match op {
             mir::Op::Input(input) => return self.inputs.push((input, results[0])),
             mir::Op::Copy if self.program.is_scc(results[0]) => {
@@ -26,7 +26,7 @@ impl Lineariser<'_> {
             mir::Op::Fence(sync) => Op::Fence(sync),
             mir::Op::Special(_) => return,
         };
-        let step = Step { op, results, operands, modifiers, access, mode: Mode::Normal };
+        let step = Step { op, results, operands, modifiers, access, origin, mode: Mode::Normal };
         let has_every_lane =
             self.routes[index].lanes == 0 && matches!(self.info.convention, Convention::Kernel(_));
         if op == Op::Machine(op::V_WRITELANE_B32) && !has_every_lane {

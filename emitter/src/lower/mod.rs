@@ -116,7 +116,7 @@ impl Writer<'_> {
                 if opcode.def().variant & egisel_gcn::variant::PRIVATE != 0 {
                     inst = inst.through_descriptor(frame::DESCRIPTOR, Operand::Const(0));
                 }
-                self.push(Item::Inst(inst, step.access));
+                self.push(Item::Inst(Inst { origin: step.origin, ..inst }, step.access));
             }
             Op::Copy => self.copy(step, position),
             Op::Start => {}
@@ -133,7 +133,7 @@ impl Writer<'_> {
                     &[address],
                     Modifiers::NONE,
                 );
-                self.push(Item::Call(call, symbol));
+                self.push(Item::Call(Inst { origin: step.origin, ..call }, symbol));
                 self.after_call();
             }
             Op::Fence(sync) => self.push(Item::Fence(sync)),

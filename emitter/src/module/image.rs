@@ -14,26 +14,46 @@ pub enum Section {
     Text,
     Data,
     Zeros,
+    Abbreviations,
+    Units,
+    Lines,
 }
 
 impl Section {
     /// In the order of their addresses in a code object.
-    pub const ALL: [Section; 6] = [
+    pub const ALL: [Section; 9] = [
         Section::Note,
         Section::Configuration,
         Section::Constants,
         Section::Text,
         Section::Data,
         Section::Zeros,
+        Section::Abbreviations,
+        Section::Units,
+        Section::Lines,
     ];
 
-    /// 0 is read-only, 1 is code and 2 is writable.
+    /// 0 is read-only, 1 is code, 2 is writable and 3 is debug information, which is not loaded.
     pub fn segment(self) -> usize {
-        [0, 0, 0, 1, 2, 2][self as usize]
+        [0, 0, 0, 1, 2, 2, 3, 3, 3][self as usize]
+    }
+
+    pub fn is_debug(self) -> bool {
+        self.segment() == 3
     }
 
     pub fn name(self) -> &'static str {
-        [".note", ".AMDGPU.config", ".rodata", ".text", ".data", ".bss"][self as usize]
+        [
+            ".note",
+            ".AMDGPU.config",
+            ".rodata",
+            ".text",
+            ".data",
+            ".bss",
+            ".debug_abbrev",
+            ".debug_info",
+            ".debug_line",
+        ][self as usize]
     }
 }
 
@@ -197,7 +217,9 @@ impl Image {
     ) -> SectionHeader {
         let (sh_type, flags) = match section {
             Section::Note => (elf::SHT_NOTE, elf::SHF_ALLOC),
-            Section::Configuration => (elf::SHT_PROGBITS, 0),
+            Section::Configuration | Section::Abbreviations | Section::Units | Section::Lines => {
+                (elf::SHT_PROGBITS, 0)
+            }
             Section::Constants => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
             Section::Text => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
             Section::Data => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),

@@ -82,11 +82,14 @@ struct Layout {
     dynamic: usize,
     sections: [usize; SECTIONS],
     /// The end in the file of each segment.
-    ends: [usize; 3],
+    ends: [usize; 4],
 }
 
 impl Layout {
     fn address(&self, section: Section) -> u64 {
+        if section.is_debug() {
+            return 0;
+        }
         self.sections[section as usize] as u64 + section.segment() as u64 * self.step
     }
 
@@ -175,9 +178,13 @@ impl Exports {
 fn resolve(image: &Image, layout: &Layout, section: Section) -> Vec<u8> {
     let contents = image.section(section);
     let mut bytes = contents.bytes.clone();
-    for relocation in contents.relocations.iter().filter(|r| !is_for_loader(r)) {
+    for relocation in
+        contents.relocations.iter().filter(|r| section.is_debug() || !is_for_loader(r))
+    {
         let target = layout.value(&image.symbols[relocation.symbol]);
-        let place = layout.address(section) + relocation.offset;
+        // Debug information holds plain addresses, as they are before loading.
+        let place =
+            if section.is_debug() { 0 } else { layout.address(section) + relocation.offset };
         let distance = target.wrapping_add_signed(relocation.addend).wrapping_sub(place);
         let high = relocation.kind == RelocationKind::RelativeHigh;
         patch(&mut bytes, relocation, if high { distance >> 32 } else { distance });
@@ -188,7 +195,11 @@ fn resolve(image: &Image, layout: &Layout, section: Section) -> Vec<u8> {
 /// The relocations that are left to the loader, each with its section.
 fn for_loader(image: &Image) -> impl Iterator<Item = (Section, &Relocation)> {
     let of = move |section| image.section(section).relocations.iter().map(move |r| (section, r));
-    Section::ALL.into_iter().flat_map(of).filter(|(_, relocation)| is_for_loader(relocation))
+    Section::ALL
+        .into_iter()
+        .filter(|section| !section.is_debug())
+        .flat_map(of)
+        .filter(|(_, relocation)| is_for_loader(relocation))
 }
 
 fn write(image: &Image) -> Vec<u8> {

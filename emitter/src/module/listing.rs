@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Write};
 use egisel_gcn::abi::{Binding, Convention, Data, SymbolId, SymbolKind, Visibility};
 
 use super::descriptor::Descriptor;
-use super::image::{RelocationKind, Section};
-use super::{Module, Resources, System, data_section, entry_alignment, graphics, metadata};
+use super::image::{Relocation, RelocationKind, Section};
+use super::{Module, Resources, System, data_section, debug, entry_alignment, graphics, metadata};
 use crate::finish::{Function, Line, Tag};
 
 /// A symbol's name, in quotes unless the assembler would read it as that name without them.
@@ -70,6 +70,7 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
             _ => write_attributes(module, SymbolId(index as u32), out)?,
         }
     }
+    write_debug_sections(module, out)?;
     let (directive, document) = match module.platform.system {
         System::Hsa => ("amdgpu_metadata", metadata::document(module)),
         System::Pal => ("amdgpu_pal_metadata", graphics::pal_document(module)),
@@ -82,6 +83,20 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
     writeln!(out, "\n\t.{directive}")?;
     document.write_yaml(out);
     writeln!(out, "\t.end_{directive}")
+}
+
+fn write_debug_sections(module: &Module, out: &mut String) -> fmt::Result {
+    if module.linkage.sources.files.is_empty() {
+        return Ok(());
+    }
+    let image = module.image();
+    for section in image.present().into_iter().filter(|section| section.is_debug()) {
+        let (name, contents) = (section.name(), image.section(section));
+        writeln!(out, "\n\t.section {name},\"\",@progbits\n{}:", Name(&debug::label(section)))?;
+        let name = |symbol: usize| image.symbols[symbol].name.as_str();
+        write_contents(&contents.bytes, contents.size, contents.relocations.clone(), name, out)?;
+    }
+    Ok(())
 }
 
 fn write_attributes(module: &Module, id: SymbolId, out: &mut String) -> fmt::Result {
@@ -142,6 +157,7 @@ fn write_function(
 
 fn write_code(module: &Module, function: &Function, out: &mut String) -> fmt::Result {
     let label = |block| format!(".LBB{}_{block}", function.info.symbol.0);
+    let (sources, mut last_place) = (&module.linkage.sources, None);
     let mut named = vec![false; function.blocks.len()];
     function
         .blocks
@@ -154,6 +170,12 @@ fn write_code(module: &Module, function: &Function, out: &mut String) -> fmt::Re
             writeln!(out, "{}:", label(index as u32))?;
         }
         for Line { inst, tag } in block {
+            if let Some(place) = sources.locate(inst.origin)
+                && last_place.replace(place) != Some(place)
+            {
+                let file = sources.files[place.file as usize].1.escape_debug();
+                writeln!(out, "; {file}:{}:{}", place.line, place.column)?;
+            }
             let text = inst.display(&module.target);
             match *tag {
                 Tag::Branch(block) => writeln!(out, "\t{}", text.with_symbol(&label(block)))?,
@@ -189,18 +211,34 @@ fn write_data(module: &Module, id: SymbolId, data: &Data, out: &mut String) -> f
     write_attributes(module, id, out)?;
     writeln!(out, "\t.p2align {}\n\t.type {name},@object\n{name}:", data.align.max(1).ilog2())?;
     let bytes = if section == Section::Zeros { &[] } else { &data.bytes[..] };
-    let mut relocations: Vec<_> = super::data_relocations(data, 0).collect();
+    let relocations = super::data_relocations(data, 0).collect();
+    write_contents(
+        bytes,
+        data.size,
+        relocations,
+        |symbol| module.name(SymbolId(symbol as u32)),
+        out,
+    )?;
+    writeln!(out, "\t.size {name}, {}", data.size)
+}
+
+/// Writes bytes, some of which are the addresses of symbols.
+fn write_contents<'a>(
+    bytes: &[u8],
+    size: u64,
+    mut relocations: Vec<Relocation>,
+    name: impl Fn(usize) -> &'a str,
+    out: &mut String,
+) -> fmt::Result {
     relocations.sort_by_key(|relocation| relocation.offset);
     let mut written = 0;
-    for relocation in relocations {
-        write_bytes(bytes, written..relocation.offset, out)?;
-        let symbol = module.name(SymbolId(relocation.symbol as u32));
-        let directive = if relocation.kind.bytes() == 8 { "quad" } else { "long" };
-        writeln!(out, "\t.{directive} {}", reference(symbol, relocation.kind, relocation.addend))?;
-        written = relocation.offset + relocation.kind.bytes() as u64;
+    for Relocation { offset, kind, symbol, addend } in relocations {
+        write_bytes(bytes, written..offset, out)?;
+        let directive = if kind.bytes() == 8 { "quad" } else { "long" };
+        writeln!(out, "\t.{directive} {}", reference(name(symbol), kind, addend))?;
+        written = offset + kind.bytes() as u64;
     }
-    write_bytes(bytes, written..data.size, out)?;
-    writeln!(out, "\t.size {name}, {}", data.size)
+    write_bytes(bytes, written..size, out)
 }
 
 /// Writes a range of a variable, which is zero past the end of `bytes`.

@@ -1,5 +1,6 @@
 //! Puts compiled functions and data together as a listing, an object or a code object.
 
+mod debug;
 mod descriptor;
 mod document;
 mod graphics;
@@ -175,6 +176,7 @@ impl Module {
                 image.section_mut(section).relocations.extend(data_relocations(data, offset));
             }
         }
+        debug::add(self, &mut image);
         image
     }
 

@@ -164,6 +164,7 @@ fn reorder(instructions: &mut Vec<Instruction>, graph: &Graph, order: &[u32]) {
         operands: Default::default(),
         modifiers: Default::default(),
         access: None,
+        origin: Default::default(),
     };
     for &node in order {
         let run = &mut old[indices(&graph.nodes[node as usize].instructions)];

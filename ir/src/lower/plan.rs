@@ -8,8 +8,8 @@ use super::space::space_numbered;
 use crate::{self as ir, Error, FuncId, GlobalId, Metadata, Module, Result};
 use egisel_gcn::Target;
 use egisel_gcn::abi::{
-    Binding, Convention, FloatMode, FunctionInfo, Input, Linkage, Space, Symbol, SymbolId,
-    SymbolKind, Visibility,
+    Binding, Convention, FloatMode, FunctionInfo, Input, Linkage, Origin, Sources, Space, Symbol,
+    SymbolId, SymbolKind, Visibility,
 };
 
 /// Everything about a module that lowering its functions, one apart from another, needs.
@@ -61,6 +61,7 @@ impl<'a> Plan<'a> {
             optimize,
             linkage: Linkage {
                 symbols: Vec::new(),
+                sources: sources(module),
                 code_object_version: version as u32 / 100,
                 printf_formats: formats
                     .filter_map(|node| node.items().first()?.as_str())
@@ -352,4 +353,17 @@ pub fn float_mode(function: &ir::Function) -> FloatMode {
         ieee: flag("amdgpu-ieee").unwrap_or(!function.conv.is_shader()),
         dx10_clamp: flag("amdgpu-dx10-clamp").unwrap_or(true),
     }
+}
+
+fn sources(module: &Module) -> Sources {
+    if module.debug.files.is_empty() {
+        return Sources::default();
+    }
+    let locate =
+        |inst: &ir::Inst| Some((Origin(inst.pos.0), module.debug.location(inst.location)?));
+    let instructions = module.functions.iter().flat_map(|function| &function.insts);
+    let mut locations: Vec<_> = instructions.filter_map(locate).collect();
+    locations.sort_by_key(|entry| entry.0.0);
+    let files = module.debug.files.iter().map(|file| (file.directory.clone(), file.name.clone()));
+    Sources { files: files.collect(), locations }
 }
