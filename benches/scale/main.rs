@@ -15,6 +15,7 @@ const SIZES: [usize; 2] = [30_000, 300_000];
 const MOST_GROWTH: f64 = 13.0;
 /// The least figure of this many runs counts.
 const RUNS: usize = 3;
+const MOST_SECONDS: &str = "30";
 
 /// A module of `shape` with about `size` instructions.
 fn module(shape: Shape, size: usize) -> String {
@@ -25,9 +26,9 @@ fn module(shape: Shape, size: usize) -> String {
 }
 
 /// Compiles a file, and prints the seconds and megabytes that this process has taken.
-fn compile(path: &str) {
+fn compile(path: &str) -> Result<(), egisel::Error> {
     let options = egisel::Options { check_passes: false, ..egisel::Options::new("gfx900") };
-    egisel::compile(&fs::read(path).unwrap(), &options).unwrap().code_object().unwrap();
+    egisel::compile(&fs::read(path).unwrap(), &options)?.code_object()?;
     let number = |text: &str| text.split_whitespace().next().unwrap().parse::<f64>().unwrap();
     let threads = fs::read_dir("/proc/self/task").unwrap().map(|thread| thread.unwrap().path());
     let nanoseconds: f64 =
@@ -35,28 +36,36 @@ fn compile(path: &str) {
     let status = fs::read_to_string("/proc/self/status").unwrap();
     let kilobytes = number(status.split_once("VmHWM:").unwrap().1);
     print!("{} {}", nanoseconds / 1e9, kilobytes / 1024.0);
+    Ok(())
 }
 
-fn measure(source: &str) -> [f64; 2] {
+/// The least time and memory of a few runs, or why the module did not compile.
+fn measure(source: &str) -> Result<[f64; 2], String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, source).unwrap();
-    let run = |_| {
-        let mut command = Command::new(env::current_exe().unwrap());
+    let mut least = [f64::INFINITY; 2];
+    for _ in 0..RUNS {
+        let mut command = Command::new("timeout");
+        command.args(["--verbose", MOST_SECONDS]).arg(env::current_exe().unwrap());
         command.arg("--compile").arg(file.path()).env("RAYON_NUM_THREADS", "1");
         let output = command.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        if !output.status.success() {
+            return Err(String::from_utf8_lossy(&output.stderr).trim().to_owned());
+        }
         let text = String::from_utf8(output.stdout).unwrap();
-        <[&str; 2]>::from(text.split_once(' ').unwrap()).map(|it| it.parse::<f64>().unwrap())
-    };
-    (0..RUNS).map(run).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1])]).unwrap()
+        for (least, figure) in least.iter_mut().zip(text.split(' ')) {
+            *least = least.min(figure.parse().unwrap());
+        }
+    }
+    Ok(least)
 }
 
 fn main() -> ExitCode {
     let (flags, names): (Vec<_>, Vec<_>) = env::args().skip(1).partition(|it| it.starts_with('-'));
     let has = |flag| flags.iter().any(|given| given == flag);
     if has("--compile") {
-        compile(&names[0]);
-        return ExitCode::SUCCESS;
+        let result = compile(&names[0]).inspect_err(|error| eprint!("{error}"));
+        return result.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let mut status = ExitCode::SUCCESS;
     for (name, shape) in SHAPES {
@@ -69,7 +78,15 @@ fn main() -> ExitCode {
             }
             continue;
         }
-        let [small, large] = SIZES.map(|size| measure(&module(shape, size)));
+        let at = |index: usize| measure(&module(shape, SIZES[index]));
+        let (small, large) = match at(0).and_then(|small| Ok((small, at(1)?))) {
+            Ok(figures) => figures,
+            Err(reason) => {
+                println!("{name:14} {reason}");
+                status = ExitCode::FAILURE;
+                continue;
+            }
+        };
         let [time, memory] = [0, 1].map(|i| large[i] / small[i]);
         println!(
             "{name:14} {:5.2} to {:5.2} s ({time:4.1}x)  {:3.0} to {:4.0} MiB ({memory:4.1}x)",
