@@ -42,9 +42,7 @@ fn writes(inst: &Inst) -> u128 {
 fn memory_kind(inst: &Inst) -> u8 {
     match inst.def().unit() {
         Unit::Lds => LDS,
-        Unit::Vmem if inst.def().format != Format::Flat && inst.def().memory.is_some() => {
-            VECTOR_MEMORY
-        }
+        Unit::Vmem if inst.def().format != Format::Flat => VECTOR_MEMORY,
         _ => 0,
     }
 }
