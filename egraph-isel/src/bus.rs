@@ -2,7 +2,7 @@
 //! has room for only so many. A function asks the same few questions thousands of times, so the
 //! answers are kept.
 
-use egisel_gcn::{Fit, Kind, Modifiers, Opcode, Source, Target, fit};
+use egisel_gcn::{Fit, Kind, Modifiers, Number, Opcode, Source, Target, fit};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -103,7 +103,10 @@ fn question(opcode: Opcode, operands: &[Given], variant: Variant) -> u64 {
             }
             Given::Const { value, condition } => {
                 let literal = slot.literal_for(value).map(|dword| (true, dword));
-                (8 | u64::from(slot.is_inline(value)) << 1 | u64::from(condition), literal)
+                // A pair of floats takes no inline constant but zero.
+                let is_zero_pair = value == 0 && slot.number == Number::PackedFloat;
+                let class = u64::from(is_zero_pair) << 1 | u64::from(slot.is_inline(value));
+                (8 | class << 1 | u64::from(condition), literal)
             }
         };
         identities[index] = identity;

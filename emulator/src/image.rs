@@ -7,7 +7,7 @@ use crate::memory::Location;
 use crate::wave::{Wave, lanes};
 use egisel_gcn::meaning::{Input, Output, meaning};
 use egisel_gcn::{
-    Access, Feature, Field, Flags, Inst, Modifiers, Opcode, Operand, Slot, Target, op,
+    Access, Feature, Field, Flags, Inst, Modifiers, Opcode, Operand, Reg, Slot, Target, op,
 };
 use egisel_launch::resource::{
     Format, Image, Level, Request, Sampler, half_to_texel, texel_to_half,
@@ -44,11 +44,12 @@ fn image_of(wave: &Wave, inst: &Inst) -> Option<Image> {
 
 /// Reads an address from consecutive registers. Under a16, two parts share a dword, but the bias,
 /// each direction's gradients and the body each start a new one.
-/// RDNA's gradients stay wide, and its instructions say by `dim` whether there is a slice.
+/// RDNA's gradients have a bit of their own, and its instructions say by `dim` whether there is a slice.
 fn unpack(target: &Target, inst: &Inst, image: &Image, register: impl Fn(u8) -> u32) -> Address {
     let has_slice =
         inst.modifiers.is(Field::Da) || matches!(inst.modifiers.get(Field::Dim), 3..=5 | 7);
-    let narrow_gradients = inst.modifiers.is(Field::A16) && target.has(Feature::R128A16);
+    let narrow_gradients =
+        inst.modifiers.is(if target.has(Feature::R128A16) { Field::A16 } else { Field::G16 });
     let (a16, sampled) =
         (inst.modifiers.is(Field::A16), inst.operand(Slot::Sampler) != Operand::Off);
     let mut next = 0;
@@ -70,7 +71,9 @@ fn unpack(target: &Target, inst: &Inst, image: &Image, register: impl Fn(u8) -> 
         offsets: group(says(inst, "o").into(), false)[0],
         bias: group(says(inst, "b").into(), a16)[0],
         compare: says(inst, "c").then(|| group(1, false)[0]),
-        gradients: (says(inst, "d") || says(inst, "cd"))
+        gradients: inst
+            .def()
+            .has_gradients()
             .then(|| [(); 2].map(|()| group(axes, narrow_gradients)).map(|g| [g[0], g[1], g[2]])),
         ..Address::default()
     };
@@ -85,20 +88,32 @@ fn unpack(target: &Target, inst: &Inst, image: &Image, register: impl Fn(u8) -> 
 }
 
 /// An image instruction with its address at full length, which only the descriptor can tell.
-pub(crate) fn with_full_address(target: &Target, wave: &Wave, inst: &Inst) -> Option<Inst> {
+/// Of an address whose further registers are `scattered`, those that it reads are left in the wave.
+pub(crate) fn with_full_address(
+    target: &Target,
+    wave: &mut Wave,
+    inst: &Inst,
+    scattered: &[Reg],
+) -> Option<Inst> {
+    wave.scattered.clear();
     if inst.def().format != egisel_gcn::Format::Mimg {
         return None;
     }
     let dwords = unpack(target, inst, &image_of(wave, inst)?, |_| 0).dwords;
+    wave.scattered.extend(scattered.iter().take(usize::from(dwords) - 1));
     let position = inst.def().operands().position(|operand| operand.slot == Slot::Addr)?;
     let mut full = *inst;
-    full.operands[position] = Operand::Reg(inst.operands[position].reg()?, dwords);
+    let together = dwords - wave.scattered.len() as u8;
+    full.operands[position] = Operand::Reg(inst.operands[position].reg()?, together);
     Some(full)
 }
 
 fn address_of(target: &Target, wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Address {
-    let registers = wave.vector(inst.operand(Slot::Addr));
-    unpack(target, inst, image, |i| registers[usize::from(i)][lane])
+    let together = wave.vector(inst.operand(Slot::Addr));
+    unpack(target, inst, image, |i| match usize::from(i).checked_sub(together.len()) {
+        Some(further) => wave.vector(Operand::Reg(wave.scattered[further], 1))[0][lane],
+        None => together[usize::from(i)][lane],
+    })
 }
 
 fn request(target: &Target, wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Request {

@@ -49,6 +49,8 @@ pub(crate) struct Wave {
     pub hazards: Tracker,
     pub clause: Clause,
     pub races: Races,
+    /// The further registers of the running image instruction's address, if they lie apart.
+    pub scattered: Vec<Reg>,
     /// Whether the flat access that is running has reached LDS.
     pub reached_lds: bool,
     /// LDS writes that may be outstanding: the instruction's number and the bytes.
@@ -80,6 +82,7 @@ impl Wave {
             state: State::Running,
             scratch_base: [JUNK; 2],
             races: Races::default(),
+            scattered: Vec::new(),
             reached_lds: false,
             pc,
             end: None,

@@ -73,20 +73,22 @@ pub fn parse(target: &Target, text: &str) -> Result<Vec<Inst>, AsmError> {
 fn statement(target: &Target, mut cursor: Cursor) -> Result<Inst, AsmError> {
     let start = cursor;
     let word = cursor.word().to_ascii_lowercase();
-    let suffix =
-        ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| word.strip_suffix(suffix));
+    let suffix = ["_e32", "_e64", "_sdwa", "_dpp", "_g16"]
+        .iter()
+        .find_map(|suffix| word.strip_suffix(suffix));
     let named = || Opcode::by_mnemonic(target, suffix.unwrap_or(&word));
     let mut worst = start.error(match named().next() {
         Some(_) => format!("{} has no `{word}`", target.name),
         None => format!("unknown instruction `{word}`"),
     });
     for opcode in named().filter(|&opcode| target.supports(opcode)) {
-        let inst = Inst {
+        let mut inst = Inst {
             opcode,
             operands: Default::default(),
             modifiers: Modifiers::NONE,
             origin: Default::default(),
         };
+        inst.modifiers.set(Field::G16, word.ends_with("_g16").into());
         let error = match (Reader { target, cursor, inst }).read() {
             Ok(inst) => match inst.form(target) {
                 Ok(_) => return Ok(inst),

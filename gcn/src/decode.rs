@@ -42,6 +42,7 @@ impl Inst {
             bits: u64::from(low) | u64::from(word(1).unwrap_or(0)) << 32,
             long: false,
             literal: None,
+            address_words: 0,
             third: word(2).unwrap_or(0),
             codes: [None; Slot::ALL.len()],
             modifiers: Modifiers::NONE,
@@ -49,7 +50,8 @@ impl Inst {
         let opcode = reader.read().ok_or(DecodeError::Unknown(low))?;
         reader.compute_bits(opcode);
         let inst = reader.inst(opcode);
-        let size = 4 + 4 * u32::from(reader.long) + 4 * u32::from(reader.literal.is_some());
+        let more = u32::from(reader.long) + u32::from(reader.literal.is_some());
+        let size = 4 * (1 + more + reader.address_words);
         if bytes.len() < size as usize {
             return Err(DecodeError::Truncated);
         }
@@ -63,6 +65,13 @@ impl Inst {
         plain.form(target).map_err(|why| DecodeError::Illegal(opcode, why))?;
         Ok((inst, size))
     }
+
+    /// An RDNA image instruction may take its address from scattered registers. It then decodes
+    /// with only the first, and this gives the others from its bytes. The last few may be unused.
+    pub fn scattered_address<'a>(&self, bytes: &'a [u8]) -> impl Iterator<Item = Reg> + use<'a> {
+        let numbers = if self.def().format == Format::Mimg { &bytes[8..] } else { &[] };
+        numbers.iter().map(|&number| Reg::vgpr(number.into()))
+    }
 }
 
 struct Reader<'a> {
@@ -72,6 +81,8 @@ struct Reader<'a> {
     /// Whether the second dword is part of the instruction, and the literal that follows it.
     long: bool,
     literal: Option<u32>,
+    /// The further dwords that name an image's address registers.
+    address_words: u32,
     /// The 9-bit source code in each field.
     codes: [Option<u16>; Slot::ALL.len()],
     modifiers: Modifiers,
@@ -429,8 +440,10 @@ impl Reader<'_> {
         self.fields(&[(Lwe, 17, 1), (Slc, 25, 1), (D16, 63, 1)]);
         if self.is_gfx10() {
             self.fields(&[(Field::Dim, 3, 3), (Field::Dlc, 7, 1), (A16, 62, 1)]);
-            // The high opcodes, addresses in scattered registers and short descriptors are not known.
-            if self.get(0, 3) | self.get(15, 1) != 0 {
+            self.fields(&[(Field::G16, 0, 1)]);
+            self.address_words = self.get(1, 2);
+            // Short descriptors are not known.
+            if self.get(15, 1) != 0 {
                 return None;
             }
         }

@@ -242,7 +242,7 @@ impl<'a> Fields<'a> {
                 (low & !(15 << 15) | (op & 7) << 16 | f(Dlc) << 15, high | (op >> 3) << 21)
             }
             crate::Format::Mimg => {
-                (low & !(1 << 15) | f(Dim) << 3 | f(Dlc) << 7, high | f(A16) << 30)
+                (low & !(1 << 15) | f(G16) | f(Dim) << 3 | f(Dlc) << 7, high | f(A16) << 30)
             }
             _ => (low, high),
         }

@@ -112,12 +112,15 @@ named_enum! {
         Vscnt = "vscnt",
         /// `v_cmpx` writes only `exec`.
         NoSdstCmpx = "no-sdst-cmpx",
+        /// Interpolation and `s_movrel` cannot read `m0` just after it is written.
+        ReadM0Hazard = "read-m0-hazard",
         /// No instruction needs wait states.
         NoDataDepHazard = "no-data-dep-hazard",
         /// Every 16-bit result leaves the register's other half as it was.
         KeepsHighHalf = "keeps-high-half",
-        /// 16-bit image addresses, whose gradients still have 32 bits.
+        /// 16-bit image addresses, and apart from them 16-bit gradients.
         A16 = "a16",
+        G16 = "g16",
         /// A flat access of several words to LDS must be aligned to its size.
         LdsMisalignedBug = "lds-misaligned-bug",
         /// A branch over 63 dwords goes astray.
@@ -137,7 +140,7 @@ impl Feature {
             .and(&[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, FastFmaF32, ImageInsts])
             .and(&[ExtendedImageInsts, ExportInsts, R128A16, A16, UnalignedAccess, BackOffBarrier])
             .and(&[TrapHandler, Xnack, SramEcc, PackedFp32Ops, FmaakInsts, Vop3Literal])
-            .and(&[FullRate64Ops, FloatAtomics]);
+            .and(&[FullRate64Ops, FloatAtomics, G16]);
         OPTIONAL.has(self)
     }
 }

@@ -275,7 +275,9 @@ pub static HAZARDS: &[Hazard] = &[
         |inst, open| {
             let crosses = open.opcode.def().has(Flags::TRANSCENDENTAL)
                 && !inst.def().has(Flags::TRANSCENDENTAL);
-            when((crosses || open.partial) && is_valu(inst) && reads(inst, open.operand), 1)
+            let is_read = reads(inst, open.operand);
+            let is_used = is_read || writes(inst, open.operand);
+            when(is_valu(inst) && ((crosses && is_read) || (open.partial && is_used)), 1)
         },
     ),
     row(
@@ -290,16 +292,19 @@ pub static HAZARDS: &[Hazard] = &[
         "a vector instruction overwrites the data of a store of more than 64 bits",
         |inst, open| when(is_valu(inst) && writes(inst, open.operand), 2),
     ),
+    row(Cause::SaluWritesM0, ALL, "a message reads `m0` that was just written", |inst, _| {
+        when(inst.def().has(Flags::MESSAGE), 1)
+    }),
     row(
         Cause::SaluWritesM0,
-        ALL,
-        "a message, an interpolation or `s_movrel` reads `m0` that was just written",
+        |target| target.has(Feature::ReadM0Hazard),
+        "an interpolation or `s_movrel` reads `m0` that was just written",
         |inst, _| {
             let relative = matches!(
                 inst.opcode,
                 op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::S_MOVRELD_B32 | op::S_MOVRELD_B64
             );
-            when(relative || inst.def().has(Flags::MESSAGE.with(Flags::INTERPOLATES)), 1)
+            when(relative || inst.def().has(Flags::INTERPOLATES), 1)
         },
     ),
     row(
@@ -431,8 +436,9 @@ impl Tracker {
             *age < open.lifetime()
         });
         let m = &inst.modifiers;
-        let partial =
-            m.dst_sel != Select::Dword || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3);
+        let partial = m.dst_sel != Select::Dword
+            || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3)
+            || inst.opcode == op::V_FMA_MIXHI_F16;
         causes(inst, |cause, operand| {
             self.open.push((Open { cause, operand, opcode: inst.opcode, passes, partial }, 0))
         });

@@ -142,6 +142,15 @@ impl<'a> Shape<'a> {
                 Source::Symbol => Some(None),
                 _ => None,
             };
+            // What the high word of a pair reads from an inline constant is not documented.
+            if (operand.bits, operand.number) == (64, crate::Number::PackedFloat)
+                && matches!(source, Source::Const(1..))
+                && crate::modifiers::source_bit(operand.slot).is_some_and(|bit| {
+                    (modifiers.op_sel | modifiers.op_sel_hi_of(def)) >> bit & 1 != 0
+                })
+            {
+                return Err(Illegal::Operand(operand.slot));
+            }
             // No assembler can write these.
             let has_sign = crate::modifiers::source_bit(operand.slot)
                 .is_some_and(|bit| (modifiers.neg | modifiers.abs) >> bit & 1 != 0);

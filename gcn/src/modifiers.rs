@@ -128,6 +128,8 @@ named_enum! {
         Sc1 = "sc1",
         /// From gfx1010 on: a load misses the cache that a shader array shares.
         Dlc = "dlc",
+        /// A sample's gradients have 16 bits. It is written as the end of the mnemonic.
+        G16 = "g16",
     }
 }
 
@@ -333,6 +335,10 @@ impl Def {
         target.has(Feature::Sdwa) && self.is_extensible(target) && (accumulates || is_untied())
     }
 
+    pub fn has_gradients(&self) -> bool {
+        self.mnemonic.split('_').any(|word| matches!(word, "d" | "cd"))
+    }
+
     pub fn has_dpp(&self, target: &Target) -> bool {
         target.has(Feature::Dpp) && self.is_extensible(target) && self.format != Format::Vopc
     }
@@ -438,6 +444,7 @@ impl Field {
             BoundCtrl => up_to(dpp(), 1),
             Dmask => up_to(image, 15),
             A16 => up_to(image && (target.has(Feature::R128A16) || target.has(Feature::A16)), 1),
+            G16 => up_to(image && target.has(Feature::G16) && def.has_gradients(), 1),
             D16 => {
                 let query =
                     matches!(opcode, crate::op::IMAGE_GET_LOD | crate::op::IMAGE_GET_RESINFO);

@@ -117,6 +117,7 @@ impl Display for Listing<'_> {
             None => Form::Plain,
         });
         f.write_str(def.mnemonic_on(self.target))?;
+        f.write_str(if m.is(Field::G16) { "_g16" } else { "" })?;
         let has_forms =
             matches!(def.format_on(self.target), Format::Vop1 | Format::Vop2 | Format::Vopc);
         f.write_str(match form {

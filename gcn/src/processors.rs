@@ -52,7 +52,7 @@ const fn gfx8(name: &'static str, machine: u8) -> Target {
 
 const fn gfx9(name: &'static str, machine: u8, more: &[Feature]) -> Target {
     let own = [Wave64, Xnack, R128A16, NegativeScratchOffsetBug, VgprIndexMode, DppWaveShifts];
-    base(name, machine, Encoding::Gfx9, FROM_GFX9.and(&own).and(more))
+    base(name, machine, Encoding::Gfx9, FROM_GFX9.and(&own).and(&[ReadM0Hazard]).and(more))
 }
 
 const GFX908: &[Feature] = &[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, SramEcc, MaiInsts];
@@ -78,7 +78,15 @@ const fn rdna(name: &'static str, machine: u8, features: Features) -> Target {
     let features = features
         .and(&[Wave32, Gfx10Insts, Vop3Literal, Vscnt, NoSdstCmpx, NoDataDepHazard, Movrel, A16])
         .and(&[KeepsHighHalf, FmaMixInsts, DlInsts, FmaakInsts, BackOffBarrier, FlatScratchHwreg])
-        .and(&[WorkgroupProcessors, FixedSgprCount, NarrowPermute, UnifiedFormats, ImageDim, Dlc]);
+        .and(&[
+            WorkgroupProcessors,
+            FixedSgprCount,
+            NarrowPermute,
+            UnifiedFormats,
+            ImageDim,
+            Dlc,
+            G16,
+        ]);
     Target {
         wave_size: 32,
         addressable_sgprs: 106,

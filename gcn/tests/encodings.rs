@@ -34,7 +34,8 @@ fn address_dwords(target: &Target, inst: &Inst) -> u8 {
         + says("l")
         + says("cl");
     let body = if inst.modifiers.is(Field::A16) { body.div_ceil(2) } else { body };
-    says("o") + says("b") + says("c") + 2 * axes * (says("d") + says("cd")) + body
+    let slopes = if inst.modifiers.is(Field::G16) { u8::div_ceil(axes, 2) } else { axes };
+    says("o") + says("b") + says("c") + 2 * slopes * (says("d") + says("cd")) + body
 }
 
 fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDef) -> Operand {

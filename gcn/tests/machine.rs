@@ -32,6 +32,22 @@ fn wrong_processors_and_features_are_told_apart() {
 }
 
 #[test]
+fn only_the_low_word_of_a_pair_reads_an_inline_constant() {
+    let gfx90a = target("gfx90a");
+    assert!(parse(&gfx90a, "v_pk_add_f32 v[0:1], v[2:3], 1.0 op_sel_hi:[1,0]").is_ok());
+    assert!(parse(&gfx90a, "v_pk_add_f32 v[0:1], v[2:3], 1.0").is_err());
+}
+
+#[test]
+fn rdna_trades_registers_for_waves_in_each_size() {
+    let waves =
+        |id, vgprs| target(id).occupancy(Usage { sgprs: 106, vgprs, lds: 0, group_size: 256 });
+    assert_eq!([48, 64, 96, 128, 256].map(|vgprs| waves("gfx1010", vgprs)), [20, 16, 10, 8, 4]);
+    assert_eq!([64, 80, 96, 128, 256].map(|vgprs| waves("gfx1030", vgprs)), [16, 12, 10, 8, 4]);
+    assert_eq!([32, 64, 256].map(|vgprs| waves("gfx1030:wavefrontsize64+", vgprs)), [16, 8, 2]);
+}
+
+#[test]
 fn a_trap_handler_costs_sixteen_sgprs() {
     let mut gfx900 = target("gfx900");
     let counts = [64, 65, 80, 81, 96, 97, 108];

@@ -1,6 +1,6 @@
 //! Image addresses: each property that `cases/topics/a16.ll` states, and samples that are run.
 
-use crate::support::{Code, Folder, compile, only, read};
+use crate::support::{Code, Folder, compile, compile_with, llc_flags, only, read};
 
 fn topic(name: &str) -> String {
     only(&read("tests/cases/topics/a16.ll"), name)
@@ -55,6 +55,28 @@ fn an_address_narrows_only_if_every_part_is_exact() {
         for name in names(prefix) {
             assert_eq!(instruction(&name).0.contains(" a16"), narrows, "{name}");
         }
+    }
+}
+
+#[test]
+fn half_gradients_share_dwords_on_rdna_whatever_the_coordinates() {
+    let ir = "target triple = \"amdgcn-amd-amdpal\"\n".to_owned()
+        + &sample("sample.d", "2d", "float").replace("float %d", "half %d");
+    let line = |processor| {
+        let code = Code::of(&compile_with(&ir, &egisel::Options::new(processor)), "sample_d");
+        code.0.into_iter().find(|line| line.starts_with("image_")).unwrap()
+    };
+    assert!(line("gfx1030").starts_with("image_sample_d_g16 ") && !line("gfx1030").contains("a16"));
+    assert!(line("gfx1030:g16-").starts_with("image_sample_d "));
+
+    let folder = Folder::new();
+    folder
+        .write("k.ll", &ir)
+        .write("k.json", format!("[{}]", launch(ir.lines().nth(1).unwrap(), "2d")));
+    folder.run("llc-22 -mcpu=gfx1030 -filetype=obj k.ll -o k.o");
+    let theirs = folder.run("egisel run k.o k.json --json");
+    for processor in ["gfx1030", "gfx1030:g16-", "gfx900"] {
+        assert!(folder.run(&format!("egisel run k.ll k.json --json --mcpu {processor}")) == theirs);
     }
 }
 
@@ -122,7 +144,7 @@ fn launch(definition: &str, dim: &str) -> String {
 }
 
 /// What the launches give on llc's code, and on egisel's at the lowest and the highest level.
-/// Our code for the other processors that have these images must give the same.
+/// Both compilers' code for the other processors that have these images must give the same.
 pub fn results(ir: &str, launches: &[String]) -> [String; 3] {
     let folder = Folder::new();
     folder.write("k.ll", ir).write("k.json", format!("[{}]", launches.join(",")));
@@ -142,6 +164,9 @@ pub fn results(ir: &str, launches: &[String]) -> [String; 3] {
     let gfx803 = (!ir.lines().any(is_narrow)).then_some("gfx803");
     for processor in ["gfx1010", "gfx1030:wavefrontsize64+"].into_iter().chain(gfx803) {
         assert!(run(&format!("egisel compile --mcpu {processor}")) == all[2], "{processor}:\n{ir}");
+        let theirs = run(&format!("llc-22 {} -filetype=obj", llc_flags(processor)));
+        // Where llc's code for gfx900 is wrong, its code for another processor may be right.
+        assert!(theirs == all[0] || theirs == all[2], "llc's for {processor}:\n{ir}");
     }
     all
 }

@@ -244,3 +244,59 @@ fn a_float_sum_is_one_atomic_only_where_that_is_right() {
         Folder::new().launch(&program, &launch(70, buffer));
     }
 }
+
+#[test]
+fn no_branch_on_gfx1010_goes_over_63_dwords() {
+    for count in 56..66 {
+        let body = format!(
+            r#"%skips = icmp eq i32 %lane, 0
+               br i1 %skips, label %done, label %long
+             long:
+               call void asm sideeffect "{}", ""()
+               br label %done
+             done:
+               %y = add i32 %x, 1"#,
+            "s_sleep 0\\0A".repeat(count)
+        );
+        let program = compile_with(&kernel("i32", &body), &Options::new("gfx1010"));
+        assert_eq!(program.listing().contains("s_nop"), count == 63, "{count}");
+        let buffer = serde_json::json!({"buffer": "u32", "data": [1, 2], "expect": [2, 3]});
+        Folder::new().launch(&program, &launch(2, buffer));
+    }
+}
+
+#[test]
+fn pairs_of_floats_are_computed_at_once_where_that_exists() {
+    let body = "%square = fmul <4 x float> %x, %x\n%y = fsub <4 x float> %square, %x";
+    let data: Vec<f32> = (0..8).map(|n| n as f32).collect();
+    let expect: Vec<f32> = data.iter().map(|x| x * x - x).collect();
+    let buffer = serde_json::json!({"buffer": "f32", "data": data, "expect": expect});
+    for (processor, count) in [("gfx90a", 4), ("gfx942", 4), ("gfx908", 0)] {
+        let program = compile_with(&kernel("<4 x float>", body), &Options::new(processor));
+        assert_eq!(Code::of(&program, "k").count("v_pk_"), count, "{processor}");
+        Folder::new().launch(&program, &launch(2, buffer.clone()));
+    }
+}
+
+#[test]
+fn a_buffer_takes_float_atomics_of_each_type() {
+    for (update, ty, value, element, expect) in [
+        ("fadd", "float", "0.5", "f32", [5.0, 1.0]),
+        ("fadd", "<2 x half>", "<half 0.5, half 2.0>", "f16", [5.0, 17.0]),
+        ("fadd", "double", "0.5", "f64", [5.0, 1.0]),
+        ("fmax", "double", "3.0", "f64", [3.0, 1.0]),
+    ] {
+        let ir = format!(
+            "define amdgpu_kernel void @k(<4 x i32> %buffer) {{
+               %old = call {ty} @llvm.amdgcn.raw.buffer.atomic.{update}({ty} {value}, <4 x i32> %buffer, i32 0, i32 0, i32 0)
+               ret void
+             }}"
+        );
+        let buffer = serde_json::json!({"buffer": element, "data": [1.0, 1.0], "expect": expect, "as": {"records": {}}});
+        let folder = Folder::new();
+        folder.write("k.ll", ir).write("k.json", launch(8, buffer));
+        for how in ["--mcpu gfx90a", "--mcpu gfx942", "--interpret"] {
+            folder.run(&format!("egisel run k.ll k.json {how}"));
+        }
+    }
+}

@@ -2,19 +2,19 @@
 
 use egisel_gcn::{Target, asm};
 
-use super::{Block, Line, Tag, hazards, jumps, waits};
+use super::{Block, Line, Tag, hazards, jumps, races, stores, waits};
 
 fn target() -> Target {
     Target::by_name("gfx900").unwrap()
 }
 
-fn parse(text: &str) -> Vec<Block> {
+fn parse(target: &Target, text: &str) -> Vec<Block> {
     let line = |text: &str| {
         let (text, tag) = match text.split_once(" -> ") {
             Some((opcode, block)) => (format!("{opcode} 0"), Tag::Branch(block.parse().unwrap())),
             None => (text.to_owned(), Tag::Plain),
         };
-        Line { inst: asm::parse(&target(), &text).unwrap()[0], tag }
+        Line { inst: asm::parse(target, &text).unwrap()[0], tag }
     };
     let block = |text: &str| {
         text.lines().map(str::trim).filter(|text| !text.is_empty()).map(line).collect()
@@ -22,18 +22,24 @@ fn parse(text: &str) -> Vec<Block> {
     text.split('|').map(block).collect()
 }
 
-fn show(blocks: &[Block]) -> Vec<Vec<String>> {
-    let line = |line: &Line| format!("{} {:?}", line.inst.display(&target()), line.target());
+fn show(target: &Target, blocks: &[Block]) -> Vec<Vec<String>> {
+    let line = |line: &Line| format!("{} {:?}", line.inst.display(target), line.target());
     blocks.iter().map(|block| block.iter().map(line).collect()).collect()
 }
 
 /// The pass must put back exactly the lines that start with `+`.
 #[track_caller]
 fn assert_inserts(pass: impl Fn(&mut [Block]), text: &str) {
+    assert_inserts_on("gfx900", |blocks, _| pass(blocks), text);
+}
+
+#[track_caller]
+fn assert_inserts_on(processor: &str, pass: impl Fn(&mut [Block], &Target), text: &str) {
+    let target = &Target::by_name(processor).unwrap();
     let without: Vec<&str> = text.lines().filter(|line| !line.trim().starts_with('+')).collect();
-    let mut blocks = parse(&without.join("\n"));
-    pass(&mut blocks);
-    assert_eq!(show(&blocks), show(&parse(&text.replace("+ ", ""))));
+    let mut blocks = parse(target, &without.join("\n"));
+    pass(&mut blocks, target);
+    assert_eq!(show(target, &blocks), show(target, &parse(target, &text.replace("+ ", ""))));
 }
 
 #[test]
@@ -179,11 +185,69 @@ fn a_run_of_loads_is_broken_only_where_it_could_not_be_replayed() {
     );
 }
 
+#[test]
+fn a_store_that_is_counted_apart_does_not_age_a_load() {
+    assert_inserts_on(
+        "gfx1030",
+        waits::insert,
+        "global_load_dword v0, v[8:9], off
+         global_store_dword v[8:9], v7, off
+         + s_waitcnt vmcnt(0)
+         v_mov_b32 v1, v0",
+    );
+}
+
+#[test]
+fn a_wait_for_stores_stays_only_where_one_may_be_in_flight() {
+    let target = &Target::by_name("gfx1030").unwrap();
+    let (wait, store) = ("s_waitcnt_vscnt null, 0", "global_store_dword v[8:9], v7, off");
+    let mut blocks =
+        parse(target, &format!("{wait} \n s_cbranch_scc0 -> 2 | {store} | {wait} \n {wait}"));
+    let is_wait = |line: &&mut Line| line.inst == egisel_gcn::Inst::wait_for_stores();
+    blocks.iter_mut().flatten().filter(is_wait).for_each(|line| line.tag = Tag::AfterStores);
+    stores::settle(&mut blocks, false);
+    let expected = parse(target, &format!("s_cbranch_scc0 -> 2 | {store} | {wait}"));
+    assert_eq!(show(target, &blocks), show(target, &expected));
+}
+
+#[test]
+fn each_race_of_gfx1010_gets_its_remedy() {
+    for text in [
+        "global_load_dword v0, v1, s[0:1] \n + s_waitcnt_depctr 0xffe3 \n s_mov_b32 s1, 0",
+        "global_load_dword v0, v1, s[0:1] \n v_mov_b32 v2, 0 \n s_mov_b32 s1, 0",
+        "ds_write_b32 v0, v1 \n + s_waitcnt_depctr 0xffe3 \n s_and_saveexec_b32 s1, vcc_lo",
+        "s_load_dword s2, s[0:1], 0 \n + s_mov_b32 null, 0 \n v_readfirstlane_b32 s0, v0",
+        "s_mov_b32 s0, exec_lo \n + s_waitcnt_depctr 0xfffe \n v_cmpx_eq_u32 v0, v1",
+        "v_cmpx_eq_u32 v0, v1 \n + v_mov_b32 v3, v3 \n v_permlane16_b32 v2, v3, s0, s1",
+        "ds_write_b32 v0, v1 \n s_branch -> 1 | \n + s_waitcnt_vscnt null, 0 \n global_load_dword v0, v1, s[0:1]",
+        "buffer_gl0_inv \n s_branch -> 1 | \n + s_waitcnt_vscnt null, 0 \n ds_write_b32 v0, v1",
+    ] {
+        assert_inserts_on("gfx1010", |blocks, target| races::insert(blocks, target, false), text);
+    }
+}
+
+#[test]
+fn gfx942_waits_for_results_that_others_forward() {
+    for text in [
+        "v_cmp_eq_u32 vcc, v0, v1 \n + s_nop 1 \n v_cndmask_b32 v0, v1, v2, vcc",
+        "v_rcp_f32 v0, v1 \n + s_nop 0 \n v_mov_b32 v1, v0",
+        "v_fma_mixhi_f16 v0, v1, v2, v3 \n + s_nop 0 \n v_fma_f16 v0, v1, v2, v3",
+    ] {
+        assert_inserts_on("gfx942", hazards::insert, text);
+        assert_inserts_on(
+            "gfx90a",
+            hazards::insert,
+            &text.replace("+ s_nop 1", "").replace("+ s_nop 0", ""),
+        );
+    }
+}
+
 #[track_caller]
 fn assert_simplifies(before: &str, after: &str) {
-    let mut blocks = parse(before);
+    let target = &target();
+    let mut blocks = parse(target, before);
     jumps::simplify(&mut blocks);
-    assert_eq!(show(&blocks), show(&parse(after)));
+    assert_eq!(show(target, &blocks), show(target, &parse(target, after)));
 }
 
 #[test]

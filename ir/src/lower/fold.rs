@@ -101,7 +101,8 @@ impl Graph {
             [word] => word,
             [low, high] => self.binary(Pure::Pack, low, high),
             _ => {
-                let parts = words.chunks(words.len().div_ceil(4));
+                let parts =
+                    words.chunks(words.len().div_ceil(4).max(1 + usize::from(self.computes_pairs)));
                 let parts: Vec<_> = parts.map(|part| self.join_words(part)).collect();
                 self.make(Op::Tuple, 32 * words.len() as u16, Flags::NONE, &parts)
             }

@@ -164,6 +164,8 @@ pub struct Graph {
     pub stamp: u32,
     /// The largest work-item id on each axis.
     pub last_id: [u32; 3],
+    /// Whether one instruction can compute a pair of words, which tuples are then made of.
+    pub computes_pairs: bool,
     /// Nodes, and those of their arguments that have to be uniform.
     pub scalar_arguments: Vec<(Value, std::ops::Range<usize>)>,
     floating: FxHashMap<(Op, u16, Flags, [Value; 4]), Value>,

@@ -79,6 +79,7 @@ pub fn claims(set: &RuleSet, rule: RuleId) -> Result<Vec<Claim>, Diagnostic> {
         |target: &Target| Property::ALL.iter().map(|&it| target.property(it)).collect();
     let mut seen: Vec<(Target, Features, Vec<i64>)> = Vec::new();
     let mut queue = Target::all().to_vec();
+    queue.extend(Target::all().iter().filter_map(|target| toggled(target, Feature::Wave32)));
     let mut claims: Vec<Claim> = Vec::new();
     let mut next = 0;
     while let Some(target) = queue.get(next).cloned() {

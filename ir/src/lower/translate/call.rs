@@ -80,6 +80,7 @@ impl<'a> Translator<'a> {
     pub fn entry(&mut self, info: &mut FunctionInfo) -> Result<()> {
         let function = self.module.function(self.root);
         self.graph.last_id = self.plan.last_ids(self.root);
+        self.graph.computes_pairs = self.plan.target.has(egisel_gcn::Feature::PackedFp32Ops);
         if let Convention::Kernel(kernel) = &info.convention {
             let arguments = self.kernel_arguments(kernel)?;
             self.body(function, arguments)?;

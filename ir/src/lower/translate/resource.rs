@@ -33,6 +33,8 @@ struct Group<'a> {
     operands: &'a [ir::Value],
     /// Under a16 it holds halves, two a word.
     narrows: bool,
+    /// Whether its parts have 16 bits whatever the others have.
+    is_narrow: bool,
 }
 
 impl Translator<'_> {
@@ -108,7 +110,12 @@ impl Translator<'_> {
             return self.refuse("texture fail reporting (`tfe` and `lwe`) is not supported");
         }
         let mut rest = &operands[start..end];
+        let gradients = &rest[lengths[..3].iter().sum()..][..2 * slopes];
+        let g16 = self.plan.target.has(Feature::G16)
+            && slopes > 0
+            && gradients.iter().all(|&part| self.type_of(part) == TypeId::F16);
         let groups = [0, 1, 2, 3, 4, 5].map(|i| Group {
+            is_narrow: g16 && matches!(i, 3 | 4),
             operands: rest.split_off(..lengths[i]).expect("the operands were counted"),
             narrows: matches!(i, 1 | 5) || (i > 2 && !self.plan.target.has(Feature::A16)),
         });
@@ -148,10 +155,8 @@ impl Translator<'_> {
         let [narrow, wide] = [true, false].map(|a16| {
             let switches = [is_unnormalised, layered, a16, element.bits == 16];
             let switches = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on));
-            self.graph.int(
-                32,
-                (policy & DLC) << 11 | dim << 10 | switches << 6 | dmask << 2 | policy & CACHE_BITS,
-            )
+            let high = u64::from(g16) << 14 | (policy & DLC) << 11 | dim << 10;
+            self.graph.int(32, high | switches << 6 | dmask << 2 | policy & CACHE_BITS)
         });
         let control = self.if_proved(a16, narrow, wide);
         let mut descriptors = self.sized_operand(name, operands[end], 8)?;
@@ -215,7 +220,7 @@ impl Translator<'_> {
     fn address_words(&mut self, groups: &[Group], a16: bool, is_float: bool) -> Result<Value> {
         let mut words = Values::new();
         for group in groups {
-            let (mut parts, packs) = (Values::new(), a16 && group.narrows);
+            let (mut parts, packs) = (Values::new(), group.is_narrow || (a16 && group.narrows));
             for &operand in group.operands {
                 let (part, bits) =
                     (self.parts(operand)?[0], self.module.bits(self.type_of(operand)));
@@ -262,6 +267,10 @@ impl Translator<'_> {
         let family = if is_typed { "tbuffer" } else { "buffer" };
         let verb = if data > 0 { "store" } else { "load" };
         let operation = match (update, bits) {
+            (Some(update), 32) if len == 2 && update == "fadd" && !element.is_bfloat() => {
+                "buffer.atomic.fadd.halves".into()
+            }
+            (Some(update), _) if len > 1 && update.starts_with('f') => return unknown(self),
             (Some(update), 32 | 64) => format!("buffer.atomic.{update}"),
             (None, _)
                 if (says("format") || is_typed) && len <= 4 && matches!(element.bits, 16 | 32) =>
