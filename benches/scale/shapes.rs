@@ -73,7 +73,8 @@ fn blocks(count: usize) -> String {
     kernel(each(count, part), format!("%a{count}"))
 }
 
-/// One nest of loops, each with a counter. Lanes leave every other one at different times.
+/// One nest of loops, each with a counter. Lanes leave the innermost 200 at different times: such a
+/// loop keeps a mask in registers, which hold only some thousands.
 fn loop_depth(count: usize) -> String {
     let enter = |n, next| {
         let outer = if n == 0 { "entry".to_owned() } else { format!("loop{}", n - 1) };
@@ -88,7 +89,7 @@ fn loop_depth(count: usize) -> String {
     };
     let leave = |step: usize, _| {
         let n = count - 1 - step;
-        let bound = if n.is_multiple_of(2) { "%a0" } else { "%b0" };
+        let bound = if step < 200 { "%a0" } else { "%b0" };
         format!(
             "br label %latch{n}
              latch{n}:

@@ -13,7 +13,7 @@ use crate::demand::{Demand, Need};
 use crate::extract::Extraction;
 use crate::graph::Position;
 use crate::import::Skeleton;
-use crate::place::{Making, Placed, Placement, hoist};
+use crate::place::{Making, Placed, Placement};
 
 pub(crate) fn is_vector(input: Input) -> bool {
     matches!(input, Input::WorkItemId(_) | Input::Parameter(_))
@@ -352,7 +352,7 @@ impl<'a> Emitter<'a> {
             return value;
         }
         let anchor = skeleton.blocks[cover.item(slot).anchor as usize];
-        let home = hoist(function, self.block, anchor);
+        let home = placement.dominators.hoist(function, self.block, anchor);
         let serves = |&(_, block): &(Operand, BlockId)| {
             block == home
                 || making == Making::EachPath && placement.dominators.common(block, home) == block

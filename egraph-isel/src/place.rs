@@ -1,7 +1,7 @@
 //! Gives each chosen value a block: the latest that dominates its uses, but outside any loop that
 //! does not change it.
 
-use egisel_ir::flat::{BlockId, Function};
+use egisel_ir::flat::{Block, BlockId, Function};
 
 use crate::cost;
 use crate::cover::{Bank, Cover, Origin, Piece, Slot};
@@ -10,24 +10,44 @@ use crate::extract::{Extraction, is_immediate};
 use crate::graph::Position;
 use crate::import::Skeleton;
 
-/// The dominator tree, with a far ancestor for each block so that a walk up it takes
-/// logarithmic time.
+/// By block: its parent in some tree, a far ancestor and its depth. With the far ancestors, a walk
+/// up the tree takes logarithmic time.
+type Links = Vec<(BlockId, BlockId, u32)>;
+
+fn links(function: &Function, parent: impl Fn(&Block) -> BlockId) -> Links {
+    let mut links = vec![(BlockId(0), BlockId(0), 0)];
+    for parent in function.blocks[1..].iter().map(parent) {
+        let (_, far, depth) = links[parent.index()];
+        let (_, farther, far_depth) = links[far.index()];
+        let even = depth - far_depth == far_depth - links[farther.index()].2;
+        links.push((parent, if even { farther } else { parent }, depth + 1));
+    }
+    links
+}
+
 pub(crate) struct Dominators {
-    /// By block: its parent, its far ancestor and its depth.
-    links: Vec<(BlockId, BlockId, u32)>,
+    links: Links,
+    /// Here a block's parent is the preheader of its loop.
+    outward: Links,
 }
 
 impl Dominators {
     fn new(function: &Function) -> Self {
-        let mut links = vec![(BlockId(0), BlockId(0), 0)];
-        for block in &function.blocks[1..] {
-            let parent = block.dominator;
-            let (_, far, depth) = links[parent.index()];
-            let (_, farther, far_depth) = links[far.index()];
-            let even = depth - far_depth == far_depth - links[farther.index()].2;
-            links.push((parent, if even { farther } else { parent }, depth + 1));
+        let preheader = |header: BlockId| function.blocks[header.index()].dominator;
+        Self {
+            links: links(function, |block| block.dominator),
+            outward: links(function, |block| block.loop_header.map_or(BlockId(0), preheader)),
         }
-        Self { links }
+    }
+
+    /// `block`, or the preheader of the outermost loop round it that does not hold `anchor`.
+    pub fn hoist(&self, function: &Function, mut block: BlockId, anchor: BlockId) -> BlockId {
+        let can_leave = |block: BlockId| function.blocks[block.index()].loop_header > Some(anchor);
+        while can_leave(block) {
+            let (parent, far, _) = self.outward[block.index()];
+            block = if can_leave(far) { far } else { parent };
+        }
+        block
     }
 
     /// A block comes after its dominators, so the later of two is never the answer.
@@ -45,16 +65,6 @@ impl Dominators {
         }
         a
     }
-}
-
-/// `block`, or the preheader of the outermost loop round it that does not hold `anchor`.
-pub(crate) fn hoist(function: &Function, mut block: BlockId, anchor: BlockId) -> BlockId {
-    while let Some(header) = function.blocks[block.index()].loop_header
-        && anchor < header
-    {
-        block = function.blocks[header.index()].dominator;
-    }
-    block
 }
 
 /// A block that would compute more values than this, only because some of the paths from it share
@@ -156,7 +166,7 @@ impl Placement {
             for slot in slots {
                 let Some(own) = readers[slot.index()] else { continue };
                 let tile = extraction.choice(slot);
-                let block = hoist(function, own.block, anchor);
+                let block = self.dominators.hoist(function, own.block, anchor);
                 let is_copy = origin(slot) == Origin::Copy;
                 let is_cheap = origin(slot) == Origin::Constant
                     || is_copy && slot.bank() == Bank::Lanes && item.bits != 1

@@ -2,6 +2,9 @@
 
 use egisel_gcn::mir::{Function, Operand, Reg, Slice, Terminator};
 
+const FREE_VISITS: usize = 1 << 18;
+const VISITS_PER_READ: usize = 24;
+
 pub struct Liveness {
     live_out: Vec<Vec<(Reg, u32)>>,
 }
@@ -15,7 +18,8 @@ struct Read {
 }
 
 impl Liveness {
-    /// Takes time in proportion to the size of the result.
+    /// Takes time in proportion to the size of the result. That is limited, since it only guides
+    /// the scheduler: past the limit, the remaining registers are left out.
     pub fn of_mir(function: &Function) -> Liveness {
         let mut home = vec![0; function.classes.len()];
         for (index, block) in function.blocks.iter().enumerate() {
@@ -59,9 +63,14 @@ impl Liveness {
         // By block: the register that was last found live on entry, and which of its words.
         let mut live_in = vec![(Reg(u32::MAX), 0); function.blocks.len()];
         let mut work = Vec::new();
+        let mut visits_left = FREE_VISITS + VISITS_PER_READ * reads.len();
         for Read { reg, block, words, at_end } in reads {
             work.push((block as usize, at_end));
             while let Some((block, at_end)) = work.pop() {
+                if visits_left == 0 {
+                    return Liveness { live_out };
+                }
+                visits_left -= 1;
                 match live_out[block].last_mut() {
                     _ if !at_end => {}
                     Some((last, known)) if *last == reg => *known |= words,

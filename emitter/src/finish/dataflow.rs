@@ -34,21 +34,21 @@ pub fn run<I: Inserter>(inserter: &mut I, blocks: &mut [Block]) {
     let mut insertions = vec![Vec::new(); blocks.len()];
     let mut stale = vec![true; blocks.len()];
     let mut walk = Walk { insertions: Vec::new(), exits: Vec::new() };
-    let mut index = 0;
-    while index < blocks.len() {
-        let mut next = index + 1;
-        if std::mem::take(&mut stale[index]) {
+    // Whole sweeps: going back at each latch would walk a nest of loops once for every level.
+    while let Some(first) = stale.iter().position(|&is_stale| is_stale) {
+        for index in first..blocks.len() {
+            if !std::mem::take(&mut stale[index]) {
+                continue;
+            }
             inserter.walk(index, &blocks[index], &entries[index], &mut walk);
             insertions[index].clear();
             insertions[index].append(&mut walk.insertions);
             for (target, state) in walk.exits.drain(..) {
                 if target < blocks.len() && I::merge(&mut entries[target], &state) {
                     stale[target] = true;
-                    next = next.min(target);
                 }
             }
         }
-        index = next;
     }
     for (block, insertions) in blocks.iter_mut().zip(&insertions) {
         insert_lines(block, insertions);

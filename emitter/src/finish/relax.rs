@@ -17,7 +17,8 @@ const SPACING: i64 = REACH / 4;
 /// No instruction is longer than 12 bytes, so a block of this many is shorter than half `SPACING`.
 const LONGEST_BLOCK: usize = SPACING as usize / 24;
 
-/// Gives each far branch one more hop. The caller repeats this until all are within reach.
+/// Gives each far branch its hops. They take room too, so the caller repeats this until all are
+/// within reach.
 pub fn add_hops(blocks: &mut Vec<Block>, target: &Target) {
     split_long_blocks(blocks);
     let size = |line: &Line| i64::from(line.inst.size(target).unwrap_or(8));
@@ -25,19 +26,28 @@ pub fn add_hops(blocks: &mut Vec<Block>, target: &Target) {
     for block in blocks.iter() {
         starts.push(starts[starts.len() - 1] + block.iter().map(size).sum::<i64>());
     }
-    // From the block that an island precedes and a destination, to the hop's provisional index.
+    // From the block that an island precedes and a destination, to the hop's provisional index and
+    // to where it jumps.
     let mut hops = BTreeMap::new();
     let count = blocks.len();
     for (block, mut address) in blocks.iter_mut().zip(starts.iter().copied()) {
         for line in block {
             address += size(line);
             let Tag::Branch(destination) = &mut line.tag else { continue };
-            let distance = starts[*destination as usize] - address;
-            if !(-REACH..REACH).contains(&distance) {
-                let place = (address / SPACING + 2 * distance.signum()) * SPACING;
+            let (end, mut from, mut route) = (*destination, address, Vec::new());
+            while !(-REACH..REACH).contains(&(starts[end as usize] - from)) {
+                let place = (from / SPACING + 2 * (starts[end as usize] - from).signum()) * SPACING;
                 let island = starts.partition_point(|&start| start < place);
+                if let Some(&(known, _)) = hops.get(&(island, end)) {
+                    *destination = known;
+                    break;
+                }
+                route.push(island);
+                from = starts[island];
+            }
+            for &island in route.iter().rev() {
                 let fresh = (count + hops.len()) as u32;
-                *destination = *hops.entry((island, *destination)).or_insert(fresh);
+                hops.insert((island, end), (fresh, std::mem::replace(destination, fresh)));
             }
         }
     }
@@ -45,7 +55,7 @@ pub fn add_hops(blocks: &mut Vec<Block>, target: &Target) {
     let mut hops = hops.into_iter().peekable();
     let mut laid_out: Vec<Block> = Vec::new();
     for (index, block) in blocks.drain(..).enumerate() {
-        while let Some(((_, destination), hop)) = hops.next_if(|((island, _), _)| *island == index)
+        while let Some((_, (hop, destination))) = hops.next_if(|((island, _), _)| *island == index)
         {
             if let Some(before) = laid_out.last_mut().filter(|before| falls_through(before)) {
                 before.push(Line::jump(index as u32));
