@@ -15,6 +15,7 @@ mod images;
 mod lines;
 mod listings;
 mod lowering;
+mod manual;
 mod masks;
 mod matrices;
 mod metadata;

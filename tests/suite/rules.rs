@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, read, text};
+use crate::support::{Folder, blocks, text};
 
 /// What `egisel verify` says of rules that it must refuse.
 #[track_caller]
@@ -178,13 +178,6 @@ fn a_false_rule_stops_a_compile_even_after_a_true_one_was_cached() {
     assert_eq!(compile("(equal r (sub ?x ?x) 0)"), first);
     let refused = compile("(equal r (sub ?x ?x) 1)");
     assert!(refused.stdout.is_empty() && text(&refused.stderr).contains("the rule `r` is false"));
-}
-
-/// The language and the contents of each fenced block.
-fn blocks(page: &str) -> Vec<(String, String)> {
-    let page = read(page).replace("\r\n", "\n");
-    let fenced = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    fenced.map(|(language, body)| (language.to_owned(), body.to_owned())).collect()
 }
 
 #[test]

@@ -189,3 +189,10 @@ pub fn generated(seed: u64) -> egisel_verify::fuzz::Case {
     let target = &egisel_gcn::Target::all()[0];
     egisel_verify::fuzz::Case::generate(seed, target, egisel::Rules::built_in().set())
 }
+
+/// The language and the contents of each fenced block.
+pub fn blocks(page: &str) -> Vec<(String, String)> {
+    let page = read(page).replace("\r\n", "\n");
+    let fenced = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    fenced.map(|(language, body)| (language.to_owned(), body.to_owned())).collect()
+}
