@@ -158,3 +158,16 @@ fn a_lane_count_of_uniform_operands_still_differs_between_lanes() {
                  {"value": "u32", "data": [5]}, {"value": "u32", "data": [3]}]}]"#;
     Folder::new().launch(&compile(ir), launches);
 }
+
+#[test]
+fn a_tiny_addend_breaks_a_tie_in_a_bfloat_fma() {
+    // 1.0625 squared lies midway between 0x3f90 and 0x3f91.
+    let body = "%sign = shl i32 %a, 15
+        %bits = or i32 %sign, 3456
+        %half = trunc i32 %bits to i16
+        %tiny = bitcast i16 %half to bfloat
+        %sum = call bfloat @llvm.fma(bfloat 0xR3F88, bfloat 0xR3F88, bfloat %tiny)
+        %rounded = bitcast bfloat %sum to i16
+        %r = zext i16 %rounded to i32";
+    assert_computes(32, body, |a, _| Some(0x3f91 - (a & 1)));
+}

@@ -156,6 +156,27 @@ impl Translator<'_> {
         self.rounded(to, result)
     }
 
+    /// `fma` of `bfloat`s that are held as `float`s. In `double` the product is exact. So is the
+    /// sum, once a term that is too small to matter but for its sign has been made larger.
+    pub fn narrow_fma(&mut self, ty: Scalar, args: &[Value]) -> Value {
+        const EXACT: Flags = Flags::NONE;
+        let [a, b, c] = [0, 1, 2].map(|i| self.float_resize(SINGLE, DOUBLE, EXACT, args[i]));
+        let product = self.float_binary(BinaryOp::FMul, DOUBLE, EXACT, a, b);
+        let [zero, share, finite] = [0.0, 2f64.powi(-30), 1e100].map(|x| self.float(DOUBLE, x));
+        let [first, second] = [(product, c), (c, product)].map(|(term, other)| {
+            let [size, other] = [term, other].map(|x| self.float_call("fabs", DOUBLE, EXACT, &[x]));
+            let least = self.float_binary(BinaryOp::FMul, DOUBLE, EXACT, other, share);
+            let least = self.float_call("minnum", DOUBLE, EXACT, &[least, finite]);
+            let [is_some, is_small] = [(zero, size), (size, least)]
+                .map(|(x, y)| self.float_compare(FloatPredicate::Olt, DOUBLE, EXACT, x, y));
+            let raised = self.float_call("copysign", DOUBLE, EXACT, &[least, term]);
+            let is_raised = self.graph.binary(Pure::And, is_some, is_small);
+            self.graph.select(is_raised, raised, term)
+        });
+        let sum = self.float_binary(BinaryOp::FAdd, DOUBLE, EXACT, first, second);
+        self.float_resize(DOUBLE, ty, EXACT, sum)
+    }
+
     /// `fptrunc.round`: the nearest number, or its neighbour if that lies on the wrong side.
     pub fn directed(&mut self, from: Scalar, to: Scalar, mode: &str, a: Value) -> Option<Value> {
         let near = self.float_resize(from, to, Flags::NONE, a);

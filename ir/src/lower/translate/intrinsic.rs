@@ -50,11 +50,7 @@ impl Translator<'_> {
         }
         let args: Values = args.iter().map(|&arg| self.native(ty, arg)).collect();
         if ty.is_bfloat() && name == "fma" {
-            // In `double` the product is exact, and the sum has bits enough to round once more.
-            let args: Values =
-                args.iter().map(|&x| self.float_resize(SINGLE, DOUBLE, flags, x)).collect();
-            let result = self.graph.intrinsic(name, 64, flags, &args);
-            return self.float_resize(DOUBLE, ty, flags, result);
+            return self.narrow_fma(ty, &args);
         }
         let result = self.graph.intrinsic(name, ty.width(), flags, &args);
         match name {
