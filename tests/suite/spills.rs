@@ -97,3 +97,10 @@ fn a_deep_nest_of_divergent_loops_keeps_every_saved_mask() {
     body += "l0: %result = load volatile i32, ptr addrspace(1) %at";
     run(false, 4, &body, |lane| if lane + DEPTH < 350 { lane + DEPTH } else { 350 + DEPTH });
 }
+
+#[test]
+fn a_mask_that_is_made_with_no_lanes_is_not_kept_in_memory() {
+    let [ir, launches] =
+        ["ll", "json"].map(|it| crate::support::read(&format!("tests/cases/spilt-masks.{it}")));
+    launch_everywhere(&ir, 3, &launches);
+}
