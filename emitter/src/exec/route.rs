@@ -9,7 +9,7 @@ use egisel_gcn::{Flags, Unit};
 use super::graph::{NONE, Node, Role};
 
 /// A region is skipped when it has no lanes if running it would cost this many instructions.
-const WORTH_SKIPPING: u32 = 32;
+const WORTH_SKIPPING: u32 = 16;
 /// What a memory instruction counts for in that.
 const MEMORY_COST: u32 = 6;
 
@@ -158,6 +158,8 @@ fn idle_cost(block: &mir::Block) -> u32 {
         Op::Machine(opcode) => match opcode.def().unit() {
             Unit::Smem | Unit::Control | Unit::Export => WORTH_SKIPPING,
             _ if opcode.def().has(Flags::EFFECT.with(Flags::IGNORES_EXEC)) => WORTH_SKIPPING,
+            // An empty load is still waited for, behind every access before it.
+            Unit::Vmem if !instruction.results.is_empty() => WORTH_SKIPPING,
             Unit::Lds | Unit::Vmem => MEMORY_COST,
             Unit::Salu | Unit::Valu => u32::from(opcode.def().cycles / 4),
         },

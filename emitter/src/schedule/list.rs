@@ -45,7 +45,7 @@ pub struct Scheduler<'a> {
     /// The most vector words that have been live so far.
     pub vector_peak: i32,
     /// Cycles since the function's start, if each block ran once and in order.
-    now: u32,
+    pub now: u32,
     /// By node, when its results arrive.
     arrivals: Vec<u32>,
     /// By register, the node that defines it.

@@ -25,9 +25,21 @@ const HEADROOM: Pressure = [1, 10];
 /// every gap between tuples.
 const RISKY_WITHIN: i32 = 12;
 
+/// The scheduler gives up no wave of this many.
+const FEWEST_TRADED_TO: u32 = 4;
+
 /// Schedules a function. If early loads took it near its limit, the result is a way back.
 pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
-    let plan = Plan::new(function, target, i32::MAX);
+    let mut plan = Plan::new(function, target, i32::MAX, 0);
+    // Waves hide latency, and so do loads in flight. Waves go only for more than their share of time.
+    let waves = plan.waves(target);
+    if plan.peak + 4 > plan.limit && waves > FEWEST_TRADED_TO {
+        let fewer = (waves * 3 / 4).max(FEWEST_TRADED_TO);
+        let roomy = Plan::new(function, target, i32::MAX, target.budget(fewer, 0).vgprs as i32);
+        if roomy.time * u64::from(waves) < plan.time * u64::from(roomy.waves(target)) {
+            plan = roomy;
+        }
+    }
     let is_risky = plan.peak > plan.needed && plan.peak + RISKY_WITHIN > plan.limit;
     let goal = (plan.limit + HEADROOM[VECTOR]) as u32;
     let retreat = is_risky.then(|| Retreat { function: function.clone(), goal, peak: plan.peak });
@@ -58,7 +70,7 @@ impl Retreat {
             return Ok(code);
         }
         let ceiling = self.peak - (used - self.goal) as i32 - target.vgpr_granule as i32 / 2;
-        Plan::new(&self.function, target, ceiling).apply(&mut self.function);
+        Plan::new(&self.function, target, ceiling, 0).apply(&mut self.function);
         let frugal = allocate(self.function)?;
         Ok(if waves(vgprs(&frugal)) > waves(used) { frugal } else { code })
     }
@@ -81,10 +93,13 @@ struct Plan {
     needed: i32,
     limit: i32,
     peak: i32,
+    /// One wave's cycles, with loops weighted by their depth.
+    time: u64,
 }
 
 impl Plan {
-    fn new(function: &Function, target: &Target, ceiling: i32) -> Plan {
+    /// It stays under `ceiling`, and may take `granted` VGPRs even if that costs waves.
+    fn new(function: &Function, target: &Target, ceiling: i32, granted: i32) -> Plan {
         let graph = Graph::new(function);
         let mut tracker = Tracker::new(&graph);
         let comfortable = limit(&function.info, target, [0; 2]);
@@ -95,14 +110,26 @@ impl Plan {
             needed = highest(needed, pressure);
             orders.push(order);
         }
-        let mut limit = limit(&function.info, target, needed);
+        let mut limit = limit(&function.info, target, highest(needed, [granted, 0]));
         limit[VECTOR] = limit[VECTOR].min(ceiling);
         let mut scheduler = Scheduler::new(&graph, tracker, function.classes.len(), limit);
-        for (region, order) in graph.regions.iter().zip(&mut orders) {
+        let mut time = 0;
+        for ((region, order), block) in graph.regions.iter().zip(&mut orders).zip(&function.blocks)
+        {
+            let start = scheduler.now;
             *order = scheduler.run(region, order);
+            time += u64::from(scheduler.now - start) << (3 * block.loop_depth.min(2));
         }
         let peak = scheduler.vector_peak;
-        Plan { graph, orders, needed: needed[VECTOR], limit: limit[VECTOR], peak }
+        Plan { graph, orders, needed: needed[VECTOR], limit: limit[VECTOR], peak, time }
+    }
+
+    fn waves(&self, target: &Target) -> u32 {
+        target.waves_with_vgprs(
+            (self.peak.max(self.needed) + HEADROOM[VECTOR])
+                .min(self.limit + HEADROOM[VECTOR])
+                .max(1) as u32,
+        )
     }
 
     fn apply(&self, function: &mut Function) {
