@@ -108,6 +108,16 @@ impl<'a> Model<'a> {
         let sources = def.sources.iter().map(|source| source.name()).zip(issued.sources.clone());
         let fields = issued.fields.iter().map(|&(field, value)| (field.name(), vec![value]));
         let mut parts: Vec<_> = sources.chain(fields).collect();
+        if def.format == Format::Exp {
+            let mut channels = 0;
+            for (index, (_, source)) in parts.iter_mut().take(4).enumerate() {
+                channels |= u64::from(!source.is_empty()) << index;
+                if source.is_empty() {
+                    source.push(self.graph.constant(0, 32));
+                }
+            }
+            parts.push(("channels", vec![self.graph.constant(channels, 4)]));
+        }
         if def.memory.is_some_and(|memory| memory.space == Space::Buffer)
             && let Some(meaning) = meaning(issued.opcode, &Modifiers::NONE)
         {
