@@ -87,7 +87,8 @@ impl Generator {
                     continue;
                 }
                 _ => {
-                    self.statement(context.depth == 0);
+                    // Where lanes meet again in an irreducible graph is the compiler's choice.
+                    self.statement(context.depth == 0 && !self.features.gotos);
                     continue;
                 }
             }
