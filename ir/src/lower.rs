@@ -11,6 +11,7 @@ mod calls;
 mod cfg;
 mod clobber;
 mod close;
+mod conditions;
 mod data;
 mod divergence;
 mod facts;
@@ -90,6 +91,7 @@ impl Plan<'_> {
         }
         g.simplify();
         let mut shape = Shape::impose(g);
+        conditions::widen_phis(g);
         if self.optimize {
             induction::bound_phis(g, &shape);
             address::expose_offsets(g);

@@ -104,3 +104,24 @@ fn a_mask_that_is_made_with_no_lanes_is_not_kept_in_memory() {
         ["ll", "json"].map(|it| crate::support::read(&format!("tests/cases/spilt-masks.{it}")));
     launch_everywhere(&ir, 3, &launches);
 }
+
+#[test]
+fn more_conditions_than_lanes_hold_cross_a_divergent_branch() {
+    const COUNT: u32 = 1200;
+    let each = |line: &dyn Fn(u32) -> String| (0..COUNT).map(line).collect::<String>();
+    let body = format!(
+        "%odd = trunc i32 %t to i1
+         br i1 %odd, label %then, label %join
+         then:
+         store volatile i32 0, ptr addrspace(1) %at
+         %big = mul i32 %t, 100
+         {}br label %join
+         join:
+         {}%s0 = add i32 0, 0
+         {}%result = add i32 %s{COUNT}, 0",
+        each(&|i| format!("%c{i} = icmp ult i32 {i}, %big\n")),
+        each(&|i| format!("%p{i} = phi i1 [ false, %entry ], [ %c{i}, %then ]\n")),
+        each(&|i| format!("%z{i} = zext i1 %p{i} to i32\n%s{} = add i32 %s{i}, %z{i}\n", i + 1)),
+    );
+    run(false, 10, &body, |lane| lane % 2 * COUNT.min(lane * 100));
+}
