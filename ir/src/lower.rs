@@ -105,7 +105,7 @@ impl Plan<'_> {
         if !unmet.is_empty() && !matches!(looped, Places::All) {
             return Ok(Err(unmet));
         }
-        if self.optimize && branches::remove_branches(g, &shape) {
+        if branches::remove_branches(g, &shape) {
             g.simplify();
             shape = Shape::impose(g);
         }
