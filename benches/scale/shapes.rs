@@ -73,8 +73,7 @@ fn blocks(count: usize) -> String {
     kernel(each(count, part), format!("%a{count}"))
 }
 
-/// One nest of loops, each with a counter. Lanes leave the innermost 200 at different times: such a
-/// loop keeps a mask in registers, which hold only some thousands.
+/// One nest of loops, each with a counter. Lanes leave every one at different times.
 fn loop_depth(count: usize) -> String {
     let enter = |n, next| {
         let outer = if n == 0 { "entry".to_owned() } else { format!("loop{}", n - 1) };
@@ -89,12 +88,11 @@ fn loop_depth(count: usize) -> String {
     };
     let leave = |step: usize, _| {
         let n = count - 1 - step;
-        let bound = if step < 200 { "%a0" } else { "%b0" };
         format!(
             "br label %latch{n}
              latch{n}:
              %next{n} = add i32 %i{n}, 1
-             %again{n} = icmp ult i32 %next{n}, {bound}
+             %again{n} = icmp ult i32 %next{n}, %a0
              br i1 %again{n}, label %loop{n}, label %after{n}
              after{n}:"
         )

@@ -32,6 +32,15 @@ struct Plan<'a> {
 
 type Computation = (BlockId, Opcode, SmallVec<[Operand; 4]>, Modifiers);
 
+/// One operand of one of a block's phis.
+#[derive(Clone, Copy)]
+struct Supply {
+    block: usize,
+    phi: usize,
+    edge: usize,
+    slot: Slot,
+}
+
 struct Emitter<'a> {
     plan: Plan<'a>,
     out: mir::Function,
@@ -90,8 +99,8 @@ pub(crate) fn emit<'a>(
         tile: None,
         statement: None,
     };
-    // For each block, the phi operands that it supplies: the phi's block and index, and the slot.
-    let mut supplies: Vec<Vec<(usize, usize, Slot)>> = vec![Vec::new(); function.blocks.len()];
+    // For each block, the phi operands that it supplies.
+    let mut supplies: Vec<Vec<Supply>> = vec![Vec::new(); function.blocks.len()];
     let mut rest = &placement.placed[..];
     let mut terminators = Vec::new();
     for index in 0..function.blocks.len() {
@@ -106,11 +115,8 @@ pub(crate) fn emit<'a>(
     // Phis ask their predecessors for values only once all blocks have been seen.
     for (index, (supplies, roots)) in supplies.into_iter().zip(terminators).enumerate() {
         (emitter.block, emitter.scc) = (BlockId(index as u32), None);
-        for (block, phi, slot) in supplies {
-            let operand = emitter.loose(slot);
-            let from =
-                function.blocks[block].predecessors.iter().position(|p| p.0 as usize == index);
-            emitter.out.blocks[block].phis[phi].operands[from.expect("a predecessor")] = operand;
+        for Supply { block, phi, edge, slot } in supplies {
+            emitter.out.blocks[block].phis[phi].operands[edge] = emitter.loose(slot);
         }
         emitter.out.blocks[index].terminator = emitter.terminator(&roots);
     }
@@ -206,17 +212,22 @@ impl<'a> Emitter<'a> {
         self.push(op, &[class], operands, Modifiers::NONE, None)[0]
     }
 
-    fn phis(&mut self, supplies: &mut [Vec<(usize, usize, Slot)>]) {
+    fn phis(&mut self, supplies: &mut [Vec<Supply>]) {
         let (function, here) = (self.plan.function, self.block.index());
         for (index, phi) in function.blocks[here].phis.iter().enumerate() {
             let node = &function.nodes[phi.index()];
             let slot = self.next_root();
             let (result, value) = self.register(self.class(slot));
             self.values[slot.index()] = Some((value, self.block));
-            for arg in &node.args {
+            for (edge, arg) in node.args.iter().enumerate() {
                 if function.nodes[arg.index()].op != flat::Op::Undef {
                     let (demand, &slot) = self.roots.next().expect("a phi demands its operands");
-                    supplies[demand.block.index()].push((here, index, slot));
+                    supplies[demand.block.index()].push(Supply {
+                        block: here,
+                        phi: index,
+                        edge,
+                        slot,
+                    });
                 }
             }
             let operands = smallvec![Operand::Undef { words: words_of(value) }; node.args.len()];

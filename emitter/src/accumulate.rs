@@ -3,10 +3,20 @@
 //! Each VGPR has the accumulation register of its own number as a twin, which costs no occupancy.
 //! Within a block, a sum goes back to its VGPRs only when something other than a product reads it.
 
-use egisel_gcn::{Flags, Inst, Modifiers, Opcode, Operand, Reg, Slot, op};
+use egisel_gcn::{Feature, Flags, Inst, Modifiers, Opcode, Operand, Reg, Slot, Target, op};
 
 use crate::assign::Set;
 use crate::code::{Block, Item};
+use crate::lir::{Op, Program, Step};
+
+/// Whether a program needs this pass.
+pub fn takes_twins(program: &Program, target: &Target) -> bool {
+    let multiplies =
+        |step: &Step| matches!(step.op, Op::Machine(opcode) if opcode.def().has(Flags::MATRIX));
+    target.has(Feature::MaiInsts)
+        && !target.has(Feature::UnifiedVectorFile)
+        && program.blocks.iter().flat_map(|block| &block.steps).any(multiplies)
+}
 
 fn vgprs(operands: &[Operand]) -> Set {
     let registers = operands.iter().flat_map(|operand| operand.span()).map(|reg| Reg(reg as u16));

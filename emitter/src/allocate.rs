@@ -36,11 +36,14 @@ impl std::error::Error for Error {}
 /// The fewest registers in which the calling convention can work.
 const CONVENTION_NEEDS: Budget = Budget { sgprs: 40, vgprs: 48 };
 
-/// The registers that a function may have: those with which its largest group, and the least
-/// number of waves that it asks for, still fit.
+/// The waves that hold a function's largest group, and no fewer than it asks for.
+fn least_waves(info: &FunctionInfo, target: &Target) -> u32 {
+    target.least_waves(info.group_size.1).max(info.waves.map_or(1, |(least, _)| least))
+}
+
+/// The registers that a function may have.
 pub fn budget(info: &FunctionInfo, target: &Target) -> Budget {
-    let waves = target.least_waves(info.group_size.1).max(info.waves.map_or(1, |(least, _)| least));
-    target.budget(waves, target.extra_sgprs(true, true))
+    target.budget(least_waves(info, target), target.extra_sgprs(true, true))
 }
 
 /// Gives a function exec masks, registers and a frame.
@@ -72,11 +75,20 @@ pub fn allocate(
     boundary.place_inputs(&mut program);
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
-    let mut assign = |budget| assign::run(&mut program, &mut boundary, budget, most_waves, target);
+    let has_stack = !matches!(info.convention, Convention::Shader(_));
+    // A callee, inline assembly or a product may want the accumulation registers for itself.
+    let takes_twins = accumulate::takes_twins(&program, target);
+    let are_free = !boundary.has_stack_pointer() && info.assembly.is_empty() && !takes_twins;
+    let mut assign = |budget, waves| {
+        let accumulators = if are_free { target.spare_accumulators(waves) } else { 0 };
+        let room = assign::Room { budget, accumulators, has_stack, most_waves };
+        assign::run(&mut program, &mut boundary, room, target)
+    };
     // What cannot be spilt may cost the waves that were asked for, though never a work-group's.
-    let most = target.budget(target.least_waves(info.group_size.1), target.extra_sgprs(true, true));
-    let allocation = match assign(budget) {
-        Err(_) if most.vgprs > budget.vgprs => assign(most),
+    let fewest = target.least_waves(info.group_size.1);
+    let most = target.budget(fewest, target.extra_sgprs(true, true));
+    let allocation = match assign(budget, least_waves(&info, target)) {
+        Err(_) if most.vgprs > budget.vgprs => assign(most, fewest),
         result => result,
     }?;
     if checking {
@@ -86,9 +98,7 @@ pub fn allocate(
         .map_err(|problem| Error::Internal(format!("wrong register allocation: {problem}")))?;
     }
     let (mut blocks, frame_bytes) = lower::run(&program, &allocation, &boundary, &info, target)?;
-    if matches!(info.convention, Convention::Shader(_))
-        && (frame_bytes > 0 || boundary.has_stack_pointer())
-    {
+    if !has_stack && (frame_bytes > 0 || boundary.has_stack_pointer()) {
         return Err(Error::Unsupported(
             "a shader that needs a stack, for allocas, calls or spills".into(),
         ));
@@ -100,7 +110,7 @@ pub fn allocate(
         repeats::run(&mut blocks, &program);
     }
     tidy::run(&mut blocks, target);
-    if target.has(Feature::MaiInsts) && !target.has(Feature::UnifiedVectorFile) {
+    if takes_twins {
         accumulate::run(&mut blocks);
     }
     Ok(Code {
@@ -110,6 +120,7 @@ pub fn allocate(
         frame_bytes,
         entry: boundary.entry,
         grows_stack: boundary.grows_stack,
+        spare_pair: egisel_gcn::Reg::sgpr(allocation.spare_pair),
         named: boundary.named(&program),
     })
 }

@@ -19,6 +19,8 @@ pub struct Code {
     /// The function takes at least these registers, though no instruction may mention the last:
     /// inline assembly can clobber one, and an input can go unread.
     pub named: Budget,
+    /// The first of two aligned SGPRs that hold nothing between blocks.
+    pub spare_pair: Reg,
     /// What a kernel's descriptor must enable. It is empty for any other function.
     pub entry: Entry,
 }

@@ -17,9 +17,9 @@ pub enum Bank {
     Vector,
     /// A VGPR that is written with every lane on. It follows the wave's branches.
     Whole,
-    /// A spilt scalar, in one lane of a VGPR.
+    /// A spilt scalar, in one lane of a VGPR or of a word of the stack frame.
     Lane,
-    /// A spilt vector, in the stack frame.
+    /// A spilt vector, in an accumulation register or the stack frame.
     Stack,
     /// A register that is never allocated, such as `exec` or SCC.
     Special,
@@ -61,8 +61,6 @@ pub struct Var {
     pub unspillable: bool,
     /// It means something only in active lanes, even to a whole-wave computation.
     pub by_lane: bool,
-    /// It may be read when no lane that was active at its definition is, as saved masks are.
-    pub outlasts_lanes: bool,
     /// How much shorter the code is when this is `vcc`.
     pub vcc_gain: u16,
 }
@@ -245,7 +243,6 @@ impl Program {
                 Class::Scc => program.fixed(Bank::Special, 1, gcn::Reg::SCC.0),
             };
         }
-        program.vars.iter_mut().for_each(|var| var.outlasts_lanes = false);
         program.exec = program.fixed(Bank::Special, mask_words, gcn::Reg::EXEC.0);
         program.scc = program.fixed(Bank::Special, 1, gcn::Reg::SCC.0);
         program
@@ -259,7 +256,6 @@ impl Program {
             mutable: false,
             unspillable: false,
             by_lane: false,
-            outlasts_lanes: true,
             vcc_gain: 0,
         });
         Reg(self.vars.len() as u32 - 1)
@@ -364,6 +360,8 @@ pub struct MaskOps {
     pub select: Opcode,
     pub not_equal: Opcode,
     pub whole_quads: Opcode,
+    /// A run of lanes, by its length and its first.
+    pub field: Opcode,
     /// Each saves `exec`, and then keeps the lanes of its source, drops them, or adds them.
     pub save_and: Opcode,
     pub save_and_not: Opcode,
@@ -406,6 +404,7 @@ impl MaskOps {
             select,
             not_equal,
             whole_quads,
+            field: if words == 1 { S_BFM_B32 } else { S_BFM_B64 },
             save_and,
             save_and_not,
             save_or,

@@ -92,4 +92,15 @@ impl Target {
             vgprs: share(self.vgprs_per_lane, self.vgpr_granule).min(self.addressable_vgprs),
         }
     }
+
+    /// The accumulation registers that `waves` waves can have on top of their whole budget of VGPRs.
+    pub fn spare_accumulators(&self, waves: u32) -> u32 {
+        let vgprs = self.budget(waves, 0).vgprs;
+        match self.has(Feature::UnifiedVectorFile) {
+            _ if !self.has(Feature::MaiInsts) => 0,
+            true if vgprs < self.addressable_vgprs => 0,
+            true => self.vgprs_per_lane / waves.max(1) - vgprs,
+            false => vgprs,
+        }
+    }
 }

@@ -43,10 +43,6 @@ fn branches_cross_more_code_than_they_can_reach() {
            ret void
          }}"
     );
-    let program = compile_with(&ir, &Options { level: 0, ..Options::new("gfx900") });
-    assert!(program.statistics()[0].bytes > 2 << 17, "each branch needs two hops");
-    assert_round_trip(&program, "amdgcn-amd-amdhsa", "gfx900");
-
     let round = |x: u32| {
         (0..STEPS).fold(x, |x, step| x.wrapping_add(constant(step)) ^ (constant(step) / 3))
     };
@@ -56,5 +52,11 @@ fn branches_cross_more_code_than_they_can_reach() {
                  "args": [{{"buffer": "u32", "len": 1, "expect": [{result}]}}, {{"value": "u32", "data": [{n}]}}]}}"#
         )
     };
-    Folder::new().launch(&program, &format!("[{}, {}]", launch(0, 77), launch(2, round(round(0)))));
+    let launches = format!("[{}, {}]", launch(0, 77), launch(2, round(round(0))));
+    for processor in ["gfx900", "gfx1010"] {
+        let program = compile_with(&ir, &Options { level: 0, ..Options::new(processor) });
+        assert_eq!(Code::of(&program, "k").count("s_setpc_b64"), 2);
+        assert_round_trip(&program, "amdgcn-amd-amdhsa", processor);
+        Folder::new().launch(&program, &launches);
+    }
 }

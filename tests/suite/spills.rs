@@ -6,8 +6,18 @@ use egisel::Options;
 
 use crate::support::{Code, compile_with, launch_everywhere};
 
-/// Compiles `body` for a number of waves, runs it on 64 lanes, and checks each lane's `%result`.
 fn run(callable: bool, waves: u32, body: &str, expected: impl Fn(u32) -> u32) -> Code {
+    run_on("gfx900", callable, waves, body, expected)
+}
+
+/// Compiles `body` for a number of waves, runs it on 64 lanes, and checks each lane's `%result`.
+fn run_on(
+    processor: &str,
+    callable: bool,
+    waves: u32,
+    body: &str,
+    expected: impl Fn(u32) -> u32,
+) -> Code {
     let id = "%t = call i32 @llvm.amdgcn.workitem.id.x()
               %at = getelementptr i32, ptr addrspace(1) %out, i32 %t";
     let body = format!("entry:\n{id}\n{body}\nstore i32 %result, ptr addrspace(1) %at\nret void");
@@ -25,7 +35,7 @@ fn run(callable: bool, waves: u32, body: &str, expected: impl Fn(u32) -> u32) ->
         attributes #0 = {{ "amdgpu-flat-work-group-size"="1,64" "amdgpu-waves-per-eu"="{waves}" }}"#
     );
     let program =
-        compile_with(&ir, &Options { level: 0, check_passes: true, ..Options::new("gfx900") });
+        compile_with(&ir, &Options { level: 0, check_passes: true, ..Options::new(processor) });
     let (lanes, expected): (Vec<u32>, Vec<u32>) =
         (0..64).map(|lane| (lane, expected(lane))).unzip();
     let launches = format!(
@@ -69,8 +79,24 @@ fn vectors_spill_beyond_the_reach_of_an_immediate_offset() {
 fn scalars_spill_to_lanes_and_then_to_the_stack() {
     let few = run(false, 10, &chain("%n", 120), |lane| chained(3, lane, 120));
     assert!(few.count("v_writelane") > 60 && few.count("scratch_") == 0);
-    let many = run(false, 10, &chain("%n", 600), |lane| chained(3, lane, 600));
-    assert!(many.count("scratch_store") > 500);
+    let body = "%u = call i32 @llvm.amdgcn.readfirstlane(i32 %n)\n".to_owned() + &chain("%u", 1000);
+    for callable in [false, true] {
+        let many = run(callable, 10, &body, |lane| chained(3, lane, 1000));
+        assert!(many.count("scratch_store") > 100);
+        assert!(many.count("s_bfm_b64 exec") > 200);
+    }
+}
+
+#[test]
+fn vectors_spill_to_accumulation_registers_before_memory() {
+    for (processor, length, needs_memory) in
+        [("gfx908", 400, false), ("gfx90a", 400, false), ("gfx942", 600, true)]
+    {
+        let expected = |lane| chained(lane, lane, length);
+        let code = run_on(processor, false, 1, &chain("%t", length), expected);
+        assert!(code.count("v_accvgpr_write") > 100, "{processor}");
+        assert_eq!(code.count("scratch_store") > 0, needs_memory, "{processor}");
+    }
 }
 
 #[test]
@@ -95,11 +121,11 @@ fn a_deep_nest_of_divergent_loops_keeps_every_saved_mask() {
         .unwrap();
     }
     body += "l0: %result = load volatile i32, ptr addrspace(1) %at";
-    run(false, 4, &body, |lane| if lane + DEPTH < 350 { lane + DEPTH } else { 350 + DEPTH });
+    run(false, 10, &body, |lane| if lane + DEPTH < 350 { lane + DEPTH } else { 350 + DEPTH });
 }
 
 #[test]
-fn a_mask_that_is_made_with_no_lanes_is_not_kept_in_memory() {
+fn a_mask_that_is_made_with_no_lanes_survives_a_spill() {
     let [ir, launches] =
         ["ll", "json"].map(|it| crate::support::read(&format!("tests/cases/spilt-masks.{it}")));
     launch_everywhere(&ir, 3, &launches);

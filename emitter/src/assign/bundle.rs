@@ -14,6 +14,9 @@ use crate::lir::{Bank, Op, Program};
 /// Copies between tuples do not make a bundle wider than this: a wide one is hard to place.
 const WIDEST: usize = 8;
 
+/// A bundle with more segments than this takes new ones in batches, so as not to move the rest for each.
+const MANY_SEGMENTS: u32 = 512;
+
 /// What one register holds, sorted and disjoint.
 pub type Track = SmallVec<[Segment; 1]>;
 
@@ -27,6 +30,29 @@ pub struct Bundle {
     pub place: Option<u16>,
     pub vcc_gain: u32,
     segments: u32,
+    /// While bundles are being merged: what has yet to join each track.
+    batch: Vec<Track>,
+}
+
+impl Bundle {
+    fn settle(&mut self) {
+        for (track, added) in self.tracks.iter_mut().zip(std::mem::take(&mut self.batch)) {
+            absorb(track, &added);
+        }
+    }
+
+    /// Adds tracks that do not clash, from the register at `first`.
+    fn take(&mut self, first: usize, tracks: &[Track]) {
+        let is_large = self.segments > MANY_SEGMENTS;
+        if is_large {
+            self.batch.resize(self.tracks.len(), Track::new());
+        }
+        let into = if is_large { &mut self.batch[first..] } else { &mut self.tracks[first..] };
+        into.iter_mut().zip(tracks).for_each(|(into, track)| absorb(into, track));
+        if self.batch.iter().any(|batch| batch.len().pow(2) > self.segments as usize) {
+            self.settle();
+        }
+    }
 }
 
 pub struct Bundles {
@@ -65,6 +91,7 @@ impl Bundles {
                 place: var.fixed,
                 vcc_gain: var.vcc_gain.into(),
                 segments,
+                batch: Vec::new(),
             }
         });
         let parents = (0..program.vars.len() as u32).map(|index| (index, 0)).collect();
@@ -80,6 +107,7 @@ impl Bundles {
             }
             is_fixed
         });
+        bundles.all.iter_mut().filter(|bundle| !bundle.batch.is_empty()).for_each(Bundle::settle);
         if !affinities.is_empty() {
             bundles.pin(program, ranges, pool, &affinities);
         }
@@ -111,15 +139,14 @@ impl Bundles {
         if self.all[small].segments > self.all[large].segments {
             (small, large, shift) = (large, small, -shift);
         }
+        self.all[small].settle();
         let (a, b) = (&self.all[small], &self.all[large]);
         let growth = (-shift).max(0);
         let width = (shift + a.tracks.len() as i32).max(b.tracks.len() as i32) + growth;
         let (own, wanted) = (i32::from(b.phase), i32::from(a.phase) - shift);
         let meets = |(index, track): (usize, &Track)| {
-            usize::try_from(index as i32 + shift)
-                .ok()
-                .and_then(|i| b.tracks.get(i))
-                .is_some_and(|other| clash(track, other))
+            let Ok(index) = usize::try_from(index as i32 + shift) else { return false };
+            b.tracks.get(index).into_iter().chain(b.batch.get(index)).any(|it| clash(track, it))
         };
         if width as usize > WIDEST.max(a.tracks.len()).max(b.tracks.len())
             || (own - wanted) % i32::from(a.align.min(b.align)) != 0
@@ -132,11 +159,12 @@ impl Bundles {
         let phase = if a.align > b.align { wanted } else { own };
         b.align = b.align.max(a.align);
         b.phase = (phase - growth).rem_euclid(b.align.into()) as u8;
+        if growth > 0 {
+            b.settle();
+        }
         b.tracks.insert_many(0, (0..growth).map(|_| Track::new()));
         b.tracks.resize(width as usize, Track::new());
-        for (track, into) in a.tracks.iter().zip(&mut b.tracks[(shift + growth) as usize..]) {
-            absorb(into, track);
-        }
+        b.take((shift + growth) as usize, &a.tracks);
         b.segments += a.segments;
         b.vcc_gain += a.vcc_gain;
         self.parents[small] = (large as u32, self.parents[small].1 + shift - self.parents[large].1);

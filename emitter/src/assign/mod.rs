@@ -30,20 +30,50 @@ pub struct Allocation {
     pub places: Vec<u32>,
     scalars: File,
     vectors: File,
-    /// Lanes and stack words that hold variables.
-    pub lanes: u32,
-    pub stack_words: u32,
-    /// The VGPRs whose lanes hold scalars.
-    pub lane_registers: Vec<u16>,
+    pub lanes: Lanes,
+    /// The slots that hold spilt vectors, and one more to break a cycle of copies.
+    pub slots: u32,
+    /// How many of those, from the first, are accumulation registers.
+    pub accumulators: u32,
     /// The VGPRs that must be saved for the caller in every lane.
     pub whole_registers: Set,
-    /// Two SGPRs that never hold a variable.
-    pub spare_scalars: [u16; 2],
+    /// The first of two aligned SGPRs that never hold a variable.
+    pub spare_pair: u16,
     /// An SGPR that nothing else uses, for the address of the spill area.
     pub spill_base: u16,
     /// The SGPRs that must be saved for the caller.
     pub saved_scalars: Set,
     pub saved_vectors: Set,
+}
+
+/// What a function may use.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub budget: Budget,
+    /// Accumulation registers that are free for spills.
+    pub accumulators: u32,
+    pub has_stack: bool,
+    /// Registers are not saved for the sake of more waves than this.
+    pub most_waves: u32,
+}
+
+/// Where scalars are spilt. The caller's come first, then one that breaks a cycle of copies, and
+/// then the variables.
+pub struct Lanes {
+    /// The VGPRs that hold the first of them.
+    pub registers: Vec<u16>,
+    pub paged: Option<Paged>,
+    pub spare: u32,
+}
+
+/// The lanes that have no VGPR. Each word of the frame holds a wave's worth.
+#[derive(Clone, Copy)]
+pub struct Paged {
+    pub words: u32,
+    /// The VGPR that they pass through.
+    pub window: u16,
+    /// The SGPRs that hold `exec` meanwhile.
+    pub mask: u16,
 }
 
 /// One file of registers.
@@ -55,6 +85,16 @@ struct File {
 }
 
 impl Allocation {
+    /// The words of the frame that hold spilt vectors.
+    pub fn vector_words(&self) -> u32 {
+        self.slots.saturating_sub(self.accumulators)
+    }
+
+    /// The words of the frame that hold spills of either kind.
+    pub fn spill_words(&self) -> u32 {
+        self.vector_words() + self.lanes.paged.map_or(0, |paged| paged.words)
+    }
+
     /// Whether the copy at a block and a step must write a word of an allocated variable.
     pub fn is_written(&self, (block, step): (usize, usize), reg: Reg, word: u8) -> bool {
         self.ranges.is_live(reg, word, self.ranges.block_starts[block] + 2 * step as u32 + 1)
@@ -151,12 +191,10 @@ fn too_few(bank: Bank) -> Error {
     ))
 }
 
-/// Registers are not saved for the sake of more than `most_waves` waves.
 pub fn run(
     program: &mut Program,
     boundary: &mut Boundary,
-    budget: Budget,
-    most_waves: u32,
+    room: Room,
     target: &Target,
 ) -> Result<Allocation, Error> {
     let mut allocator = Allocator {
@@ -165,11 +203,11 @@ pub fn run(
         target,
         places: Vec::new(),
         hold: true,
-        most_waves,
+        room,
     };
     loop {
-        let allocation = allocator.all_banks(boundary, budget)?;
-        if boundary.is_callable || boundary.entry.scratch || allocation.stack_words == 0 {
+        let allocation = allocator.all_banks(boundary)?;
+        if boundary.is_callable || boundary.entry.scratch || allocation.spill_words() == 0 {
             return Ok(allocation);
         }
         // Enabling scratch memory moves the group ids.
@@ -186,22 +224,25 @@ struct Allocator<'a> {
     places: Vec<u32>,
     /// Whether runs of vector loads keep their addresses, which saves a wait state between them.
     hold: bool,
-    most_waves: u32,
+    room: Room,
 }
 
 /// What is settled once the scalars are placed.
 struct Scalars {
     volatile: Set,
     spill_base: u16,
-    spare: [u16; 2],
+    spare_pair: u16,
     saved: Set,
-    lanes: u32,
+    /// The VGPRs that it would take to hold every spilt scalar.
+    lane_words: u32,
+    /// Where `exec` is kept while a lane is paged, if there are too many lanes for the VGPRs.
+    paging_mask: Option<u16>,
 }
 
 impl Allocator<'_> {
-    fn all_banks(&mut self, boundary: &Boundary, budget: Budget) -> Result<Allocation, Error> {
-        let scalars = self.scalars(boundary, budget)?;
-        let mut pool = Pool::new(Bank::Vector, budget.vgprs, self.target);
+    fn all_banks(&mut self, boundary: &Boundary) -> Result<Allocation, Error> {
+        let scalars = self.scalars(boundary)?;
+        let mut pool = Pool::new(Bank::Vector, self.room.budget.vgprs, self.target);
         let mut volatile = if boundary.has_stack_pointer() {
             pool.allowed & !pool.preserved
         } else {
@@ -213,9 +254,10 @@ impl Allocator<'_> {
         let whole = self.whole_wave(&Pool { bank: Bank::Whole, allowed: for_lanes, ..pool })?;
         (pool.allowed, volatile, for_lanes) =
             (pool.allowed & !whole, volatile & !whole, for_lanes & !whole);
-        // One more lane breaks a cycle of copies.
-        let lanes = scalars.lanes + u32::from(scalars.lanes > 0) + scalars.saved.len();
-        let lane_count = lanes.div_ceil(self.target.wave_size) as usize;
+        let lane_count = match scalars.paging_mask {
+            Some(_) => self.most_lane_registers(),
+            None => scalars.lane_words,
+        } as usize;
         (0..lane_count).try_for_each(|_| pool.reserve(for_lanes).map(drop))?;
         let in_memory =
             |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming | Bank::Outgoing);
@@ -225,9 +267,14 @@ impl Allocator<'_> {
             self.spill_to_fit(&pool)?;
         }
         let used = self.used(Bank::Vector);
-        let lane_registers: Vec<u16> = (for_lanes & !used).iter().take(lane_count).collect();
+        let mut lane_registers: Vec<u16> = (for_lanes & !used).iter().take(lane_count).collect();
         lane_registers.iter().for_each(|&register| volatile.remove(register));
-        let stack_words = self.slots(Bank::Stack);
+        let whole = whole | lane_registers.iter().copied().collect();
+        let paged = scalars.paging_mask.and_then(|mask| {
+            let window = lane_registers.pop()?;
+            Some(Paged { words: scalars.lane_words - lane_registers.len() as u32, window, mask })
+        });
+        let slots = self.slots(Bank::Stack);
         for (place, var) in self.places.iter_mut().zip(&self.program.vars) {
             *place = var.fixed.map_or(*place, u32::from);
         }
@@ -236,15 +283,11 @@ impl Allocator<'_> {
             places: std::mem::take(&mut self.places),
             scalars: File { busy: OnceCell::new(), volatile: scalars.volatile },
             vectors: File { busy: OnceCell::new(), volatile },
-            lanes: scalars.lanes,
-            stack_words,
-            whole_registers: if boundary.saves_registers {
-                whole | lane_registers.iter().copied().collect()
-            } else {
-                Set::EMPTY
-            },
-            spare_scalars: scalars.spare,
-            lane_registers,
+            lanes: Lanes { registers: lane_registers, paged, spare: scalars.saved.len() },
+            slots: slots + u32::from(slots > 0),
+            accumulators: self.room.accumulators,
+            whole_registers: if boundary.saves_registers { whole } else { Set::EMPTY },
+            spare_pair: scalars.spare_pair,
             spill_base: scalars.spill_base,
             saved_scalars: scalars.saved,
             saved_vectors: if boundary.saves_registers {
@@ -256,9 +299,9 @@ impl Allocator<'_> {
     }
 
     /// The emitter's own registers are kept back from the top, then chosen from the bottom.
-    fn scalars(&mut self, boundary: &Boundary, budget: Budget) -> Result<Scalars, Error> {
+    fn scalars(&mut self, boundary: &Boundary) -> Result<Scalars, Error> {
         use convention::*;
-        let mut pool = Pool::new(Bank::Scalar, budget.sgprs, self.target);
+        let mut pool = Pool::new(Bank::Scalar, self.room.budget.sgprs, self.target);
         let mut volatile = pool.allowed;
         if boundary.has_stack_pointer() {
             SCRATCH_DESCRIPTOR
@@ -275,51 +318,48 @@ impl Allocator<'_> {
         let unnamed = volatile & !self.named(Bank::Scalar);
         let masks = [self.program.modes.saved, self.program.modes.live];
         masks.iter().flatten().try_for_each(|_| pool.reserve_pair(unnamed).map(drop))?;
-        (0..3).try_for_each(|_| pool.reserve(unnamed).map(drop))?;
-        let lanes = loop {
+        pool.reserve_pair(unnamed)?;
+        pool.reserve(unnamed)?;
+        let mut pages = false;
+        let (used, saved, lane_words) = loop {
             self.spill_to_fit(&pool)?;
-            let lanes = self.slots(Bank::Lane);
-            if !self.overflow_lanes(lanes, budget) {
-                break lanes;
+            let (used, lanes) = (self.used(Bank::Scalar), self.slots(Bank::Lane));
+            let mut saved =
+                if boundary.saves_registers { used & pool.preserved } else { Set::EMPTY };
+            if boundary.saves_registers && boundary.grows_stack {
+                saved |= Set::single(FRAME_POINTER);
             }
+            let words =
+                (saved.len() + u32::from(lanes > 0) + lanes).div_ceil(self.target.wave_size);
+            let is_crowded = self.room.has_stack && words > self.most_lane_registers();
+            if !is_crowded || std::mem::replace(&mut pages, true) {
+                pages = is_crowded;
+                break (used, saved, words);
+            }
+            pool.reserve_pair(unnamed)?;
         };
-        let used = self.used(Bank::Scalar);
         let mut free = volatile & !used;
-        for mask in masks.into_iter().flatten() {
+        let mut take_pair = || {
             let low = pairs(free).first().ok_or_else(|| too_few(Bank::Scalar))?;
             let pair: Set = [low, low + 1].into_iter().collect();
-            (self.program[mask].fixed, free, volatile) =
-                (Some(low), free & !pair, volatile & !pair);
-        }
-        let &[spill_base, first, second] = &free.iter().take(3).collect::<Vec<_>>()[..] else {
-            return Err(too_few(Bank::Scalar));
+            (free, volatile) = (free & !pair, volatile & !pair);
+            Ok::<u16, Error>(low)
         };
-        volatile.remove(spill_base);
-        let mut saved = if boundary.saves_registers { used & pool.preserved } else { Set::EMPTY };
-        if boundary.saves_registers && boundary.grows_stack {
-            saved |= Set::single(FRAME_POINTER);
+        for mask in masks.into_iter().flatten() {
+            self.program[mask].fixed = Some(take_pair()?);
         }
-        Ok(Scalars { volatile, spill_base, spare: [first, second], saved, lanes })
+        let paging_mask = pages.then(take_pair).transpose()?;
+        // The spill base is more often used, so it goes lowest if that leaves a pair.
+        let with_pair = |base| Some((base, pairs(free & !Set::single(base)).first()?));
+        let (spill_base, spare_pair) =
+            free.iter().find_map(with_pair).ok_or_else(|| too_few(Bank::Scalar))?;
+        volatile.remove(spill_base);
+        Ok(Scalars { volatile, spill_base, spare_pair, saved, lane_words, paging_mask })
     }
 
-    /// If spilt scalars take over a quarter of the VGPRs, moves to the stack those that some active
-    /// lane is sure to have stored. Returns whether it moved any.
-    fn overflow_lanes(&mut self, lanes: u32, budget: Budget) -> bool {
-        let is_movable = |var: &Var| var.bank == Bank::Lane && !var.outlasts_lanes;
-        let is_crowded = lanes > budget.vgprs / 4 * self.target.wave_size;
-        if !is_crowded
-            || self.program.modes.saved.is_some()
-            || !self.program.vars.iter().any(is_movable)
-        {
-            return false;
-        }
-        self.program
-            .vars
-            .iter_mut()
-            .filter(|var| is_movable(var))
-            .for_each(|var| var.bank = Bank::Stack);
-        self.ranges = Ranges::new(self.program, self.target, self.hold);
-        true
+    /// Spilt scalars may take a quarter of the VGPRs.
+    fn most_lane_registers(&self) -> u32 {
+        self.room.budget.vgprs / 4
     }
 
     /// Places the whole-wave values, which are never spilt, and gives their registers.
@@ -340,7 +380,7 @@ impl Allocator<'_> {
     }
 
     fn waves(&self, bank: Bank, count: u32) -> u32 {
-        self.most_waves.min(match bank {
+        self.room.most_waves.min(match bank {
             Bank::Scalar => {
                 self.target.waves_with_sgprs(count + self.target.extra_sgprs(true, true))
             }
@@ -420,7 +460,7 @@ impl Allocator<'_> {
     fn next_goal(&self, pool: &Pool, placement: &Option<Placement>) -> Option<u32> {
         let Some(placement) = placement else { return Some(pool.capacity()) };
         let waves = self.waves(pool.bank, placement.count);
-        (waves < self.most_waves).then(|| self.target.budget(waves + 1, 0).vgprs)
+        (waves < self.room.most_waves).then(|| self.target.budget(waves + 1, 0).vgprs)
     }
 
     fn spill_to_fit(&mut self, pool: &Pool) -> Result<(), Error> {

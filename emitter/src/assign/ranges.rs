@@ -4,7 +4,7 @@
 //! a step. A copy passes its source's value on, so two words that overlap with one value may share
 //! a register. The work for a word is in proportion to the blocks in which it is live. Once a
 //! function has had its share of that work, as a nest of a thousand loops would, the remaining
-//! words are taken to be live everywhere between their ends.
+//! words that are live in many blocks are taken to be live everywhere between their ends.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -28,6 +28,8 @@ const UNDEFINED: u32 = u32::MAX;
 /// How many blocks may be visited in all, and for each read or write.
 const FREE_VISITS: usize = 1 << 18;
 const VISITS_PER_EVENT: usize = 24;
+/// How many a word may still have for each of its reads and writes, once those are spent.
+const LATE_VISITS: usize = 4;
 
 #[derive(Default)]
 pub struct Ranges {
@@ -89,7 +91,9 @@ impl Ranges {
             program,
             block_starts: &block_starts,
             marks: vec![Marks::default(); program.blocks.len()],
+            edges: [Bank::Scalar, Bank::Vector].map(|bank| Edges::of(program, bank)),
             touched: Vec::new(),
+            work: Vec::new(),
             segments: Vec::with_capacity(2 * words as usize),
             visits_left: FREE_VISITS + VISITS_PER_EVENT * events.len(),
             loop_ends: OnceCell::new(),
@@ -315,11 +319,35 @@ struct Marks {
     live_out: u32,
 }
 
+/// Each block's predecessors, end to end.
+struct Edges {
+    first: Vec<u32>,
+    sources: Vec<u32>,
+}
+
+impl Edges {
+    fn of(program: &Program, bank: Bank) -> Edges {
+        let mut edges = Edges { first: vec![0], sources: Vec::new() };
+        for block in &program.blocks {
+            edges.sources.extend(block.predecessors(bank));
+            edges.first.push(edges.sources.len() as u32);
+        }
+        edges
+    }
+
+    fn to(&self, block: u32) -> &[u32] {
+        &self.sources[self.first[block as usize] as usize..self.first[block as usize + 1] as usize]
+    }
+}
+
 struct Tracer<'a> {
     program: &'a Program,
     block_starts: &'a [u32],
     marks: Vec<Marks>,
+    /// The wave's, and then a lane's.
+    edges: [Edges; 2],
     touched: Vec<u32>,
+    work: Vec<u32>,
     segments: Vec<Segment>,
     visits_left: usize,
     /// Row `k` holds, by block, the last block of any loop whose header is among the next `2^k`.
@@ -329,21 +357,22 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn trace(&mut self, stamp: u32, bank: Bank, value: u32, mut events: &[Event]) {
         let (home, last) = (events[0], events[events.len() - 1]);
-        if self.visits_left == 0 && home.block != last.block {
+        let kind = usize::from(bank.is_per_lane());
+        let most = self.visits_left + LATE_VISITS * events.len();
+        let is_traced = self.find_blocks(stamp, kind, events, most);
+        self.visits_left = self.visits_left.saturating_sub(self.touched.len());
+        if !is_traced {
             let end = self.block_starts[self.loop_end(home.block + 1, last.block) as usize + 1];
             return self.segments.push(Segment { start: home.position, end, value });
         }
-        self.find_blocks(stamp, bank, events);
-        self.visits_left = self.visits_left.saturating_sub(self.touched.len());
         let first = self.segments.len();
         let mut value_at_end = value;
         for index in 0..self.touched.len() {
             let block = self.touched[index];
             let marks = self.marks[block as usize];
             let start = self.block_starts[block as usize];
-            let follows = marks.live_in == stamp
-                && self.program.blocks[block as usize].predecessors(bank)
-                    == [block.wrapping_sub(1)];
+            let follows =
+                marks.live_in == stamp && self.edges[kind].to(block) == [block.wrapping_sub(1)];
             let mut open =
                 Segment { start, end: start, value: if follows { value_at_end } else { value } };
             while let [event, rest @ ..] = events
@@ -387,11 +416,12 @@ impl Tracer<'_> {
         last.max(rows[k][first as usize]).max(rows[k][last as usize + 1 - (1 << k)])
     }
 
-    /// Lists in order the blocks in which the word occurs or is live.
-    fn find_blocks(&mut self, stamp: u32, bank: Bank, events: &[Event]) {
+    /// Lists in order the blocks in which the word occurs or is live, unless they are over `most`.
+    fn find_blocks(&mut self, stamp: u32, kind: usize, events: &[Event], most: usize) -> bool {
         self.touched.clear();
         let home = events[0].block;
-        let mut work = Vec::new();
+        let work = &mut self.work;
+        work.clear();
         for event in events {
             let marks = &mut self.marks[event.block as usize];
             if marks.touched != stamp {
@@ -409,11 +439,7 @@ impl Tracer<'_> {
         let in_order = self.touched.len();
         while let Some(block) = work.pop() {
             // A wave that gets here round the first definition has no lane that wants the value.
-            for &before in self.program.blocks[block as usize]
-                .predecessors(bank)
-                .iter()
-                .filter(|&&b| b >= home)
-            {
+            for &before in self.edges[kind].to(block).iter().filter(|&&before| before >= home) {
                 let marks = &mut self.marks[before as usize];
                 marks.live_out = stamp;
                 if std::mem::replace(&mut marks.touched, stamp) != stamp {
@@ -423,10 +449,24 @@ impl Tracer<'_> {
                     work.push(before);
                 }
             }
+            if self.touched.len() > most && events[events.len() - 1].block > home {
+                return false;
+            }
         }
         if self.touched.len() > in_order {
-            self.touched.sort_unstable();
+            self.sort_touched(stamp, home);
         }
+        true
+    }
+
+    fn sort_touched(&mut self, stamp: u32, first: u32) {
+        let last = self.touched.iter().copied().max().unwrap_or(first);
+        if (last - first) as usize > 4 * self.touched.len() {
+            return self.touched.sort_unstable();
+        }
+        self.touched.clear();
+        let is_touched = |&block: &u32| self.marks[block as usize].touched == stamp;
+        self.touched.extend((first..=last).filter(is_touched));
     }
 
     fn push(&mut self, first: usize, segment: Segment) {

@@ -90,7 +90,6 @@ impl Lineariser<'_> {
                 .add(phi.result, self.program.all_of(merge.var));
             if merge.kind == Kind::LaneMask && self.routes[index].arrival != Arrival::Direct {
                 self.exact_for[phi.result.0 as usize] = self.routes[index].lanes;
-                self.program[phi.result].outlasts_lanes |= self.routes[index].may_be_empty;
             }
         }
         copies.into_iter().for_each(|copy| copy.append_to(&mut self.steps));

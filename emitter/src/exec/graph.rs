@@ -200,13 +200,17 @@ fn find_rejoins(nodes: &mut [Node]) {
             for_loops_left(nodes, index, follower[index], |left| left.divergent = true);
         }
     }
-    // The nodes that one anchor has come in order, so its walk goes on from where it stopped.
-    let mut reached = follower.clone();
     for (index, node) in nodes.iter_mut().enumerate().skip(1) {
-        let walk = &mut reached[node.anchor];
-        while *walk < index {
-            *walk = follower[*walk];
+        // No later node is among the followers that this walk passes, so it shortens their chain.
+        let mut walk = follower[node.anchor];
+        while walk < index {
+            let next = follower[walk];
+            if next < index {
+                follower[walk] = follower[next];
+            }
+            walk = follower[walk];
         }
-        node.rejoins = *walk == index && node.heads.is_none();
+        follower[node.anchor] = walk;
+        node.rejoins = walk == index && node.heads.is_none();
     }
 }

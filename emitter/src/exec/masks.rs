@@ -34,8 +34,6 @@ impl Lineariser<'_> {
         }
         if let Some(exact) = self.exact_result(index, &step) {
             self.exact_for[exact.0 as usize] = self.routes[index].lanes;
-            // With no lanes it is known to be zero, though no lane could keep that in memory.
-            self.program[exact].outlasts_lanes |= self.routes[index].may_be_empty;
         }
         self.steps.push(step);
     }

@@ -220,12 +220,7 @@ impl Lineariser<'_> {
         self.states[index].clears.iter().for_each(|&(var, value)| clear.add(var, value));
         clear.append_to(&mut self.steps);
         match &mut self.blocks[block].terminator {
-            Terminator::Branch { condition, .. } => {
-                self.states[index].condition = Some(*condition);
-                if let Operand::Reg(slice) = condition {
-                    self.program[slice.reg].outlasts_lanes = true;
-                }
-            }
+            Terminator::Branch { condition, .. } => self.states[index].condition = Some(*condition),
             Terminator::Return(results) => self.results = std::mem::take(results),
             Terminator::Jump(_) | Terminator::Unreachable => {}
         }

@@ -45,20 +45,30 @@ pub struct Route {
 }
 
 pub fn plan(function: &mir::Function, nodes: &[Node]) -> Vec<Route> {
-    let mut chains =
-        Chains { after: vec![NONE; nodes.len()], waited_for: vec![false; nodes.len()] };
+    let mut chains = Chains {
+        after: vec![NONE; nodes.len()],
+        holds: vec![NONE; nodes.len()],
+        waited_for: vec![false; nodes.len()],
+    };
     // Whether the wave may arrive with lanes that are bound elsewhere.
     let mut passed_through = vec![false; nodes.len()];
+    // For the exit of a divergent loop, the last node whose chain is sure to hold it.
+    let mut chained_until = vec![0; nodes.len()];
     let mut routes = Vec::with_capacity(nodes.len());
     for (index, node) in nodes.iter().enumerate() {
         let mut waiting = chains.after[index];
-        for &exit in node.heads.iter().filter(|l| l.divergent).flat_map(|l| &l.exits).rev() {
-            chains.waited_for[exit] = true;
-            waiting = chains.merge(waiting, exit);
+        for heads in node.heads.iter().filter(|heads| heads.divergent) {
+            for &exit in heads.exits.iter().rev() {
+                chains.waited_for[exit] = true;
+                if index > chained_until[exit] {
+                    (waiting, chained_until[exit]) = (chains.merge(waiting, exit), heads.latch);
+                }
+            }
         }
         let mut next = [NONE; 2];
         for (next, &successor) in next.iter_mut().zip(&node.successors) {
-            *next = chains.merge(waiting, successor);
+            let is_chained = index > 0 && index <= chained_until[successor];
+            *next = if is_chained { waiting } else { chains.merge(waiting, successor) };
         }
         if node.divergent {
             next = [chains.merge(next[0], next[1]); 2];
@@ -94,6 +104,8 @@ pub fn plan(function: &mir::Function, nodes: &[Node]) -> Vec<Route> {
 
 struct Chains {
     after: Vec<usize>,
+    /// By node: the chain that was last merged into its own.
+    holds: Vec<usize>,
     waited_for: Vec<bool>,
 }
 
@@ -101,7 +113,8 @@ impl Chains {
     /// Merges the chains that start at two nodes, and returns the start of the result.
     fn merge(&mut self, a: usize, b: usize) -> usize {
         let (mut at, mut other) = (a.min(b), a.max(b));
-        while other != NONE && other != at {
+        while other != NONE && other != at && std::mem::replace(&mut self.holds[at], other) != other
+        {
             self.waited_for[other] = true;
             let next = self.after[at];
             self.after[at] = next.min(other);

@@ -10,6 +10,12 @@ const OPPOSITES: [[Opcode; 2]; 3] = [
     [op::S_CBRANCH_EXECZ, op::S_CBRANCH_EXECNZ],
 ];
 
+/// The branch that is taken when a conditional one is not.
+pub fn opposite(branch: Opcode) -> Option<Opcode> {
+    let pair = OPPOSITES.iter().find(|pair| pair.contains(&branch))?;
+    Some(pair[usize::from(pair[0] == branch)])
+}
+
 pub fn simplify(blocks: &mut Vec<Block>) {
     thread(blocks);
     drop_unreachable(blocks);
@@ -44,7 +50,7 @@ fn thread(blocks: &mut [Block]) {
 
 pub fn retarget(block: &mut Block, new_index: &[u32]) {
     for line in block {
-        if let Tag::Branch(target) = &mut line.tag {
+        if let Tag::Branch(target) | Tag::Jump(target) | Tag::Distance(target) = &mut line.tag {
             *target = new_index[*target as usize];
         }
     }
@@ -81,9 +87,9 @@ fn fall_through(blocks: &mut [Block]) {
         if let [.., branch, jump] = &mut block[..]
             && is_next(branch)
             && jump.inst.opcode == op::S_BRANCH
-            && let Some(pair) = OPPOSITES.iter().find(|pair| pair.contains(&branch.inst.opcode))
+            && let Some(opcode) = opposite(branch.inst.opcode)
         {
-            branch.inst.opcode = pair[usize::from(pair[0] == branch.inst.opcode)];
+            branch.inst.opcode = opcode;
             branch.tag = jump.tag;
             block.pop();
         }

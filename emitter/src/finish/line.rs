@@ -11,6 +11,10 @@ pub enum Tag {
     Plain,
     /// A branch to the start of this block.
     Branch(u32),
+    /// A computed jump to the start of this block.
+    Jump(u32),
+    /// The literal is the distance from this instruction to the start of this block.
+    Distance(u32),
     /// The literal is filled in by the linker.
     Relocated {
         symbol: SymbolId,
@@ -40,10 +44,6 @@ impl Line {
         Line { inst, tag: Tag::Plain }
     }
 
-    pub fn jump(target: u32) -> Line {
-        Line { inst: Inst::immediate(op::S_BRANCH, 0), tag: Tag::Branch(target) }
-    }
-
     pub fn wait(target: &Target, wait: Wait, tag: Tag) -> Line {
         Line { inst: Inst::immediate(op::S_WAITCNT, wait.simm16(target)), tag }
     }
@@ -53,7 +53,7 @@ impl Line {
     }
 
     pub fn target(&self) -> Option<u32> {
-        if let Tag::Branch(block) = self.tag { Some(block) } else { None }
+        if let Tag::Branch(block) | Tag::Jump(block) = self.tag { Some(block) } else { None }
     }
 
     /// Whether control never passes to the next instruction.

@@ -85,14 +85,20 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
     if target.has(Feature::Vscnt) {
         stores::settle(&mut blocks, is_called);
     }
-    if target.has(Feature::Gfx101Hazards) {
-        races::insert(&mut blocks, target, is_called);
-    }
+    let end_races = |blocks: &mut [Block]| {
+        if target.has(Feature::Gfx101Hazards) {
+            races::insert(blocks, target, is_called);
+        }
+    };
+    end_races(&mut blocks);
     hazards::insert(&mut blocks, target);
     let Encoded { bytes, relocations } = loop {
         match encode(&blocks, target)? {
             Ok(encoded) => break encoded,
-            Err(Unreachable::Far) => relax::add_hops(&mut blocks, target),
+            Err(Unreachable::Far(branches)) => {
+                relax::lengthen(&mut blocks, &branches, code.spare_pair);
+                end_races(&mut blocks);
+            }
             Err(Unreachable::Astray(branches)) => {
                 for (block, position) in branches.into_iter().rev() {
                     blocks[block].insert(position + 1, Line::nop(1));
@@ -142,7 +148,8 @@ struct Encoded {
 
 /// Why some branches cannot stay as they are.
 enum Unreachable {
-    Far,
+    /// Some of these, which are all the branches, are out of reach.
+    Far(Vec<relax::Span>),
     /// Those at these blocks and positions have a distance that the processor gets wrong.
     Astray(Vec<(usize, usize)>),
 }
@@ -150,6 +157,7 @@ enum Unreachable {
 fn encode(blocks: &[Block], target: &Target) -> Result<Result<Encoded, Unreachable>, Error> {
     let mut bytes = Vec::with_capacity(blocks.iter().map(|block| 8 * block.len()).sum());
     let (mut starts, mut branches, mut relocations) = (Vec::new(), Vec::new(), Vec::new());
+    let mut distances = Vec::new();
     for (index, block) in blocks.iter().enumerate() {
         starts.push(bytes.len() as i64);
         for (position, Line { inst, tag }) in block.iter().enumerate() {
@@ -161,6 +169,7 @@ fn encode(blocks: &[Block], target: &Target) -> Result<Result<Encoded, Unreachab
                 Tag::Branch(destination) => {
                     branches.push((last_word, destination as usize, (index, position)))
                 }
+                Tag::Distance(destination) => distances.push((last_word, destination as usize)),
                 Tag::Relocated { symbol, kind, addend } => relocations.push(Relocation {
                     offset: last_word as u64,
                     kind,
@@ -171,11 +180,21 @@ fn encode(blocks: &[Block], target: &Target) -> Result<Result<Encoded, Unreachab
             }
         }
     }
+    // Both kinds count from the end of an instruction of four bytes: the branch, or `s_getpc_b64`.
+    let spans = branches.iter().map(|&(at, destination, place)| relax::Span {
+        place,
+        bytes: starts[destination] - (at as i64 + 4),
+    });
+    if spans.clone().any(|span| !(-relax::REACH..relax::REACH).contains(&span.bytes)) {
+        return Ok(Err(Unreachable::Far(spans.collect())));
+    }
+    for (at, destination) in distances {
+        let distance = (starts[destination] - (at as i64 - 4)) as i32;
+        bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
+    }
     let mut astray = Vec::new();
-    for (at, destination, place) in branches {
-        let Ok(words) = i16::try_from((starts[destination] - at as i64) / 4 - 1) else {
-            return Ok(Err(Unreachable::Far));
-        };
+    for (relax::Span { place, bytes: distance }, &(at, ..)) in spans.zip(&branches) {
+        let words = (distance / 4) as i16;
         astray.extend((words == 0x3f && target.has(Feature::Offset3fBug)).then_some(place));
         bytes[at..at + 2].copy_from_slice(&words.to_le_bytes());
     }

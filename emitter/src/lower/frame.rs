@@ -16,8 +16,8 @@ use crate::lir::{Bank, MaskOps, Mode};
 /// Offsets in words count from the spill base.
 pub struct Frame {
     pub first_spill: u32,
-    /// A word that breaks a cycle of copies.
-    pub spare_word: u32,
+    /// The first word of paged scalars.
+    pub first_page: u32,
     first_save: u32,
     pub first_outgoing: u32,
     /// The spill base's distance from the start of the frame.
@@ -33,8 +33,8 @@ pub struct Frame {
 impl Frame {
     pub fn new(allocation: &Allocation, boundary: &Boundary, info: &FunctionInfo) -> Frame {
         let first_spill = boundary.incoming_words;
-        let spare_word = first_spill + allocation.stack_words;
-        let first_save = spare_word + u32::from(allocation.stack_words > 0);
+        let first_page = first_spill + allocation.vector_words();
+        let first_save = first_spill + allocation.spill_words();
         let lanes = if boundary.is_callable { allocation.whole_registers.len() } else { 0 };
         let own = 4 * (first_save + allocation.saved_vectors.len() + lanes);
         let alloca_align = info.frame_align.max(1);
@@ -52,7 +52,7 @@ impl Frame {
         });
         Frame {
             first_spill,
-            spare_word,
+            first_page,
             first_save,
             first_outgoing: (bytes - base) / 4,
             base,
@@ -233,13 +233,8 @@ impl Writer<'_> {
                 })
                 .collect()
         };
-        let first_lane = allocation.lanes + u32::from(allocation.lanes > 0);
         let scalars = moves(
-            &mut allocation
-                .saved_scalars
-                .iter()
-                .map(Place::Scalar)
-                .zip((first_lane..).map(Place::Lane)),
+            &mut allocation.saved_scalars.iter().map(Place::Scalar).zip((0..).map(Place::Lane)),
         );
         let mut homes = (self.frame.first_save..).map(Place::Memory);
         let whole =

@@ -1,6 +1,7 @@
 //! Writes the allocated program out as machine instructions, between a prologue and an epilogue.
 
 mod frame;
+mod lanes;
 mod modes;
 mod moves;
 
@@ -207,7 +208,7 @@ impl Writer<'_> {
     /// A register that is free during this step, after the first `skip` such.
     fn spare(&self, bank: Bank, skip: usize) -> u16 {
         let Some(position) = self.position else {
-            return self.allocation.spare_scalars[skip];
+            return self.allocation.spare_pair + skip as u16;
         };
         let spare = self.allocation.spare_at(self.program, bank, position).iter().nth(skip);
         spare.expect("allocation keeps registers back")

@@ -13,6 +13,7 @@ pub enum Place {
     Scalar(u16),
     Vector(u16),
     Lane(u32),
+    Accumulator(u16),
     /// A word of the frame, from the spill base.
     Memory(u32),
 }
@@ -31,9 +32,14 @@ impl Place {
             Place::Scalar(index) => Place::Scalar(index + words),
             Place::Vector(index) => Place::Vector(index + words),
             Place::Lane(index) => Place::Lane(index + u32::from(words)),
+            Place::Accumulator(index) => Place::Accumulator(index + words),
             Place::Memory(index) => Place::Memory(index + u32::from(words)),
         }
     }
+}
+
+fn accumulator(index: u16) -> Operand {
+    Operand::Reg(Reg::agpr(index), 1)
 }
 
 impl Writer<'_> {
@@ -42,10 +48,17 @@ impl Writer<'_> {
         match self.program[reg].bank {
             Bank::Scalar | Bank::Special => Place::Scalar(index as u16),
             Bank::Vector | Bank::Whole => Place::Vector(index as u16),
-            Bank::Lane => Place::Lane(index),
+            Bank::Lane => Place::Lane(self.allocation.lanes.spare + 1 + index),
             Bank::Incoming => Place::Memory(index),
-            Bank::Stack => Place::Memory(self.frame.first_spill + index),
+            Bank::Stack => self.slot(index),
             Bank::Outgoing => Place::Memory(self.frame.first_outgoing + index),
+        }
+    }
+
+    fn slot(&self, index: u32) -> Place {
+        match index.checked_sub(self.allocation.accumulators) {
+            Some(word) => Place::Memory(self.frame.first_spill + word),
+            None => Place::Accumulator(index as u16),
         }
     }
 
@@ -125,8 +138,8 @@ impl Writer<'_> {
             return vectors.windows(2).for_each(|pair| self.swap(pair[0], pair[1]));
         }
         let spare = match cycle.iter().max() {
-            Some(Place::Memory(_)) => Place::Memory(self.frame.spare_word),
-            Some(Place::Lane(_)) => Place::Lane(self.allocation.lanes),
+            Some(Place::Memory(_) | Place::Accumulator(_)) => self.slot(self.allocation.slots - 1),
+            Some(Place::Lane(_)) => Place::Lane(self.allocation.lanes.spare),
             _ => Place::Scalar(self.spare(Bank::Scalar, 0)),
         };
         let mut to = spare;
@@ -225,18 +238,12 @@ impl Writer<'_> {
         }
     }
 
-    /// The register and the lane of a spilt scalar.
-    fn lane(&self, lane: u32) -> [Operand; 2] {
-        let register = self.allocation.lane_registers[(lane / self.target.wave_size) as usize];
-        [Operand::vgpr(register, 1), Operand::Const((lane % self.target.wave_size).into())]
-    }
-
     fn move_word(&mut self, to: Place, from: Source) {
         let direct = match from {
             Source::At(Place::Scalar(index)) => Some(Operand::Reg(Reg(index), 1)),
             Source::At(Place::Vector(index)) => Some(Operand::vgpr(index, 1)),
             Source::Const(value) => Some(Operand::Const(value.into())),
-            Source::At(Place::Lane(_) | Place::Memory(_)) => None,
+            Source::At(Place::Lane(_) | Place::Accumulator(_) | Place::Memory(_)) => None,
         };
         let is_scalar = match from {
             Source::At(place) => matches!(place, Place::Scalar(_)),
@@ -254,21 +261,25 @@ impl Writer<'_> {
             (Place::Memory(word), Source::At(Place::Vector(from)), _) => {
                 self.access_frame(word, from, 1, true)
             }
+            (Place::Vector(to), Source::At(Place::Accumulator(from)), _) => {
+                self.emit(op::V_ACCVGPR_READ_B32, &[Operand::vgpr(to, 1)], &[accumulator(from)])
+            }
+            (Place::Accumulator(to), Source::At(Place::Vector(_)), Some(source)) => {
+                self.emit(op::V_ACCVGPR_WRITE_B32, &[accumulator(to)], &[source])
+            }
             (Place::Scalar(to), Source::At(Place::Lane(lane)), _) => {
-                self.emit(op::V_READLANE_B32, &[Operand::Reg(Reg(to), 1)], &self.lane(lane));
+                self.read_lane(Operand::Reg(Reg(to), 1), lane)
             }
             (Place::Scalar(to), _, Some(source)) => {
                 let opcode = if is_scalar { op::S_MOV_B32 } else { op::V_READFIRSTLANE_B32 };
                 self.emit(opcode, &[Operand::Reg(Reg(to), 1)], &[source]);
             }
-            (Place::Lane(lane), _, Some(source)) if is_scalar => {
-                let [register, lane] = self.lane(lane);
-                self.emit(op::V_WRITELANE_B32, &[register], &[source, lane, register]);
-            }
+            (Place::Lane(lane), _, Some(source)) if is_scalar => self.write_lane(lane, source),
             _ => {
                 let through = match (to, from) {
                     (_, Source::At(Place::Lane(_))) => Place::Scalar(self.spare(Bank::Scalar, 0)),
-                    (Place::Memory(_), _) | (_, Source::At(Place::Memory(_))) => {
+                    (Place::Accumulator(_) | Place::Memory(_), _)
+                    | (_, Source::At(Place::Accumulator(_) | Place::Memory(_))) => {
                         Place::Vector(self.spare(Bank::Vector, 0))
                     }
                     _ => Place::Scalar(self.spare(Bank::Scalar, 0)),

@@ -179,6 +179,10 @@ fn write_code(module: &Module, function: &Function, out: &mut String) -> fmt::Re
             let text = inst.display(&module.target);
             match *tag {
                 Tag::Branch(block) => writeln!(out, "\t{}", text.with_symbol(&label(block)))?,
+                Tag::Distance(block) => {
+                    let distance = format!("({}-.)&0xffffffff", label(block));
+                    writeln!(out, "\t{}", text.with_symbol(&distance))?;
+                }
                 Tag::Relocated { symbol, kind, addend } => {
                     let operand = reference(module.name(symbol), kind, addend.into());
                     writeln!(out, "\t{}", text.with_symbol(&operand))?;
