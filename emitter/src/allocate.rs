@@ -7,7 +7,8 @@ use egisel_gcn::{Budget, Feature, Target, mir};
 
 use crate::code::Code;
 use crate::{
-    accumulate, assign, check, constrain, convention, exec, lds_limit, lower, modes, repeats, tidy,
+    accumulate, assign, check, constrain, convention, exec, lds_limit, lower, modes, repeats,
+    scatter, tidy,
 };
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,6 +64,9 @@ pub fn allocate(
     let mut boundary = convention::apply(&mut program, &info, &inputs, target)?;
     modes::run(&mut program);
     constrain::run(&mut program, target);
+    if target.scattered_address > 0 {
+        scatter::run(&mut program, target);
+    }
     let mut budget = budget(&info, target);
     if boundary.has_stack_pointer() {
         budget.sgprs = budget.sgprs.max(CONVENTION_NEEDS.sgprs);

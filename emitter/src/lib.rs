@@ -19,6 +19,7 @@ mod lower;
 mod modes;
 mod module;
 mod repeats;
+mod scatter;
 mod schedule;
 mod tidy;
 

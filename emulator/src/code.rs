@@ -3,7 +3,7 @@
 use crate::memory::IMAGE_ADDRESS;
 use crate::{CodeObject, Fault};
 use egisel_gcn::meaning::{Input, Output, meaning};
-use egisel_gcn::{Inst, Modifiers, Opcode, Reg};
+use egisel_gcn::{Inst, Modifiers, Opcode};
 use egisel_rule_lang::expr::Program;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -28,7 +28,6 @@ pub(crate) struct Compiled {
 pub(crate) struct Decoded {
     pub inst: Inst,
     pub size: u32,
-    pub scattered: Vec<Reg>,
     /// The mode that `compiled` is for.
     mode: Option<u32>,
     pub compiled: Option<Rc<Compiled>>,
@@ -62,9 +61,7 @@ impl<'a> Code<'a> {
             let end = range.ok_or(Fault::BadJump { address: pc })?.end;
             let (inst, size) = Inst::decode(self.object.target(), &self.object.image[offset..end])
                 .map_err(Fault::Decode)?;
-            let bytes = &self.object.image[offset..offset + size as usize];
-            let scattered = inst.scattered_address(bytes).collect();
-            self.decoded.push(Decoded { inst, size, scattered, mode: None, compiled: None });
+            self.decoded.push(Decoded { inst, size, mode: None, compiled: None });
             *place = self.decoded.len() as u32;
         }
         let decoded = &mut self.decoded[*place as usize - 1];

@@ -119,8 +119,9 @@ impl Counters {
                 if if stream == Stream::Export { !written } else { written && follows } {
                     continue;
                 }
-                if let Some(register) =
-                    operand.span().find(|&r| self.last_use[r][stream as usize] > queue.complete)
+                if let Some(register) = operand
+                    .registers()
+                    .find(|&r| self.last_use[r][stream as usize] > queue.complete)
                 {
                     return Err(Fault::MissingWait {
                         register: Reg(register as u16),

@@ -7,7 +7,7 @@ use crate::memory::Location;
 use crate::wave::{Wave, lanes};
 use egisel_gcn::meaning::{Input, Output, meaning};
 use egisel_gcn::{
-    Access, Feature, Field, Flags, Inst, Modifiers, Opcode, Operand, Reg, Slot, Target, op,
+    Access, Feature, Field, Flags, Inst, Modifiers, Opcode, Operand, Reg, Scatter, Slot, Target, op,
 };
 use egisel_launch::resource::{
     Format, Image, Level, Request, Sampler, half_to_texel, texel_to_half,
@@ -88,31 +88,27 @@ fn unpack(target: &Target, inst: &Inst, image: &Image, register: impl Fn(u8) -> 
 }
 
 /// An image instruction with its address at full length, which only the descriptor can tell.
-/// Of an address whose further registers are `scattered`, those that it reads are left in the wave.
-pub(crate) fn with_full_address(
-    target: &Target,
-    wave: &mut Wave,
-    inst: &Inst,
-    scattered: &[Reg],
-) -> Option<Inst> {
-    wave.scattered.clear();
+pub(crate) fn with_full_address(target: &Target, wave: &Wave, inst: &Inst) -> Option<Inst> {
     if inst.def().format != egisel_gcn::Format::Mimg {
         return None;
     }
     let dwords = unpack(target, inst, &image_of(wave, inst)?, |_| 0).dwords;
-    wave.scattered.extend(scattered.iter().take(usize::from(dwords) - 1));
     let position = inst.def().operands().position(|operand| operand.slot == Slot::Addr)?;
     let mut full = *inst;
-    let together = dwords - wave.scattered.len() as u8;
-    full.operands[position] = Operand::Reg(inst.operands[position].reg()?, together);
+    full.operands[position] = match inst.operands[position] {
+        Operand::Scattered(scatter) => {
+            let numbers = scatter.numbers();
+            Operand::Scattered(Scatter::new(numbers.get(..dwords.into()).unwrap_or(numbers)))
+        }
+        first => Operand::Reg(first.reg()?, dwords),
+    };
     Some(full)
 }
 
 fn address_of(target: &Target, wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Address {
-    let together = wave.vector(inst.operand(Slot::Addr));
-    unpack(target, inst, image, |i| match usize::from(i).checked_sub(together.len()) {
-        Some(further) => wave.vector(Operand::Reg(wave.scattered[further], 1))[0][lane],
-        None => together[usize::from(i)][lane],
+    let word = |register: usize| wave.vector(Operand::Reg(Reg(register as u16), 1))[0][lane];
+    unpack(target, inst, image, |i| {
+        inst.operand(Slot::Addr).registers().nth(i.into()).map_or(0, word)
     })
 }
 

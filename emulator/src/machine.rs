@@ -6,9 +6,7 @@ use crate::memory::{IMAGE_ADDRESS, Memory};
 use crate::wave::{State, Wave, lanes};
 use crate::{CodeObject, Error, Fault, Place, control, cross_lane};
 use egisel_gcn::hazard::wait_states_of;
-use egisel_gcn::{
-    Feature, Flags, Format, Inst, Modifiers, Operand, Races, Reg, Setting, Target, Unit, op,
-};
+use egisel_gcn::{Feature, Flags, Format, Inst, Operand, Races, Reg, Setting, Target, Unit, op};
 use egisel_launch::Launch;
 use std::ops::Range;
 
@@ -96,9 +94,8 @@ impl<'a> Machine<'a> {
         }
         self.instructions += 1;
         let decoded = code.fetch(wave.pc, wave.mode)?;
-        let adjusted = control::indexed(wave, &decoded.inst).or_else(|| {
-            crate::image::with_full_address(self.target, wave, &decoded.inst, &decoded.scattered)
-        });
+        let adjusted = control::indexed(wave, &decoded.inst)
+            .or_else(|| crate::image::with_full_address(self.target, wave, &decoded.inst));
         let inst = adjusted.as_ref().unwrap_or(&decoded.inst);
         self.check(wave, inst)?;
         wave.pc += u64::from(decoded.size);
@@ -122,13 +119,6 @@ impl<'a> Machine<'a> {
     fn check(&self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         self.check_register_counts(wave, inst)?;
         wave.counters.check(self.target, inst)?;
-        for index in 0..wave.scattered.len() {
-            let source = [Operand::Reg(wave.scattered[index], 1)];
-            let read =
-                Inst::new(op::V_READFIRSTLANE_B32, &[Operand::NULL], &source, Modifiers::NONE);
-            self.check_register_counts(wave, &read)?;
-            wave.counters.check(self.target, &read)?;
-        }
         if self.target.has(Feature::Gfx101Hazards) {
             if let Some(race) = wave.races.check(inst).filter(|race| race.is_certain) {
                 return Err(Fault::Race(race.description));
@@ -160,7 +150,7 @@ impl<'a> Machine<'a> {
 
     fn check_register_counts(&self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         for operand in inst.operands {
-            let Operand::Reg(reg, dwords) = operand else { continue };
+            let Operand::Reg(reg, dwords) = operand.highest() else { continue };
             let end = u32::from(reg.index()) + u32::from(dwords);
             let allowed = if reg.is_agpr() { wave.agprs } else { wave.vgprs };
             if reg.is_vgpr() && end > allowed {

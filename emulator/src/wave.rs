@@ -49,8 +49,6 @@ pub(crate) struct Wave {
     pub hazards: Tracker,
     pub clause: Clause,
     pub races: Races,
-    /// The further registers of the running image instruction's address, if they lie apart.
-    pub scattered: Vec<Reg>,
     /// Whether the flat access that is running has reached LDS.
     pub reached_lds: bool,
     /// LDS writes that may be outstanding: the instruction's number and the bytes.
@@ -82,7 +80,6 @@ impl Wave {
             state: State::Running,
             scratch_base: [JUNK; 2],
             races: Races::default(),
-            scattered: Vec::new(),
             reached_lds: false,
             pc,
             end: None,
@@ -136,7 +133,7 @@ impl Wave {
             Operand::Reg(Reg::SHARED_LIMIT, _) => aperture(SHARED_APERTURE, u32::MAX),
             Operand::Reg(Reg::PRIVATE_BASE, _) => aperture(PRIVATE_APERTURE, 0),
             Operand::Reg(Reg::PRIVATE_LIMIT, _) => aperture(PRIVATE_APERTURE, u32::MAX),
-            Operand::Reg(..) | Operand::Off => 0,
+            Operand::Reg(..) | Operand::Scattered(_) | Operand::Off => 0,
         }
     }
 

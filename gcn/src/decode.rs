@@ -31,7 +31,8 @@ impl std::error::Error for DecodeError {}
 
 impl Inst {
     /// Reads one instruction, and gives its size in bytes. An encoding does not hold the length of
-    /// an image's address, which comes back as one register.
+    /// an image's address, which comes back as one register, or as scattered ones of which the last
+    /// few may be unused.
     pub fn decode(target: &Target, bytes: &[u8]) -> Result<(Inst, u32), DecodeError> {
         let word = |i: usize| {
             bytes.get(4 * i..4 * i + 4).map(|b| u32::from_le_bytes([b[0], b[1], b[2], b[3]]))
@@ -49,11 +50,14 @@ impl Inst {
         };
         let opcode = reader.read().ok_or(DecodeError::Unknown(low))?;
         reader.compute_bits(opcode);
-        let inst = reader.inst(opcode);
+        let mut inst = reader.inst(opcode);
         let more = u32::from(reader.long) + u32::from(reader.literal.is_some());
         let size = 4 * (1 + more + reader.address_words);
         if bytes.len() < size as usize {
             return Err(DecodeError::Truncated);
+        }
+        if reader.address_words > 0 {
+            inst.scatter_address(&bytes[8..size as usize]);
         }
         // The hardware reads some constants that the encoder would never choose: any will do here.
         let mut plain = inst;
@@ -66,11 +70,12 @@ impl Inst {
         Ok((inst, size))
     }
 
-    /// An RDNA image instruction may take its address from scattered registers. It then decodes
-    /// with only the first, and this gives the others from its bytes. The last few may be unused.
-    pub fn scattered_address<'a>(&self, bytes: &'a [u8]) -> impl Iterator<Item = Reg> + use<'a> {
-        let numbers = if self.def().format == Format::Mimg { &bytes[8..] } else { &[] };
-        numbers.iter().map(|&number| Reg::vgpr(number.into()))
+    fn scatter_address(&mut self, further: &[u8]) {
+        let is_address = |(wanted, _): &(&crate::OperandDef, _)| wanted.slot == Slot::Addr;
+        for (_, operand) in self.def().operands().zip(&mut self.operands).filter(is_address) {
+            let first = operand.reg().map_or(0, |reg| reg.index() as u8);
+            *operand = Operand::Scattered(crate::Scatter::new(&[&[first], further].concat()));
+        }
     }
 }
 

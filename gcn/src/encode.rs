@@ -52,10 +52,14 @@ impl Inst {
             Form::Sdwa => (fields.e32(SDWA_CODE), fields.sdwa()),
             Form::Dpp => (fields.e32(DPP_CODE), fields.dpp()),
         };
-        out.extend_from_slice(&low.to_le_bytes());
-        for word in [high, fields.literal].iter().take(usize::from(bytes / 4 - 1)) {
-            out.extend_from_slice(&word.to_le_bytes());
+        let (end, further) = (out.len() + usize::from(bytes), self.further_address());
+        let low = low | (further.len().div_ceil(4) as u32) << 1;
+        [low, high].iter().for_each(|word| out.extend_from_slice(&word.to_le_bytes()));
+        match further {
+            [] => out.extend_from_slice(&fields.literal.to_le_bytes()),
+            _ => out.extend_from_slice(further),
         }
+        out.resize(end, 0);
         Ok(())
     }
 }
@@ -78,6 +82,7 @@ impl<'a> Fields<'a> {
             };
             let code = match operand {
                 Operand::Reg(reg, _) => reg.0,
+                Operand::Scattered(scatter) => Reg::vgpr(scatter.numbers()[0].into()).0,
                 Operand::Const(value) => match def.inline_code(value) {
                     Some(code) if def.kind != Kind::Literal => code,
                     _ => literal(def.literal_for(value).expect("the legality test passed it")),

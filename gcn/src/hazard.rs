@@ -496,7 +496,10 @@ impl Clause {
         for (set, operands) in
             [(&mut self.read, inst.sources()), (&mut self.written, inst.results())]
         {
-            operands.iter().flat_map(|o| o.span()).for_each(|reg| set[reg / 64] |= 1 << (reg % 64));
+            operands
+                .iter()
+                .flat_map(|o| o.registers())
+                .for_each(|reg| set[reg / 64] |= 1 << (reg % 64));
         }
     }
 }

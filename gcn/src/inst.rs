@@ -103,6 +103,7 @@ impl Inst {
             *source = match *operand {
                 Operand::Reg(Reg::M0, _) => Source::M0,
                 Operand::Reg(reg, _) if reg.is_vgpr() => Source::Vgpr,
+                Operand::Scattered(_) => Source::Vgpr,
                 Operand::Reg(reg, _) => Source::Sgpr(reg.0.into()),
                 Operand::Const(value) => Source::Const(value),
                 // Reading the literal again is as free as an inline constant.
@@ -114,7 +115,19 @@ impl Inst {
         let shape =
             Shape::new(target, self.opcode, &sources[..def.sources.len()], &self.modifiers)?;
         let form = shape.form(vcc)?;
-        Ok((form, shape.bytes(form)))
+        Ok((form, shape.bytes(form) + self.further_address().len().next_multiple_of(4) as u8))
+    }
+
+    /// The registers of a scattered address after the first, which follow the instruction.
+    pub(crate) fn further_address(&self) -> &[u8] {
+        if self.def().format != crate::Format::Mimg {
+            return &[];
+        }
+        let further = self.operands.iter().find_map(|operand| match operand {
+            Operand::Scattered(scatter) => scatter.numbers().get(1..),
+            _ => None,
+        });
+        further.unwrap_or_default()
     }
 
     /// Whether it is a `v_cmpx` whose result is `exec` itself, which its text does not mention.
@@ -132,6 +145,10 @@ impl Inst {
         operand: Operand,
         written: bool,
     ) -> bool {
+        if let Operand::Scattered(scatter) = operand {
+            let is_address = wanted.slot == Slot::Addr && self.def().format == crate::Format::Mimg;
+            return is_address && (2..=target.scattered_address).contains(&scatter.numbers().len());
+        }
         let Operand::Reg(reg, dwords) = operand else {
             return !written && (wanted.file != File::Either || target.has(Feature::Gfx90aInsts));
         };

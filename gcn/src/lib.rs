@@ -52,7 +52,7 @@ pub use modifiers::{Field, Modifiers, Select, is_dpp_control};
 pub use occupancy::{Budget, Usage};
 pub use print::{Listing, export_target_name};
 pub use race::{Race, Races};
-pub use reg::{Operand, Reg};
+pub use reg::{Operand, Reg, Scatter};
 pub use signatures::{Environment, instruction_set};
 use target::Encoding;
 pub use target::{Property, Setting, Target, TargetError};

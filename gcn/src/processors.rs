@@ -38,6 +38,7 @@ const fn base(name: &'static str, machine: u8, encoding: Encoding, features: Fea
         max_group_size: 1024,
         flat_offset_bits: if features.has(FlatInstOffsets) { 13 } else { 0 },
         most_outstanding: [63, 15],
+        scattered_address: 0,
         prefetched_words: 0,
         machine,
     }
@@ -99,6 +100,8 @@ const fn rdna(name: &'static str, machine: u8, features: Features) -> Target {
         lds_per_cu: 131072,
         flat_offset_bits: 12,
         most_outstanding: [63, 63],
+        // More can make the hardware of gfx10.1 go wrong.
+        scattered_address: 5,
         prefetched_words: 48,
         ..base(name, machine, Encoding::Gfx10, features)
     }
@@ -112,7 +115,7 @@ const fn rdna1(name: &'static str, machine: u8, more: &[Feature]) -> Target {
 const fn rdna2(name: &'static str, machine: u8) -> Target {
     let features = FROM_GFX9.and(&[Gfx1030Insts, DotInsts, DotInPlaceInsts, ScratchWithoutBase]);
     let base = rdna(name, machine, features.without(&[MadMacF32Insts]));
-    Target { vgpr_granule: 16, max_waves: 16, ..base }
+    Target { vgpr_granule: 16, max_waves: 16, scattered_address: crate::Scatter::MOST, ..base }
 }
 
 pub(crate) static PROCESSORS: &[Target] = &[

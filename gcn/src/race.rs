@@ -27,7 +27,7 @@ pub struct Races {
 }
 
 fn scalars(operands: &[Operand]) -> u128 {
-    let registers = operands.iter().flat_map(|operand| operand.span());
+    let registers = operands.iter().flat_map(|operand| operand.registers());
     registers.filter(|&register| register < 128).fold(0, |set, register| set | 1 << register)
 }
 

@@ -96,6 +96,35 @@ impl fmt::Debug for Reg {
     }
 }
 
+/// The numbers of some VGPRs, in any order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Scatter {
+    numbers: [u8; Scatter::MOST],
+    count: u8,
+}
+
+impl Scatter {
+    pub const MOST: usize = 13;
+
+    /// Of the first [`Scatter::MOST`] of `numbers`.
+    pub fn new(numbers: &[u8]) -> Scatter {
+        let count = numbers.len().min(Scatter::MOST);
+        let mut scatter = Scatter { count: count as u8, ..Scatter::default() };
+        scatter.numbers[..count].copy_from_slice(&numbers[..count]);
+        scatter
+    }
+
+    pub fn numbers(&self) -> &[u8] {
+        &self.numbers[..self.count.into()]
+    }
+
+    #[cold]
+    fn span(self) -> std::ops::Range<usize> {
+        let registers = || self.numbers().iter().map(|&n| usize::from(Reg::vgpr(n.into()).0));
+        registers().min().unwrap_or(0)..registers().max().map_or(0, |last| last + 1)
+    }
+}
+
 /// An operand of an [`Inst`](crate::Inst).
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 pub enum Operand {
@@ -106,6 +135,8 @@ pub enum Operand {
     Const(u64),
     /// A literal dword whatever its value, as a relocation needs.
     Literal(u32),
+    /// An RDNA image's address, in VGPRs that need not be neighbours.
+    Scattered(Scatter),
     /// An absent operand.
     #[default]
     Off,
@@ -131,14 +162,36 @@ impl Operand {
         }
     }
 
-    /// The numbers of the registers that this operand covers; empty for a constant.
+    /// The numbers of the registers that this operand names.
+    pub fn registers(self) -> impl Iterator<Item = usize> {
+        let indices = match self {
+            Operand::Scattered(scatter) => 0..scatter.count.into(),
+            _ => self.span(),
+        };
+        indices.map(move |index| match self {
+            Operand::Scattered(scatter) => Reg::vgpr(scatter.numbers[index].into()).0.into(),
+            _ => index,
+        })
+    }
+
+    /// The numbers of the registers from its lowest to its highest; empty for a constant.
+    #[inline]
     pub fn span(self) -> std::ops::Range<usize> {
         match self {
             Operand::Reg(Reg::NULL, _) => 0..0,
             // The read-only sources keep one number at any width.
             Operand::Reg(Reg(first @ 128..256), _) => first as usize..first as usize + 1,
             Operand::Reg(Reg(first), dwords) => first as usize..first as usize + dwords as usize,
+            Operand::Scattered(scatter) => scatter.span(),
             _ => 0..0,
+        }
+    }
+
+    /// Itself, or the last of its scattered registers.
+    pub fn highest(self) -> Operand {
+        match self {
+            Operand::Scattered(scatter) => Operand::Reg(Reg(scatter.span().end as u16 - 1), 1),
+            _ => self,
         }
     }
 
@@ -169,6 +222,11 @@ impl fmt::Display for Operand {
             }
             Operand::Const(value) => write!(f, "{value:#x}"),
             Operand::Literal(value) => write!(f, "lit({value:#x})"),
+            Operand::Scattered(scatter) => {
+                let names: Vec<String> =
+                    scatter.numbers().iter().map(|n| format!("v{n}")).collect();
+                write!(f, "[{}]", names.join(", "))
+            }
             Operand::Off => f.write_str("off"),
         }
     }

@@ -76,6 +76,8 @@ pub struct Target {
     pub(crate) flat_offset_bits: u8,
     /// The largest values of `vmcnt` and `lgkmcnt`.
     pub(crate) most_outstanding: [u8; 2],
+    /// The most VGPRs of an image's address that may be scattered.
+    pub scattered_address: usize,
     /// How far past the last instruction the hardware may fetch.
     pub prefetched_words: u32,
     pub(crate) machine: u8,

@@ -275,3 +275,30 @@ fn an_address_that_is_used_in_a_loop_and_after_it_is_still_selected() {
     let code = Code::of(&compile(&ir), "k");
     assert_eq!((code.count("idxen offset:16"), code.count("image_store")), (2, 2));
 }
+
+#[test]
+fn rdna_reads_an_address_from_scattered_registers() {
+    let sample = |name: &str, [x, y, z]: [&str; 3]| {
+        format!(
+            "%{name} = call float @llvm.amdgcn.image.sample.lz.3d.f32.f32(i32 1, float {x}, float {y},
+                float {z}, <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)"
+        )
+    };
+    let ir = format!(
+        "define amdgpu_ps float @main(<8 x i32> inreg %image, <4 x i32> inreg %sampler, float %x, float %y, float %z) {{
+           {}
+           {}
+           %sum = fadd float %a, %b
+           ret float %sum
+         }}",
+        sample("a", ["%x", "%y", "%z"]),
+        sample("b", ["%z", "%x", "%y"])
+    );
+    for processor in ["gfx1010", "gfx1030"] {
+        let program = compile_with(&ir, &egisel::Options::new(processor));
+        let code = Code::of(&program, "main");
+        let counts = ["v[0:2], s", "[v2, v0, v1], s", "v_mov"].map(|text| code.count(text));
+        assert_eq!(counts, [1, 1, 0], "{code:#?}");
+        crate::listings::assert_round_trip(&program, "amdgcn-amd-amdhsa", processor);
+    }
+}

@@ -237,8 +237,8 @@ impl Scan<'_> {
     /// Keeps a step's sources from sharing a register with anything written at `position`.
     fn hold(&mut self, step: &Step, position: u32) {
         let Op::Machine(opcode) = step.op else { return };
-        for (wanted, &operand) in opcode.def().sources.iter().zip(&step.operands) {
-            if wanted.tied.is_none() {
+        for (index, &operand) in step.operands.iter().enumerate() {
+            if opcode.def().sources.get(index).is_none_or(|wanted| wanted.tied.is_none()) {
                 self.read(operand, position);
             }
         }

@@ -86,7 +86,7 @@ pub struct RegisterSet([u64; Reg::COUNT / 64]);
 
 impl RegisterSet {
     pub fn add(&mut self, operands: &[Operand]) {
-        for register in operands.iter().flat_map(|operand| operand.span()) {
+        for register in operands.iter().flat_map(|operand| operand.registers()) {
             self.0[register / 64] |= 1 << (register % 64);
         }
     }

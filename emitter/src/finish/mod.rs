@@ -49,7 +49,7 @@ pub(crate) struct Registers {
 
 impl Registers {
     fn add(&mut self, operand: Operand) {
-        let Operand::Reg(register, dwords) = operand else { return };
+        let Operand::Reg(register, dwords) = operand.highest() else { return };
         let end = u32::from(register.index()) + u32::from(dwords);
         match register {
             _ if register.is_agpr() => self.agprs = self.agprs.max(end),

@@ -166,14 +166,19 @@ impl Counter {
     fn issue(&mut self, owned: &[Operand], arrival: u32, ordered: bool) {
         self.arrivals.push((!owned.is_empty()).then_some(arrival));
         let operation = self.issued();
-        owned.iter().flat_map(|operand| operand.span()).for_each(|r| self.own(r, operation));
+        owned.iter().flat_map(|operand| operand.registers()).for_each(|r| self.own(r, operation));
         if !ordered {
             self.last_unordered = operation;
         }
     }
 
     fn last_owner(&self, operands: &[Operand]) -> u32 {
-        operands.iter().flat_map(|operand| operand.span()).map(|r| self.owner[r]).max().unwrap_or(0)
+        operands
+            .iter()
+            .flat_map(|operand| operand.registers())
+            .map(|r| self.owner[r])
+            .max()
+            .unwrap_or(0)
     }
 
     /// When every load up to `operation` should have arrived.

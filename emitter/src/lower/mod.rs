@@ -7,7 +7,9 @@ mod moves;
 
 use egisel_gcn::abi::FunctionInfo;
 use egisel_gcn::mir::{self, Slice};
-use egisel_gcn::{Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Target, asm, op};
+use egisel_gcn::{
+    Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Scatter, Target, asm, op,
+};
 use smallvec::SmallVec;
 
 use crate::Error;
@@ -112,7 +114,12 @@ impl Writer<'_> {
                     .iter()
                     .zip(&step.operands)
                     .map(|(def, &operand)| self.source(def, operand));
-                let sources: SmallVec<[Operand; 5]> = sources.collect();
+                let mut sources: SmallVec<[Operand; 5]> = sources.collect();
+                if let further @ [_, ..] = &step.operands[sources.len()..]
+                    && let Some(address) = crate::scatter::address_of(step)
+                {
+                    sources[address] = self.address(step.operands[address], further);
+                }
                 let mut inst = Inst::new(opcode, &results, &sources, step.modifiers);
                 if opcode.def().variant & egisel_gcn::variant::PRIVATE != 0 {
                     inst = inst.through_descriptor(frame::DESCRIPTOR, Operand::Const(0));
@@ -143,6 +150,20 @@ impl Writer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// An image's address from its words: a tuple if they have come out as neighbours.
+    fn address(&self, first: mir::Operand, further: &[mir::Operand]) -> Operand {
+        let number = |word: &mir::Operand| match *word {
+            mir::Operand::Reg(slice) => self.register(slice).reg().map(|reg| reg.index() as u8),
+            _ => None,
+        };
+        let numbers: Vec<u8> = [first].iter().chain(further).filter_map(number).collect();
+        if numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1])) {
+            Operand::vgpr(numbers[0].into(), numbers.len() as u8)
+        } else {
+            Operand::Scattered(Scatter::new(&numbers))
+        }
     }
 
     fn assembly(&mut self, assembly: &mir::Assembly, step: &Step) -> Result<(), Error> {
