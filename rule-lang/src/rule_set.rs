@@ -131,10 +131,19 @@ pub(crate) struct PartRow {
 /// What an operator asks of a unit whose work the language cannot state, such as the texture unit.
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
-    /// The mnemonic that names the work.
+    /// The mnemonic that names the work, or several with " or " between.
     pub operation: &'a str,
     /// The inputs are the operator's arguments. A lone input stands for all of its argument.
     pub parts: Vec<(&'a str, Expr)>,
+}
+
+impl Request<'_> {
+    pub(crate) const OR: &'static str = " or ";
+
+    /// Processors may differ in what they call the work.
+    pub fn mnemonics(&self) -> impl Iterator<Item = &str> {
+        self.operation.split(Self::OR)
+    }
 }
 
 /// An IR operator at one set of widths.
@@ -155,6 +164,12 @@ pub struct Operator<'a> {
     pub accesses: &'a [Access],
     /// Whether the value is the arguments end to end, which only the verifier may use.
     pub joins: bool,
+    /// Whether the value is the mask of the active lanes in which the argument is true.
+    pub polls: bool,
+    /// Whether a float result may be either neighbour of the meaning.
+    pub inexact: bool,
+    /// An argument that the IR promises to be the same in every lane.
+    pub uniform: Option<usize>,
 }
 
 impl Operator<'_> {
@@ -272,6 +287,10 @@ impl OperatorRow {
     pub const COMMUTES: u8 = 1;
     pub const JOINS: u8 = 2;
     pub const PER_LANE: u8 = 4;
+    pub const POLLS: u8 = 8;
+    pub const INEXACT: u8 = 16;
+    /// The bits from here up count the uniform argument from 1.
+    pub const UNIFORM_SHIFT: u8 = 5;
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -353,6 +372,9 @@ impl RuleSet {
             commutative: row.traits & OperatorRow::COMMUTES != 0,
             per_lane: row.traits & OperatorRow::PER_LANE != 0,
             joins: row.traits & OperatorRow::JOINS != 0,
+            polls: row.traits & OperatorRow::POLLS != 0,
+            inexact: row.traits & OperatorRow::INEXACT != 0,
+            uniform: usize::from(row.traits >> OperatorRow::UNIFORM_SHIFT).checked_sub(1),
             meaning: row.meaning.present(),
             defined: row.defined.present(),
             accesses: &self.accesses[row.accesses.range()],

@@ -173,7 +173,7 @@ const COLUMNS: [(&str, &str); 5] = [
     ("by proof", "caught_by_proof"),
     ("missed", "missed"),
     ("still right", "still_right"),
-    ("opaque", "missed_as_opaque"),
+    ("as original", "as_right_as_original"),
 ];
 
 fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; COLUMNS.len()] {
@@ -182,9 +182,9 @@ fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; COLUMNS.len()
         counts[match mutant.fate {
             Fate::CaughtByTests => 0,
             Fate::CaughtByProof => 1,
-            Fate::Missed(Unproved::Opaque) => 4,
             Fate::Missed(_) => 2,
             Fate::StillRight => 3,
+            Fate::AsRightAsOriginal => 4,
         }] += 1;
     }
     counts
@@ -193,7 +193,7 @@ fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; COLUMNS.len()
 fn print_mutants(mutants: &[Mutant], as_json: bool) -> Result<(), Failure> {
     let escaped = mutants.iter().filter_map(|mutant| match mutant.fate {
         Fate::CaughtByProof => Some((mutant, "only the solver caught it")),
-        Fate::Missed(why) if as_json || why != Unproved::Opaque => Some((mutant, why.reason())),
+        Fate::Missed(why) => Some((mutant, why.reason())),
         _ => None,
     });
     if as_json {
@@ -220,15 +220,17 @@ fn print_mutants(mutants: &[Mutant], as_json: bool) -> Result<(), Failure> {
             counts.map(|it| format!("{it:13}")).concat()
         );
     }
-    for (title, with_opaque) in [("all rules", true), ("rules with meanings", false)] {
-        let [tests, proof, missed, _, opaque] =
-            tally(mutants.iter().filter(|it| with_opaque || !it.opaque));
-        let wrong = tests + proof + missed + opaque;
+    let [tests, proof, missed, _, as_original] = tally(mutants.iter());
+    for (which, left) in [
+        ("not proved right", missed + as_original),
+        ("not proved as right as the original", missed),
+    ] {
+        let wrong = tests + proof + left;
         let [alone, together] =
             [tests, tests + proof].map(|it| 100.0 * it as f64 / wrong.max(1) as f64);
         let _ = writeln!(
             text,
-            "{title}: of {wrong} not proved right, tests caught {alone:.1}%, and with proof {together:.1}%"
+            "of {wrong} {which}, tests caught {alone:.2}%, and with proof {together:.2}%"
         );
     }
     files::print(text)

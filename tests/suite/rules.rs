@@ -95,6 +95,10 @@ fn false_rules_are_refuted() {
             "(select r (add.32 ?x 0) (v_readfirstlane_b32 ?x))",
             "does more than compute its lane's result",
         ),
+        ("(refine r (sqrt.32 ?a) :when flushes-denormals-32 (amdgcn.sqrt ?a))", "error in ulps"),
+        ("(select r (amdgcn.ballot.1.64 ?c) (s_or_b64 ?c 0))", "the two sides differ"),
+        ("(select r (amdgcn.readlane ?x ?lane) (v_readlane_b32 ?lane ?x))", "differ in `src0`"),
+        ("(select r (amdgcn.s.barrier) (s_endpgm))", "`s_endpgm` does more"),
         ("(equal r (add.32 ?a ?b) :when (and (u< ?a 5) (u> ?a 9)) ?a)", "never applies"),
         (
             "(equal r (add.64 ?a ?b) :when (= (xor (* ?a 3) ?b) 0x1234_5678_9abc_def1) ?a)",
@@ -147,6 +151,29 @@ fn a_missing_solver_is_explained() {
         folder.command("egisel").env("PATH", "").args(["verify", "--prove"]).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(text(&output.stderr).contains("apt-get install z3"));
+}
+
+#[test]
+fn a_solver_that_crashes_on_a_rule_leaves_it_tested() {
+    let folder = Folder::new();
+    folder.write("my.rules", "(refine r (slt.32 ?x (add :nsw ?x 1)) true)");
+    let path = std::env::var("PATH").unwrap();
+    folder.write("z3", &format!("#!/bin/sh\nPATH='{path}'\nsed -u '/x0/Q' | z3 \"$@\"\n"));
+    folder.run("chmod +x z3");
+    let arguments = ["verify", "my.rules", "--prove", "--json"];
+    let output = folder.command("egisel").env("PATH", ".").args(arguments).output().unwrap();
+    assert_eq!(statuses(&text(&output.stdout)), ["tested"]);
+}
+
+#[test]
+fn a_mutant_of_an_unproved_rule_is_compared_with_it() {
+    let folder = Folder::new();
+    folder.write("my.rules", "(refine r (cos.32 :afn ?x) :within 8 :where (f< (fabs ?x) 1.0) (amdgcn.cos (fmul ?x 0.15915494309189535)))");
+    let report: Value =
+        serde_json::from_str(&folder.run("egisel verify my.rules --mutate --json --timeout 600"))
+            .unwrap();
+    assert!(report["as_right_as_original"].as_u64() >= Some(1), "{report}");
+    assert_eq!(report["missed"], 0);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Compiles `(operator NAME ((?a 32) ...) WIDTH MEANING)`.
 
 use super::Tables;
-use crate::expr::{Builder, Library, Prim, Value};
+use crate::expr::{Builder, Library, Prim, Value, float};
 use crate::rule_set::{OperatorRow, PartRow, Run};
 use crate::sexp::Sexp;
-use crate::{Access, AccessKind, Diagnostic, Expr, MAX_ARGS, Space, Span};
+use crate::{Access, AccessKind, Diagnostic, Expr, MAX_ARGS, Request, Space, Span};
 
 /// Adds the operators to `tables`, sorted by name.
 pub(super) fn compile(
@@ -60,6 +60,7 @@ impl Reader<'_> {
         let name = name.atom().ok_or_else(|| malformed(name.span))?;
         self.row.name = self.tables.name(name);
         self.row.bits = size(bits, 0)?;
+        let mut variables = Vec::new();
         for (index, arg) in args.list().ok_or_else(|| malformed(args.span))?.iter().enumerate() {
             let Some((variable, [width])) = arg.form() else { return Err(malformed(arg.span)) };
             if index == MAX_ARGS {
@@ -70,6 +71,7 @@ impl Reader<'_> {
             }
             self.row.args[index] = size(width, 1)?;
             self.row.arity += 1;
+            variables.push(Some(variable));
             self.builder.input(variable, self.row.args[index].min(64) as u8);
         }
         let mut meaning = None;
@@ -82,6 +84,16 @@ impl Reader<'_> {
                     self.row.traits |= OperatorRow::COMMUTES;
                 }
                 Some(":per-lane") => self.row.traits |= OperatorRow::PER_LANE,
+                Some(":inexact") if float::is_float_width(self.row.bits.min(128) as u8) => {
+                    self.row.traits |= OperatorRow::INEXACT;
+                }
+                Some(":uniform") if self.row.traits >> OperatorRow::UNIFORM_SHIFT == 0 => {
+                    let variable = rest.next().unwrap_or(item);
+                    let index = variables.iter().position(|&it| it == variable.atom());
+                    let unknown = || Diagnostic::new(variable.span, "expected an argument's name");
+                    let count = index.ok_or_else(unknown)? as u8 + 1;
+                    self.row.traits |= count << OperatorRow::UNIFORM_SHIFT;
+                }
                 Some(":defined") => {
                     let condition = rest.next().ok_or_else(|| malformed(item.span))?;
                     self.row.defined = self.expression(condition, Some(1));
@@ -101,6 +113,12 @@ impl Reader<'_> {
                 self.row.traits |= OperatorRow::JOINS;
                 return Ok(());
             }
+            Some(("ballot", []))
+                if self.row.args == [1, 0, 0, 0] && (1..=64).contains(&self.row.bits) =>
+            {
+                self.row.traits |= OperatorRow::POLLS;
+                return Ok(());
+            }
             Some(("request", [operation, parts @ ..])) => return self.request(operation, parts),
             Some(("both", accesses)) => accesses,
             Some(("load" | "store" | "atomic", _)) => std::slice::from_ref(meaning),
@@ -118,8 +136,11 @@ impl Reader<'_> {
     fn request(&mut self, operation: &Sexp, parts: &[Sexp]) -> Result<(), Diagnostic> {
         let malformed =
             |span| Diagnostic::new(span, "expected `(request MNEMONIC (NAME VALUE)...)`");
-        self.row.request =
-            self.tables.name(operation.atom().ok_or_else(|| malformed(operation.span))?);
+        let mnemonics = operation.list().unwrap_or(std::slice::from_ref(operation));
+        let mnemonics: Option<Vec<_>> = mnemonics.iter().map(Sexp::atom).collect();
+        let mnemonics =
+            mnemonics.filter(|it| !it.is_empty()).ok_or_else(|| malformed(operation.span))?;
+        self.row.request = self.tables.name(&mnemonics.join(Request::OR));
         let mut rows = Vec::new();
         for part in parts {
             let Some((name, [value])) = part.form() else { return Err(malformed(part.span)) };

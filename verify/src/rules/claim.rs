@@ -1,5 +1,6 @@
 //! What a rule asserts, as one bit-vector program that tests and proofs share.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use egisel_gcn::{Feature, Features, Property, Target};
@@ -63,6 +64,13 @@ impl Claim {
     /// True where the premise holds and some check does not.
     pub fn broken(&self) -> NodeId {
         self.program.outputs[1]
+    }
+
+    /// The names and widths of the rule's variables, in order of name.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, u8)> {
+        let variables = self.inputs.iter().filter(|input| input.role == Role::Variable);
+        let sorted: BTreeSet<_> = variables.map(|it| (it.name.as_str(), it.width)).collect();
+        sorted.into_iter()
     }
 
     pub fn is_broken_by(&self, inputs: &[u64]) -> bool {

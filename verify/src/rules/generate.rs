@@ -3,7 +3,8 @@
 //! A case starts from values near the limits of integers and floats. It is then *steered*: to give
 //! some node a wanted value, each operation on a path down from it is inverted for one operand,
 //! until an input is reached. Steering first aims at the borders of the claim's own comparisons,
-//! and then makes the premise true, so that even a narrow guard is met by construction.
+//! and then makes the premise true, so that even a narrow guard is met by construction. Some cases
+//! are then moved to where a quotient steps, or where a float result leaves the normal range.
 
 use egisel_rule_lang::expr::{
     Graph, Machine, Node, NodeId, Prim, evaluate, float, mask, sign_extend,
@@ -100,6 +101,8 @@ pub struct Generator {
     widths: Vec<u8>,
     constants: Vec<u64>,
     comparisons: Vec<NodeId>,
+    /// The operations whose results have edges that their operands do not show.
+    arithmetic: Vec<NodeId>,
     has_floats: bool,
     /// The last case that met the premise.
     accepted: Option<Vec<u64>>,
@@ -119,6 +122,10 @@ impl Generator {
                 && nodes[id as usize].operand_width() > 1
                 && nodes[id as usize].prim.arity() > 0
         };
+        let has_edges = |&id: &NodeId| {
+            use Prim::*;
+            matches!(nodes[id as usize].prim, UDiv | SDiv | URem | SRem | FMul | FDiv)
+        };
         Self {
             random: Random(0),
             inputs: vec![0; claim.inputs.len()],
@@ -128,6 +135,7 @@ impl Generator {
             widths: claim.inputs.iter().map(|input| input.width).collect(),
             constants: constants.chain([0]).collect(),
             comparisons: (0..nodes.len() as NodeId).filter(compares).collect(),
+            arithmetic: (0..nodes.len() as NodeId).filter(has_edges).collect(),
             has_floats: nodes.iter().any(|node| node.prim.reads_float()),
             accepted: None,
             nodes,
@@ -151,14 +159,39 @@ impl Generator {
             self.run(comparison);
             self.steer(comparison, self.values[comparison as usize] ^ 1);
         }
+        let mut aims = !self.arithmetic.is_empty() && self.random.one_in(2);
         for _ in 0..REPAIRS {
-            if self.run(self.premise) != 0 {
+            if self.run(self.premise) == 0 {
+                self.steer(self.premise, 1);
+            } else if std::mem::take(&mut aims) {
+                self.aim_at_edge();
+            } else {
                 self.accepted.get_or_insert_default().clone_from(&self.inputs);
                 return Some(self.run(self.broken) != 0);
             }
-            self.steer(self.premise, 1);
         }
         None
+    }
+
+    /// Makes a dividend nearly a multiple of its divisor, or a float result nearly denormal or infinite.
+    fn aim_at_edge(&mut self) {
+        let id = self.random.pick(&self.arithmetic);
+        let node = self.nodes[id as usize];
+        self.run(id);
+        let (random, width) = (&mut self.random, node.width);
+        if node.prim.reads_float() {
+            let (fraction, infinity) = (float::fraction_bits(width), float::infinity(width));
+            let size = random.next() & mask(fraction + 2);
+            return self.steer(id, if size & 12 == 0 { infinity - size } else { size });
+        }
+        // The error of a reciprocal grows with the dividend.
+        let large = random.next() & mask(width) >> random.up_to(u64::from(width) - 1).min(2);
+        let signed = matches!(node.prim, Prim::SDiv | Prim::SRem);
+        let remainder = Node { prim: if signed { Prim::SRem } else { Prim::URem }, ..node };
+        let multiple =
+            large.wrapping_sub(remainder.apply(large, self.values[node.args[1] as usize], 0));
+        let dividend = multiple.wrapping_add(random.nudge());
+        self.steer(node.args[0], dividend);
     }
 
     fn run(&mut self, last: NodeId) -> u64 {
@@ -252,6 +285,9 @@ impl Generator {
                 mask(wanted as u8) << random.below(u64::from(width) - wanted + 1)
             }
             (FConvert, _) => float::encode(float::decode(wanted, node.width), width),
+            (FMul, _) => Node { prim: FDiv, ..*node }.apply(wanted, other, 0),
+            (FDiv, 0) => Node { prim: FMul, ..*node }.apply(wanted, other, 0),
+            (FDiv, _) => node.apply(other, wanted, 0),
             (Add, _) => wanted.wrapping_sub(other),
             (Sub, 0) => wanted.wrapping_add(other),
             (Sub, _) => other.wrapping_sub(wanted),

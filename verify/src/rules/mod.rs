@@ -13,8 +13,11 @@ mod model;
 mod mutate;
 mod property;
 mod prove;
+mod ranges;
+mod relative;
 mod report;
 mod smt;
+mod solver;
 mod split;
 
 use egisel_rule_lang::{Diagnostic, RuleId, RuleSet};
@@ -28,8 +31,9 @@ pub use load::{RuleErrors, extend, load};
 pub use mutate::{Fate, Mutant, Mutation, mutate};
 use property::Outcome;
 use prove::Decision;
-pub use prove::{Prover, Solver, SolverError};
+pub use prove::Prover;
 pub use report::render;
+pub use solver::{Solver, SolverError};
 
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
@@ -95,6 +99,15 @@ impl Status {
 }
 
 impl Unproved {
+    /// Why the solver's work on a claim gave no proof.
+    fn of(claim: &Claim) -> Self {
+        match claim.caveat {
+            Some(Caveat::Opaque) => Self::Opaque,
+            Some(Caveat::Approximate) => Self::Approximate,
+            None => Self::Undecided,
+        }
+    }
+
     pub fn reason(self) -> &'static str {
         match self {
             Self::NotAsked => "no proof was asked for",
@@ -178,10 +191,8 @@ fn instance_status(
             (_, None) => Unproved::NotAsked,
             (caveat, Some(prover)) => match (prover.decide(claim)?, caveat) {
                 (Decision::Broken(inputs), _) => return refuted(claim, inputs),
-                (_, Some(Caveat::Opaque)) => Unproved::Opaque,
-                (Decision::Proved, _) => continue,
-                (Decision::Undecided, Some(Caveat::Approximate)) => Unproved::Approximate,
-                (Decision::Undecided, None) => Unproved::Undecided,
+                (Decision::Proved, None | Some(Caveat::Approximate)) => continue,
+                _ => Unproved::of(claim),
             },
         };
         status = status.and(Status::Tested(unproved));

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::claim::{self, Caveat, Claim, fingerprint};
 use super::generate::Random;
+use super::prove::Decision;
 use super::{Prover, Settings, SolverError, Status, Unproved, verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,8 @@ pub enum Fate {
     CaughtByProof,
     /// The solver proved it still right.
     StillRight,
+    /// The solver proved it right wherever the original is, and the original is only tested.
+    AsRightAsOriginal,
     /// It passed its tests, and has no proof either way.
     Missed(Unproved),
 }
@@ -45,8 +48,6 @@ pub struct Mutant {
     pub text: String,
     pub mutation: Mutation,
     pub fate: Fate,
-    /// Whether the rule's operator has no meaning to compare it with.
-    pub opaque: bool,
 }
 
 /// Each pair may stand for the other within a name.
@@ -126,14 +127,14 @@ fn try_mutants(
 ) -> Result<Vec<Mutant>, SolverError> {
     let settings = Settings { progress: &|| {}, ..*settings };
     let compile = |form: &Sexp| compiler.compile(std::slice::from_ref(form)).ok();
-    let original = compile(form).and_then(|set| all_claims(&set)).unwrap_or_default();
-    let opaque = original.iter().any(|claim| claim.caveat == Some(Caveat::Opaque));
+    let claims = compile(form).and_then(|set| all_claims(&set)).unwrap_or_default();
+    let mut original = Original { claims: &claims, is_proved: None };
+    let opaque = claims.iter().any(|claim| claim.caveat == Some(Caveat::Opaque));
     // Every rule that is right by its very form has one fingerprint, so the solver judges those.
-    let trivial =
-        original.iter().all(|claim| claim.program.only(&[claim.broken()]).nodes.len() == 1);
+    let trivial = claims.iter().all(|claim| claim.program.only(&[claim.broken()]).nodes.len() == 1);
     let is_respelling = |set: &RuleSet| {
-        let same = |claims: Vec<Claim>| {
-            claims.iter().map(fingerprint).eq(original.iter().map(fingerprint))
+        let same = |changed: Vec<Claim>| {
+            changed.iter().map(fingerprint).eq(claims.iter().map(fingerprint))
         };
         !opaque && !trivial && all_claims(set).is_some_and(same)
     };
@@ -145,21 +146,73 @@ fn try_mutants(
         let ids: Vec<_> = set.rules().collect();
         let fate = match verdict(&set, &ids, &settings, None)?.status {
             Status::Failed(_) => Fate::CaughtByTests,
-            _ => match verdict(&set, &ids, &settings, Some(prover))?.status {
-                Status::Failed(_) => Fate::CaughtByProof,
-                Status::Proved => Fate::StillRight,
-                Status::Tested(why) => Fate::Missed(why),
-            },
+            _ => fate_under_proof(&all_claims(&set).unwrap_or_default(), &mut original, prover)?,
         };
-        mutants.push(Mutant {
-            rule: name.to_owned(),
-            text: changed.to_string(),
-            mutation,
-            fate,
-            opaque,
-        });
+        mutants.push(Mutant { rule: name.to_owned(), text: changed.to_string(), mutation, fate });
     }
     Ok(mutants)
+}
+
+/// The rule that was changed. Only a mutant that passes its tests needs to know if it has a proof.
+struct Original<'a> {
+    claims: &'a [Claim],
+    is_proved: Option<bool>,
+}
+
+impl Original<'_> {
+    fn is_proved(&mut self, prover: &Prover) -> Result<bool, SolverError> {
+        let mut claims = self.claims.iter();
+        while self.is_proved.is_none() {
+            self.is_proved = match claims.next().map(|claim| prover.decide(claim)).transpose()? {
+                None => Some(true),
+                Some(Decision::Proved) => None,
+                Some(_) => Some(false),
+            };
+        }
+        Ok(self.is_proved == Some(true))
+    }
+
+    /// The claim about the same variables, for the same target if there is one.
+    fn counterpart(&self, claim: &Claim) -> Option<&Claim> {
+        let alike = self.claims.iter().filter(|it| it.variables().eq(claim.variables()));
+        alike.min_by_key(|it| (it.target != claim.target, it.target.name != claim.target.name))
+    }
+}
+
+/// The fate of a mutant that has passed its tests.
+fn fate_under_proof(
+    claims: &[Claim],
+    original: &mut Original,
+    prover: &Prover,
+) -> Result<Fate, SolverError> {
+    if claims.iter().any(|claim| claim.caveat == Some(Caveat::Opaque)) {
+        return Ok(Fate::Missed(Unproved::Opaque));
+    }
+    let has_proof = original.is_proved(prover)?;
+    let mut fate = Fate::StillRight;
+    for claim in claims {
+        // What the solver cannot prove of the original it will hardly prove of a mutant.
+        let mut decision = Decision::Undecided;
+        for is_relative in [!has_proof, has_proof] {
+            decision = match (decision, original.counterpart(claim)) {
+                (Decision::Undecided, _) if !is_relative => prover.decide(claim)?,
+                (Decision::Undecided, Some(known)) => {
+                    let decision = prover.decide_given(claim, known)?;
+                    if matches!(decision, Decision::Proved) && !has_proof {
+                        fate = Fate::AsRightAsOriginal;
+                    }
+                    decision
+                }
+                (decision, _) => decision,
+            };
+        }
+        match decision {
+            Decision::Proved => {}
+            Decision::Broken(_) => return Ok(Fate::CaughtByProof),
+            Decision::Undecided => return Ok(Fate::Missed(Unproved::of(claim))),
+        }
+    }
+    Ok(fate)
 }
 
 fn all_claims(set: &RuleSet) -> Option<Vec<Claim>> {

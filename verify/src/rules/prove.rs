@@ -1,77 +1,25 @@
 //! Decides claims, by enumeration where they are small and by an SMT solver elsewhere.
 
+use std::io;
 use std::sync::Mutex;
 use std::time::Duration;
-use std::{fmt, io};
 
-use easy_smt::{Context, ContextBuilder, SExpr};
 use egisel_rule_lang::expr::{Node, Prim, Program};
 
 use super::cache::{self, Cache};
 use super::claim::Claim;
+use super::relative::Relative;
 use super::smt::{self, Detail};
-use super::{property, split};
+use super::solver::{Process, Solver, SolverError};
+use super::{property, ranges, split};
 
 /// Claims that read no more bits than this are tried on every input.
 const SMALL_DOMAIN_BITS: u32 = 19;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Solver {
-    Z3,
-    Cvc5,
-}
-
-impl Solver {
-    pub const ALL: [Self; 2] = [Self::Z3, Self::Cvc5];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Z3 => "z3",
-            Self::Cvc5 => "cvc5",
-        }
-    }
-
-    fn start(self, timeout: Duration) -> io::Result<Context> {
-        let milliseconds = timeout.as_millis().max(1);
-        let args = match self {
-            Self::Z3 => format!("-smt2 -in -t:{milliseconds}"),
-            Self::Cvc5 => {
-                format!("--quiet --lang=smt2 --produce-models --fp-exp --tlimit-per={milliseconds}")
-            }
-        };
-        ContextBuilder::new().solver(self.name()).solver_args(args.split(' ')).build()
-    }
-}
-
-#[derive(Debug)]
-pub enum SolverError {
-    /// None of these is on `PATH`.
-    Missing(Vec<Solver>),
-    Failed(Solver, io::Error),
-}
-
-impl fmt::Display for SolverError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Missing(solvers) => {
-                let names: Vec<_> = solvers.iter().map(|solver| solver.name()).collect();
-                let (wanted, first) = (names.join(" or "), names.first().unwrap_or(&"z3"));
-                write!(
-                    f,
-                    "proofs need {wanted} on PATH; on Debian, run `sudo apt-get install {first}`"
-                )
-            }
-            Self::Failed(solver, error) => write!(f, "{} failed: {error}", solver.name()),
-        }
-    }
-}
-
-impl std::error::Error for SolverError {}
-
 pub(super) enum Decision {
     Proved,
     Broken(Vec<u64>),
-    /// The solver ran out of time, or the claim turns on a function that it does not know.
+    /// The solver ran out of time or crashed, or the claim turns on a function that it does not know.
     Undecided,
 }
 
@@ -80,7 +28,7 @@ pub struct Prover {
     solver: Solver,
     timeout: Duration,
     cache: Option<Cache>,
-    idle: Mutex<Vec<Context>>,
+    idle: Mutex<Vec<Process>>,
 }
 
 impl Prover {
@@ -91,9 +39,9 @@ impl Prover {
         cache: Option<Cache>,
     ) -> Result<Self, SolverError> {
         for &solver in solvers {
-            match solver.start(timeout) {
-                Ok(context) => {
-                    return Ok(Self { solver, timeout, cache, idle: Mutex::new(vec![context]) });
+            match Process::start(solver, timeout) {
+                Ok(process) => {
+                    return Ok(Self { solver, timeout, cache, idle: Mutex::new(vec![process]) });
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => return Err(SolverError::Failed(solver, error)),
@@ -103,6 +51,31 @@ impl Prover {
     }
 
     pub(super) fn decide(&self, claim: &Claim) -> Result<Decision, SolverError> {
+        self.decide_by(claim, |process, program| solve(process, claim, program))
+    }
+
+    /// Whether `claim` holds of all inputs of which `known` does. A counterexample breaks `claim`.
+    pub(super) fn decide_given(
+        &self,
+        claim: &Claim,
+        known: &Claim,
+    ) -> Result<Decision, SolverError> {
+        let Some(relative) = Relative::new(claim, known) else { return Ok(Decision::Undecided) };
+        self.decide_by(&relative.claim, |process, _| {
+            let merged = relative
+                .merged(|question| process.ask(&smt::formula(question, Detail::Abstract)))?;
+            match ranges::decide(&relative.claim, &merged) {
+                Decision::Undecided => settle(process, &relative.claim, &merged),
+                decision => Ok(decision),
+            }
+        })
+    }
+
+    fn decide_by(
+        &self,
+        claim: &Claim,
+        method: impl FnOnce(&mut Process, &Program) -> io::Result<Decision>,
+    ) -> Result<Decision, SolverError> {
         let program = claim.program.only(&[claim.broken()]);
 
         // The formulas hold the rule and every definition that it uses, and nothing else.
@@ -118,7 +91,7 @@ impl Prover {
         let decision = match property::enumerate(claim, SMALL_DOMAIN_BITS) {
             Some(breaking) => breaking.map_or(Decision::Proved, Decision::Broken),
             None => self
-                .solve(claim, &program)
+                .with_solver(|process| method(process, &program))
                 .map_err(|error| SolverError::Failed(self.solver, error))?,
         };
         match (&decision, &self.cache) {
@@ -129,26 +102,43 @@ impl Prover {
         Ok(decision)
     }
 
-    fn solve(&self, claim: &Claim, program: &Program) -> io::Result<Decision> {
+    fn with_solver(
+        &self,
+        work: impl FnOnce(&mut Process) -> io::Result<Decision>,
+    ) -> io::Result<Decision> {
+        let start = || Process::start(self.solver, self.timeout);
         let idle = self.idle.lock().expect("no thread panics with the pool").pop();
-        let mut context = idle.map_or_else(|| self.solver.start(self.timeout), Ok)?;
-        let mut decision = Decision::Undecided;
-        if let Some(cases) = split::by_cases(claim) {
-            // The first case that stays open ends the attempt, which bounds the time that it wastes.
-            decision = Decision::Proved;
-            for case in cases {
-                decision = settle(&mut context, claim, &case)?;
-                if !matches!(decision, Decision::Proved) {
-                    break;
-                }
+        let mut process = idle.map_or_else(start, Ok)?;
+        let decision = match work(&mut process) {
+            Ok(decision) => decision,
+            // Solvers crash on some hard formulas. One that still answers an easy one is of use.
+            Err(_) => {
+                process = start()?;
+                process.ask("(assert false)")?;
+                Decision::Undecided
             }
-        }
-        if let Decision::Undecided = decision {
-            decision = settle(&mut context, claim, program)?;
-        }
-        self.idle.lock().expect("no thread panics with the pool").push(context);
+        };
+        self.idle.lock().expect("no thread panics with the pool").push(process);
         Ok(decision)
     }
+}
+
+fn solve(process: &mut Process, claim: &Claim, program: &Program) -> io::Result<Decision> {
+    let mut decision = Decision::Undecided;
+    // The first case that stays open ends the attempt, which bounds the time that it wastes.
+    for case in split::by_cases(claim).unwrap_or_default() {
+        decision = settle(process, claim, &case)?;
+        if !matches!(decision, Decision::Proved) {
+            break;
+        }
+    }
+    if let Decision::Undecided = decision {
+        decision = settle(process, claim, program)?;
+    }
+    if let Decision::Undecided = decision {
+        decision = ranges::decide(claim, program);
+    }
+    Ok(decision)
 }
 
 fn formulas(program: &Program) -> Vec<String> {
@@ -159,16 +149,16 @@ fn formulas(program: &Program) -> Vec<String> {
 }
 
 /// Whether `program`, which is true only of inputs that break `claim`, can be true.
-fn settle(context: &mut Context, claim: &Claim, program: &Program) -> io::Result<Decision> {
+fn settle(process: &mut Process, claim: &Claim, program: &Program) -> io::Result<Decision> {
     if let [Node { prim: Prim::Const, value: 0, .. }] = program.nodes[..] {
         return Ok(Decision::Proved);
     }
     for formula in formulas(program) {
-        match ask(context, &formula)? {
+        match process.ask(&formula)? {
             Some(false) => return Ok(Decision::Proved),
             Some(true) => {
                 // A model of a formula with unknown functions may be no real counterexample.
-                let inputs = model(context, program, claim.inputs.len())?;
+                let inputs = process.model(program, claim.inputs.len())?;
                 if claim.is_broken_by(&inputs) {
                     return Ok(Decision::Broken(inputs));
                 }
@@ -177,43 +167,6 @@ fn settle(context: &mut Context, claim: &Claim, program: &Program) -> io::Result
         }
     }
     Ok(Decision::Undecided)
-}
-
-fn send(context: &mut Context, text: &str) -> io::Result<()> {
-    context.raw_send(context.atom(text))
-}
-
-/// Whether a formula is satisfiable. A reset, unlike a pop, lets the solver use its fastest tactics.
-fn ask(context: &mut Context, formula: &str) -> io::Result<Option<bool>> {
-    let logic = match (formula.contains("to_fp"), formula.contains(" ((_ BitVec")) {
-        (true, true) => "ALL",
-        (true, false) => "QF_BVFP",
-        (false, true) => "QF_UFBV",
-        (false, false) => "QF_BV",
-    };
-    let options = "(set-option :print-success false)\n(set-option :produce-models true)";
-    send(context, &format!("(reset)\n{options}\n(set-logic {logic})\n{formula}\n(check-sat)"))?;
-    loop {
-        let answer = context.raw_recv()?;
-        match context.get_atom(answer) {
-            Some("success") => {}
-            Some("sat") => return Ok(Some(true)),
-            Some("unsat") => return Ok(Some(false)),
-            Some("unknown" | "timeout") => return Ok(None),
-            _ => return Err(io::Error::other(context.display(answer).to_string())),
-        }
-    }
-}
-
-fn model(context: &mut Context, program: &Program, count: usize) -> io::Result<Vec<u64>> {
-    let read: Vec<_> = program.nodes.iter().filter(|node| node.prim == Prim::Input).collect();
-    let names: Vec<SExpr> =
-        read.iter().map(|node| context.atom(format!("x{}", node.value))).collect();
-    let mut inputs = vec![0; count];
-    for (node, (_, value)) in read.iter().zip(context.get_value(names)?) {
-        inputs[node.value as usize] = context.get_u64(value).unwrap_or(0);
-    }
-    Ok(inputs)
 }
 
 #[cfg(test)]
@@ -235,7 +188,8 @@ mod tests {
             (fconvert 16 a) (fconvert-toward-zero 16 a) (signed->float 16 a) (unsigned->float 32 a)
             (float->signed 32 a) (float->unsigned 16 a) (ldexp a (trunc 9 b))";
         let library = Library::default();
-        let mut context = Solver::Z3.start(Duration::from_secs(600)).expect("apt-get install z3");
+        let mut process =
+            Process::start(Solver::Z3, Duration::from_secs(600)).expect("apt-get install z3");
         let mut random = Random(1);
         for (form, width) in
             sexp::read(text, 0).0.iter().flat_map(|form| [16, 32, 64].map(|it| (form, it)))
@@ -269,7 +223,7 @@ mod tests {
                 let pins: String = pins
                     .map(|it| format!("(assert (= x{0} (_ bv{0} {width})))", it.value))
                     .collect();
-                let answer = ask(&mut context, &(smt::formula(&program, detail) + &pins)).unwrap();
+                let answer = process.ask(&(smt::formula(&program, detail) + &pins)).unwrap();
                 assert_eq!(answer, Some(satisfiable), "{form} at {width} bits");
             }
         }

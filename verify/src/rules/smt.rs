@@ -277,8 +277,13 @@ impl Writer<'_> {
             FConvert | FConvertTowardZero | FTrunc | FRint => {
                 (vec![size(&a, from)], Some(sign(&a, from)))
             }
+            CosTurns => (vec![size(&a, from)], None),
             Fma | FmaScaled => {
                 let [low, high] = sorted(&size(&a, from), &size(&b, from));
+                // Zero times any finite number is the same zero.
+                let (zero, infinity) = (number(0, from), number(float::infinity(from), from));
+                let high =
+                    format!("(ite (and (= {low} {zero}) (bvult {high} {infinity})) {zero} {high})");
                 (
                     vec![
                         format!("(concat {} {})", product_sign(), extract(from - 2, 0, &low)),

@@ -3,7 +3,7 @@
 use egisel_rule_lang::expr::{Node, NodeId, Prim, float, mask};
 use egisel_rule_lang::{Flags, OpId, Operator, Term, TermId};
 
-use super::Model;
+use super::{Model, Unknown};
 
 /// The flags that give up exactness without stating a bound.
 const LOOSE: Flags = Flags::AFN.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::REASSOC);
@@ -89,6 +89,23 @@ impl Model<'_> {
             free = self.op(Prim::Or, [free, open]);
         }
         self.free_bits.insert(result, free);
+    }
+
+    /// The result of an inexact operator. A rule that makes an exact result from it must correct
+    /// its error, so there a normal result may be either neighbour of `value`.
+    pub(super) fn with_error(&mut self, value: NodeId) -> NodeId {
+        if self.rule.within.is_some() || self.inexact_left {
+            return value;
+        }
+        let width = self.graph.width(value);
+        let steps = self.unknown(Unknown::Error(value), "error in ulps", 2);
+        let steps = self.graph.convert(Prim::Sext, width, &[steps]);
+        let steps = self.graph.op_constant(Prim::SMax, steps, u64::MAX);
+        let (size, least) = (self.op(Prim::FAbs, [value]), 2 * float::quiet_bit(width));
+        let place = self.graph.op_constant(Prim::Sub, size, least);
+        let is_normal = self.graph.op_constant(Prim::ULt, place, float::infinity(width) - least);
+        let moved = self.op(Prim::Add, [value, steps]);
+        self.op(Prim::If, [is_normal, moved, value])
     }
 
     fn payload_if_nan(&mut self, value: NodeId) -> NodeId {

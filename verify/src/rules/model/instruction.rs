@@ -33,6 +33,10 @@ fn is_open(field: Field) -> bool {
     matches!(field, Field::Offset | Field::Offset0 | Field::Offset1 | Field::Simm16)
 }
 
+pub(super) fn acts_on_wave(def: &Def) -> bool {
+    def.has(Flags::EFFECT.with(Flags::BRANCH).with(Flags::ENDS_BLOCK).with(Flags::WRITES_EXEC))
+}
+
 impl Model<'_> {
     /// The results of an instruction. Its checks and its accesses to memory are recorded.
     pub(super) fn instruction(
@@ -42,10 +46,13 @@ impl Model<'_> {
         modifiers: &[Modifier],
     ) -> Vec<Wide> {
         let def = opcode.def();
-        let sources =
+        let sources: Vec<_> =
             def.sources.iter().zip(operands).map(|(def, &term)| self.source(def, term)).collect();
         let fields: Vec<_> =
             modifiers.iter().map(|modifier| self.field(opcode, modifier)).collect();
+        if def.name == "v_readfirstlane_b32" && self.uniform.contains(&sources[0]) {
+            return sources;
+        }
         if self.is_request(def) {
             return self.make_request(&Issued { opcode, sources, fields, memory: Wide::new() });
         }
@@ -56,11 +63,8 @@ impl Model<'_> {
         let issued = Issued { opcode, sources, fields, memory: self.next_contents(def) };
         let mut outputs = Outputs::new();
         for (chosen, setting) in settings {
-            let beyond = def.has(
-                Flags::EFFECT.with(Flags::BRANCH).with(Flags::ENDS_BLOCK).with(Flags::WRITES_EXEC),
-            );
             let meaning = meaning::meaning(opcode, &setting)
-                .filter(|_| !beyond && setting.dpp_ctrl.is_none());
+                .filter(|_| !acts_on_wave(def) && setting.dpp_ctrl.is_none());
             let Some(meaning) = meaning else {
                 self.refuse(format!(
                     "`{opcode}` does more than compute its lane's result, and the pattern does not"
@@ -204,6 +208,14 @@ impl Model<'_> {
         let on = self.not(off);
         self.assume(on);
         on
+    }
+
+    /// The mask of the active lanes in which `condition` holds.
+    pub(super) fn ballot(&mut self, condition: NodeId, width: u8) -> NodeId {
+        let exec = self.exec();
+        let masks = [self.lane_mask(condition), self.lane_mask(exec)];
+        let both = self.op(Prim::And, masks);
+        self.graph.resize(both, width)
     }
 
     /// A mask in which this lane's bit is `value`, and the others are arbitrary unless it is constant.

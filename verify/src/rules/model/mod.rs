@@ -39,6 +39,8 @@ pub fn claim(
         checks: Vec::new(),
         memory: memory::Accesses::default(),
         request: None,
+        uniform: Vec::new(),
+        inexact_left: false,
         opaque: false,
         refusal: None,
     };
@@ -56,6 +58,8 @@ enum Unknown {
     /// What a register holds beside this value.
     Beside(NodeId, u16),
     Opaque(OpId, Vec<Wide>, u16),
+    /// How far an inexact operator is from this value.
+    Error(NodeId),
     Named(&'static str),
 }
 
@@ -78,6 +82,9 @@ struct Model<'a> {
     checks: Vec<(Check, [NodeId; 3])>,
     memory: memory::Accesses,
     request: Option<request::Asked<'a>>,
+    /// Values that the left side promises to be the same in every lane.
+    uniform: Vec<Wide>,
+    inexact_left: bool,
     opaque: bool,
     /// A fault that needs no counterexample.
     refusal: Option<Diagnostic>,
@@ -243,9 +250,18 @@ impl Model<'_> {
 
     fn operation(&mut self, op: OpId, args: Vec<Wide>, term: TermId) -> Wide {
         let operator = self.set.operator(op);
+        if term <= self.rule.pattern {
+            self.inexact_left |= operator.inexact;
+            self.uniform.extend(operator.uniform.map(|index| args[index].clone()));
+        }
         if let Some(meaning) = operator.meaning {
             let args: Vec<_> = args.iter().map(|arg| self.low_part(arg)).collect();
-            return vec![self.splice(meaning, &args)];
+            let value = self.splice(meaning, &args);
+            return vec![if operator.inexact { self.with_error(value) } else { value }];
+        }
+        if operator.polls {
+            let condition = self.truth_value(&args[0]);
+            return vec![self.ballot(condition, operator.bits as u8)];
         }
         if !operator.accesses.is_empty() {
             return self.operator_accesses(&operator, &args);
@@ -256,7 +272,7 @@ impl Model<'_> {
         if let (Some(request), Kind::Select) = (self.set.request(op), self.rule.kind)
             && term == self.rule.pattern
         {
-            return self.ask(&request, &args, operator.bits);
+            return self.ask(request, &args, operator.bits);
         }
         self.opaque |=
             self.rule.kind == Kind::Select && term <= self.rule.pattern && !self.is_named(term);

@@ -1,56 +1,82 @@
 //! Where an operator asks a unit for work, the rule's code must ask for the same, once.
 //!
-//! The unit is an unknown function, so equal requests have equal results.
+//! The unit is an unknown function, so equal requests have equal results. A request for an
+//! instruction that has a meaning stands for that meaning, and any code that computes it will do.
 
 use egisel_gcn::meaning::{Output, meaning};
-use egisel_gcn::{Def, Field, Flags, Format, Modifiers, Slot, Space};
+use egisel_gcn::{Def, Field, Flags, Format, Modifiers, Opcode, Slot, Space};
 use egisel_rule_lang::Request;
 use egisel_rule_lang::expr::Prim;
 
-use super::instruction::{Issued, output};
+use super::instruction::{Issued, acts_on_wave, output};
 use super::{Model, Wide};
 use crate::rules::claim::Role;
 
 /// The left side's request.
 pub(super) struct Asked<'a> {
-    operation: &'a str,
+    request: Request<'a>,
     parts: Vec<(&'a str, Wide)>,
     answer: Wide,
     /// How often the right side has made it.
     made: usize,
 }
 
+impl Asked<'_> {
+    fn names(&self, def: &Def) -> bool {
+        self.request.mnemonics().any(|mnemonic| mnemonic == def.mnemonic)
+    }
+}
+
 impl<'a> Model<'a> {
     /// Records the left side's request, and gives its answer.
-    pub(super) fn ask(&mut self, request: &Request<'a>, args: &[Wide], bits: u16) -> Wide {
+    pub(super) fn ask(&mut self, request: Request<'a>, args: &[Wide], bits: u16) -> Wide {
         let inputs: Vec<_> = args.iter().map(|arg| self.low_part(arg)).collect();
         let part = |&(name, value)| match self.set.nodes(value) {
             [lone] if lone.prim == Prim::Input => (name, args[lone.value as usize].clone()),
             _ => (name, vec![self.splice(value, &inputs)]),
         };
-        let parts = request.parts.iter().map(part).collect();
+        let parts: Vec<_> = request.parts.iter().map(part).collect();
+        if let Some(answer) = self.known_answer(request.operation, &parts, bits) {
+            return answer;
+        }
         let answer = self.fresh("answer", bits, Role::Surroundings);
-        let operation = request.operation;
-        self.request = Some(Asked { operation, parts, answer: answer.clone(), made: 0 });
+        self.request = Some(Asked { request, parts, answer: answer.clone(), made: 0 });
         answer
+    }
+
+    /// The result of an instruction that has a meaning, if the parts are just its sources.
+    fn known_answer(&mut self, name: &str, parts: &[(&str, Wide)], bits: u16) -> Option<Wide> {
+        let opcode = Opcode::by_name(name)?;
+        let def = opcode.def();
+        let only_computes = def.memory.is_none() && !acts_on_wave(def);
+        if !only_computes || parts.is_empty() || parts.len() != def.sources.len() {
+            return None;
+        }
+        let part = |name| parts.iter().find(|part| part.0 == name).map(|part| part.1.clone());
+        let sources = def.sources.iter().map(|it| part(it.name())).collect::<Option<_>>()?;
+        let issued = Issued { opcode, sources, fields: Vec::new(), memory: Wide::new() };
+        let index = def.results.iter().position(|result| result.bits == bits).unwrap_or(0);
+        let outputs = self.outputs(&meaning(opcode, &Modifiers::NONE)?, &issued);
+        let result = output(&outputs, Output::Result(index as u8))?;
+        (1..=64).contains(&bits).then(|| vec![self.graph.resize(result, bits as u8)])
     }
 
     pub(super) fn is_request(&self, def: &Def) -> bool {
         let has_descriptor = def.source_index(Slot::Rsrc).is_some();
-        self.request.as_ref().is_some_and(|asked| {
-            asked.operation == def.mnemonic || has_descriptor || def.has(Flags::INTERPOLATES)
-        })
+        self.request
+            .as_ref()
+            .is_some_and(|asked| asked.names(def) || has_descriptor || def.has(Flags::INTERPOLATES))
     }
 
     /// Compares an instruction with the left side's request, and gives its results.
     pub(super) fn make_request(&mut self, issued: &Issued) -> Vec<Wide> {
         let def = issued.opcode.def();
         let mut asked = self.request.take().expect("`is_request` found one");
-        if asked.operation == def.mnemonic {
+        if asked.names(def) {
             self.compare_parts(&asked, issued);
             asked.made += 1;
         } else {
-            let (left, right) = (asked.operation, def.mnemonic);
+            let (left, right) = (asked.request.operation, def.mnemonic);
             self.refuse(format!("the left side asks for `{left}`, and the right for `{right}`"));
         }
         let mut results = self.arbitrary_results(def);
@@ -62,7 +88,8 @@ impl<'a> Model<'a> {
     }
 
     pub(super) fn require_request_made(&mut self) {
-        if let Some(&Asked { operation, made: made @ (0 | 2..), .. }) = self.request.as_ref() {
+        if let Some(Asked { request, made: made @ (0 | 2..), .. }) = &self.request {
+            let operation = request.operation;
             self.refuse(format!(
                 "the left side asks for `{operation}` once, and the right {made} times"
             ));
