@@ -32,6 +32,7 @@ mod polynomial;
 mod promote;
 mod scratch;
 mod shape;
+mod shared;
 mod space;
 mod stride;
 mod translate;

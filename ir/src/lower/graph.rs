@@ -5,10 +5,10 @@
 //! applies them all with [`Graph::refresh`], which folds again whatever they touch.
 
 use super::facts::{Facts, mask};
+use super::shared::Shared;
 use crate::flat::{BlockId, Flags, Memory, NameId, Pure, Terminator, Value};
 use egisel_gcn::abi::{AccessId, Input, Ordering, Space, SymbolId, Sync};
 use egisel_gcn::mir::Special;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
@@ -168,7 +168,7 @@ pub struct Graph {
     pub computes_pairs: bool,
     /// Nodes, and those of their arguments that have to be uniform.
     pub scalar_arguments: Vec<(Value, std::ops::Range<usize>)>,
-    floating: FxHashMap<(Op, u16, Flags, [Value; 4]), Value>,
+    floating: Shared,
     replacements: Vec<Value>,
 }
 
@@ -206,7 +206,7 @@ impl Graph {
             nodes: Vec::with_capacity(expected_nodes),
             blocks: vec![Block::default()],
             names: known::NAMES.map(String::from).into(),
-            floating: FxHashMap::with_capacity_and_hasher(expected_nodes, Default::default()),
+            floating: Shared::with_capacity(expected_nodes),
             ..Graph::default()
         }
     }
@@ -313,7 +313,7 @@ impl Graph {
         if let Some(simpler) = self.fold(op, bits, flags, args) {
             return simpler;
         }
-        if let Some(&value) = self.floating.get(&(op, bits, flags, key)) {
+        if let Some(value) = self.floating.get(&(op, bits, flags, key)) {
             return value;
         }
         let facts = self.facts_of(op, bits, args);
