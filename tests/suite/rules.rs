@@ -158,7 +158,7 @@ fn a_solver_that_crashes_on_a_rule_leaves_it_tested() {
     let folder = Folder::new();
     folder.write("my.rules", "(refine r (slt.32 ?x (add :nsw ?x 1)) true)");
     let path = std::env::var("PATH").unwrap();
-    folder.write("z3", &format!("#!/bin/sh\nPATH='{path}'\nsed -u '/x0/Q' | z3 \"$@\"\n"));
+    folder.write("z3", format!("#!/bin/sh\nPATH='{path}'\nsed -u '/x0/Q' | z3 \"$@\"\n"));
     folder.run("chmod +x z3");
     let arguments = ["verify", "my.rules", "--prove", "--json"];
     let output = folder.command("egisel").env("PATH", ".").args(arguments).output().unwrap();
