@@ -9,7 +9,8 @@ use object::{LittleEndian as LE, SectionIndex};
 use serde::Deserialize;
 use std::ops::Range;
 
-const MAX_IMAGE_BYTES: u64 = 1 << 30;
+/// Each run has a copy of the image, and a small file can ask for any size of zeros.
+const MAX_IMAGE_BYTES: u64 = 256 << 20;
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const NT_AMDGPU_METADATA: u32 = 32;
 
@@ -168,9 +169,8 @@ impl CodeObject {
     ) -> Result<(), LoadError> {
         let end = start.saturating_add(size.max(data.len() as u64));
         if end > MAX_IMAGE_BYTES {
-            return Err(invalid(format!(
-                "it takes more than the limit of {MAX_IMAGE_BYTES} bytes"
-            )));
+            let limit = MAX_IMAGE_BYTES >> 20;
+            return Err(invalid(format!("it takes more than the limit of {limit} MiB")));
         }
         let range = start as usize..end as usize;
         self.image.resize(self.image.len().max(range.end), 0);

@@ -231,3 +231,13 @@ fn a_damaged_object_is_refused_or_runs_without_a_panic() {
     }
     assert!(refused > 100);
 }
+
+#[test]
+fn an_object_that_asks_for_too_much_memory_is_refused() {
+    let load = |bytes: u32| {
+        CodeObject::load(&assemble("gfx900", &format!(".bss;.zero {bytes};.text"))).map(drop)
+    };
+    load(1 << 20).unwrap();
+    let error = load(1_000_000_000).unwrap_err().to_string();
+    assert!(error.contains("limit of 256 MiB"), "{error}");
+}

@@ -163,3 +163,22 @@ fn our_code_and_llcs_call_each_other() {
         folder.run("egisel run k.hsaco k.json");
     }
 }
+
+#[test]
+fn data_past_the_limit_is_refused_unless_it_takes_no_room_in_the_object() {
+    let object = |variables: &str| {
+        egisel::compile(variables.as_bytes(), &Options::new("gfx900"))?.code_object()
+    };
+    for variables in [
+        "@g = addrspace(4) constant [1000000000 x i8] zeroinitializer",
+        "@g = addrspace(1) global {[1000000000 x i8], i8} {[1000000000 x i8] undef, i8 1}",
+        "@g = addrspace(1) global i8 1, align 1073741824",
+        "@f = addrspace(4) constant [100000000 x i8] zeroinitializer
+         @g = addrspace(4) constant [100000000 x i8] zeroinitializer",
+    ] {
+        let error = object(variables).unwrap_err().to_string();
+        assert!(error.contains("`g` takes the module's data past the limit of 128 MiB"), "{error}");
+    }
+    let zeros = object("@g = addrspace(1) global [3000000000 x i8] zeroinitializer").unwrap();
+    assert!(zeros.len() < 10_000);
+}

@@ -6,18 +6,24 @@ use crate::{
 };
 use egisel_gcn::abi::{Data, DataPointer, Space, SymbolId};
 
-/// No byte that is not zero may lie further into a variable than this.
-const MOST_BYTES: u64 = 1 << 30;
+/// What a module's variables may take in an object, which is made in memory.
+const MOST_STORED_BYTES: u64 = 128 << 20;
 const DEEPEST_EXPRESSION: u32 = 64;
 
 pub struct Initialiser<'a> {
     pub module: &'a Module,
     pub functions: &'a [Option<SymbolId>],
     pub globals: &'a [Option<SymbolId>],
+    /// What the variables so far take in the object, with their padding.
+    pub stored_bytes: u64,
+}
+
+fn is_blank(kind: &ConstKind) -> bool {
+    matches!(kind, ConstKind::Zero | ConstKind::Undef | ConstKind::Poison)
 }
 
 impl Initialiser<'_> {
-    pub fn data(&self, global: &Global, init: ConstId) -> Result<Data> {
+    pub fn data(&mut self, global: &Global, init: ConstId) -> Result<Data> {
         let module = self.module;
         let size = module.layout(global.ty).size;
         let writable = !global.constant || global.externally_initialized;
@@ -31,14 +37,17 @@ impl Initialiser<'_> {
         let refuse = |why: &str| {
             Error::new(global.pos, format!("the initialiser of `{}` {why}", global.name))
         };
+        let stored = if writable && is_blank(&module.constant(init).kind) { 0 } else { size };
+        self.stored_bytes = stored.saturating_add(self.stored_bytes + u64::from(data.align));
+        if self.stored_bytes > MOST_STORED_BYTES {
+            let limit = MOST_STORED_BYTES >> 20;
+            return Err(refuse(&format!("takes the module's data past the limit of {limit} MiB")));
+        }
         let mut work = vec![(init, 0u64)];
         while let Some((id, at)) = work.pop() {
             let (ty, kind) = (module.constant(id).ty, &module.constant(id).kind);
-            if matches!(kind, ConstKind::Zero | ConstKind::Undef | ConstKind::Poison) {
+            if is_blank(kind) {
                 continue;
-            }
-            if at / 8 > MOST_BYTES {
-                return Err(refuse("is too large"));
             }
             let bits = u64::from(module.bits(ty));
             match kind {

@@ -169,10 +169,11 @@ impl<'a> Plan<'a> {
             self.global_symbols[i] = Some(symbol);
             defined.extend(init.map(|init| (symbol, global, init)));
         }
-        let initialiser = Initialiser {
+        let mut initialiser = Initialiser {
             module: self.module,
             functions: &self.function_symbols,
             globals: &self.global_symbols,
+            stored_bytes: 0,
         };
         for (symbol, global, init) in defined {
             self.linkage.symbols[symbol.0 as usize].kind =
