@@ -87,6 +87,33 @@ fn scalars_spill_to_lanes_and_then_to_the_stack() {
     }
 }
 
+/// A group of 1,024 leaves 64 VGPRs, of which a call preserves 16.
+#[test]
+fn spilt_scalars_share_the_preserved_registers_with_whole_wave_values() {
+    let expected: Vec<u32> = (0..32).map(|lane| chained(3, lane, 1200) + 5).collect();
+    let ir = format!(
+        "define void @f() noinline {{ ret void }}
+         define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {{
+           %t = call i32 @llvm.amdgcn.workitem.id.x()
+           %at = getelementptr i32, ptr addrspace(1) %out, i32 %t
+           call void @f()
+           {}
+           %all = call i32 @llvm.amdgcn.set.inactive(i32 %t, i32 0)
+           %fifth = call i32 @llvm.amdgcn.readlane(i32 %all, i32 5)
+           %whole = call i32 @llvm.amdgcn.strict.wwm(i32 %fifth)
+           %sum = add i32 %result, %whole
+           store i32 %sum, ptr addrspace(1) %at
+           ret void
+         }}",
+        chain("%n", 1200)
+    );
+    let launches = format!(
+        r#"[{{"name": "k", "kernel": "k", "grid": [32,1,1], "workgroup": [32,1,1], "args":
+            [{{"buffer": "u32", "len": 32, "expect": {expected:?}}}, {{"value": "u32", "data": [3]}}]}}]"#
+    );
+    launch_everywhere(&ir, 0, &launches);
+}
+
 #[test]
 fn vectors_spill_to_accumulation_registers_before_memory() {
     for (processor, length, needs_memory) in

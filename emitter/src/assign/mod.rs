@@ -1,7 +1,7 @@
 //! Register allocation: coalesce by value, place the bundles, and spill only if they do not fit.
 //!
-//! Scalars go first, since their spills take vector registers. A variable has one place for its
-//! whole life, so no code is added on an edge, where the exec mask may be wrong for it.
+//! Scalars go before vectors, since their spills take vector registers. A variable has one place
+//! for its whole life, so no code is added on an edge, where the exec mask may be wrong for it.
 
 mod bundle;
 mod busy;
@@ -241,7 +241,6 @@ struct Scalars {
 
 impl Allocator<'_> {
     fn all_banks(&mut self, boundary: &Boundary) -> Result<Allocation, Error> {
-        let scalars = self.scalars(boundary)?;
         let mut pool = Pool::new(Bank::Vector, self.room.budget.vgprs, self.target);
         let mut volatile = if boundary.has_stack_pointer() {
             pool.allowed & !pool.preserved
@@ -254,8 +253,11 @@ impl Allocator<'_> {
         let whole = self.whole_wave(&Pool { bank: Bank::Whole, allowed: for_lanes, ..pool })?;
         (pool.allowed, volatile, for_lanes) =
             (pool.allowed & !whole, volatile & !whole, for_lanes & !whole);
+        // Spilt scalars may take a quarter of the VGPRs, if so many are left. Paging needs one.
+        let most_lane_registers = (self.room.budget.vgprs / 4).min(for_lanes.len()).max(1);
+        let scalars = self.scalars(boundary, most_lane_registers)?;
         let lane_count = match scalars.paging_mask {
-            Some(_) => self.most_lane_registers(),
+            Some(_) => most_lane_registers,
             None => scalars.lane_words,
         } as usize;
         (0..lane_count).try_for_each(|_| pool.reserve(for_lanes).map(drop))?;
@@ -299,7 +301,7 @@ impl Allocator<'_> {
     }
 
     /// The emitter's own registers are kept back from the top, then chosen from the bottom.
-    fn scalars(&mut self, boundary: &Boundary) -> Result<Scalars, Error> {
+    fn scalars(&mut self, boundary: &Boundary, most_lane_registers: u32) -> Result<Scalars, Error> {
         use convention::*;
         let mut pool = Pool::new(Bank::Scalar, self.room.budget.sgprs, self.target);
         let mut volatile = pool.allowed;
@@ -331,7 +333,7 @@ impl Allocator<'_> {
             }
             let words =
                 (saved.len() + u32::from(lanes > 0) + lanes).div_ceil(self.target.wave_size);
-            let is_crowded = self.room.has_stack && words > self.most_lane_registers();
+            let is_crowded = self.room.has_stack && words > most_lane_registers;
             if !is_crowded || std::mem::replace(&mut pages, true) {
                 pages = is_crowded;
                 break (used, saved, words);
@@ -355,11 +357,6 @@ impl Allocator<'_> {
             free.iter().find_map(with_pair).ok_or_else(|| too_few(Bank::Scalar))?;
         volatile.remove(spill_base);
         Ok(Scalars { volatile, spill_base, spare_pair, saved, lane_words, paging_mask })
-    }
-
-    /// Spilt scalars may take a quarter of the VGPRs.
-    fn most_lane_registers(&self) -> u32 {
-        self.room.budget.vgprs / 4
     }
 
     /// Places the whole-wave values, which are never spilt, and gives their registers.
