@@ -445,6 +445,7 @@ impl<'a> Emitter<'a> {
             _ => None,
         });
         let code = cover.code(tile);
+        self.read_ahead_of_carry(code);
         let mut steps: SmallVec<[SmallVec<[Operand; 2]>; 4]> = SmallVec::new();
         let mut start = 0;
         for (index, &piece) in code.iter().enumerate() {
@@ -491,6 +492,36 @@ impl<'a> Emitter<'a> {
             start = index + 1;
         }
         self.operands(&code[start..], &steps, Self::read).pop().unwrap_or(Operand::Off)
+    }
+
+    /// Where SCC passes between a tile's instructions, makes their operands first: one that was
+    /// made in between could overwrite it.
+    fn read_ahead_of_carry(&mut self, code: &[Piece]) {
+        let cover = self.plan.cover;
+        let mut definitions = code.iter().filter_map(|piece| match piece {
+            Piece::Instruction { opcode, .. } => Some(opcode.def()),
+            _ => None,
+        });
+        let passes_scc = definitions.any(|def| def.results.iter().any(|it| it.kind == Kind::Scc))
+            && definitions.any(|def| def.sources.iter().any(|it| it.kind == Kind::Scc));
+        if !passes_scc {
+            return;
+        }
+        let ends_step = |piece: &Piece| {
+            use Piece::*;
+            matches!(piece, Instruction { .. } | Join { .. } | Words { .. } | Copy | Symbol(_))
+        };
+        for step in code.split_inclusive(ends_step) {
+            let is_join = matches!(step.last(), Some(Piece::Join { .. }));
+            for &piece in step {
+                match piece {
+                    Piece::Slot(slot) if cover.is_scc(slot) => {}
+                    Piece::Slot(slot) if is_join => _ = self.loose(slot),
+                    Piece::Slot(slot) => _ = self.read(slot),
+                    _ => {}
+                }
+            }
+        }
     }
 
     fn operands(

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use egisel::Options;
 
-use crate::support::{Code, Folder, compile, compile_with, read};
+use crate::support::{Code, Folder, compile, compile_with, launch_everywhere, read};
 
 fn code(ir: &str) -> Code {
     Code::of(&compile(ir), "k")
@@ -170,4 +170,17 @@ fn a_tiny_addend_breaks_a_tie_in_a_bfloat_fma() {
         %rounded = bitcast bfloat %sum to i16
         %r = zext i16 %rounded to i32";
     assert_computes(32, body, |a, _| Some(0x3f91 - (a & 1)));
+}
+
+#[test]
+fn an_operand_is_not_made_between_a_carry_and_its_reader() {
+    let options = Options { check_passes: true, ..Options::new("gfx1032") };
+    let code = Code::of(&compile_with(&read("tests/cases/remade-operand.ll"), &options), "k");
+    assert_eq!((code.count("s_addc_u32"), code.count("s_or_b32")), (1, 4), "{code:#?}");
+}
+
+#[test]
+fn a_load_that_comes_to_extend_its_sign_keeps_no_facts_from_before() {
+    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/dead-reader.{it}")));
+    launch_everywhere(&ir, 3, &launches);
 }

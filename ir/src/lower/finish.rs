@@ -1,7 +1,7 @@
 //! Writes a finished [`Graph`] out in the flat form.
 
 use super::facts::mask;
-use super::graph::{Graph, NONE, Op};
+use super::graph::{Graph, NONE, Node, Op};
 use super::place::Placement;
 use super::shape::Shape;
 use crate::Pos;
@@ -24,14 +24,21 @@ pub fn fit_results(graph: &mut Graph) {
             && uses[value.index()] > 0
             && (uses[raised.index()], uses[load.index()]) == (1, 1)
         {
-            graph[load].op =
-                Op::Memory(if amount == 24 { Memory::LoadI8 } else { Memory::LoadI16 }, id);
-            graph[load].facts = graph[value].facts;
-            graph.replace(value, load);
+            // It is a new node, as the graph still knows facts of dead readers of the old one.
+            let op = Op::Memory(if amount == 24 { Memory::LoadI8 } else { Memory::LoadI16 }, id);
+            let extending = graph.push(op, 32, &[]);
+            graph[extending] = Node { op, facts: graph[value].facts, ..graph[load].clone() };
+            graph.replace(load, extending);
+            graph.replace(value, extending);
             changed = true;
         }
     }
     if changed {
+        for block in graph.block_ids() {
+            for index in 0..graph[block].body.len() {
+                graph[block].body[index] = graph.current(graph[block].body[index]);
+            }
+        }
         graph.refresh();
         graph.sweep();
     }
