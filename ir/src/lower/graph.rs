@@ -5,7 +5,7 @@
 //! applies them all with [`Graph::refresh`], which folds again whatever they touch.
 
 use super::facts::{Facts, mask};
-use super::shared::Shared;
+use super::shared::{Arguments, Shared};
 use crate::flat::{BlockId, Flags, Memory, NameId, Pure, Terminator, Value};
 use egisel_gcn::abi::{AccessId, Input, Ordering, Space, SymbolId, Sync};
 use egisel_gcn::mir::Special;
@@ -170,6 +170,7 @@ pub struct Graph {
     pub scalar_arguments: Vec<(Value, std::ops::Range<usize>)>,
     floating: Shared,
     replacements: Vec<Value>,
+    any_replaced: bool,
 }
 
 impl Index<Value> for Graph {
@@ -250,6 +251,7 @@ impl Graph {
             facts: Facts::unknown(bits),
             args: Values::from_slice(args),
         });
+        self.floating.push(op.floats().then(|| Arguments::new(args)));
         self.replacements.push(NONE);
         Value(self.nodes.len() as u32 - 1)
     }
@@ -304,16 +306,15 @@ impl Graph {
 
     /// The one floating node that computes this.
     pub fn make(&mut self, op: Op, bits: u16, flags: Flags, args: &[Value]) -> Value {
-        let mut key = [NONE; 4];
-        key[..args.len()].copy_from_slice(args);
+        let mut key = Arguments::new(args);
         if matches!(op, Op::Pure(pure) if pure.commutes()) && self.constant(key[0]).is_some() {
-            key.swap(0, 1);
+            key.swap();
         }
-        let args = &key[..args.len()];
+        let args = &key[..];
         if let Some(simpler) = self.fold(op, bits, flags, args) {
             return simpler;
         }
-        if let Some(value) = self.floating.get(&(op, bits, flags, key)) {
+        if let Some(value) = self.floating.get(&(op, bits, flags, key), &self.nodes) {
             return value;
         }
         let facts = self.facts_of(op, bits, args);
@@ -326,10 +327,18 @@ impl Graph {
         value
     }
 
+    /// The arguments of a floating node, or `None` for any other. It does not read the node.
+    pub fn floating_args(&self, value: Value) -> Option<&[Value]> {
+        let args = self.floating.arguments(value);
+        debug_assert_eq!(args, self[value].op.floats().then_some(&self[value].args[..]));
+        args
+    }
+
     /// Asks for every use of `old` to become one of `new`, and for `old` to leave its block.
     pub fn replace(&mut self, old: Value, new: Value) {
         if old != new {
             self.replacements[old.index()] = new;
+            self.any_replaced = true;
         }
     }
 
@@ -352,6 +361,9 @@ impl Graph {
 
     /// Applies the replacements.
     pub fn refresh(&mut self) {
+        if !std::mem::take(&mut self.any_replaced) {
+            return;
+        }
         let mut rebuild = Rebuild { done: vec![NONE; self.nodes.len()], stack: Vec::new() };
         for id in self.block_ids() {
             let mut block = std::mem::take(&mut self[id]);
@@ -384,27 +396,28 @@ impl Graph {
     /// Removes dead phis and loads, and returns how many uses each node has.
     pub fn sweep(&mut self) -> Vec<u32> {
         let mut uses = vec![0u32; self.nodes.len()];
+        let mut is_root = vec![false; self.nodes.len()];
         let mut work = Vec::new();
         for block in &self.blocks {
             for &value in block.body.iter().filter(|&&value| self.has_effect(value)) {
+                is_root[value.index()] = true;
                 work.extend_from_slice(&self[value].args);
             }
             work.extend_from_slice(block.end.values());
-        }
-        while let Some(value) = work.pop() {
-            uses[value.index()] += 1;
-            let node = &self[value];
-            let is_root = !node.op.floats() && node.op != Op::Phi && self.has_effect(value);
-            if uses[value.index()] == 1 && !is_root {
-                work.extend_from_slice(&node.args);
+            while let Some(value) = work.pop() {
+                uses[value.index()] += 1;
+                match self.floating_args(value) {
+                    _ if uses[value.index()] > 1 => {}
+                    Some(args) => work.extend_from_slice(args),
+                    None if self[value].op != Op::Phi && self.has_effect(value) => {}
+                    None => work.extend_from_slice(&self[value].args),
+                }
             }
         }
-        let mut blocks = std::mem::take(&mut self.blocks);
-        for block in &mut blocks {
+        for block in &mut self.blocks {
             block.phis.retain(|phi| uses[phi.index()] > 0);
-            block.body.retain(|&value| uses[value.index()] > 0 || self.has_effect(value));
+            block.body.retain(|value| uses[value.index()] > 0 || is_root[value.index()]);
         }
-        self.blocks = blocks;
         uses
     }
 
@@ -419,11 +432,11 @@ impl Graph {
             while let Some((value, finished)) = stack.pop() {
                 if finished {
                     order.push(value);
-                } else if self[value].op.floats()
-                    && !std::mem::replace(&mut seen[value.index()], true)
+                } else if !std::mem::replace(&mut seen[value.index()], true)
+                    && let Some(args) = self.floating_args(value)
                 {
                     stack.push((value, true));
-                    stack.extend(self[value].args.iter().rev().map(|&arg| (arg, false)));
+                    stack.extend(args.iter().rev().map(|&arg| (arg, false)));
                 }
             }
         };
@@ -460,10 +473,9 @@ impl Rebuild {
             let waiting = self.stack.len();
             if self.done[value.index()] == NONE {
                 let replacement = graph.replacements[value.index()];
-                let needs = match &graph[value] {
-                    _ if replacement != NONE => std::slice::from_ref(&replacement),
-                    node if node.op.floats() => &node.args[..],
-                    _ => &[],
+                let needs = match replacement {
+                    NONE => graph.floating_args(value).unwrap_or_default(),
+                    _ => std::slice::from_ref(&replacement),
                 };
                 self.stack.extend(needs.iter().filter(|need| self.done[need.index()] == NONE));
                 if self.stack.len() > waiting {
@@ -480,13 +492,13 @@ impl Rebuild {
     }
 
     fn remake(&self, graph: &mut Graph, value: Value) -> Value {
-        let Node { op, bits, flags, stamp, ref args, .. } = graph[value];
-        if !op.floats() || args.iter().all(|&arg| self.done[arg.index()] == arg) {
+        let args = graph.floating_args(value).unwrap_or_default();
+        if args.iter().all(|&arg| self.done[arg.index()] == arg) {
             return value;
         }
         let args: Values = args.iter().map(|arg| self.done[arg.index()]).collect();
+        let Node { op, bits, flags, stamp, .. } = graph[value];
         graph.stamp = stamp;
-
         graph.make(op, bits, flags, &args)
     }
 }

@@ -18,7 +18,7 @@ impl Placement {
         let mut earliest = vec![ENTRY; graph.nodes.len()];
         let mut blocks = vec![NO_BLOCK; graph.nodes.len()];
         let used_in = |blocks: &mut [BlockId], value: Value, block: BlockId| {
-            if graph[value].op.floats() {
+            if graph.floating_args(value).is_some() {
                 let known = &mut blocks[value.index()];
                 *known =
                     if *known == NO_BLOCK { block } else { shape.dominators.common(*known, block) };
@@ -36,18 +36,22 @@ impl Placement {
             }
             block.end.values().iter().for_each(|&value| used_in(&mut blocks, value, id));
         }
-        for &value in order.iter().filter(|&&value| graph[value].op.floats()) {
-            let args = graph[value].args.iter().map(|arg| earliest[arg.index()]);
-            earliest[value.index()] = args.max().unwrap_or(ENTRY);
-        }
-        for &value in order.iter().rev().filter(|&&value| graph[value].op != Op::Phi) {
-            let mut block = blocks[value.index()];
-            if graph[value].op.floats() && graph[value].args.is_empty() {
-                block = ENTRY;
+        for &value in &order {
+            if let Some(args) = graph.floating_args(value) {
+                let args = args.iter().map(|arg| earliest[arg.index()]);
+                earliest[value.index()] = args.max().unwrap_or(ENTRY);
             }
-            block = shape.hoisted(block, earliest[value.index()]);
+        }
+        for &value in order.iter().rev() {
+            let (args, block) = match graph.floating_args(value) {
+                Some([]) => (&[][..], ENTRY),
+                Some(args) => (args, blocks[value.index()]),
+                None if graph[value].op == Op::Phi => continue,
+                None => (&graph[value].args[..], blocks[value.index()]),
+            };
+            let block = shape.hoisted(block, earliest[value.index()]);
             blocks[value.index()] = block;
-            graph[value].args.iter().for_each(|&arg| used_in(&mut blocks, arg, block));
+            args.iter().for_each(|&arg| used_in(&mut blocks, arg, block));
         }
         Placement { order, blocks }
     }

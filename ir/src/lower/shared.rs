@@ -1,57 +1,103 @@
-//! Finds the floating node that already computes something.
+//! The floating nodes' arguments, and the search for the node that already computes something.
 //!
-//! A hash table of a large function misses the cache at every lookup. Most nodes read a value that
-//! was made just before them, so a short list for each value is at hand. Only what does not fit in
-//! those lists is hashed.
+//! A large function's nodes do not fit the cache, and most walks need only the arguments, which
+//! never change. So those are kept here too, in a quarter of the space.
+//!
+//! A hash table would miss the cache at every lookup. Most nodes read a value that was made just
+//! before them, so a short list for each value is at hand. Only what does not fit in those lists is
+//! hashed.
 
-use super::graph::{NONE, Op};
+use super::graph::{NONE, Node, Op};
 use crate::flat::{Flags, Value};
 use rustc_hash::FxHashMap;
+use std::ops::Deref;
 
-/// An operator, its width, its flags, and its arguments padded with [`NONE`].
-pub type Key = (Op, u16, Flags, [Value; 4]);
+/// Those of a floating node, padded with [`NONE`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Arguments([Value; 4]);
 
-const LONGEST_LIST: u8 = 4;
+/// Stands for a node that does not float. No padded list has a gap.
+const FIXED: Arguments = Arguments([NONE, NONE, NONE, Value(0)]);
 
-struct Entry {
-    key: Key,
-    value: Value,
-    before: u32,
+impl Arguments {
+    pub fn new(values: &[Value]) -> Self {
+        let mut padded = [NONE; 4];
+        padded[..values.len()].copy_from_slice(values);
+        Arguments(padded)
+    }
+
+    /// Swaps the first two.
+    pub fn swap(&mut self) {
+        self.0.swap(0, 1);
+    }
+
+    fn newest(&self) -> Option<usize> {
+        self.iter().map(|argument| argument.index()).max()
+    }
 }
 
-#[derive(Clone, Copy, Default)]
-struct List {
-    last: u32,
-    length: u8,
+impl Deref for Arguments {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0[..self.0.iter().filter(|&&value| value != NONE).count()]
+    }
+}
+
+/// An operator, its width, its flags and its arguments.
+pub type Key = (Op, u16, Flags, Arguments);
+
+const LONGEST_LIST: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Links {
+    /// The last node whose newest argument this is.
+    last_user: Value,
+    /// The node before this one that has the same newest argument.
+    before: Value,
 }
 
 #[derive(Default)]
 pub struct Shared {
-    /// By value, the entries whose newest argument it is.
-    lists: Vec<List>,
-    entries: Vec<Entry>,
+    arguments: Vec<Arguments>,
+    links: Vec<Links>,
     others: FxHashMap<Key, Value>,
-}
-
-fn newest_argument(key: &Key) -> Option<usize> {
-    key.3.iter().filter(|&&argument| argument != NONE).map(|argument| argument.index()).max()
 }
 
 impl Shared {
     pub fn with_capacity(nodes: usize) -> Self {
-        let (lists, entries) = (Vec::with_capacity(nodes), Vec::with_capacity(nodes));
-        Shared { lists, entries, others: FxHashMap::default() }
+        let (arguments, links) = (Vec::with_capacity(nodes), Vec::with_capacity(nodes));
+        Shared { arguments, links, others: FxHashMap::default() }
     }
 
-    pub fn get(&self, key: &Key) -> Option<Value> {
-        if let Some(argument) = newest_argument(key) {
-            let List { mut last, length } = *self.lists.get(argument)?;
-            for _ in 0..length {
-                let entry = &self.entries[last as usize];
-                if entry.key == *key {
-                    return Some(entry.value);
+    /// Notes the graph's next node, with its arguments if it floats.
+    pub fn push(&mut self, arguments: Option<Arguments>) {
+        self.arguments.push(arguments.unwrap_or(FIXED));
+        self.links.push(Links { last_user: NONE, before: NONE });
+    }
+
+    pub fn arguments(&self, value: Value) -> Option<&[Value]> {
+        let arguments = &self.arguments[value.index()];
+        (*arguments != FIXED).then_some(arguments)
+    }
+
+    fn list(&self, argument: usize) -> impl Iterator<Item = Value> {
+        let present = |value: Value| (value != NONE).then_some(value);
+        let last = present(self.links[argument].last_user);
+        std::iter::successors(last, move |value| present(self.links[value.index()].before))
+    }
+
+    pub fn get(&self, key: &Key, nodes: &[Node]) -> Option<Value> {
+        if let Some(argument) = key.3.newest() {
+            let mut length = 0;
+            for value in self.list(argument) {
+                let node = &nodes[value.index()];
+                if self.arguments[value.index()] == key.3
+                    && (node.op, node.bits, node.flags) == (key.0, key.1, key.2)
+                {
+                    return Some(value);
                 }
-                last = entry.before;
+                length += 1;
             }
             if length < LONGEST_LIST {
                 return None;
@@ -60,15 +106,14 @@ impl Shared {
         self.others.get(key).copied()
     }
 
-    /// Adds a key that [`Shared::get`] does not find.
+    /// Lets [`Shared::get`] find a node, where it has found none.
     pub fn insert(&mut self, key: Key, value: Value) {
-        self.lists.resize(self.lists.len().max(value.index()), List::default());
-        match newest_argument(&key).map(|argument| &mut self.lists[argument]) {
-            Some(list) if list.length < LONGEST_LIST => {
-                self.entries.push(Entry { key, value, before: list.last });
-                *list = List { last: self.entries.len() as u32 - 1, length: list.length + 1 };
+        match key.3.newest().filter(|&argument| self.list(argument).count() < LONGEST_LIST) {
+            Some(argument) => {
+                self.links[value.index()].before =
+                    std::mem::replace(&mut self.links[argument].last_user, value);
             }
-            _ => _ = self.others.insert(key, value),
+            None => _ = self.others.insert(key, value),
         }
     }
 }
