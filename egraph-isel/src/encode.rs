@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use crate::bus::{Given, Variant};
 use crate::cost;
 use crate::cover::{Bank, Origin, Piece, Slot};
+use crate::graph::Known;
 use crate::matcher::{Match, compute};
 use crate::tiling::Tiler;
 
@@ -166,7 +167,7 @@ impl Encoder<'_, '_, '_> {
     }
 
     fn of_class(&mut self, class: Id) -> Operand {
-        let data = &self.tiler.graph.classes[class].data;
+        let data = self.tiler.graph.classes.data(class);
         match data.facts.constant() {
             Some(value) => {
                 Operand::Const(self.tiler.cover.register_value(value, data.bits), data.bits)

@@ -44,19 +44,34 @@ pub(crate) struct Knowledge<'a> {
     pub machine: Machine<'a>,
     /// The point that the importer has reached.
     pub now: Position,
-    /// The data for the node that is being added, which the caller has already worked out.
+    /// By id. egg would find a class's data through a hash table, which is most of the cost of a match.
+    table: Vec<Class>,
+    /// The data for the node that is being added or looked at again, which has no place in `table`.
     prepared: Option<Class>,
     scratch: Vec<Facts>,
 }
 
 impl Analysis<Node> for Knowledge<'_> {
-    type Data = Class;
+    /// The place in the table, or `None` for what is prepared.
+    type Data = Option<Id>;
 
-    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> Class {
-        egraph.analysis.prepared.take().unwrap_or_else(|| describe(egraph, node))
+    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, id: Id) -> Option<Id> {
+        let class = egraph.analysis.prepared.take().unwrap_or_else(|| describe(egraph, node));
+        egraph.analysis.table.push(class);
+        Some(id)
     }
 
-    fn merge(&mut self, into: &mut Class, mut from: Class) -> DidMerge {
+    fn remake(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> Option<Id> {
+        egraph.analysis.prepared = Some(describe(egraph, node));
+        None
+    }
+
+    fn merge(&mut self, into: &mut Option<Id>, from: Option<Id>) -> DidMerge {
+        let from = from.map(|id| self.table[usize::from(id)]).or_else(|| self.prepared.take());
+        let (Some(into), Some(mut from)) = (*into, from) else {
+            unreachable!("a class has a place, and what is merged into it has been made")
+        };
+        let into = &mut self.table[usize::from(into)];
         let width = fact_width(into.bits);
         let before = into.facts;
         let changed = DidMerge(
@@ -80,7 +95,25 @@ impl Analysis<Node> for Knowledge<'_> {
 pub(crate) type Classes<'a> = EGraph<Node, Knowledge<'a>>;
 
 pub(crate) fn new_classes<'a>(rules: &'a RuleSet, machine: Machine<'a>) -> Classes<'a> {
-    EGraph::new(Knowledge { rules, machine, now: 0, prepared: None, scratch: Vec::new() })
+    let (table, scratch) = (Vec::new(), Vec::new());
+    EGraph::new(Knowledge { rules, machine, now: 0, table, prepared: None, scratch })
+}
+
+/// What is known of the class that an id belongs to.
+pub(crate) trait Known {
+    fn data(&self, id: Id) -> &Class;
+    fn data_mut(&mut self, id: Id) -> &mut Class;
+}
+
+impl Known for Classes<'_> {
+    fn data(&self, id: Id) -> &Class {
+        &self.analysis.table[usize::from(self.find(id))]
+    }
+
+    fn data_mut(&mut self, id: Id) -> &mut Class {
+        let id = self.find(id);
+        &mut self.analysis.table[usize::from(id)]
+    }
 }
 
 /// What a node's operator and children say of it.
@@ -100,7 +133,7 @@ pub(crate) fn describe(classes: &mut Classes, node: &Node) -> Class {
     };
     let mut inputs = [Facts::default(); crate::node::MAX_ARITY];
     for (input, &child) in inputs.iter_mut().zip(node.children()) {
-        let child = &classes[child].data;
+        let child = classes.data(child);
         *input = child.facts;
         class.anchor = class.anchor.max(child.anchor);
         class.divergent |= child.divergent;

@@ -13,6 +13,7 @@ use egisel_rule_lang::{Flags, Kind, OpId, Term, TermId};
 use smallvec::SmallVec;
 
 use crate::facts::Facts;
+use crate::graph::Known;
 use crate::graph::{self, Position, fact_width};
 use crate::matcher::Bindings;
 use crate::node::{MAX_ARITY, Node, Op};
@@ -139,7 +140,7 @@ impl Importer<'_, '_> {
             flat::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
             flat::Op::Intrinsic(name) if self.function.names[name.0 as usize] == IF_PROVED => {
                 let condition = self.class(node.args[0])?;
-                let is_proved = self.graph.classes[condition].data.facts.constant() == Some(1);
+                let is_proved = self.graph.classes.data(condition).facts.constant() == Some(1);
                 self.class(node.args[if is_proved { 1 } else { 2 }])?
             }
             flat::Op::Pure(_) | flat::Op::Intrinsic(_) => self.pure(value)?,
@@ -162,7 +163,7 @@ impl Importer<'_, '_> {
             | flat::Op::CallResult(_)
             | flat::Op::Special(_) => self.leaf(value, self.graph.classes.analysis.now),
         };
-        let class = &mut self.graph.classes[id].data;
+        let class = self.graph.classes.data_mut(id);
         class.uses += self.uses[value.index()];
         class.divergent &= node.divergent;
         self.skeleton.classes[value.index()] = Some(id);
@@ -173,7 +174,7 @@ impl Importer<'_, '_> {
         let mut widths: SmallVec<[u16; MAX_ARITY]> = SmallVec::new();
         for &arg in &node.args {
             let class = self.class(arg)?;
-            widths.push(self.graph.classes[class].data.bits);
+            widths.push(self.graph.classes.data(class).bits);
         }
         self.operators.find(self.graph.rules, self.function, node, &widths)
     }
@@ -262,7 +263,7 @@ impl Importer<'_, '_> {
         let (rules, classes) = (self.graph.rules, &self.graph.classes);
         let node = &self.function.nodes[value.index()];
         let class = self.skeleton.classes[value.index()].map(|id| classes.find(id));
-        let constant = class.and_then(|id| classes[id].data.facts.constant());
+        let constant = class.and_then(|id| classes.data(id).facts.constant());
         match rules.term(term) {
             Term::Var(slot) => {
                 node.op != flat::Op::Undef && class.is_some_and(|id| bindings.bind(slot, id))

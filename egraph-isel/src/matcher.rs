@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::facts::{self, Facts};
-use crate::graph::{Class, Classes};
+use crate::graph::{Class, Classes, Known};
 use crate::node::{MAX_ARITY, Node, Op};
 
 /// Matches of one rule at one node past this many are dropped, so large classes cost no more.
@@ -106,7 +106,7 @@ impl Matcher {
         let children = root.node.children();
         let mut glances = [Glance::ABSENT; MAX_ARITY];
         for (glance, &child) in glances.iter_mut().zip(children) {
-            let class = &classes[child].data;
+            let class = classes.data(child);
             *glance = Glance::new(class.operators, class.facts.constant());
         }
         let swaps = rules.operator(op).commutative && children[0] != children[1];
@@ -157,7 +157,7 @@ impl Matcher {
         let input = |input: &expr::Node| {
             let slot = input.value as u8;
             let class =
-                if bindings.is_bound(slot) { &classes[bindings.get(slot)].data } else { root };
+                if bindings.is_bound(slot) { classes.data(bindings.get(slot)) } else { root };
             let truth = match input.prim {
                 Prim::Uniform => !class.divergent,
                 Prim::Constant => class.facts.constant().is_some(),
@@ -179,7 +179,7 @@ pub(crate) fn compute(classes: &Classes, expression: Expr, bindings: &Bindings) 
     for node in knowledge.rules.nodes(expression) {
         values.push(match node.prim {
             Prim::Input => {
-                let facts = &classes[bindings.get(node.value as u8)].data.facts;
+                let facts = &classes.data(bindings.get(node.value as u8)).facts;
                 facts.constant().expect("the rule checker admits only constants here")
             }
             _ if node.prim.arity() == 0 => knowledge.machine.leaf(node),
@@ -196,7 +196,7 @@ impl Search<'_, '_> {
     fn solve(&mut self, goal: &Goal, mut bindings: Bindings) {
         for (index, (&term, &class)) in goal.terms.iter().zip(goal.classes).enumerate() {
             let class = self.classes.find(class);
-            let constant = || self.classes[class].data.facts.constant();
+            let constant = || self.classes.data(class).facts.constant();
             let mut term = self.rules.term(term);
             while let Term::As(slot, inner) = term {
                 if !bindings.bind(slot, class) {
@@ -235,10 +235,10 @@ impl Search<'_, '_> {
         rest: &Goal,
         bindings: Bindings,
     ) {
-        let class = &self.classes[class];
-        if class.data.operators & op.summary_bit() == 0 {
+        if self.classes.data(class).operators & op.summary_bit() == 0 {
             return;
         }
+        let class = &self.classes[class];
         for node in class.iter().filter(|node| node.op == op && node.flags.contains(flags)) {
             // A flagged node may be computed loosely, so nothing is equal to it by its meaning.
             if !node.flags.is_empty() && self.rules.rule(self.rule).kind == Kind::Equal {

@@ -10,7 +10,7 @@ use egisel_rule_lang::expr::Machine;
 use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
 use smallvec::SmallVec;
 
-use crate::graph::{self, Classes};
+use crate::graph::{self, Classes, Known};
 use crate::matcher::{Bindings, Match, Matcher, Root, compute};
 use crate::node::{MAX_ARITY, Node};
 
@@ -85,7 +85,7 @@ impl<'a> Graph<'a> {
             for parent in parents {
                 let node = self.classes.id_to_node(parent).map_children(|id| self.classes.find(id));
                 let id = self.classes.find(parent);
-                let root = Root { node, class: self.classes[id].data, id: Some(id) };
+                let root = Root { node, class: *self.classes.data(id), id: Some(id) };
                 self.classes.analysis.now = root.class.born;
                 let first = self.search(&root);
                 self.apply(first, id, 0);
@@ -155,10 +155,9 @@ impl<'a> Graph<'a> {
     }
 
     fn union(&mut self, a: Id, b: Id) {
-        let (first, second) = (&self.classes[a], &self.classes[b]);
         // Tiles already rely on what was known of two such classes apart.
-        let tiled = first.data.item.is_some() && second.data.item.is_some();
-        let both_used = first.parents().len() > 0 && second.parents().len() > 0;
+        let tiled = [a, b].iter().all(|&id| self.classes.data(id).item.is_some());
+        let both_used = [a, b].iter().all(|&id| self.classes[id].parents().len() > 0);
         if !tiled && self.classes.union(a, b) && both_used {
             self.changed.push(a);
         }

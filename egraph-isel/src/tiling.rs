@@ -13,6 +13,7 @@ use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
 use crate::bus::Bus;
 use crate::cost;
 use crate::cover::{Bank, Cover, Item, Origin, Piece, Slot, Tile};
+use crate::graph::Known;
 use crate::import::Skeleton;
 use crate::matcher::{Match, Root};
 use crate::node::{Node, Op};
@@ -101,13 +102,13 @@ impl<'a, 'g> Tiler<'a, 'g> {
 
     /// The item of a class, made on first asking.
     pub fn item(&mut self, class: Id) -> u32 {
-        let class = &mut self.graph.classes[class];
-        if let Some(item) = class.data.item {
+        let data = *self.graph.classes.data(class);
+        if let Some(item) = data.item {
             return item;
         }
         let index = self.cover.items.len() as u32;
-        let data = &mut class.data;
-        data.item = Some(index);
+        self.graph.classes.data_mut(class).item = Some(index);
+        let class = &self.graph.classes[class];
         let constant = data.facts.constant();
         let anchor = if constant.is_some() { 0 } else { data.anchor };
         let block = &self.function.blocks[self.skeleton.blocks[anchor as usize].0 as usize];
@@ -220,14 +221,13 @@ impl<'a, 'g> Tiler<'a, 'g> {
     /// it negates it and takes its absolute value. The last rule that matches wins.
     pub fn modified(&mut self, class: Id) -> Option<(Id, bool, bool)> {
         let Graph { classes, rules, matcher, .. } = &mut *self.graph;
-        let class = &classes[class];
-        if class.data.operators & self.modifier_operators == 0 {
+        if classes.data(class).operators & self.modifier_operators == 0 {
             return None;
         }
         let result = |rule| rules.term(rules.rule(rule).result);
         let mut found = Vec::new();
-        for &node in class.iter().filter(|node| node.len() == 1) {
-            let root = Root { node, class: class.data, id: Some(class.id) };
+        for &node in classes[class].iter().filter(|node| node.len() == 1) {
+            let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
             let wanted = |rule| matches!(result(rule), Term::Modified { .. });
             matcher.search(classes, &root, Kind::Select, wanted, &mut found);
         }
@@ -306,7 +306,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
             return self.expand_structure(item, node);
         }
         let &Item { class, bits, divergent, .. } = &self.cover.items[item as usize];
-        let root = Root { node, class: self.graph.classes[class].data, id: Some(class) };
+        let root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
         let mut matches = std::mem::take(&mut self.matches);
         let mut matcher = std::mem::take(&mut self.graph.matcher);
         let mut roles = std::mem::take(&mut self.roles);

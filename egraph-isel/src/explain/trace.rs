@@ -12,6 +12,7 @@ use super::Subject;
 use crate::Selection;
 use crate::cover::{Bank, Item, Origin, Slot};
 use crate::graph::Class;
+use crate::graph::Known;
 use crate::node::{Node, Op};
 use crate::saturate::Graph;
 
@@ -83,7 +84,7 @@ impl<'a, 'g> Trace<'a, 'g> {
     }
 
     pub fn data(&self, class: Id) -> &Class {
-        &self.graph.classes[class].data
+        self.graph.classes.data(class)
     }
 
     pub fn flat(&self, value: Value) -> &flat::Node {
