@@ -1,11 +1,14 @@
 //! What it costs to go from 30,000 to 300,000 IR instructions, in each way that a module can grow.
 //! Arguments pick shapes by name, and `--emit` writes the modules to the current folder instead.
 //!
-//! Each compilation has a process and one thread to itself. Its CPU time and peak memory come from
-//! Linux's `/proc`.
+//! Each compilation has a process and one thread to itself, and the command's heap. Its CPU time and
+//! peak memory come from Linux's `/proc`.
 
+#[path = "../../src/heap.rs"]
+mod heap;
 mod shapes;
 
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
@@ -13,8 +16,8 @@ use shapes::{SHAPES, Shape};
 
 const SIZES: [usize; 2] = [30_000, 300_000];
 const MOST_GROWTH: f64 = 13.0;
-/// The least figure of this many runs counts.
-const RUNS: usize = 3;
+/// The least figure of this many rounds counts.
+const ROUNDS: usize = 3;
 const MOST_SECONDS: &str = "30";
 
 /// A module of `shape` with about `size` instructions.
@@ -27,6 +30,7 @@ fn module(shape: Shape, size: usize) -> String {
 
 /// Compiles a file, and prints the seconds and megabytes that this process has taken.
 fn compile(path: &str) -> Result<(), egisel::Error> {
+    heap::keep_freed_pages();
     let options = egisel::Options { check_passes: false, ..egisel::Options::new("gfx900") };
     egisel::compile(&fs::read(path).unwrap(), &options)?.code_object()?;
     let number = |text: &str| text.split_whitespace().next().unwrap().parse::<f64>().unwrap();
@@ -39,22 +43,37 @@ fn compile(path: &str) -> Result<(), egisel::Error> {
     Ok(())
 }
 
-/// The least time and memory of a few runs, or why the module did not compile.
-fn measure(source: &str) -> Result<[f64; 2], String> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, source).unwrap();
-    let mut least = [f64::INFINITY; 2];
-    for _ in 0..RUNS {
-        let mut command = Command::new("timeout");
-        command.args(["--verbose", MOST_SECONDS]).arg(env::current_exe().unwrap());
-        command.arg("--compile").arg(file.path()).env("RAYON_NUM_THREADS", "1");
-        let output = command.output().unwrap();
-        if !output.status.success() {
-            return Err(String::from_utf8_lossy(&output.stderr).trim().to_owned());
-        }
-        let text = String::from_utf8(output.stdout).unwrap();
-        for (least, figure) in least.iter_mut().zip(text.split(' ')) {
-            *least = least.min(figure.parse().unwrap());
+/// The time and memory of one compilation, or why it failed.
+fn run(path: &Path) -> Result<[f64; 2], String> {
+    let mut command = Command::new("timeout");
+    command.args(["--verbose", MOST_SECONDS]).arg(env::current_exe().unwrap());
+    command.arg("--compile").arg(path).env("RAYON_NUM_THREADS", "1");
+    let output = command.output().unwrap();
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).trim().to_owned());
+    }
+    let text = String::from_utf8(output.stdout).unwrap();
+    Ok(<[&str; 2]>::from(text.split_once(' ').unwrap()).map(|figure| figure.parse().unwrap()))
+}
+
+/// The time and memory at each size.
+///
+/// On a shared machine a short run can fall in a quiet moment, and a long one cannot. So each round
+/// compiles as many instructions at one size as at the other, and takes the mean of the short runs.
+fn measure(shape: Shape) -> Result<[[f64; 2]; 2], String> {
+    let files = SIZES.map(|size| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, module(shape, size)).unwrap();
+        file
+    });
+    let mut least = [[f64::INFINITY; 2]; 2];
+    for _ in 0..ROUNDS {
+        for ((file, size), least) in files.iter().zip(SIZES).zip(&mut least) {
+            let runs: Vec<_> =
+                (0..SIZES[1] / size).map(|_| run(file.path())).collect::<Result<_, _>>()?;
+            for (index, least) in least.iter_mut().enumerate() {
+                *least = least.min(runs.iter().map(|it| it[index] / runs.len() as f64).sum());
+            }
         }
     }
     Ok(least)
@@ -78,8 +97,7 @@ fn main() -> ExitCode {
             }
             continue;
         }
-        let at = |index: usize| measure(&module(shape, SIZES[index]));
-        let (small, large) = match at(0).and_then(|small| Ok((small, at(1)?))) {
+        let [small, large] = match measure(shape) {
             Ok(figures) => figures,
             Err(reason) => {
                 println!("{name:14} {reason}");
