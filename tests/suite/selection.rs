@@ -184,3 +184,10 @@ fn a_load_that_comes_to_extend_its_sign_keeps_no_facts_from_before() {
     let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/dead-reader.{it}")));
     launch_everywhere(&ir, 3, &launches);
 }
+
+#[test]
+fn a_quotient_of_doubles_is_exact_where_denormals_are_flushed() {
+    let [ir, launches] =
+        ["ll", "json"].map(|it| read(&format!("tests/cases/flushed-division.{it}")));
+    launch_everywhere(&ir, 3, &launches);
+}

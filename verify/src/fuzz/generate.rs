@@ -133,8 +133,9 @@ pub fn program(seed: u64, target: egisel_gcn::Features, rules: &RuleSet) -> Prog
     // Compiled `bfloat` arithmetic flushes along with `float`'s, a documented departure from the IR.
     let has_bfloat = generator.palette.iter().any(|ty| ty.scalar == Scalar::Float(FloatKind::BF16));
     if generator.chance(10) && !has_bfloat {
-        let flush = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
-        functions.iter_mut().for_each(|function| function.attributes.push(flush.into()));
+        let types = generator.pick(&["-f32", "-f32", ""]);
+        let flush = format!(r#""denormal-fp-math{types}"="preserve-sign,preserve-sign""#);
+        functions.iter_mut().for_each(|function| function.attributes.push(flush.clone()));
     }
     let group_size = generator.pick(&[3, 8, 16, 33, 64, 64, 70, MAX_GROUP]);
     let groups = generator.pick(&[1, 1, MAX_ITEMS / MAX_GROUP]);
