@@ -37,6 +37,9 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Settings::default().cases)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     cases: u64,
+    /// Where no proof is found, try every value of a rule's one 32-bit variable; minutes for each
+    #[arg(long, requires = "prove")]
+    exhaustive: bool,
     /// Break the rules on purpose, and report how many of the breaks are caught
     #[arg(long)]
     mutate: bool,
@@ -70,6 +73,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     };
     let ids = named(set, ids, &args.rule)?;
     let prover = (args.prove || args.mutate).then(|| args.solver.prover()).transpose()?;
+    let prover = prover.map(|prover| prover.exhaustive(args.exhaustive));
 
     let bar = progress_bar(ids.len(), "rules")?;
     let settings = Settings { seed: args.seed, cases: args.cases, progress: &|| bar.inc(1) };
@@ -192,8 +196,9 @@ fn tally<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> [usize; COLUMNS.len()
 
 fn print_mutants(mutants: &[Mutant], as_json: bool) -> Result<(), Failure> {
     let escaped = mutants.iter().filter_map(|mutant| match mutant.fate {
-        Fate::CaughtByProof => Some((mutant, "only the solver caught it")),
+        Fate::CaughtByProof => Some((mutant, "only --prove caught it")),
         Fate::Missed(why) => Some((mutant, why.reason())),
+        Fate::AsRightAsOriginal => Some((mutant, "it is as right as its unproved original")),
         _ => None,
     });
     if as_json {

@@ -127,7 +127,8 @@ fn a_proof_covers_what_tests_cannot() {
         "(refine right (slt.32 ?x (add :nsw ?x 1)) true)
          (select split (load-local.64 ?p) (join (ds_read_b32 ?p) (ds_read_b32 ?p :offset 4)))
          (equal rare (eq.32 (mul (xor ?x (lshr ?x 15)) 0x2c1b_3c6d) 0x7a3f_11c7) false)
-         (equal hard (urem.64 (mul (zext.32.64 ?a) (zext.32.64 ?b)) (zext.32.64 ?b)) 0)",
+         (refine hard (fdiv.32 :afn ?a ?b) :within 3 :where (f< (fabs (f- ?b 2.0)) 1.0)
+           (ldexp (fmul (frexp.mant ?a) (amdgcn.rcp ?b)) (frexp.exp.32.32 ?a)))",
     );
     assert_eq!(statuses(&folder.run("egisel verify my.rules --json")), ["tested"; 4]);
     let verify = |rule, timeout| {
@@ -142,6 +143,52 @@ fn a_proof_covers_what_tests_cannot() {
         ["proved", "proved", "failed"]
     );
     assert_eq!(verify("hard", "1"), "tested");
+}
+
+#[test]
+fn rules_of_wide_products_and_quotients_are_proved() {
+    let rules = ["udiv-constant", "narrow-urem", "urem-by-division", "wide-umulhi"];
+    let command =
+        format!("egisel verify --prove --json --timeout 600 --rule {}", rules.join(" --rule "));
+    assert_eq!(statuses(&Folder::new().run(&command)), ["proved"; 4]);
+}
+
+#[test]
+fn an_exhaustive_proof_finds_a_rare_input_that_breaks_a_rule() {
+    let folder = Folder::new();
+    // Bounds settle none of these 2^26 inputs, and a solver knows no logarithms.
+    let rule = |name, bits| {
+        format!(
+            "(equal {name} (eq.32 (mul (amdgcn.log ?x) 0x2c1b_3c6d) {bits})
+               :when (and (u>= ?x 0x4000_0000) (u< ?x 0x4400_0000)) false)"
+        )
+    };
+    let scrambled = |logarithm: f32| logarithm.to_bits().wrapping_mul(0x2c1b_3c6d);
+    folder
+        .write("my.rules", rule("right", scrambled(0.5)) + &rule("rare", scrambled(3.1f32.log2())));
+    let verify = |flags: &[&str]| {
+        let arguments =
+            [&["verify", "my.rules", "--prove", "--json", "--timeout", "600"], flags].concat();
+        statuses(&text(&folder.output("egisel", &arguments).stdout))
+    };
+    assert_eq!(verify(&["--rule", "right"]), ["tested"]);
+    assert_eq!(verify(&["--exhaustive"]), ["proved", "failed"]);
+}
+
+#[test]
+fn a_tolerance_may_carry_a_result_over_the_border_of_flushing() {
+    let rule = |result: &str| {
+        format!(
+            "(refine r (fdiv.32 :ulp2.5 ?a ?b) :within 2.5
+               :when (and flushes-denormals-32 (= ?a 0x3c52_3aa1) (= ?b 0x7b52_3aa2)) {result})"
+        )
+    };
+    for near in ["0", "0x80_0000"] {
+        Folder::new().write("my.rules", rule(near)).run("egisel verify my.rules");
+    }
+    for far in ["0x80_0008", "0x8080_0000"] {
+        assert!(refusal(&rule(far)).contains("the two sides differ"));
+    }
 }
 
 #[test]

@@ -232,6 +232,11 @@ impl Writer<'_> {
                 let [a, b] = [a, b].map(|id| self.read(id, node.prim == SLt));
                 Some(self.less(&a, &b))
             }
+            Eq if self.nodes[b as usize].prim == Const
+                && matches!(self.nodes[a as usize].prim, Clz | Popcount) =>
+            {
+                self.has_count(self.nodes[a as usize], self.nodes[b as usize].value)
+            }
             Eq => {
                 let width = node.operand_width();
                 let mut difference = self.numbers[a as usize].minus(&self.numbers[b as usize]);
@@ -280,7 +285,6 @@ impl Writer<'_> {
             }
             (UDiv | SDiv | URem | SRem, _) => self.divide(node, signed),
             (If, _) => choose(&self.truth(a), &self.numbers[b as usize], &self.numbers[c as usize]),
-            (Clz | Popcount, _) => self.count(node),
             _ => self.unknown(Some([0, (1 << width) - 1])),
         }
     }
@@ -308,23 +312,63 @@ impl Writer<'_> {
         }
     }
 
-    /// Leading zeros are exact. Of the number of ones, the solver knows only whether it is 1.
-    fn count(&mut self, node: &Node) -> Number {
-        let (value, width) = (self.read(node.args[0], false), i128::from(node.width));
-        let count = self.unknown(Some([0, width]));
-        let mut cases = Vec::new();
-        if node.prim == Prim::Clz {
-            for bits in 0..=width {
-                let (least, most) = ((1i128 << bits) / 2, (1i128 << bits) - 1);
-                let (count, value, zeros) = (&count.term, &value.term, width - bits);
-                cases.push(format!("(and (= {count} {zeros}) (<= {least} {value} {most}))"));
-            }
-            self.assert(&format!("(or {})", cases.join(" ")));
-        } else {
-            cases.extend((0..width).map(|bit| self.equal(&value, &Number::exactly(1 << bit))));
-            let is_one = self.equal(&count, &Number::exactly(1));
-            self.assert(&format!("(= {is_one} (or false {}))", cases.join(" ")));
+    /// That a number has so many leading zeros, or has one bit set.
+    fn has_count(&mut self, counter: Node, count: u64) -> Option<String> {
+        let (value, width) = (self.read(counter.args[0], false), u64::from(counter.width));
+        if counter.prim == Prim::Clz {
+            let above = 1i128 << width.checked_sub(count)?;
+            let [low, high] = [above / 2, above].map(|it| self.less(&value, &Number::exactly(it)));
+            return Some(format!("(and (not {low}) {high})"));
         }
-        count
+        let is_power = |bit| self.equal(&value, &Number::exactly(1i128 << bit));
+        (count == 1).then(|| format!("(or false {})", (0..width).map(is_power).collect::<String>()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use egisel_rule_lang::expr::{Builder, Library, Machine};
+    use egisel_rule_lang::sexp;
+
+    use super::super::generate::Random;
+    use super::super::solver::{Process, Solver};
+    use super::*;
+
+    /// A fact that did not hold of the integers would prove false rules.
+    #[test]
+    fn the_formula_allows_what_the_evaluator_gives() {
+        let text = "(not a) (+ a b) (- a b) (* a b) (* a -3) (umulh a b) (smulh a b) (udiv a b) (sdiv a b)
+            (urem a b) (srem a b) (udiv a 7) (sdiv a -7) (udiv a 0) (srem a 0) (shl a 3) (shl a 70)
+            (lshr (- a b) 5) (ashr (+ a b) 5) (ashr a 70) (lshr a (- (width a) 1)) (and (* a b) 31) (xor a b)
+            (zext 64 (+ a b)) (sext 64 (* a b)) (trunc 1 a) (umin a b) (umax a b) (smin a b) (smax a b)
+            (u< (- a b) a) (s< (+ a b) b) (= (* a b) b) (if (trunc 1 a) a b) (xor (u< a b) (s< a b))
+            (= (clz a) 0) (= (clz a) 3) (= (clz a) (width a)) (= (popcount a) 1) (= (popcount a) 2)
+            (+ (udiv a b) (sdiv a b) (srem a b)) (lshr (udiv a b) 1)";
+        let library = Library::default();
+        let mut process =
+            Process::start(Solver::Z3, Duration::from_secs(600)).expect("apt-get install z3");
+        let mut random = Random(1);
+        for (form, width) in
+            sexp::read(text, 0).0.iter().flat_map(|form| [8, 32, 64].map(|it| (form, it)))
+        {
+            let mut builder = Builder::new(&library);
+            let names = ["a", "b"].map(|name| builder.input(name, width));
+            let result = builder.compile(form, None);
+            let program = builder.finish(&[result]).unwrap();
+            for _ in 0..4 {
+                let inputs = [0; 2].map(|_| random.integer(width));
+                let expected = program.run(&inputs, &Machine::default())[0];
+                let graph = &mut builder.graph;
+                let mut all = graph.op_constant(Prim::Eq, result, expected);
+                for (name, value) in names.into_iter().zip(inputs) {
+                    let pin = graph.op_constant(Prim::Eq, name, value);
+                    all = graph.op(Prim::And, &[all, pin]);
+                }
+                let answer = process.ask(&formula(&graph.program(&[all])).unwrap()).unwrap();
+                assert_eq!(answer, Some(true), "{form} of {inputs:x?} at {width} bits");
+            }
+        }
     }
 }

@@ -15,6 +15,11 @@ use super::claim::Claim;
 /// How often the premise is steered before a case is given up.
 const REPAIRS: usize = 12;
 
+/// Factors of 2^16, 2^32 and 2^64, each plus or minus 1. A guard on a reciprocal's error lets the
+/// most through for these.
+const NEARLY_EXACT_DIVISORS: [u64; 7] =
+    [257, 641, 65_537, 274_177, 6_700_417, 0x0101_0101, 0x5555_5555];
+
 /// SplitMix64. quickcheck's generator seeds it for each batch of cases.
 pub struct Random(pub u64);
 
@@ -184,8 +189,15 @@ impl Generator {
             let size = random.next() & mask(fraction + 2);
             return self.steer(id, if size & 12 == 0 { infinity - size } else { size });
         }
+        if random.one_in(8) {
+            let divisor = random.pick(&NEARLY_EXACT_DIVISORS);
+            self.steer(node.args[1], divisor);
+            self.run(id);
+        }
         // The error of a reciprocal grows with the dividend.
-        let large = random.next() & mask(width) >> random.up_to(u64::from(width) - 1).min(2);
+        let random = &mut self.random;
+        let large = if random.one_in(4) { u64::MAX } else { random.next() };
+        let large = large & mask(width) >> random.up_to(u64::from(width) - 1).min(2);
         let signed = matches!(node.prim, Prim::SDiv | Prim::SRem);
         let remainder = Node { prim: if signed { Prim::SRem } else { Prim::URem }, ..node };
         let multiple =

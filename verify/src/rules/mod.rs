@@ -4,6 +4,7 @@
 //! says whether given inputs break it. Property tests run that program, and proofs hand it to a
 //! solver, so the two cannot disagree about what a rule means.
 
+mod arithmetic;
 mod cache;
 mod claim;
 mod discover;
@@ -189,7 +190,7 @@ fn instance_status(
         let unproved = match (claim.caveat, prover) {
             (Some(Caveat::Opaque), None) => Unproved::Opaque,
             (_, None) => Unproved::NotAsked,
-            (caveat, Some(prover)) => match (prover.decide(claim)?, caveat) {
+            (caveat, Some(prover)) => match (prover.decide(claim, settings.seed)?, caveat) {
                 (Decision::Broken(inputs), _) => return refuted(claim, inputs),
                 (Decision::Proved, None | Some(Caveat::Approximate)) => continue,
                 _ => Unproved::of(claim),

@@ -128,7 +128,7 @@ fn try_mutants(
     let settings = Settings { progress: &|| {}, ..*settings };
     let compile = |form: &Sexp| compiler.compile(std::slice::from_ref(form)).ok();
     let claims = compile(form).and_then(|set| all_claims(&set)).unwrap_or_default();
-    let mut original = Original { claims: &claims, is_proved: None };
+    let mut original = Original { claims: &claims, seed: settings.seed, proofs: [None; 2] };
     let opaque = claims.iter().any(|claim| claim.caveat == Some(Caveat::Opaque));
     // Every rule that is right by its very form has one fingerprint, so the solver judges those.
     let trivial = claims.iter().all(|claim| claim.program.only(&[claim.broken()]).nodes.len() == 1);
@@ -156,20 +156,25 @@ fn try_mutants(
 /// The rule that was changed. Only a mutant that passes its tests needs to know if it has a proof.
 struct Original<'a> {
     claims: &'a [Claim],
-    is_proved: Option<bool>,
+    seed: u64,
+    /// Whether it has a quick proof, and whether it has any.
+    proofs: [Option<bool>; 2],
 }
 
 impl Original<'_> {
-    fn is_proved(&mut self, prover: &Prover) -> Result<bool, SolverError> {
-        let mut claims = self.claims.iter();
-        while self.is_proved.is_none() {
-            self.is_proved = match claims.next().map(|claim| prover.decide(claim)).transpose()? {
+    fn is_proved(&mut self, prover: &Prover, quickly: bool) -> Result<bool, SolverError> {
+        let decide = |claim| {
+            if quickly { prover.decide_quickly(claim) } else { prover.decide(claim, self.seed) }
+        };
+        let (mut claims, known) = (self.claims.iter(), &mut self.proofs[usize::from(!quickly)]);
+        while known.is_none() {
+            *known = match claims.next().map(decide).transpose()? {
                 None => Some(true),
                 Some(Decision::Proved) => None,
                 Some(_) => Some(false),
             };
         }
-        Ok(self.is_proved == Some(true))
+        Ok(*known == Some(true))
     }
 
     /// The claim about the same variables, for the same target if there is one.
@@ -188,23 +193,26 @@ fn fate_under_proof(
     if claims.iter().any(|claim| claim.caveat == Some(Caveat::Opaque)) {
         return Ok(Fate::Missed(Unproved::Opaque));
     }
-    let has_proof = original.is_proved(prover)?;
+    let has_proof = original.is_proved(prover, true)?;
     let mut fate = Fate::StillRight;
     for claim in claims {
         // What the solver cannot prove of the original it will hardly prove of a mutant.
         let mut decision = Decision::Undecided;
         for is_relative in [!has_proof, has_proof] {
             decision = match (decision, original.counterpart(claim)) {
-                (Decision::Undecided, _) if !is_relative => prover.decide(claim)?,
+                (Decision::Undecided, _) if !is_relative => prover.decide_quickly(claim)?,
                 (Decision::Undecided, Some(known)) => {
                     let decision = prover.decide_given(claim, known)?;
-                    if matches!(decision, Decision::Proved) && !has_proof {
+                    if matches!(decision, Decision::Proved) && !original.is_proved(prover, false)? {
                         fate = Fate::AsRightAsOriginal;
                     }
                     decision
                 }
                 (decision, _) => decision,
             };
+        }
+        if let Decision::Undecided = decision {
+            decision = prover.search(claim, original.seed);
         }
         match decision {
             Decision::Proved => {}

@@ -8,13 +8,18 @@ use egisel_rule_lang::expr::{Node, Prim, Program};
 
 use super::cache::{self, Cache};
 use super::claim::Claim;
+use super::property::Outcome;
 use super::relative::Relative;
 use super::smt::{self, Detail};
 use super::solver::{Process, Solver, SolverError};
-use super::{property, ranges, split};
+use super::{arithmetic, property, ranges, split};
 
 /// Claims that read no more bits than this are tried on every input.
 const SMALL_DOMAIN_BITS: u32 = 19;
+/// A claim with no proof gets this many more tests.
+const OPEN_CLAIM_CASES: u64 = 2_000_000;
+/// Raise this with each new way to a proof, so that claims remembered as undecided are tried again.
+const METHODS: u32 = 3;
 
 pub(super) enum Decision {
     Proved,
@@ -28,6 +33,7 @@ pub struct Prover {
     solver: Solver,
     timeout: Duration,
     cache: Option<Cache>,
+    is_exhaustive: bool,
     idle: Mutex<Vec<Process>>,
 }
 
@@ -41,7 +47,8 @@ impl Prover {
         for &solver in solvers {
             match Process::start(solver, timeout) {
                 Ok(process) => {
-                    return Ok(Self { solver, timeout, cache, idle: Mutex::new(vec![process]) });
+                    let idle = Mutex::new(vec![process]);
+                    return Ok(Self { solver, timeout, cache, is_exhaustive: false, idle });
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => return Err(SolverError::Failed(solver, error)),
@@ -50,8 +57,54 @@ impl Prover {
         Err(SolverError::Missing(solvers.to_vec()))
     }
 
-    pub(super) fn decide(&self, claim: &Claim) -> Result<Decision, SolverError> {
+    /// Whether to try every value of one 32-bit variable where nothing else decides. That takes minutes.
+    pub fn exhaustive(self, is_exhaustive: bool) -> Self {
+        Self { is_exhaustive, ..self }
+    }
+
+    pub(super) fn decide(&self, claim: &Claim, seed: u64) -> Result<Decision, SolverError> {
+        match self.decide_quickly(claim)? {
+            Decision::Undecided => Ok(self.search(claim, seed)),
+            decision => Ok(decision),
+        }
+    }
+
+    pub(super) fn decide_quickly(&self, claim: &Claim) -> Result<Decision, SolverError> {
         self.decide_by(claim, |process, program| solve(process, claim, program))
+    }
+
+    /// Tries many inputs of a claim that the solver has left open, or all of them.
+    ///
+    /// These proofs are remembered apart, so what a quick run reports does not depend on the cache.
+    pub(super) fn search(&self, claim: &Claim, seed: u64) -> Decision {
+        let program = claim.program.only(&[claim.broken()]);
+        let tested = cache::key(&(&program, seed, OPEN_CLAIM_CASES, METHODS));
+        if !self.is_cached(&tested) {
+            if let Outcome::Broken(inputs) = property::test(claim, seed, OPEN_CLAIM_CASES) {
+                return Decision::Broken(inputs);
+            }
+            self.remember(&tested);
+        }
+        let proved = cache::key(&("exhaustive", &program));
+        if !self.is_exhaustive {
+            return Decision::Undecided;
+        }
+        if self.is_cached(&proved) {
+            return Decision::Proved;
+        }
+        let decision = ranges::exhaust(claim, &program);
+        if let Decision::Proved = decision {
+            self.remember(&proved);
+        }
+        decision
+    }
+
+    fn remember(&self, key: &str) {
+        self.cache.as_ref().and_then(|cache| cache.put(key, &[]));
+    }
+
+    fn is_cached(&self, key: &str) -> bool {
+        self.cache.as_ref().is_some_and(|cache| cache.get(key).is_some())
     }
 
     /// Whether `claim` holds of all inputs of which `known` does. A counterexample breaks `claim`.
@@ -80,12 +133,11 @@ impl Prover {
 
         // The formulas hold the rule and every definition that it uses, and nothing else.
         let proved = cache::key(&formulas(&program));
-        let undecided = cache::key(&(&proved, self.solver.name(), self.timeout));
-        let is_cached = |key| self.cache.as_ref().is_some_and(|cache| cache.get(key).is_some());
-        if is_cached(&proved) {
+        let undecided = cache::key(&(&proved, self.solver.name(), self.timeout, METHODS));
+        if self.is_cached(&proved) {
             return Ok(Decision::Proved);
         }
-        if is_cached(&undecided) {
+        if self.is_cached(&undecided) {
             return Ok(Decision::Undecided);
         }
         let decision = match property::enumerate(claim, SMALL_DOMAIN_BITS) {
@@ -94,11 +146,11 @@ impl Prover {
                 .with_solver(|process| method(process, &program))
                 .map_err(|error| SolverError::Failed(self.solver, error))?,
         };
-        match (&decision, &self.cache) {
-            (Decision::Proved, Some(cache)) if program.nodes.len() > 1 => cache.put(&proved, &[]),
-            (Decision::Undecided, Some(cache)) => cache.put(&undecided, &[]),
-            _ => None,
-        };
+        match decision {
+            Decision::Proved if program.nodes.len() > 1 => self.remember(&proved),
+            Decision::Undecided => self.remember(&undecided),
+            _ => {}
+        }
         Ok(decision)
     }
 
@@ -153,6 +205,18 @@ fn settle(process: &mut Process, claim: &Claim, program: &Program) -> io::Result
     if let [Node { prim: Prim::Const, value: 0, .. }] = program.nodes[..] {
         return Ok(Decision::Proved);
     }
+    let multiplies = |node: &Node| {
+        use Prim::*;
+        matches!(node.prim, Mul | UMulH | SMulH | UDiv | SDiv | URem | SRem)
+    };
+    let is_settled_by_reals = |process: &mut Process| {
+        let answer = arithmetic::formula(program).map(|formula| process.ask(&formula));
+        answer.transpose().map(|answer| answer == Some(Some(false)))
+    };
+    let reals_first = program.nodes.iter().any(multiplies);
+    if reals_first && is_settled_by_reals(process)? {
+        return Ok(Decision::Proved);
+    }
     for formula in formulas(program) {
         match process.ask(&formula)? {
             Some(false) => return Ok(Decision::Proved),
@@ -166,7 +230,8 @@ fn settle(process: &mut Process, claim: &Claim, program: &Program) -> io::Result
             None => {}
         }
     }
-    Ok(Decision::Undecided)
+    let is_proved = !reals_first && is_settled_by_reals(process)?;
+    Ok(if is_proved { Decision::Proved } else { Decision::Undecided })
 }
 
 #[cfg(test)]

@@ -6,6 +6,8 @@
 
 use egisel_rule_lang::expr::{Graph, Lanes, Machine, Node, NodeId, Prim, Program, float, mask};
 
+use rayon::prelude::*;
+
 use super::claim::Claim;
 use super::prove::Decision;
 
@@ -22,57 +24,137 @@ struct Range {
     high: u64,
 }
 
+/// A program, and the inputs for which it is yet to be shown false. Only the widest is not fixed.
+#[derive(Clone)]
+struct Case {
+    inputs: Vec<Range>,
+    program: Program,
+}
+
+/// The cases for one range of the widest input. Those that have come to the same program are one.
+struct Part {
+    place: usize,
+    range: Range,
+    cases: Vec<Case>,
+}
+
 /// Whether `program`, which is true only of inputs that break `claim`, can be true.
 pub fn decide(claim: &Claim, program: &Program) -> Decision {
-    let mut read: Vec<_> = program.nodes.iter().filter(|node| node.prim == Prim::Input).collect();
-    read.sort_by_key(|node| node.width);
-    let Some(wide) = read.pop() else { return Decision::Undecided };
-    let other_bits: u32 = read.iter().map(|node| u32::from(node.width)).sum();
-    if other_bits > MAX_OTHER_BITS {
-        return Decision::Undecided;
-    }
-    let place = wide.value as usize;
-    let mut open = Vec::new();
-    for mut setting in 0..1u64 << other_bits {
-        let mut inputs = vec![Range::only(0); claim.inputs.len()];
-        for node in &read {
-            inputs[node.value as usize] = Range::only(setting & mask(node.width));
-            setting >>= node.width;
+    let Some(whole) = Part::whole(claim, program) else { return Decision::Undecided };
+    let (mut open, mut count) = (Vec::new(), 0);
+    for part in whole.short_parts() {
+        count += part.cases.len();
+        if count > MAX_SHORT_RANGES {
+            return Decision::Undecided;
         }
-        let mut pending = vec![(Range::all(wide.width), program.clone())];
-        while let Some((range, program)) = pending.pop() {
-            inputs[place] = range;
-            let folded = fold(&program, &inputs);
-            if let [Node { prim: Prim::Const, value: 0, .. }] = folded.nodes[..] {
-                continue;
-            }
-            if range.high - range.low >= SHORT {
-                pending.extend(range.halves().map(|half| (half, folded.clone())));
-            } else if open.len() < MAX_SHORT_RANGES {
-                open.push((inputs.clone(), folded));
-            } else {
-                return Decision::Undecided;
-            }
-        }
+        open.push(part);
     }
     let mut lanes = Lanes::default();
-    for (ranges, folded) in open {
-        let Range { low, high } = ranges[place];
-        for first in (low..=high).step_by(64) {
-            let cases = first..=high.min(first + 63);
-            lanes.evaluate(&folded.nodes, 64, &Machine::default(), |_, out| {
-                out.iter_mut().zip(cases.clone()).for_each(|(value, case)| *value = case);
-            });
-            if let Some((_, case)) =
-                lanes.value(folded.outputs[0]).iter().zip(cases).find(|it| *it.0 != 0)
-            {
-                let mut inputs: Vec<_> = ranges.iter().map(|range| range.low).collect();
-                inputs[place] = case;
-                return Decision::Broken(inputs);
+    open.iter().find_map(|part| part.search(&mut lanes)).map_or(Decision::Proved, Decision::Broken)
+}
+
+/// The same with no limit on the work, for an input of up to 32 bits.
+pub fn exhaust(claim: &Claim, program: &Program) -> Decision {
+    let whole = Part::whole(claim, program).filter(|it| it.range.high <= u32::MAX.into());
+    let Some(whole) = whole else { return Decision::Undecided };
+    let parts = rayon::iter::split(whole, |part| match part.is_short() || part.cases.is_empty() {
+        true => (part, None),
+        false => {
+            let [low, high] = part.halves();
+            (low, Some(high))
+        }
+    });
+    let search = |part: Part| {
+        let mut lanes = Lanes::default();
+        part.short_parts().find_map(|part| part.search(&mut lanes))
+    };
+    parts.find_map_first(search).map_or(Decision::Proved, Decision::Broken)
+}
+
+impl Part {
+    fn whole(claim: &Claim, program: &Program) -> Option<Self> {
+        let mut read: Vec<_> = program.nodes.iter().filter(|it| it.prim == Prim::Input).collect();
+        read.sort_by_key(|node| node.width);
+        let wide = read.pop()?;
+        let other_bits: u32 = read.iter().map(|node| u32::from(node.width)).sum();
+        let case = |mut setting: u64| {
+            let mut inputs = vec![Range::only(0); claim.inputs.len()];
+            for node in &read {
+                inputs[node.value as usize] = Range::only(setting & mask(node.width));
+                setting >>= node.width;
+            }
+            Case { inputs, program: program.clone() }
+        };
+        (other_bits <= MAX_OTHER_BITS).then(|| {
+            let cases = (0..1u64 << other_bits).map(case).collect();
+            let range = Range::all(wide.width);
+            Self { place: wide.value as usize, range, cases }.narrowed(range)
+        })
+    }
+
+    fn narrowed(&self, range: Range) -> Self {
+        let mut cases: Vec<Case> = Vec::new();
+        for case in &self.cases {
+            let mut inputs = case.inputs.clone();
+            inputs[self.place] = range;
+            let program = fold(&case.program, &inputs);
+            let is_false = matches!(program.nodes[..], [Node { prim: Prim::Const, value: 0, .. }]);
+            // Folding leaves no fixed input in a program, unless it gave up for want of room.
+            let reads_others = |it: &Node| it.prim == Prim::Input && it.value != self.place as u64;
+            let is_known = cases.iter().any(|known| known.program == program)
+                && !program.nodes.iter().any(reads_others);
+            if !is_false && !is_known {
+                cases.push(Case { inputs, program });
             }
         }
+        Self { place: self.place, range, cases }
     }
-    Decision::Proved
+
+    fn halves(&self) -> [Self; 2] {
+        self.range.halves().map(|half| self.narrowed(half))
+    }
+
+    fn is_short(&self) -> bool {
+        self.range.high - self.range.low < SHORT
+    }
+
+    /// The short ranges that bounds do not settle.
+    fn short_parts(self) -> impl Iterator<Item = Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    part if part.cases.is_empty() => {}
+                    part if part.is_short() => return Some(part),
+                    part => pending.extend(part.halves()),
+                }
+            }
+        })
+    }
+
+    /// Tries every value, and gives inputs for which a program is true.
+    fn search(&self, lanes: &mut Lanes) -> Option<Vec<u64>> {
+        let Range { low, high } = self.range;
+        for Case { inputs, program } in &self.cases {
+            for first in (low..=high).step_by(64) {
+                let values = first..=high.min(first.saturating_add(63));
+                lanes.evaluate(&program.nodes, 64, &Machine::default(), |input, out| {
+                    let step = u64::from(input == self.place);
+                    let start = if input == self.place { first } else { inputs[input].low };
+                    out.iter_mut()
+                        .zip(0..)
+                        .for_each(|(it, lane)| *it = start.wrapping_add(lane * step));
+                });
+                let mut results = lanes.value(program.outputs[0]).iter().zip(values);
+                if let Some((_, value)) = results.find(|it| *it.0 != 0) {
+                    let mut inputs: Vec<_> = inputs.iter().map(|range| range.low).collect();
+                    inputs[self.place] = value;
+                    return Some(inputs);
+                }
+            }
+        }
+        None
+    }
 }
 
 /// A program that gives the same result for inputs within their ranges.
@@ -106,10 +188,21 @@ fn bound_new_nodes(graph: &Graph, inputs: &[Range], ranges: &mut Vec<Range>) {
                     .iter()
                     .map(|&id| (ranges[id as usize], graph.width(id)))
                     .collect();
-                bound(node, &operands).unwrap_or(Range::all(node.width))
+                let range = distance(graph, node, ranges).or_else(|| bound(node, &operands));
+                range.unwrap_or(Range::all(node.width))
             }
         });
     }
+}
+
+/// A range for the greater of two numbers less the lesser, as in a rule with a tolerance.
+fn distance(graph: &Graph, node: &Node, ranges: &[Range]) -> Option<Range> {
+    let [most, least] = [0, 1].map(|at| graph.nodes()[node.args[at] as usize]);
+    let prims = [node.prim, most.prim, least.prim];
+    let both = ranges[node.args[0] as usize].with(ranges[node.args[1] as usize]);
+    let applies = prims == [Prim::Sub, Prim::SMax, Prim::SMin] && most.args == least.args;
+    (applies && both.sizes(node.width).is_some())
+        .then_some(Range { low: 0, high: both.high - both.low })
 }
 
 /// A simpler node with the same value, given the ranges of the operands.
@@ -125,6 +218,8 @@ fn shortcut(graph: &mut Graph, node: &Node, ranges: &[Range]) -> Option<NodeId> 
     };
     match node.prim {
         And if negates(a, b) || negates(b, a) => Some(graph.constant(0, width)),
+        Xor if a == b => Some(graph.constant(0, width)),
+        Ldexp if is_from(0) && ranges[b as usize] == Range::only(0) => Some(a),
         Flush if is_from(2 * float::quiet_bit(width)) => Some(a),
         FAdd | FSub if is_from(1) && sizes(b) == Some(Range::only(0)) => Some(a),
         _ => None,
@@ -159,6 +254,8 @@ fn bound(node: &Node, operands: &[(Range, u8)]) -> Option<Range> {
         If => Some(operands[1].0.with(b)),
         Not | Zext | ULt | UMin | UMax => Some(corners()),
         SLt | SMin | SMax | Sext | FNeg | FAbs | IsNan | Flush if keep_signs => Some(corners()),
+        // Either every difference wraps, or none does.
+        Sub if a.low >= b.high || a.high < b.low => Some(corners()),
         Eq if a.high < b.low || b.high < a.low => Some(Range::only(0)),
         And | Or | Xor => {
             let [a, b] = [a, b].map(Range::bitwise);
@@ -179,12 +276,15 @@ fn bound(node: &Node, operands: &[(Range, u8)]) -> Option<Range> {
         {
             Some(Range::only(0))
         }
-        FSqrt | Log2 if a.low > float::sign_bit(from) => Some(Range::only(float::nan(width))),
+        FSqrt | Rsqrt | Log2 if a.low > float::sign_bit(from) => {
+            Some(Range::only(float::nan(width)))
+        }
         FloatToSigned => Some(corners()).filter(|it| it.sizes(width).is_some()),
-        FAdd | FSub | FMul | FDiv | Fma | Ldexp | FSqrt | FConvert | FFloor | FCeil | FTrunc
-        | FRint => Some(corners()).filter(|&it| is_number(&(it, width))),
+        FAdd | FSub | FMul | FDiv | Fma | Ldexp | FSqrt | Rsqrt | FConvert | FFloor | FCeil
+        | FTrunc | FRint => Some(corners()).filter(|&it| is_number(&(it, width))),
         // The library's functions are within an ulp of ones that are monotonic.
-        Exp2 | Log2 => {
+        Cos | CosTurns if a.sizes(from)?.high > float::encode(0.125, from) => None,
+        Exp2 | Log2 | Cos | CosTurns => {
             let range = Some(corners()).filter(|&it| is_number(&(it, width)))?;
             let sizes = range.sizes(width)?;
             let room = float::infinity(width) - sizes.high;
@@ -245,7 +345,8 @@ mod tests {
             (smax a b) (= a b) (and a b) (or a b) (xor a b) (and a (not a)) (if (u< a b) b c) (fneg a)
             (fabs a) (nan? a) (flush a) (f= a b) (f< a b) (f<= a b) (f+ a b) (f- a b) (f* a b) (f/ a b)
             (fma a b c) (ldexp a (trunc 9 b)) (ldexp a b) (fsqrt a) (fconvert 16 a) (ffloor a) (fceil a)
-            (ftrunc a) (frint a) (float->signed 32 a) (exp2 a) (log2 a) (sin a) (frexp-mantissa a)";
+            (ftrunc a) (frint a) (float->signed 32 a) (exp2 a) (log2 a) (sin a) (cos a) (cos-turns a)
+            (rsqrt a) (xor a a) (ldexp a (as 32 0)) (- a b) (- (smax a b) (smin a b)) (frexp-mantissa a)";
         let library = Library::default();
         let mut random = Random(1);
         for (form, width) in

@@ -304,8 +304,10 @@ impl Writer<'_> {
         let signed = result_sign.map_or("r".to_owned(), |sign| {
             format!("(concat {sign} {})", extract(width - 2, 0, "r"))
         });
+        let floats = &node.operands()[..if prim == Ldexp { 1 } else { prim.arity() }];
+        let nans: String = floats.iter().map(|id| is_nan(&format!("n{id}"), from)).collect();
         format!(
-            "(let ((r {unknown})) (ite {} {} {signed}))",
+            "(let ((r {unknown})) (ite (or {nans} {}) {} {signed}))",
             is_nan("r", width),
             number(float::nan(width), width)
         )

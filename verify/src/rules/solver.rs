@@ -8,6 +8,11 @@ use egisel_rule_lang::expr::{Prim, Program};
 
 /// z3's own choice of tactic rewrites some easy formulas into hard ones, so this goes first.
 const Z3_BLAST: &str = "(check-sat-using (then simplify ackermannize_bv simplify bit-blast sat))";
+/// Over the reals no one tactic suits every formula, but one that does suit takes a moment.
+const Z3_REALS: [&str; 2] = [
+    "(check-sat-using (try-for (then simplify blast-term-ite (! simplify :som true) smt) 500))",
+    "(check-sat-using (try-for smt 1500))",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Solver {
@@ -73,16 +78,21 @@ impl Process {
     /// Whether a formula is satisfiable, or `None` after a time-out.
     pub fn ask(&mut self, formula: &str) -> io::Result<Option<bool>> {
         let logic = match (formula.contains("to_fp"), formula.contains(" ((_ BitVec")) {
+            _ if formula.contains(" Real") => "QF_NRA",
             (true, true) => "ALL",
             (true, false) => "QF_BVFP",
             (false, true) => "QF_UFBV",
             (false, false) => "QF_BV",
         };
-        if self.solver == Solver::Z3
-            && logic == "QF_UFBV"
-            && let Some(answer) = self.check(logic, formula, Z3_BLAST)?
-        {
-            return Ok(Some(answer));
+        let tactics = match (self.solver, logic) {
+            (Solver::Z3, "QF_UFBV") => &[Z3_BLAST][..],
+            (Solver::Z3, "QF_NRA") => &Z3_REALS,
+            _ => &[],
+        };
+        for command in tactics {
+            if let Some(answer) = self.check(logic, formula, command)? {
+                return Ok(Some(answer));
+            }
         }
         self.check(logic, formula, "(check-sat)")
     }

@@ -35,8 +35,10 @@ pub fn by_cases(claim: &Claim) -> Option<Vec<Program>> {
         return None;
     }
     let inputs = (0..nodes.len() as NodeId).filter(|&id| nodes[id as usize].prim == Prim::Input);
-    let candidates =
-        inputs.filter(|&id| nodes[id as usize].width > 8).chain(factors).chain(amounts);
+    let inputs = inputs.filter(|&id| nodes[id as usize].width > 8);
+    // One logarithm often gives every shift its amount.
+    let logarithms = (0..nodes.len() as NodeId).filter(|&id| nodes[id as usize].prim == Prim::Clz);
+    let candidates = inputs.chain(logarithms).chain(factors).chain(amounts);
     let (node, values) = sample(claim, candidates.collect()).into_iter().next()?;
     let mut cases: Vec<_> = values.iter().map(|&value| case(claim, node, Ok(value))).collect();
     cases.push(case(claim, node, Err(&values)));

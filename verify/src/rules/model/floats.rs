@@ -216,6 +216,23 @@ impl Model<'_> {
             return None;
         }
         let width = self.graph.width(exact);
+        let limit = ((ulps + 0.5) as u64).min(mask(width) >> 2);
+        // The error comes before the mode flushes a result, and may carry it over the border.
+        let Node { prim, args: [keeps, unflushed, flushed], .. } =
+            self.graph.nodes()[exact as usize];
+        if prim != Prim::If || flushed != self.op(Prim::Flush, [unflushed]) {
+            return Some(self.is_within(exact, value, limit));
+        }
+        let size = self.op(Prim::FAbs, [unflushed]);
+        let is_tiny = self.graph.op_constant(Prim::ULt, size, 2 * float::quiet_bit(width) + limit);
+        let zero = self.graph.op_constant(Prim::And, unflushed, float::sign_bit(width));
+        let was_flushed = [self.not(keeps), is_tiny, self.op(Prim::Eq, [value, zero])];
+        let ways = [self.all(was_flushed), self.is_within(unflushed, value, limit)];
+        Some(self.any(ways))
+    }
+
+    fn is_within(&mut self, exact: NodeId, value: NodeId, limit: u64) -> NodeId {
+        let width = self.graph.width(exact);
         let [a, b] = [exact, value].map(|float| {
             let (size, negative) =
                 (self.op(Prim::FAbs, [float]), self.graph.op_constant(Prim::SLt, float, 0));
@@ -225,12 +242,11 @@ impl Model<'_> {
         });
         let (most, least) = (self.op(Prim::SMax, [a, b]), self.op(Prim::SMin, [a, b]));
         let distance = self.op(Prim::Sub, [most, least]);
-        let limit = ((ulps + 0.5) as u64).min(mask(width) >> 2);
         let near = self.graph.op_constant(Prim::ULt, distance, limit + 1);
         let nans = [self.op(Prim::IsNan, [exact]), self.op(Prim::IsNan, [value])];
         let nan = self.any(nans);
         let number = self.not(nan);
-        Some(self.op(Prim::And, [near, number]))
+        self.op(Prim::And, [near, number])
     }
 
     /// The operator named like `op`, but for one word, applied to `args`.
