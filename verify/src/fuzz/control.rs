@@ -52,7 +52,12 @@ impl Generator {
     /// An expression that is uniform about a third of the time.
     fn steering(&mut self, ty: Ty) -> Expr {
         self.uniform = self.chance(35);
-        let value = self.expr(ty, 2);
+        let mut value = self.expr(ty, 2);
+        // Logic on lane masks leaves bits in the inactive lanes, which a branch must not see.
+        if ty == I1 && self.chance(30) {
+            let (operator, other) = (self.pick(&["and", "or", "xor"]), self.expr(I1, 1));
+            value = value.with_number("xor", 1).with(operator, other);
+        }
         self.uniform = false;
         value
     }
@@ -104,7 +109,9 @@ impl Generator {
         } else {
             Exit::Branch(condition, no, yes)
         };
+        let lane = self.chosen_lane();
         self.close(exit, yes);
+        lane.into_iter().for_each(|lane| self.write_lane(lane));
         let first = if no == join { size } else { self.rng.u32(..=size) };
         self.sequence(first + 1, context, gotos);
         self.close(Exit::Jump(join), no);

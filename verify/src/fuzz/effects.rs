@@ -424,6 +424,18 @@ impl Generator {
         format!("i32 {control}, i32 {rows}, i32 {banks}, i1 {}", self.chance(50))
     }
 
+    /// Sometimes a lane's number. Its use straight after a branch is a hazard that crosses blocks.
+    pub fn chosen_lane(&mut self) -> Option<Expr> {
+        (self.in_kernel && self.features.convergent && self.chance(30)).then(|| {
+            let any = self.expr(I32, 1).with("xor", self.local_id.clone()).with_number("and", 31);
+            self.declare(amdgcn(I32, "readfirstlane", [any]), Use::Fixed)
+        })
+    }
+
+    pub fn write_lane(&mut self, lane: Expr) {
+        self.keep(amdgcn(I32, "writelane", [Expr::number(I32, 7), lane, self.local_id.clone()]));
+    }
+
     fn cross_lane(&mut self) -> Expr {
         let value = self.expr(I32, 2);
         match self.rng.u8(..10) {
