@@ -176,6 +176,24 @@ fn an_exhaustive_proof_finds_a_rare_input_that_breaks_a_rule() {
 }
 
 #[test]
+fn a_count_of_roundings_proves_a_tolerance_that_it_stays_within() {
+    let rule = |name, ulps| {
+        format!(
+            "(refine {name} (fdiv.32 :ulp2.5 ?a ?b) :within {ulps}
+               :when (and (u< (- ?a 0x3f80_0000) 0x80_0000) (u< (- ?b 0x3f80_0000) 0x80_0000))
+               (fmul ?a (amdgcn.rcp ?b)))"
+        )
+    };
+    let folder = Folder::new();
+    // The second is true, but by less than the count can show.
+    folder.write("my.rules", rule("loose", 2) + &rule("tight", 1));
+    assert_eq!(
+        statuses(&folder.run("egisel verify my.rules --prove --json")),
+        ["proved", "tested"]
+    );
+}
+
+#[test]
 fn a_tolerance_may_carry_a_result_over_the_border_of_flushing() {
     let rule = |result: &str| {
         format!(

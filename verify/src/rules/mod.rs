@@ -5,6 +5,7 @@
 //! solver, so the two cannot disagree about what a rule means.
 
 mod arithmetic;
+mod bounds;
 mod cache;
 mod claim;
 mod discover;
@@ -17,6 +18,7 @@ mod prove;
 mod ranges;
 mod relative;
 mod report;
+mod rounding;
 mod smt;
 mod solver;
 mod split;

@@ -212,7 +212,7 @@ fn fate_under_proof(
             };
         }
         if let Decision::Undecided = decision {
-            decision = prover.search(claim, original.seed);
+            decision = prover.search(claim, original.seed)?;
         }
         match decision {
             Decision::Proved => {}

@@ -1,5 +1,6 @@
 //! Decides claims, by enumeration where they are small and by an SMT solver elsewhere.
 
+use std::hash::Hash;
 use std::io;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -12,14 +13,16 @@ use super::property::Outcome;
 use super::relative::Relative;
 use super::smt::{self, Detail};
 use super::solver::{Process, Solver, SolverError};
-use super::{arithmetic, property, ranges, split};
+use super::{arithmetic, bounds, property, ranges, rounding, split};
 
 /// Claims that read no more bits than this are tried on every input.
 const SMALL_DOMAIN_BITS: u32 = 19;
 /// A claim with no proof gets this many more tests.
 const OPEN_CLAIM_CASES: u64 = 2_000_000;
+/// By how much an exhaustive run stretches the time-out.
+const EXHAUSTIVE_PATIENCE: u32 = 12;
 /// Raise this with each new way to a proof, so that claims remembered as undecided are tried again.
-const METHODS: u32 = 3;
+const METHODS: u32 = 1;
 
 pub(super) enum Decision {
     Proved,
@@ -64,7 +67,7 @@ impl Prover {
 
     pub(super) fn decide(&self, claim: &Claim, seed: u64) -> Result<Decision, SolverError> {
         match self.decide_quickly(claim)? {
-            Decision::Undecided => Ok(self.search(claim, seed)),
+            Decision::Undecided => self.search(claim, seed),
             decision => Ok(decision),
         }
     }
@@ -73,38 +76,66 @@ impl Prover {
         self.decide_by(claim, |process, program| solve(process, claim, program))
     }
 
-    /// Tries many inputs of a claim that the solver has left open, or all of them.
+    /// The slower ways with a claim that the solver has left open: more tests, a count of roundings
+    /// and, if asked, every input.
     ///
-    /// These proofs are remembered apart, so what a quick run reports does not depend on the cache.
-    pub(super) fn search(&self, claim: &Claim, seed: u64) -> Decision {
+    /// These proofs are remembered apart, so what a run reports does not depend on earlier runs.
+    pub(super) fn search(&self, claim: &Claim, seed: u64) -> Result<Decision, SolverError> {
         let program = claim.program.only(&[claim.broken()]);
-        let tested = cache::key(&(&program, seed, OPEN_CLAIM_CASES, METHODS));
-        if !self.is_cached(&tested) {
-            if let Outcome::Broken(inputs) = property::test(claim, seed, OPEN_CLAIM_CASES) {
-                return Decision::Broken(inputs);
-            }
-            self.remember(&tested);
+        let mut decision = self.once(&(&program, seed, OPEN_CLAIM_CASES), || {
+            Ok(match property::test(claim, seed, OPEN_CLAIM_CASES) {
+                Outcome::Broken(inputs) => Decision::Broken(inputs),
+                Outcome::Held(_) => Decision::Undecided,
+            })
+        })?;
+        if let Decision::Undecided = decision {
+            decision = self.once(&("rounding", &program), || {
+                self.with_solver(|process| {
+                    let ask = |it: &Program| process.ask(&smt::formula(it, Detail::Abstract));
+                    let is_proved = rounding::proves(claim, &program, ask)?;
+                    Ok(if is_proved { Decision::Proved } else { Decision::Undecided })
+                })
+            })?;
         }
-        let proved = cache::key(&("exhaustive", &program));
-        if !self.is_exhaustive {
-            return Decision::Undecided;
+        if let (Decision::Undecided, true) = (&decision, self.is_exhaustive) {
+            decision = self.once(&("exhaustive", &program), || self.exhaust(claim, &program))?;
         }
-        if self.is_cached(&proved) {
-            return Decision::Proved;
-        }
-        let decision = ranges::exhaust(claim, &program);
-        if let Decision::Proved = decision {
-            self.remember(&proved);
-        }
-        decision
+        Ok(decision)
     }
 
-    fn remember(&self, key: &str) {
-        self.cache.as_ref().and_then(|cache| cache.put(key, &[]));
+    /// One variable of 64 bits has too many values to try, so it gets more of the solver's time.
+    fn exhaust(&self, claim: &Claim, program: &Program) -> io::Result<Decision> {
+        let mut wide = program.nodes.iter().filter(|it| it.prim == Prim::Input && it.width > 8);
+        if let (Some(Node { width: 33.., .. }), None) = (wide.next(), wide.next()) {
+            let mut process = Process::start(self.solver, self.timeout * EXHAUSTIVE_PATIENCE)?;
+            // A solver that has started and then fails has crashed on the formula.
+            return Ok(settle(&mut process, claim, program).unwrap_or(Decision::Undecided));
+        }
+        Ok(ranges::exhaust(claim, program))
     }
 
-    fn is_cached(&self, key: &str) -> bool {
-        self.cache.as_ref().is_some_and(|cache| cache.get(key).is_some())
+    /// Runs `method`, unless it is remembered to have proved `subject` or to have reached no decision.
+    fn once(
+        &self,
+        subject: &impl Hash,
+        method: impl FnOnce() -> io::Result<Decision>,
+    ) -> Result<Decision, SolverError> {
+        let proved = cache::key(subject);
+        let undecided = cache::key(&(&proved, self.solver.name(), self.timeout, METHODS));
+        let is_cached = |key| self.cache.as_ref().is_some_and(|cache| cache.get(key).is_some());
+        if is_cached(&proved) {
+            return Ok(Decision::Proved);
+        }
+        if is_cached(&undecided) {
+            return Ok(Decision::Undecided);
+        }
+        let decision = method().map_err(|error| SolverError::Failed(self.solver, error))?;
+        match (&decision, &self.cache) {
+            (Decision::Proved, Some(cache)) => cache.put(&proved, &[]),
+            (Decision::Undecided, Some(cache)) => cache.put(&undecided, &[]),
+            _ => None,
+        };
+        Ok(decision)
     }
 
     /// Whether `claim` holds of all inputs of which `known` does. A counterexample breaks `claim`.
@@ -130,28 +161,14 @@ impl Prover {
         method: impl FnOnce(&mut Process, &Program) -> io::Result<Decision>,
     ) -> Result<Decision, SolverError> {
         let program = claim.program.only(&[claim.broken()]);
-
-        // The formulas hold the rule and every definition that it uses, and nothing else.
-        let proved = cache::key(&formulas(&program));
-        let undecided = cache::key(&(&proved, self.solver.name(), self.timeout, METHODS));
-        if self.is_cached(&proved) {
+        if bounds::is_false(&program) {
             return Ok(Decision::Proved);
         }
-        if self.is_cached(&undecided) {
-            return Ok(Decision::Undecided);
-        }
-        let decision = match property::enumerate(claim, SMALL_DOMAIN_BITS) {
-            Some(breaking) => breaking.map_or(Decision::Proved, Decision::Broken),
-            None => self
-                .with_solver(|process| method(process, &program))
-                .map_err(|error| SolverError::Failed(self.solver, error))?,
-        };
-        match decision {
-            Decision::Proved if program.nodes.len() > 1 => self.remember(&proved),
-            Decision::Undecided => self.remember(&undecided),
-            _ => {}
-        }
-        Ok(decision)
+        // The formulas hold the rule and every definition that it uses, and nothing else.
+        self.once(&formulas(&program), || match property::enumerate(claim, SMALL_DOMAIN_BITS) {
+            Some(breaking) => Ok(breaking.map_or(Decision::Proved, Decision::Broken)),
+            None => self.with_solver(|process| method(process, &program)),
+        })
     }
 
     fn with_solver(
@@ -202,7 +219,7 @@ fn formulas(program: &Program) -> Vec<String> {
 
 /// Whether `program`, which is true only of inputs that break `claim`, can be true.
 fn settle(process: &mut Process, claim: &Claim, program: &Program) -> io::Result<Decision> {
-    if let [Node { prim: Prim::Const, value: 0, .. }] = program.nodes[..] {
+    if bounds::is_false(program) {
         return Ok(Decision::Proved);
     }
     let multiplies = |node: &Node| {

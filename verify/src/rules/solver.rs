@@ -85,7 +85,7 @@ impl Process {
             (false, false) => "QF_BV",
         };
         let tactics = match (self.solver, logic) {
-            (Solver::Z3, "QF_UFBV") => &[Z3_BLAST][..],
+            (Solver::Z3, "QF_BV" | "QF_UFBV") => &[Z3_BLAST][..],
             (Solver::Z3, "QF_NRA") => &Z3_REALS,
             _ => &[],
         };
