@@ -2,11 +2,28 @@
 
 use egisel_rule_lang::expr::{Graph, Node, NodeId, Prim, Program, float, mask};
 
+const MAX_SETTING_BITS: u32 = 6;
+
 /// The bit patterns from `low` to `high`, as unsigned numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
     pub low: u64,
     pub high: u64,
+}
+
+/// Each setting of some narrow inputs, such as the float mode, among `count` inputs that are otherwise
+/// zero. `None` if there are too many to take in turn.
+pub fn settings(narrow: &[&Node], count: usize) -> Option<Vec<Vec<Range>>> {
+    let bits: u32 = narrow.iter().map(|node| u32::from(node.width)).sum();
+    let inputs = |mut setting: u64| {
+        let mut inputs = vec![Range::only(0); count];
+        for node in narrow {
+            inputs[node.value as usize] = Range::only(setting & mask(node.width));
+            setting >>= node.width;
+        }
+        inputs
+    };
+    (bits <= MAX_SETTING_BITS).then(|| (0..1 << bits).map(inputs).collect())
 }
 
 /// A program that gives the same result for inputs within their ranges.
@@ -207,7 +224,7 @@ impl Range {
 
 #[cfg(test)]
 mod tests {
-    use egisel_rule_lang::expr::{Builder, Library};
+    use egisel_rule_lang::expr::{Builder, Library, Machine};
     use egisel_rule_lang::sexp;
 
     use super::super::generate::Random;

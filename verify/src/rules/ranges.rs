@@ -4,16 +4,14 @@
 //! to false. A short range for which it does not is tried on every value. This knows the
 //! transcendental functions, which a solver does not.
 
-use egisel_rule_lang::expr::{Lanes, Machine, Node, Prim, Program, mask};
+use egisel_rule_lang::expr::{Lanes, Machine, Node, Prim, Program};
 
 use rayon::prelude::*;
 
-use super::bounds::{Range, fold, is_false};
+use super::bounds::{Range, fold, is_false, settings};
 use super::claim::Claim;
 use super::prove::Decision;
 
-/// Each setting of the other inputs, such as the float mode, is taken in turn.
-const MAX_OTHER_BITS: u32 = 6;
 /// A range of this many values is not halved again.
 const SHORT: u64 = 1 << 12;
 const MAX_SHORT_RANGES: usize = 10_000;
@@ -70,20 +68,10 @@ impl Part {
         let mut read: Vec<_> = program.nodes.iter().filter(|it| it.prim == Prim::Input).collect();
         read.sort_by_key(|node| node.width);
         let wide = read.pop()?;
-        let other_bits: u32 = read.iter().map(|node| u32::from(node.width)).sum();
-        let case = |mut setting: u64| {
-            let mut inputs = vec![Range::only(0); claim.inputs.len()];
-            for node in &read {
-                inputs[node.value as usize] = Range::only(setting & mask(node.width));
-                setting >>= node.width;
-            }
-            Case { inputs, program: program.clone() }
-        };
-        (other_bits <= MAX_OTHER_BITS).then(|| {
-            let cases = (0..1u64 << other_bits).map(case).collect();
-            let range = Range::all(wide.width);
-            Self { place: wide.value as usize, range, cases }.narrowed(range)
-        })
+        let case = |inputs| Case { inputs, program: program.clone() };
+        let cases = settings(&read, claim.inputs.len())?.into_iter().map(case).collect();
+        let range = Range::all(wide.width);
+        Some(Self { place: wide.value as usize, range, cases }.narrowed(range))
     }
 
     fn narrowed(&self, range: Range) -> Self {

@@ -15,7 +15,6 @@ use rustc_hash::FxHashMap;
 use super::bounds::{self, Range, fold, is_false};
 use super::claim::Claim;
 
-const MAX_OTHER_BITS: u32 = 6;
 const MAX_BOXES: u32 = 4_000_000;
 const MAX_QUESTIONS: usize = 2000;
 /// How many choices between operands are taken both ways, within one box.
@@ -33,18 +32,13 @@ pub fn proves(
     let read = program.nodes.iter().filter(|node| node.prim == Prim::Input);
     let (floats, others): (Vec<&Node>, Vec<&Node>) =
         read.partition(|node| float::is_float_width(node.width));
-    let other_bits: u32 = others.iter().map(|node| u32::from(node.width)).sum();
-    if !(1..=2).contains(&floats.len()) || other_bits > MAX_OTHER_BITS {
+    let (1..=2, Some(settings)) = (floats.len(), bounds::settings(&others, claim.inputs.len()))
+    else {
         return Ok(false);
-    }
+    };
     let axes: Vec<_> = floats.iter().map(|node| (node.value as usize, cells(node.width))).collect();
     let mut search = Search { can_be_true, answers: FxHashMap::default(), boxes: 0 };
-    for mut setting in 0..1u64 << other_bits {
-        let mut inputs = vec![Range::only(0); claim.inputs.len()];
-        for node in &others {
-            inputs[node.value as usize] = Range::only(setting & mask(node.width));
-            setting >>= node.width;
-        }
+    for mut inputs in settings {
         let whole: Vec<Span<usize>> = axes.iter().map(|axis| 0..axis.1.len()).collect();
         let mut pending = vec![(whole, program.clone())];
         while let Some((spans, program)) = pending.pop() {
