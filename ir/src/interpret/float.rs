@@ -73,6 +73,13 @@ pub fn sum_error(a: f64, b: f64) -> f64 {
     (a - (sum - from_b)) + (b - from_b)
 }
 
+/// Whether `product` is `a * b` with nothing lost.
+pub fn is_product(a: f64, b: f64, product: f64) -> bool {
+    // What a small double loses may itself round to zero, so the exponents are set aside.
+    let ((a, a_exponent), (b, b_exponent)) = (libm::frexp(a), libm::frexp(b));
+    libm::fma(a, b, -libm::scalbn(product, -a_exponent - b_exponent)) == 0.0
+}
+
 /// `a * b + c`, such that [`round`] gives the correctly rounded result.
 pub fn fused(a: f64, b: f64, c: f64, kind: FloatKind) -> f64 {
     if kind == FloatKind::F64 {
@@ -282,5 +289,22 @@ pub fn directed(x: f64, kind: FloatKind, round: fn(f64) -> f64) -> f64 {
         // Only a mode that takes three quarters away from zero can overflow.
         size if size > largest && round(0.75f64.copysign(x)) == 0.0 => largest.copysign(x),
         _ => round(x / step) * step,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A product wrongly taken for exact would make a fused result look like a difference.
+    #[test]
+    fn a_rounded_product_is_told_from_an_exact_one_at_every_size() {
+        for exponent in -1022..1023 {
+            let a = libm::scalbn(1.0 + 4.0 * f64::EPSILON, exponent);
+            assert!(is_product(a, 1.25, a * 1.25), "{a:e}");
+            for b in [1.125, 1.0 + f64::EPSILON] {
+                assert!(!is_product(a, b, a * b), "{a:e} times {b}");
+            }
+        }
     }
 }

@@ -74,7 +74,7 @@ impl Operation<'_> {
         let finite = a.value.is_finite() && b.value.is_finite();
         let underflowed =
             product.value.abs() < min_normal(self.kind) && a.value != 0.0 && b.value != 0.0;
-        let exact = libm::fma(a.value, b.value, -product.value) == 0.0 && !underflowed;
+        let exact = float::is_product(a.value, b.value, product.value) && !underflowed;
         let zero = [a, b].iter().any(|x| x.value == 0.0 && x.slack == 0.0);
         if !fusible || !finite || zero || exact && a.slack == 0.0 && b.slack == 0.0 {
             return product;
