@@ -91,6 +91,10 @@ fn compile_function(
 
     let flat = times.measure(Stage::Lower, || plan.lower(id))?;
     observe(Stage::Lower, &flat);
+    if options.check_passes {
+        let complain = |why| Error::Internal(format!("in `{name}`: ill-formed flat form: {why}"));
+        flat.validate().map_err(complain)?;
+    }
 
     let selection = egisel_egraph_isel::Options { level: options.level };
     let select = || egisel_egraph_isel::select(&flat, options.rules.set(), target, &selection);

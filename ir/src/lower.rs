@@ -43,6 +43,7 @@ pub use plan::Plan;
 
 use crate::{Error, FuncId, Pos, Result, flat};
 use egisel_gcn::abi::Convention;
+use graph::Graph;
 use shape::Shape;
 use translate::Places;
 
@@ -101,14 +102,22 @@ impl Plan<'_> {
         if self.module.function(id).is_kernel() {
             clobber::mark_unclobbered(g, &shape);
         }
-        divergence::analyse(g, &shape);
-        let unmet = divergence::unmet_demands(g, &places);
-        if !unmet.is_empty() && !matches!(looped, Places::All) {
-            return Ok(Err(unmet));
-        }
-        if branches::remove_branches(g, &shape) {
-            g.simplify();
+        let analyse = |g: &mut Graph, shape: &Shape| {
+            divergence::analyse(g, shape);
+            let unmet = divergence::unmet_demands(g, &places);
+            (!unmet.is_empty() && !matches!(looped, Places::All)).then_some(unmet)
+        };
+        let mut unmet = analyse(g, &shape);
+        if unmet.is_none() && branches::remove_branches(g, &shape) {
+            let lost_edge = g.simplify();
             shape = Shape::impose(g);
+            // Blocks that have lost their way back are outside a loop, and its values diverge in them.
+            if lost_edge {
+                unmet = analyse(g, &shape);
+            }
+        }
+        if let Some(unmet) = unmet {
+            return Ok(Err(unmet));
         }
         if self.optimize {
             stride::reduce_strength(g, &shape);

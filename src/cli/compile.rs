@@ -50,7 +50,7 @@ pub struct Args {
     /// Print each function after these stages
     #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = dumpable_stage())]
     dump: Vec<Stage>,
-    /// Check the machine IR and the register allocation as they are made
+    /// Check the flat form, the machine IR and the register allocation as they are made
     #[arg(long, alias = "verify-machineinstrs")]
     check_passes: bool,
     #[command(flatten)]

@@ -1,11 +1,11 @@
-//! Branches: none that is needless, and none out of reach.
+//! Branches: none that is needless, none out of reach, and no harm from dropping one.
 
 use std::fmt::Write;
 
 use egisel::Options;
 
 use crate::listings::assert_round_trip;
-use crate::support::{Code, Folder, compile, compile_with, read};
+use crate::support::{Code, Folder, compile, compile_with, launch_everywhere, read};
 
 #[test]
 fn no_branch_goes_to_the_next_instruction() {
@@ -59,4 +59,10 @@ fn branches_cross_more_code_than_they_can_reach() {
         assert_round_trip(&program, "amdgcn-amd-amdhsa", processor);
         Folder::new().launch(&program, &launches);
     }
+}
+
+#[test]
+fn a_counter_diverges_in_blocks_that_turn_out_to_be_outside_its_loop() {
+    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/dead-way-back.{it}")));
+    launch_everywhere(&ir, 3, &launches);
 }

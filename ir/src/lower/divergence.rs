@@ -101,7 +101,10 @@ struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     fn new(graph: &'a mut Graph, shape: &'a Shape, placement: &'a Placement) -> Self {
-        graph.nodes.iter_mut().for_each(|node| node.divergent = false);
+        for node in &mut graph.nodes {
+            node.divergent = false;
+            node.kept &= node.op != Op::Phi;
+        }
         let count = graph.blocks.len();
         let (mut escape, mut exits) = (vec![u32::MAX; count], vec![Vec::new(); count]);
         for from in graph.block_ids().rev() {
