@@ -66,3 +66,9 @@ fn a_counter_diverges_in_blocks_that_turn_out_to_be_outside_its_loop() {
     let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/dead-way-back.{it}")));
     launch_everywhere(&ir, 3, &launches);
 }
+
+#[test]
+fn a_wide_result_leaves_a_divergent_loop_word_by_word() {
+    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/wide-past-loop.{it}")));
+    launch_everywhere(&ir, 3, &launches);
+}

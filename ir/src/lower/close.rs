@@ -11,8 +11,8 @@ pub fn close_loops(graph: &mut Graph, shape: &Shape) -> Placement {
     if !shape.has_loops() {
         return placement;
     }
-    let mut closer =
-        Closer { graph, shape, placement, exits: FxHashMap::default(), open: Vec::new() };
+    let (exits, words) = Default::default();
+    let mut closer = Closer { graph, shape, placement, exits, words, open: Vec::new() };
     for value in std::mem::take(&mut closer.placement.order) {
         closer.close_arguments(value);
     }
@@ -34,6 +34,8 @@ struct Closer<'a> {
     shape: &'a Shape,
     placement: Placement,
     exits: FxHashMap<(Value, BlockId), Value>,
+    /// The words of values that are too wide for a phi, taken where those are defined.
+    words: FxHashMap<(Value, u8), Value>,
     /// New phis, whose own arguments are yet to be closed.
     open: Vec<Value>,
 }
@@ -42,6 +44,12 @@ impl Closer<'_> {
     fn close_arguments(&mut self, value: Value) {
         let (block, op) = (self.placement.block(value), self.graph[value].op);
         let mut args = self.graph[value].args.clone();
+        if let Op::Slice(first) = op
+            && self.loop_left(args[0], block).is_some()
+        {
+            let closed = self.words_seen_from(args[0], first, self.graph[value].bits, block);
+            return self.graph.replace(value, closed);
+        }
         for (i, arg) in args.iter_mut().enumerate() {
             let user = if op == Op::Phi { self.graph[block].predecessors[i] } else { block };
             *arg = self.seen_from(*arg, user);
@@ -58,18 +66,24 @@ impl Closer<'_> {
         }
     }
 
+    /// The header of the innermost loop around `value`, unless the block `user` is in it too.
+    fn loop_left(&self, value: Value, user: BlockId) -> Option<BlockId> {
+        let home = self.shape.loop_of(self.placement.block(value));
+        home.filter(|&header| !self.shape.holds(header, user))
+    }
+
     /// What stands for `value` in the block `user`.
     fn seen_from(&mut self, mut value: Value, user: BlockId) -> Value {
         loop {
-            let home = self.shape.loop_of(self.placement.block(value));
-            let Some(header) = home.filter(|&header| !self.shape.holds(header, user)) else {
-                return value;
-            };
-            if self.is_for_rules(value) {
+            let Some(header) = self.loop_left(value, user) else { return value };
+            if self.is_for_rules(value) || self.graph[value].op == Op::Tuple {
                 let args = self.graph[value].args.clone();
                 let args: Values = args.iter().map(|&arg| self.seen_from(arg, user)).collect();
                 self.graph.stamp = self.graph[value].stamp;
                 return self.graph.push(self.graph[value].op, self.graph[value].bits, &args);
+            }
+            if self.graph[value].bits > 64 {
+                return self.words_seen_from(value, 0, self.graph[value].bits, user);
             }
             // The first block after the loop that dominates the use: an exit, or a join of exits.
             let exit = self.shape.dominators.highest_after(user, self.shape.latch(header));
@@ -78,6 +92,20 @@ impl Closer<'_> {
                 None => self.new_phi(value, exit),
             };
         }
+    }
+
+    /// What stands in the block `user` for `bits` of a wide value, from its word `first` on.
+    fn words_seen_from(&mut self, whole: Value, first: u8, bits: u16, user: BlockId) -> Value {
+        let mut words = Values::new();
+        for index in first..first + (bits / 32) as u8 {
+            self.graph.stamp = self.graph[whole].stamp;
+            // Not shared, since the slice that is may be the very use that is being replaced.
+            let slice = || self.graph.push(Op::Slice(index), 32, &[whole]);
+            let word = *self.words.entry((whole, index)).or_insert_with(slice);
+            self.placement.set(word, self.placement.block(whole));
+            words.push(self.seen_from(word, user));
+        }
+        self.graph.join_words(&words)
     }
 
     /// Whether a value means something only where rules can see its parts: a bundle of operands,
