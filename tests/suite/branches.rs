@@ -72,3 +72,11 @@ fn a_wide_result_leaves_a_divergent_loop_word_by_word() {
     let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/wide-past-loop.{it}")));
     launch_everywhere(&ir, 3, &launches);
 }
+
+#[test]
+fn a_load_compiles_when_its_address_turns_uniform_as_a_branch_goes() {
+    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/late-uniform.{it}")));
+    for level in [0, 3] {
+        launch_everywhere(&ir, level, &launches);
+    }
+}

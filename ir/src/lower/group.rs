@@ -127,11 +127,13 @@ fn member(graph: &mut Graph, value: Value, position: usize) -> Option<(Kind, Mem
     }
     let is_unchanged =
         memory.is_load() && !access.volatile && (access.invariant || access.unclobbered);
+    // A load stays divergent when its address folds to a uniform one after the analysis.
+    let is_uniform = !graph[value].divergent && !graph[base].divergent;
     let kind = Kind {
         is_load: memory.is_load(),
         base,
         space: access.space,
-        is_scalar: is_unchanged && access.space == Space::Global && !graph[base].divergent,
+        is_scalar: is_unchanged && access.space == Space::Global && is_uniform,
         invariant: access.invariant,
         nontemporal: access.nontemporal,
         volatile: access.volatile.then_some(graph[value].stamp),
