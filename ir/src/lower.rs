@@ -109,10 +109,11 @@ impl Plan<'_> {
         };
         let mut unmet = analyse(g, &shape);
         if unmet.is_none() && branches::remove_branches(g, &shape) {
-            let lost_edge = g.simplify();
+            g.simplify();
             shape = Shape::impose(g);
-            // Blocks that have lost their way back are outside a loop, and its values diverge in them.
-            if lost_edge {
+            // More values may leave a loop now: the test that chose between two merged exits, and
+            // whatever is used in blocks that have lost their way back.
+            if shape.has_loops() {
                 unmet = analyse(g, &shape);
             }
         }

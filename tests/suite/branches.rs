@@ -80,3 +80,9 @@ fn a_load_compiles_when_its_address_turns_uniform_as_a_branch_goes() {
         launch_everywhere(&ir, level, &launches);
     }
 }
+
+#[test]
+fn a_lane_remembers_which_of_two_merged_exits_it_took() {
+    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/merged-exits.{it}")));
+    launch_everywhere(&ir, 3, &launches);
+}

@@ -103,10 +103,10 @@ impl Graph {
     }
 
     /// Folds branches, drops what cannot be reached, removes needless phis and joins straight runs
-    /// of blocks. The blocks end up in reverse postorder. Tells whether a branch lost an edge.
-    pub fn simplify(&mut self) -> bool {
+    /// of blocks. The blocks end up in reverse postorder.
+    pub fn simplify(&mut self) {
         const ROUNDS: usize = 8;
-        let mut lost_edge = self.fold_branches();
+        self.fold_branches();
         for round in 1..=ROUNDS {
             self.reorder(&self.reverse_postorder());
             if !self.replace_needless_phis() {
@@ -114,16 +114,14 @@ impl Graph {
             }
             self.refresh();
             if round < ROUNDS {
-                lost_edge |= self.fold_branches();
+                self.fold_branches();
             }
         }
         self.join_runs();
-        lost_edge
     }
 
     /// Leaves stale predecessors, which [`Graph::reorder`] drops.
-    fn fold_branches(&mut self) -> bool {
-        let mut lost_edge = false;
+    fn fold_branches(&mut self) {
         for block in self.block_ids().rev() {
             let Terminator::Branch { condition, then, otherwise } = self[block].end else {
                 continue;
@@ -142,9 +140,7 @@ impl Graph {
                     _ => continue,
                 },
             };
-            lost_edge |= matches!(self[block].end, Terminator::Jump(_));
         }
-        lost_edge
     }
 
     /// The one value that a phi can have, if there is one.
