@@ -29,6 +29,12 @@ impl Generator {
 
     /// Ends the current block, and goes on in `next`.
     fn close(&mut self, exit: Exit, next: usize) {
+        // One variable tells which way a lane came, like the result of a search.
+        let telltale = self.variables.iter().position(|it| it.1 != Use::Fixed && it.0.is_data());
+        if let Some(index) = telltale.filter(|_| self.features.lean && self.chance(70)) {
+            let mark = self.constant(self.variables[index].0);
+            self.emit(Some(index), mark);
+        }
         self.blocks[self.current].exit = exit;
         self.current = next;
     }
@@ -52,7 +58,7 @@ impl Generator {
     /// An expression that is uniform about a third of the time.
     fn steering(&mut self, ty: Ty) -> Expr {
         self.uniform = self.chance(35);
-        let mut value = self.expr(ty, 2);
+        let mut value = if self.features.lean { self.cheap(ty) } else { self.expr(ty, 2) };
         // Logic on lane masks leaves bits in the inactive lanes, which a branch must not see.
         if ty == I1 && self.chance(30) {
             let (operator, other) = (self.pick(&["and", "or", "xor"]), self.expr(I1, 1));
@@ -60,6 +66,28 @@ impl Generator {
         }
         self.uniform = false;
         value
+    }
+
+    /// An expression of up to three instructions. A condition holds for some lanes in each turn.
+    fn cheap(&mut self, ty: Ty) -> Expr {
+        match self.rng.u8(..4) {
+            1.. if ty == I1 => {
+                let bits = self.expr(I32, 0).with("xor", self.expr(I32, 0)).with_number("and", 3);
+                bits.compare(&format!("icmp {}", self.word("eq eq ne ult")), Expr::number(I32, 1))
+            }
+            1 if ty.is_int() => self.expr(ty, 0).with("add", self.operand(ty, 0)),
+            _ => self.expr(ty, 0),
+        }
+    }
+
+    fn cheap_statement(&mut self) {
+        if let Some(target) = self.settable_variable() {
+            let (ty, usage) = self.variables[target];
+            self.uniform = usage == Use::Uniform;
+            let value = self.cheap(ty);
+            self.uniform = false;
+            self.emit(Some(target), value);
+        }
     }
 
     fn sequence(&mut self, mut size: u32, context: &Context, gotos: &mut Vec<usize>) {
@@ -73,9 +101,8 @@ impl Generator {
                 4..7 if nests && self.features.loops => self.repeat(part, inner, gotos),
                 7 | 8 if nests && self.features.switches => self.switch(part, &inner, gotos),
                 9..12 if self.features.exits && context.depth > 0 => {
-                    let (target, next) = (self.pick(&context.ways_out), self.new_block());
-                    let condition = self.steering(I1);
-                    self.close(Exit::Branch(condition, target, next), next);
+                    let target = self.pick(&context.ways_out);
+                    self.leave_for(target);
                     continue;
                 }
                 12..15 if self.features.gotos => {
@@ -91,6 +118,10 @@ impl Generator {
                     self.close(Exit::Branch(condition, next, next), next);
                     continue;
                 }
+                _ if self.features.lean => {
+                    self.cheap_statement();
+                    continue;
+                }
                 _ => {
                     // Where lanes meet again in an irreducible graph is the compiler's choice.
                     self.statement(context.depth == 0 && !self.features.gotos);
@@ -99,6 +130,12 @@ impl Generator {
             }
             size -= part;
         }
+    }
+
+    /// Has some lanes go to `target`, and the others go on.
+    fn leave_for(&mut self, target: usize) {
+        let (next, condition) = (self.new_block(), self.steering(I1));
+        self.close(Exit::Branch(condition, target, next), next);
     }
 
     fn conditional(&mut self, size: u32, context: &Context, gotos: &mut Vec<usize>) {
@@ -133,6 +170,9 @@ impl Generator {
         self.close(Exit::Jump(if tests_first { latch } else { body }), body);
         context.ways_out.extend([latch, end]);
         self.sequence(size + 1, &context, gotos);
+        if self.features.lean && self.chance(50) {
+            self.leave_for(end);
+        }
         self.close(Exit::Jump(latch), latch);
         self.emit(index_of(&count), count.clone().with_number("add nuw nsw", 1));
         self.close(Exit::Branch(count.compare("icmp ule", bound), body, end), end);

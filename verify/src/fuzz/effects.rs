@@ -267,9 +267,7 @@ impl Generator {
             }
             _ => None,
         };
-        let settable: Vec<usize> =
-            (0..self.variables.len()).filter(|&i| self.variables[i].1 != Use::Fixed).collect();
-        if let (None, Some(target)) = (done, self.rng.choice(settable)) {
+        if let (None, Some(target)) = (done, self.settable_variable()) {
             let ((ty, usage), depth) = (self.variables[target], self.rng.u32(..4));
             self.uniform = usage == Use::Uniform;
             let value = self.expr(ty, depth);

@@ -23,6 +23,8 @@ pub struct Features {
     pub exits: bool,
     /// Jumps anywhere, which make irreducible graphs.
     pub gotos: bool,
+    /// Little but control flow, whose blocks are short enough to be merged or become selects.
+    pub lean: bool,
     pub atomics: bool,
     /// Barriers and cross-lane operations. Their meaning needs structured control flow.
     pub convergent: bool,
@@ -84,12 +86,14 @@ pub struct Generator {
 pub fn program(seed: u64, target: egisel_gcn::Features, rules: &RuleSet) -> Program {
     let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..));
     let mut chance = |percent| rng.u8(..100) < percent;
-    let (convergent, exits, gotos) = (chance(20), chance(50), chance(25));
+    let (convergent, lean) = (chance(20), chance(20));
+    let (exits, gotos) = (lean || chance(50), chance(25));
     let features = Features {
-        loops: chance(65),
+        loops: lean || chance(65),
         switches: chance(35),
         exits: exits && !convergent,
         gotos: gotos && !convergent,
+        lean: lean && !convergent,
         atomics: chance(25),
         convergent,
         whole_wave: convergent && chance(40),
@@ -275,7 +279,7 @@ impl Generator {
         self.output = self.declare(Expr::zero(Ty::ptr(1)), Use::Fixed);
         let output_statement = self.blocks[0].statements.len() - 1;
         self.spaces.clone().into_iter().for_each(|space| self.open_region(space));
-        let pressure = self.chance(12);
+        let pressure = !self.features.lean && self.chance(14);
         let count = if pressure { self.rng.usize(20..130) } else { self.rng.usize(2..10) };
         self.declare_variables(count);
         let size = self.pick(&[2, 5, 5, 10, 10, 20, 40]);
@@ -356,6 +360,12 @@ impl Generator {
         let choices: Vec<usize> =
             self.variables.iter().enumerate().filter(readable).map(|(index, _)| index).collect();
         self.rng.choice(choices).map(|index| Expr { ty, kind: Kind::Var(index) })
+    }
+
+    pub fn settable_variable(&mut self) -> Option<usize> {
+        let settable: Vec<usize> =
+            (0..self.variables.len()).filter(|&i| self.variables[i].1 != Use::Fixed).collect();
+        self.rng.choice(settable)
     }
 
     fn leaf(&mut self, ty: Ty) -> Expr {
