@@ -32,6 +32,8 @@ pub(crate) struct Class {
     pub item: Option<u32>,
     pub bits: u16,
     pub divergent: bool,
+    /// Whether another class has been joined to it.
+    joined: bool,
 }
 
 /// The width at which a value's facts are kept.
@@ -67,6 +69,7 @@ impl Analysis<Node> for Knowledge<'_> {
     }
 
     fn merge(&mut self, into: &mut Option<Id>, from: Option<Id>) -> DidMerge {
+        let is_union = from.is_some();
         let from = from.map(|id| self.table[usize::from(id)]).or_else(|| self.prepared.take());
         let (Some(into), Some(mut from)) = (*into, from) else {
             unreachable!("a class has a place, and what is merged into it has been made")
@@ -88,6 +91,7 @@ impl Analysis<Node> for Knowledge<'_> {
         into.uses += from.uses;
         into.item = into.item.or(from.item);
         into.divergent &= from.divergent;
+        into.joined |= is_union;
         changed
     }
 }
@@ -103,6 +107,8 @@ pub(crate) fn new_classes<'a>(rules: &'a RuleSet, machine: Machine<'a>) -> Class
 pub(crate) trait Known {
     fn data(&self, id: Id) -> &Class;
     fn data_mut(&mut self, id: Id) -> &mut Class;
+    /// Its nodes, whose children need not be canonical.
+    fn forms(&self, id: Id) -> &[Node];
 }
 
 impl Known for Classes<'_> {
@@ -113,6 +119,15 @@ impl Known for Classes<'_> {
     fn data_mut(&mut self, id: Id) -> &mut Class {
         let id = self.find(id);
         &mut self.analysis.table[usize::from(id)]
+    }
+
+    fn forms(&self, id: Id) -> &[Node] {
+        // Most classes keep their one node, which is found without egg's hash table.
+        if self.data(id).joined {
+            &self[id].nodes
+        } else {
+            std::slice::from_ref(self.id_to_node(id))
+        }
     }
 }
 
@@ -130,6 +145,7 @@ pub(crate) fn describe(classes: &mut Classes, node: &Node) -> Class {
             .op
             .declared()
             .is_some_and(|op| classes.analysis.rules.operator(op).per_lane),
+        joined: false,
     };
     let mut inputs = [Facts::default(); crate::node::MAX_ARITY];
     for (input, &child) in inputs.iter_mut().zip(node.children()) {

@@ -238,8 +238,8 @@ impl Search<'_, '_> {
         if self.classes.data(class).operators & op.summary_bit() == 0 {
             return;
         }
-        let class = &self.classes[class];
-        for node in class.iter().filter(|node| node.op == op && node.flags.contains(flags)) {
+        let forms = self.classes.forms(class);
+        for node in forms.iter().filter(|node| node.op == op && node.flags.contains(flags)) {
             // A flagged node may be computed loosely, so nothing is equal to it by its meaning.
             if !node.flags.is_empty() && self.rules.rule(self.rule).kind == Kind::Equal {
                 continue;

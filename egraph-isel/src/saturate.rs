@@ -136,8 +136,8 @@ impl<'a> Graph<'a> {
     fn apply(&mut self, first: usize, id: Id, depth: u32) {
         for index in first..self.matches.len() {
             let before = self.classes.nodes().len();
-            let is_full =
-                self.classes[id].len() >= if depth == 0 { MOST_FORMS } else { MOST_DERIVED_FORMS };
+            let is_full = self.classes.forms(id).len()
+                >= if depth == 0 { MOST_FORMS } else { MOST_DERIVED_FORMS };
             if is_full || depth >= self.budget.depth || before >= self.budget.nodes {
                 break;
             }
@@ -157,7 +157,7 @@ impl<'a> Graph<'a> {
     fn union(&mut self, a: Id, b: Id) {
         // Tiles already rely on what was known of two such classes apart.
         let tiled = [a, b].iter().all(|&id| self.classes.data(id).item.is_some());
-        let both_used = [a, b].iter().all(|&id| self.classes[id].parents().len() > 0);
+        let both_used = [b, a].iter().all(|&id| self.classes[id].parents().len() > 0);
         if !tiled && self.classes.union(a, b) && both_used {
             self.changed.push(a);
         }

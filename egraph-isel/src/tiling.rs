@@ -108,13 +108,14 @@ impl<'a, 'g> Tiler<'a, 'g> {
         }
         let index = self.cover.items.len() as u32;
         self.graph.classes.data_mut(class).item = Some(index);
-        let class = &self.graph.classes[class];
+        let class = self.graph.classes.find(class);
         let constant = data.facts.constant();
         let anchor = if constant.is_some() { 0 } else { data.anchor };
         let block = &self.function.blocks[self.skeleton.blocks[anchor as usize].0 as usize];
-        let leaf = class.nodes.iter().find(|node| node.op == Op::LEAF && constant.is_none());
+        let forms = self.graph.classes.forms(class);
+        let leaf = forms.iter().find(|node| node.op == Op::LEAF && constant.is_none());
         self.cover.items.push(Item {
-            class: class.id,
+            class,
             constant,
             leaf: leaf.map(|node| Value(node.payload() as u32)),
             anchor,
@@ -226,7 +227,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
         }
         let result = |rule| rules.term(rules.rule(rule).result);
         let mut found = Vec::new();
-        for &node in classes[class].iter().filter(|node| node.len() == 1) {
+        for &node in classes.forms(class).iter().filter(|node| node.len() == 1) {
             let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
             let wanted = |rule| matches!(result(rule), Term::Modified { .. });
             matcher.search(classes, &root, Kind::Select, wanted, &mut found);
@@ -258,7 +259,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
         } else {
             // Rules add nodes as they are encoded, which may join this class.
             let mut index = 0;
-            while let Some(&node) = self.graph.classes[class].nodes.get(index) {
+            while let Some(&node) = self.graph.classes.forms(class).get(index) {
                 self.expand_node(item, node.map_children(|id| self.graph.classes.find(id)));
                 index += 1;
             }
