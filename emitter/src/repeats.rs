@@ -13,19 +13,18 @@ type Known = Vec<(usize, u32)>;
 
 /// The blocks must be those of the program, and no step may run under another mask than its block's.
 pub fn run(blocks: &mut [Block], program: &Program) {
-    for bank in [Bank::Scalar, Bank::Vector] {
-        let tracked =
-            if bank == Bank::Scalar { 0..usize::from(Reg::EXEC.0) } else { 256..Reg::COUNT };
-        let mut exits: Vec<Known> = Vec::with_capacity(blocks.len());
-        for (block, source) in blocks.iter_mut().zip(&program.blocks) {
+    let banks = [(Bank::Scalar, 0..usize::from(Reg::EXEC.0)), (Bank::Vector, 256..Reg::COUNT)];
+    let mut exits: [Vec<Known>; 2] = [(); 2].map(|()| Vec::with_capacity(blocks.len()));
+    for (block, source) in blocks.iter_mut().zip(&program.blocks) {
+        for ((bank, tracked), exits) in banks.iter().zip(&mut exits) {
             // A back edge has no entry yet, so a loop starts knowing nothing.
             let mut entries =
-                source.predecessors(bank).iter().map(|&from| exits.get(from as usize));
+                source.predecessors(*bank).iter().map(|&from| exits.get(from as usize));
             let mut known = entries.next().flatten().cloned().unwrap_or_default();
             entries.for_each(|other| {
                 known.retain(|fact| other.is_some_and(|other| other.contains(fact)))
             });
-            block.items.retain(|item| is_needed(item, &mut known, &tracked));
+            block.items.retain(|item| is_needed(item, &mut known, tracked));
             exits.push(known);
         }
     }

@@ -21,7 +21,7 @@ pub fn remove_branches(graph: &mut Graph, shape: &Shape) -> bool {
     graph.sweep();
     let placement = Placement::new(graph, shape);
     let mut work = vec![0; graph.blocks.len()];
-    for &value in placement.order.iter().filter(|&&value| graph[value].op.floats()) {
+    for &value in placement.order.iter().filter(|&&value| graph.floating_args(value).is_some()) {
         work[placement.block(value).index()] += cost(graph, value);
     }
     let mut pass = Pass { graph, shape, placement, work };

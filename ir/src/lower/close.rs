@@ -7,10 +7,12 @@ use crate::flat::{BlockId, IF_PROVED, Pure, Value};
 use rustc_hash::FxHashMap;
 
 pub fn close_loops(graph: &mut Graph, shape: &Shape) -> Placement {
-    let placement = Placement::new(graph, shape);
     if !shape.has_loops() {
+        let mut placement = Placement::outside_loops(graph);
+        placement.order = graph.live_nodes();
         return placement;
     }
+    let placement = Placement::new(graph, shape);
     let (exits, words) = Default::default();
     let mut closer = Closer { graph, shape, placement, exits, words, open: Vec::new() };
     for value in std::mem::take(&mut closer.placement.order) {

@@ -103,7 +103,7 @@ impl<'a> Analysis<'a> {
     fn new(graph: &'a mut Graph, shape: &'a Shape, placement: &'a Placement) -> Self {
         for node in &mut graph.nodes {
             node.divergent = false;
-            node.kept &= node.op != Op::Phi;
+            node.kept &= !matches!(node.op, Op::Phi);
         }
         let count = graph.blocks.len();
         let (mut escape, mut exits) = (vec![u32::MAX; count], vec![Vec::new(); count]);

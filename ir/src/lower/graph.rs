@@ -409,7 +409,7 @@ impl Graph {
                 match self.floating_args(value) {
                     _ if uses[value.index()] > 1 => {}
                     Some(args) => work.extend_from_slice(args),
-                    None if self[value].op != Op::Phi && self.has_effect(value) => {}
+                    None if !matches!(self[value].op, Op::Phi) && self.has_effect(value) => {}
                     None => work.extend_from_slice(&self[value].args),
                 }
             }

@@ -46,7 +46,7 @@ impl Placement {
             let (args, block) = match graph.floating_args(value) {
                 Some([]) => (&[][..], ENTRY),
                 Some(args) => (args, blocks[value.index()]),
-                None if graph[value].op == Op::Phi => continue,
+                None if matches!(graph[value].op, Op::Phi) => continue,
                 None => (&graph[value].args[..], blocks[value.index()]),
             };
             let block = shape.hoisted(block, earliest[value.index()]);
@@ -54,6 +54,11 @@ impl Placement {
             args.iter().for_each(|&arg| used_in(&mut blocks, arg, block));
         }
         Placement { order, blocks }
+    }
+
+    /// For those who only ask which loop holds a node, where there is no loop. `order` is empty.
+    pub fn outside_loops(graph: &Graph) -> Self {
+        Placement { order: Vec::new(), blocks: vec![ENTRY; graph.nodes.len()] }
     }
 
     pub fn block(&self, value: Value) -> BlockId {

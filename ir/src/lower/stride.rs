@@ -42,7 +42,11 @@ struct Stride {
 
 pub fn reduce_strength(graph: &mut Graph, shape: &Shape) {
     let uses = graph.sweep();
-    let placement = Placement::new(graph, shape);
+    let placement = if shape.has_loops() {
+        Placement::new(graph, shape)
+    } else {
+        Placement::outside_loops(graph)
+    };
     let mut pass = Pass {
         graph,
         shape,

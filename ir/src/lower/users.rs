@@ -18,7 +18,8 @@ impl Users {
     pub fn new(graph: &Graph, live: &[Value]) -> Self {
         let each = |visit: &mut dyn FnMut(Value, User)| {
             for &user in live {
-                graph[user].args.iter().for_each(|&arg| visit(arg, User::Node(user)));
+                let args = graph.floating_args(user).unwrap_or_else(|| &graph[user].args);
+                args.iter().for_each(|&arg| visit(arg, User::Node(user)));
             }
             for block in graph.block_ids() {
                 if let Terminator::Branch { condition, .. } = graph[block].end {
