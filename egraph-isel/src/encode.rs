@@ -183,6 +183,10 @@ impl Encoder<'_, '_, '_> {
             Term::Literal(value) => {
                 return Some(Operand::Const(self.tiler.cover.register_value(value, bits), bits));
             }
+            Term::Computed(expression) => {
+                let value = compute(&self.tiler.graph.classes, expression, &self.found.bindings);
+                return Some(Operand::Const(self.tiler.cover.register_value(value, bits), bits));
+            }
             value if !is_code(value) => {
                 let class = self.class(term);
                 return Some(self.of_class(class));

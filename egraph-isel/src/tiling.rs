@@ -27,6 +27,16 @@ fn is_nested(rules: &RuleSet, rule: RuleId) -> bool {
     matches!(rules.term(rules.rule(rule).pattern), Term::Op { args, .. } if args.iter().any(is_operator))
 }
 
+/// The summary bits of the operators that source modifiers can do.
+fn modifier_operators(rules: &RuleSet) -> u64 {
+    let modifies = |rule| matches!(rules.term(rules.rule(rule).result), Term::Modified { .. });
+    // Such rules undo one operator with one operand, so few operators need a look.
+    let unary = rules.operators().filter(|&op| rules.operator(op).args.len() == 1);
+    unary
+        .filter(|&op| rules.rules_for(op, Kind::Select).iter().any(|it| modifies(it.rule)))
+        .fold(0, |summary, op| summary | op.summary_bit())
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Unseen,
@@ -59,8 +69,8 @@ pub(crate) struct Tiler<'a, 'g> {
     encoded: Vec<(RuleId, u64)>,
     /// By rule, once asked.
     roles: Vec<Option<Role>>,
-    /// The summary bits of the operators that source modifiers can do.
-    modifier_operators: u64,
+    /// Once asked.
+    modifier_operators: Option<u64>,
     /// The first item that had no tile at all: the likely cause of a failure.
     pub stuck: Option<u32>,
 }
@@ -73,17 +83,6 @@ impl<'a, 'g> Tiler<'a, 'g> {
         skeleton: &'a Skeleton,
     ) -> Self {
         let (rules, graph_size) = (graph.rules, graph.classes.nodes().len());
-        // Such rules undo one operator with one operand, so few operators need a look.
-        let unary = rules.operators().filter(|&op| rules.operator(op).args.len() == 1);
-        let modifier_operators = unary
-            .filter(|&op| {
-                let results =
-                    rules.rules_for(op, Kind::Select).iter().map(|it| rules.rule(it.rule).result);
-                results
-                    .map(|term| rules.term(term))
-                    .any(|term| matches!(term, Term::Modified { .. }))
-            })
-            .fold(0, |summary, op| summary | Op::from(op).summary_bit());
         Self {
             graph,
             target,
@@ -95,7 +94,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
             matches: Vec::new(),
             encoded: Vec::new(),
             roles: vec![None; rules.rule_count()],
-            modifier_operators,
+            modifier_operators: None,
             stuck: None,
         }
     }
@@ -222,7 +221,8 @@ impl<'a, 'g> Tiler<'a, 'g> {
     /// it negates it and takes its absolute value. The last rule that matches wins.
     pub fn modified(&mut self, class: Id) -> Option<(Id, bool, bool)> {
         let Graph { classes, rules, matcher, .. } = &mut *self.graph;
-        if classes.data(class).operators & self.modifier_operators == 0 {
+        let modifiers = *self.modifier_operators.get_or_insert_with(|| modifier_operators(rules));
+        if classes.data(class).operators & modifiers == 0 {
             return None;
         }
         let result = |rule| rules.term(rules.rule(rule).result);

@@ -27,7 +27,11 @@ pub fn lengthen(blocks: &mut Vec<Block>, branches: &[Span], pair: Reg) {
     let mut skips = Vec::new();
     for (index, block) in blocks.drain(..).enumerate() {
         new_index.push(pieces.len() as u32);
-        let mut piece = Vec::with_capacity(block.len());
+        if far.peek().is_none_or(|span| span.place.0 != index) {
+            pieces.push(block);
+            continue;
+        }
+        let mut piece = Vec::new();
         for (position, line) in block.into_iter().enumerate() {
             let span = far.next_if(|span| span.place == (index, position));
             let (Some(span), Some(destination)) = (span, line.target()) else {

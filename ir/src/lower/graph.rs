@@ -397,20 +397,25 @@ impl Graph {
     pub fn sweep(&mut self) -> Vec<u32> {
         let mut uses = vec![0u32; self.nodes.len()];
         let mut is_root = vec![false; self.nodes.len()];
-        let mut work = Vec::new();
         for block in &self.blocks {
-            for &value in block.body.iter().filter(|&&value| self.has_effect(value)) {
-                is_root[value.index()] = true;
-                work.extend_from_slice(&self[value].args);
+            for &value in &block.body {
+                is_root[value.index()] = self.has_effect(value);
             }
-            work.extend_from_slice(block.end.values());
+            block.end.values().iter().for_each(|value| uses[value.index()] += 1);
+        }
+        // Nearly all arguments are older than their users, so one pass from the newest node down
+        // reads memory in order. It turns aside only for a node that it has passed as dead.
+        let mut work = Vec::new();
+        for reached in (0..self.nodes.len()).rev() {
+            if uses[reached] > 0 || is_root[reached] {
+                work.push(Value(reached as u32));
+            }
             while let Some(value) = work.pop() {
-                uses[value.index()] += 1;
-                match self.floating_args(value) {
-                    _ if uses[value.index()] > 1 => {}
-                    Some(args) => work.extend_from_slice(args),
-                    None if !matches!(self[value].op, Op::Phi) && self.has_effect(value) => {}
-                    None => work.extend_from_slice(&self[value].args),
+                for &arg in self.floating_args(value).unwrap_or_else(|| &self[value].args) {
+                    uses[arg.index()] += 1;
+                    if arg.index() > reached && uses[arg.index()] == 1 && !is_root[arg.index()] {
+                        work.push(arg);
+                    }
                 }
             }
         }

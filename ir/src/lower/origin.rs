@@ -4,7 +4,7 @@
 use super::graph::{Graph, NONE, Op};
 use super::space::is_segment;
 use super::users::{User, Users};
-use crate::flat::{Flags, Pure, Value};
+use crate::flat::{BlockId, Flags, Pure, Value};
 use egisel_gcn::abi::Space;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -55,7 +55,9 @@ pub fn trace_addresses(graph: &mut Graph) {
 
 /// `None` is for a value that may be taken to point anywhere that suits: undef, or a cycle of it.
 fn find_origins(graph: &Graph, live: &[Value]) -> Vec<Option<Origin>> {
-    let users = Users::new(graph, live);
+    // Only a phi can come before its arguments, so with no loop each node is looked at once.
+    let goes_back = |id: BlockId| graph[id].predecessors.iter().any(|&from| from >= id);
+    let users = graph.block_ids().any(goes_back).then(|| Users::new(graph, live));
     let mut origins: Vec<Option<Origin>> = vec![None; graph.nodes.len()];
     let mut queued = vec![true; graph.nodes.len()];
     let mut work: Vec<Value> = live.iter().rev().copied().collect();
@@ -82,7 +84,7 @@ fn find_origins(graph: &Graph, live: &[Value]) -> Vec<Option<Origin>> {
         };
         let origin = origin.map(|new| origins[value.index()].map_or(new, |old| old.either(new)));
         if std::mem::replace(&mut origins[value.index()], origin) != origin {
-            for &user in users.of(value) {
+            for &user in users.iter().flat_map(|users| users.of(value)) {
                 if let User::Node(user) = user
                     && !std::mem::replace(&mut queued[user.index()], true)
                 {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::lexer::{Kind, Token};
 use super::parser::{Name, Parser};
@@ -28,7 +29,8 @@ pub struct Body<'a> {
     pub function: Function,
     /// In rising order. With no gaps, which is usual, an entry's number is its index.
     numbered: Vec<(u32, Local)>,
-    named: FxHashMap<Cow<'a, str>, Local>,
+    /// Most uses are of recent names, which this kind of map keeps together.
+    named: IndexMap<Cow<'a, str>, Local, FxBuildHasher>,
     /// Places in the operand pool that wait for a definition.
     forward: Vec<(usize, Token, TypeId)>,
     /// The name behind each entry of the target pool.
@@ -41,7 +43,7 @@ impl Body<'_> {
     pub fn reset(&mut self) {
         self.numbered.clear();
         // Clearing a map costs its capacity, which one large function would make every other pay.
-        self.named = FxHashMap::default();
+        self.named = IndexMap::default();
         self.forward.clear();
         self.targets.clear();
     }
