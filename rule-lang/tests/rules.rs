@@ -150,3 +150,14 @@ fn templates_cannot_grow_without_bound() {
     let text = format!("{}(version 1){}", format!("(for {row} ").repeat(12), ")".repeat(12));
     assert!(rules(&text).unwrap_err().contains("templates expand beyond the limit"));
 }
+
+#[test]
+fn the_search_for_errors_ends() {
+    for mistake in
+        ["(equal rN (sumN ?x ?x) ?x)", "(disable rN)", "(operator oN ((?a 32)) 32 (flipN ?a))"]
+    {
+        let text: String = (0..1000).map(|n| mistake.replace('N', &n.to_string()) + "\n").collect();
+        let error = rules(&text).unwrap_err();
+        assert_eq!(error.lines().filter(|line| line.starts_with("mine:")).count(), 200, "{error}");
+    }
+}

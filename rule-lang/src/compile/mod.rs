@@ -21,6 +21,9 @@ use crate::{
 /// The version of the rule language that this crate reads.
 pub const VERSION: u32 = 1;
 
+/// The search for errors ends at this many, since each may look through every name for a suggestion.
+const MOST_ERRORS: usize = 200;
+
 const FORMS: [&str; 8] =
     ["version", "define", "for", "operator", "equal", "refine", "select", "disable"];
 
@@ -142,11 +145,14 @@ impl<'a> Compiler<'a> {
         &self.rule_forms
     }
 
-    /// A set of the operators and these rules, or every error in them and in the files.
+    /// A set of the operators and these rules, or the errors in them and in the files.
     pub fn compile(&self, forms: &[Sexp]) -> Result<RuleSet, Vec<Diagnostic>> {
         let mut tables = self.base.clone();
         let mut errors = self.errors.clone();
         for form in forms {
+            if errors.len() >= MOST_ERRORS {
+                break;
+            }
             if let Some(rule) = syntax::parse(self, form, &mut errors) {
                 errors.extend(instantiate::all(self, &rule, &mut tables).err().unwrap_or_default());
             }
@@ -174,15 +180,17 @@ impl<'a> Compiler<'a> {
                 );
             }
         }
-        for name in disabled.iter().filter(|name| !owners.contains_key(&name.to_string())) {
+        let unknown = disabled.iter().filter(|name| !owners.contains_key(&name.to_string()));
+        for name in unknown.take(MOST_ERRORS) {
             let error = Diagnostic::new(name.span, format!("there is no rule `{name}` to disable"));
             self.errors
                 .push(error.suggesting(&name.to_string(), owners.keys().map(String::as_str)));
         }
+        let disabled: FxHashSet<&str> = disabled.iter().filter_map(Sexp::atom).collect();
         self.rule_forms.retain(|form| {
             name_of(form).is_none_or(|name| {
                 is_users(owners[&name.to_string()]) == is_users(form.span)
-                    && disabled.iter().all(|other| other.kind != name.kind)
+                    && name.atom().is_none_or(|name| !disabled.contains(name))
             })
         });
     }

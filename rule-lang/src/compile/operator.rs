@@ -1,6 +1,6 @@
 //! Compiles `(operator NAME ((?a 32) ...) WIDTH MEANING)`.
 
-use super::Tables;
+use super::{MOST_ERRORS, Tables};
 use crate::expr::{Builder, Library, Prim, Value, float};
 use crate::rule_set::{OperatorRow, PartRow, Run};
 use crate::sexp::Sexp;
@@ -15,6 +15,9 @@ pub(super) fn compile(
 ) {
     let mut rows: Vec<(&str, OperatorRow, Span)> = Vec::new();
     for form in forms {
+        if errors.len() >= MOST_ERRORS {
+            break;
+        }
         let mut reader =
             Reader { builder: Builder::new(library), tables, row: OperatorRow::default() };
         match reader.operator(form) {

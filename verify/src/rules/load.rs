@@ -23,7 +23,7 @@ impl RuleErrors {
         const MOST: usize = 50;
         let each = self.diagnostics.iter().map(|error| super::render(error, &self.sources, colour));
         let hidden = self.diagnostics.len().saturating_sub(MOST);
-        let rest = (hidden > 0).then(|| format!("and {hidden} more errors"));
+        let rest = (hidden > 0).then(|| format!("and at least {hidden} more errors"));
         each.take(MOST).chain(rest).collect::<Vec<_>>().join("\n\n")
     }
 }
