@@ -14,7 +14,6 @@ mod finish;
 mod latency;
 mod lds_limit;
 mod lir;
-mod live;
 mod lower;
 mod modes;
 mod module;

@@ -106,7 +106,9 @@ const FAN_OUT: usize = 1 << FAN_OUT_BITS;
 /// A tree over positions. It gives all the registers that a range meets in logarithmic time.
 #[derive(Clone, Default)]
 pub struct Busy {
-    /// Leaves first.
+    /// By position: what is taken there and is in no node's `throughout`.
+    leaves: Vec<Set>,
+    /// From the leaves' parents up.
     levels: Vec<Vec<Node>>,
 }
 
@@ -123,12 +125,20 @@ impl Busy {
         let sizes = std::iter::successors(Some(positions as usize + 1), |&size| {
             (size > 1).then(|| size.div_ceil(FAN_OUT))
         });
-        Busy { levels: sizes.map(|size| vec![Node::default(); size]).collect() }
+        Busy {
+            leaves: vec![Set::EMPTY; positions as usize + 1],
+            levels: sizes.skip(1).map(|size| vec![Node::default(); size]).collect(),
+        }
     }
 
     pub fn take(&mut self, start: u32, end: u32, set: Set) {
         let mut span = Span::new(start, end);
+        span.climb().for_each(|index| self.leaves[index] |= set);
         for level in &mut self.levels {
+            // What a node has, its ancestors have.
+            if span.is_within_one() && level[span.first].somewhere & set == set {
+                return;
+            }
             level[span.first].somewhere |= set;
             level[span.last].somewhere |= set;
             for index in span.climb() {
@@ -139,10 +149,16 @@ impl Busy {
     }
 
     pub fn taken(&self, start: u32, end: u32) -> Set {
-        let (mut span, mut set) = (Span::new(start, end), Set::EMPTY);
+        let mut span = Span::new(start, end);
+        let mut set = span.climb().fold(Set::EMPTY, |set, index| set | self.leaves[index]);
         for level in &self.levels {
-            set |= level[span.first].throughout | level[span.last].throughout;
-            span.climb().for_each(|index| set |= level[index].somewhere);
+            set |= level[span.first].throughout;
+            if span.is_within_one() {
+                span.skip();
+            } else {
+                set |= level[span.last].throughout;
+                span.climb().for_each(|index| set |= level[index].somewhere);
+            }
         }
         set
     }
@@ -166,6 +182,17 @@ impl Span {
             start: start as usize,
             end: end as usize,
         }
+    }
+
+    /// Whether all that is left is part of one node.
+    fn is_within_one(&self) -> bool {
+        self.first == self.last && self.start == self.end
+    }
+
+    /// Moves up a level from within one node.
+    fn skip(&mut self) {
+        self.first >>= FAN_OUT_BITS;
+        self.last = self.first;
     }
 
     /// Moves up a level, and gives the nodes of this one that no parent covers.
@@ -198,6 +225,22 @@ mod tests {
                 overlapping.map(|(register, _)| register).collect(),
                 "{start}..{end}"
             );
+        }
+    }
+
+    #[test]
+    fn registers_taken_many_times_are_met_wherever_they_are_taken() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut busy, mut plain) = (Busy::new(1000), [Set::EMPTY; 1000]);
+        for _ in 0..2000 {
+            let length = 1 + (random.u32(0..999) >> random.u32(0..16));
+            let start = random.u32(0..=1000 - length);
+            let positions = &mut plain[start as usize..(start + length) as usize];
+            let expected = positions.iter().fold(Set::EMPTY, |all, &set| all | set);
+            assert_eq!(busy.taken(start, start + length), expected);
+            let set = Set::single(random.u16(0..Set::SIZE));
+            busy.take(start, start + length, set);
+            positions.iter_mut().for_each(|taken| *taken |= set);
         }
     }
 

@@ -8,9 +8,9 @@ use std::ops::Range;
 use egisel_gcn::Unit;
 use egisel_gcn::mir::{Block, Class, Function, Instruction, Op, Operand, Reg, Slice, Terminator};
 
+use super::live::{LiveOut, live_out};
 use super::memory::{Effect, MemoryOrder};
 use crate::latency;
-use crate::live::Liveness;
 
 pub const NONE: u32 = u32::MAX;
 pub const VECTOR: usize = 0;
@@ -82,10 +82,9 @@ pub fn indices(range: &Range<u32>) -> Range<usize> {
 
 impl Graph {
     pub fn new(function: &Function) -> Graph {
-        let liveness = Liveness::of_mir(function);
         let mut builder = Builder::new(function);
-        for (index, block) in function.blocks.iter().enumerate() {
-            builder.add_block(block, liveness.live_out(index));
+        for (block, live_out) in function.blocks.iter().zip(live_out(function)) {
+            builder.add_block(block, &live_out);
         }
         builder.graph
     }
@@ -100,7 +99,7 @@ impl Graph {
     }
 }
 
-fn bank_and_size(class: Class) -> (usize, u32) {
+pub fn bank_and_size(class: Class) -> (usize, u32) {
     match class {
         Class::Vector(words) => (VECTOR, words.into()),
         Class::Scalar(words) => (SCALAR, words.into()),
@@ -181,7 +180,7 @@ impl<'a> Builder<'a> {
         word
     }
 
-    fn add_block(&mut self, block: &'a Block, live_out: &[(Reg, u32)]) {
+    fn add_block(&mut self, block: &'a Block, live_out: &LiveOut) {
         self.block_words = self.graph.words.len() as u32;
         let count = block.instructions.len() as u32;
         let condition = match &block.terminator {
@@ -321,9 +320,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Fills in what each node of the block leaves live, and returns what is live on entry.
-    fn count_live_words(&mut self, live_out: &[(Reg, u32)]) -> Pressure {
-        let mut entry = [0; 2];
-        for &(register, mask) in live_out {
+    fn count_live_words(&mut self, live_out: &LiveOut) -> Pressure {
+        let mut entry = live_out.passing;
+        for &(register, mask) in &live_out.named {
             let (bank, size) = bank_and_size(self.class(register));
             for index in (0..size).filter(|index| mask >> index & 1 != 0) {
                 match self.known_word(register, index) {

@@ -6,6 +6,7 @@
 
 mod graph;
 mod list;
+mod live;
 mod memory;
 mod pressure;
 
