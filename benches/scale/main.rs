@@ -1,24 +1,25 @@
 //! What it costs to go from 30,000 to 300,000 IR instructions, in each way that a module can grow.
 //! Arguments pick shapes by name, and `--emit` writes the modules to the current folder instead.
 //!
-//! Each compilation has a process and one thread to itself, and the command's heap. Its CPU time and
-//! peak memory come from Linux's `/proc`.
+//! Each compilation has a process and one thread to itself, and the command's heap. Its peak memory
+//! comes from Linux's `/proc`.
 
 #[path = "../../src/heap.rs"]
 mod heap;
 mod shapes;
 
 use std::path::Path;
-use std::process::{Command, ExitCode};
-use std::{env, fs};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::time::Instant;
+use std::{array, env, fs, thread};
 
 use shapes::{SHAPES, Shape};
 
 const SIZES: [usize; 2] = [30_000, 300_000];
 const MOST_GROWTH: f64 = 13.0;
-/// The least figure of this many rounds counts.
+/// The median of this many rounds counts.
 const ROUNDS: usize = 3;
-const MOST_SECONDS: &str = "30";
+const MOST_TURNS: usize = 100;
 
 /// A module of `shape` with about `size` instructions.
 fn module(shape: Shape, size: usize) -> String {
@@ -28,55 +29,98 @@ fn module(shape: Shape, size: usize) -> String {
     shape(size * PARTS / instructions)
 }
 
-/// Compiles a file, and prints the seconds and megabytes that this process has taken.
+/// One compilation's seconds of CPU time, those of them outside the kernel, and its megabytes.
+///
+/// What a fresh page costs a virtual machine depends on who had it last, which can flatter either
+/// size. So the limit holds with the kernel's time and without it.
+type Cost = [f64; 3];
+
+/// Compiles a file, and prints what this process has cost.
 fn compile(path: &str) -> Result<(), egisel::Error> {
     heap::keep_freed_pages();
     let options = egisel::Options { check_passes: false, ..egisel::Options::new("gfx900") };
     egisel::compile(&fs::read(path).unwrap(), &options)?.code_object()?;
-    let number = |text: &str| text.split_whitespace().next().unwrap().parse::<f64>().unwrap();
-    let threads = fs::read_dir("/proc/self/task").unwrap().map(|thread| thread.unwrap().path());
-    let nanoseconds: f64 =
-        threads.map(|it| number(&fs::read_to_string(it.join("schedstat")).unwrap())).sum();
+    // SAFETY: the structure holds only numbers, and the call only fills it.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    let [user, kernel] =
+        [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6);
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let kilobytes = number(status.split_once("VmHWM:").unwrap().1);
-    print!("{} {}", nanoseconds / 1e9, kilobytes / 1024.0);
+    let kilobytes = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+    print!("{:?}", [user + kernel, user, kilobytes.parse::<f64>().unwrap() / 1024.0]);
     Ok(())
 }
 
-/// The time and memory of one compilation, or why it failed.
-fn run(path: &Path) -> Result<[f64; 2], String> {
-    let mut command = Command::new("timeout");
-    command.args(["--verbose", MOST_SECONDS]).arg(env::current_exe().unwrap());
+fn start(path: &Path) -> Child {
+    let mut command = Command::new(env::current_exe().unwrap());
     command.arg("--compile").arg(path).env("RAYON_NUM_THREADS", "1");
-    let output = command.output().unwrap();
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).trim().to_owned());
-    }
-    let text = String::from_utf8(output.stdout).unwrap();
-    Ok(<[&str; 2]>::from(text.split_once(' ').unwrap()).map(|figure| figure.parse().unwrap()))
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
-/// The time and memory at each size.
+fn finish(child: Child) -> Result<Cost, String> {
+    let output = child.wait_with_output().unwrap();
+    if !output.status.success() {
+        return Err(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr)));
+    }
+    Ok(serde_json::from_slice(&output.stdout).unwrap())
+}
+
+fn signal(child: &Child, number: libc::c_int) {
+    // SAFETY: nothing has waited for the child, so the id is still its own.
+    unsafe { libc::kill(child.id() as libc::pid_t, number) };
+}
+
+/// The mean cost of the small module, and the cost of the large one.
 ///
-/// On a shared machine a short run can fall in a quiet moment, and a long one cannot. So each round
-/// compiles as many instructions at one size as at the other, and takes the mean of the short runs.
-fn measure(shape: Shape) -> Result<[[f64; 2]; 2], String> {
+/// A shared machine's speed drifts within seconds. So the two take turns: the small module is
+/// compiled whole, and then the large one's compilation goes on for as long as that took.
+fn round([small, large]: [&Path; 2]) -> Result<[Cost; 2], String> {
+    let mut long = start(large);
+    let mut costs = Vec::new();
+    while long.try_wait().unwrap().is_none() {
+        signal(&long, libc::SIGSTOP);
+        let turn = Instant::now();
+        match finish(start(small)) {
+            Ok(cost) if costs.len() < MOST_TURNS => costs.push(cost),
+            other => {
+                long.kill().and_then(|()| long.wait()).unwrap();
+                return Err(other.err().unwrap_or(format!("over {MOST_TURNS} times the time")));
+            }
+        }
+        signal(&long, libc::SIGCONT);
+        thread::sleep(turn.elapsed());
+    }
+    let mean =
+        array::from_fn(|i| costs.iter().map(|cost| cost[i]).sum::<f64>() / costs.len() as f64);
+    Ok([mean, finish(long)?])
+}
+
+fn measure(shape: Shape) -> Result<Vec<[Cost; 2]>, String> {
     let files = SIZES.map(|size| {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, module(shape, size)).unwrap();
         file
     });
-    let mut least = [[f64::INFINITY; 2]; 2];
-    for _ in 0..ROUNDS {
-        for ((file, size), least) in files.iter().zip(SIZES).zip(&mut least) {
-            let runs: Vec<_> =
-                (0..SIZES[1] / size).map(|_| run(file.path())).collect::<Result<_, _>>()?;
-            for (index, least) in least.iter_mut().enumerate() {
-                *least = least.min(runs.iter().map(|it| it[index] / runs.len() as f64).sum());
-            }
-        }
+    (0..ROUNDS).map(|_| round(files.each_ref().map(|file| file.path()))).collect()
+}
+
+/// Prints each figure's median round, and says whether all are within the limit.
+fn report(name: &str, mut rounds: Vec<[Cost; 2]>) -> bool {
+    let mut holds = true;
+    for (index, unit) in ["s", "s in user mode", "MiB"].into_iter().enumerate() {
+        let growth = |[small, large]: &[Cost; 2]| large[index] / small[index];
+        rounds.sort_by(|a, b| growth(a).total_cmp(&growth(b)));
+        let [least, median, most] = [0, ROUNDS / 2, ROUNDS - 1].map(|i| growth(&rounds[i]));
+        let [small, large] = rounds[ROUNDS / 2].map(|cost| cost[index]);
+        println!(
+            "{name:14} {median:4.1}x ({least:4.1} to {most:4.1})  {small:.2} to {large:.2} {unit}"
+        );
+        holds &= median <= MOST_GROWTH;
     }
-    Ok(least)
+    holds
 }
 
 fn main() -> ExitCode {
@@ -97,20 +141,8 @@ fn main() -> ExitCode {
             }
             continue;
         }
-        let [small, large] = match measure(shape) {
-            Ok(figures) => figures,
-            Err(reason) => {
-                println!("{name:14} {reason}");
-                status = ExitCode::FAILURE;
-                continue;
-            }
-        };
-        let [time, memory] = [0, 1].map(|i| large[i] / small[i]);
-        println!(
-            "{name:14} {:5.2} to {:5.2} s ({time:4.1}x)  {:3.0} to {:4.0} MiB ({memory:4.1}x)",
-            small[0], large[0], small[1], large[1]
-        );
-        if time.max(memory) > MOST_GROWTH {
+        let rounds = measure(shape).inspect_err(|reason| println!("{name:14} {reason}"));
+        if !rounds.is_ok_and(|rounds| report(name, rounds)) {
             status = ExitCode::FAILURE;
         }
     }
