@@ -17,7 +17,7 @@ pub fn gather_arguments(graph: &mut Graph, kernel: &Kernel) {
     let mut gathered = Vec::new();
     for block in graph.block_ids() {
         let mut body = std::mem::take(&mut graph[block].body);
-        body.retain(|&value| {
+        body.retain(|&mut value| {
             let Some((_, &access)) = graph.access(value).filter(|(_, access)| access.invariant)
             else {
                 return true;
@@ -57,6 +57,6 @@ pub fn gather_arguments(graph: &mut Graph, kernel: &Kernel) {
         graph[block].body = body;
     }
     gathered.iter().for_each(|&load: &Value| graph[load].stamp = 0);
-    graph[ENTRY].body.splice(..0, gathered);
+    graph[ENTRY].body.insert_many(0, gathered);
     graph.refresh();
 }

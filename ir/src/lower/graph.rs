@@ -72,15 +72,15 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub struct Block {
     pub predecessors: SmallVec<[BlockId; 2]>,
-    pub phis: Vec<Value>,
-    pub body: Vec<Value>,
+    pub phis: Values,
+    pub body: Values,
     pub end: Terminator,
 }
 
 impl Default for Block {
     fn default() -> Self {
         let end = Terminator::Unreachable;
-        Block { predecessors: SmallVec::new(), phis: Vec::new(), body: Vec::new(), end }
+        Block { predecessors: SmallVec::new(), phis: Values::new(), body: Values::new(), end }
     }
 }
 
@@ -367,8 +367,8 @@ impl Graph {
         let mut rebuild = Rebuild { done: vec![NONE; self.nodes.len()], stack: Vec::new() };
         for id in self.block_ids() {
             let mut block = std::mem::take(&mut self[id]);
-            block.phis.retain(|&phi| !self.is_replaced(phi));
-            block.body.retain(|&value| !self.is_replaced(value));
+            block.phis.retain(|&mut phi| !self.is_replaced(phi));
+            block.body.retain(|&mut value| !self.is_replaced(value));
             for &value in block.phis.iter().chain(&block.body) {
                 for i in 0..self[value].args.len() {
                     self[value].args[i] = rebuild.value(self, self[value].args[i]);
@@ -398,8 +398,9 @@ impl Graph {
         let mut uses = vec![0u32; self.nodes.len()];
         let mut is_root = vec![false; self.nodes.len()];
         for block in &self.blocks {
-            for &value in &block.body {
-                is_root[value.index()] = self.has_effect(value);
+            for &value in block.body.iter().filter(|&&value| self.has_effect(value)) {
+                is_root[value.index()] = true;
+                self[value].args.iter().for_each(|arg| uses[arg.index()] += 1);
             }
             block.end.values().iter().for_each(|value| uses[value.index()] += 1);
         }
@@ -407,7 +408,7 @@ impl Graph {
         // reads memory in order. It turns aside only for a node that it has passed as dead.
         let mut work = Vec::new();
         for reached in (0..self.nodes.len()).rev() {
-            if uses[reached] > 0 || is_root[reached] {
+            if uses[reached] > 0 && !is_root[reached] {
                 work.push(Value(reached as u32));
             }
             while let Some(value) = work.pop() {

@@ -12,7 +12,7 @@ use egisel_gcn::abi::{Input, Space};
 pub fn split_doublewords(graph: &mut Graph) {
     let mut changed = false;
     for block in graph.block_ids() {
-        let mut body = Vec::with_capacity(graph[block].body.len());
+        let mut body = Values::with_capacity(graph[block].body.len());
         for value in std::mem::take(&mut graph[block].body) {
             let Some((kind, &whole)) =
                 graph.access(value).filter(|(_, a)| a.bytes == 8 && !a.is_atomic())

@@ -259,7 +259,7 @@ impl Promoter<'_> {
             }
             phis[block.index()].iter().for_each(|&(cell, phi)| self.set(cell, phi));
             let mut body = std::mem::take(&mut self.graph[block].body);
-            body.retain(|&value| {
+            body.retain(|&mut value| {
                 self.accesses
                     .get(&value)
                     .copied()
