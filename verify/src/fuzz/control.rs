@@ -118,6 +118,10 @@ impl Generator {
                     self.close(Exit::Branch(condition, next, next), next);
                     continue;
                 }
+                15 if !self.regions.is_empty() && !self.features.lean => {
+                    self.load_across_branch();
+                    continue;
+                }
                 _ if self.features.lean => {
                     self.cheap_statement();
                     continue;
@@ -136,6 +140,26 @@ impl Generator {
     fn leave_for(&mut self, target: usize) {
         let (next, condition) = (self.new_block(), self.steering(I1));
         self.close(Exit::Branch(condition, target, next), next);
+    }
+
+    /// Leaves a load in flight where paths meet, and reads it while later ones are in flight too.
+    /// The two may share a counter, and yet complete in either order.
+    fn load_across_branch(&mut self) {
+        let (condition, aside, join) = (self.steering(I1), self.new_block(), self.new_block());
+        let condition = self.declare(condition, Use::Fixed);
+        self.uniform = self.chance(70);
+        let early = self.input_load(I32, 0);
+        self.uniform = false;
+        let mut value = self.declare(early, Use::Fixed);
+        self.close(Exit::Branch(condition, aside, join), aside);
+        self.own_store();
+        self.close(Exit::Jump(join), join);
+        for _ in 0..3 {
+            if let Some(later) = self.own_load(I32, 0) {
+                value = value.with(self.word("sub xor mul"), later);
+            }
+        }
+        self.keep(value);
     }
 
     fn conditional(&mut self, size: u32, context: &Context, gotos: &mut Vec<usize>) {

@@ -276,7 +276,7 @@ impl Generator {
         }
     }
 
-    fn own_store(&mut self) -> Option<()> {
+    pub fn own_store(&mut self) -> Option<()> {
         let ty = self.palette_type(|ty| ty.is_int() && is_loadable(ty), I32);
         let (align, count) = (self.alignment(ty), self.pick(&[1, 1, 1, 2, 4]));
         // Neighbouring stores invite merging.
