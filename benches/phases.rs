@@ -52,7 +52,7 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
         (Target::by_name("gfx900").unwrap(), Platform::default(), Rules::built_in());
     let options = Options { check_passes: false, ..Options::new(target.name) };
     let module = egisel_ir::read(source.as_bytes()).unwrap();
-    let plan = Plan::new(&module, &target, true).unwrap();
+    let plan = Plan::new(&module, &target, Default::default(), true).unwrap();
     let size = |id| module.function(id).insts.len();
     let largest = plan.functions().iter().copied().max_by_key(|&id| size(id)).unwrap();
     let context = Context { target: &target, platform: &platform, linkage: plan.linkage() };
@@ -75,7 +75,9 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
     group.throughput(Throughput::Elements(size(largest) as u64)).sample_size(20);
     let large = BatchSize::LargeInput;
     group.bench_function("read", |b| b.iter(|| egisel_ir::read(source.as_bytes())));
-    group.bench_function("lower", |b| b.iter(|| Plan::new(&module, &target, true)?.lower(largest)));
+    group.bench_function("lower", |b| {
+        b.iter(|| Plan::new(&module, &target, Default::default(), true)?.lower(largest))
+    });
     group.bench_function("select", |b| b.iter(select));
     group.bench_function("schedule", |b| b.iter_batched(|| selected.clone(), schedule, large));
     group.bench_function("allocate", |b| b.iter_batched(|| scheduled.clone(), allocate, large));

@@ -4,8 +4,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use egisel_emitter::Platform;
+use egisel_gcn::abi::System;
 use egisel_gcn::{Feature, Target};
 use egisel_ir::Module;
+use egisel_ir::lower::Plan;
 
 use crate::{Error, Library, Rules};
 
@@ -132,8 +134,24 @@ impl Options {
                 target.set_feature(Feature::CuMode, true).map_err(refuse)?;
             }
         }
+        // Only HSA runtimes are known to set these up. The IR may say otherwise either way.
+        let is_hsa = self.platform(module)?.system == System::Hsa;
+        for (feature, usual) in [
+            (Feature::TrapHandler, is_hsa),
+            (Feature::UnalignedAccess, is_hsa),
+            (Feature::DumpCode, false),
+        ] {
+            let says = |sign| stated().any(|item| item.strip_prefix(sign) == Some(feature.name()));
+            target.set_feature(feature, (usual || says('+')) && !says('-')).map_err(refuse)?;
+        }
         target.apply_attributes(&self.features).map_err(refuse)?;
         Ok(target)
+    }
+
+    /// The first step of lowering `module`.
+    #[doc(hidden)]
+    pub fn plan<'a>(&self, module: &'a Module, target: &Target) -> Result<Plan<'a>, Error> {
+        Ok(Plan::new(module, target, self.platform(module)?.system, self.level > 0)?)
     }
 
     pub(crate) fn platform(&self, module: &Module) -> Result<Platform, Error> {

@@ -35,7 +35,8 @@ pub fn compile_module(
     let mut warnings = Vec::new();
     let platform = options.platform(module)?;
     let target = options.target(module, &mut warnings)?;
-    let plan = times.measure(Stage::Lower, || Plan::new(module, &target, options.level > 0))?;
+    let plan = times.measure(Stage::Lower, || options.plan(module, &target))?;
+    warnings.extend_from_slice(plan.warnings());
     let mut linkage = std::borrow::Cow::Borrowed(plan.linkage());
     match options.code_object_version {
         Some(version @ (5 | 6)) => linkage.to_mut().code_object_version = version,
@@ -62,7 +63,12 @@ pub fn compile_module(
         times.0.iter_mut().zip(own.0).for_each(|(total, time)| *total += time);
         functions.push(function?);
     }
-    Ok(Program { module: egisel_emitter::Module::new(&context, functions), warnings, times })
+    let compiled =
+        egisel_emitter::Module::new(&context, functions).map_err(|(index, message)| {
+            egisel_ir::Error::new(module.function(plan.functions()[index]).pos, message)
+        })?;
+    warnings.extend(compiled.warnings());
+    Ok(Program { module: compiled, warnings, times })
 }
 
 fn compile_function(

@@ -2,12 +2,12 @@
 //! has room for only so many. A function asks the same few questions thousands of times, so the
 //! answers are kept.
 
-use egisel_gcn::{Fit, Kind, Modifiers, Number, Opcode, Source, Target, fit};
+use egisel_gcn::{Fit, Flags, Kind, Modifiers, Number, Opcode, Source, Target, fit};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// An operand, before its bank is settled.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Given {
     Off,
     /// The result of an earlier instruction, in that bank.
@@ -172,12 +172,17 @@ fn seat(
             _ => None,
         };
         for attempt in literal.into_iter().chain([scalar(index, operands[index])]) {
-            let before = std::mem::replace(&mut sources[index], attempt);
+            let before = sources.clone();
+            sources[index] = attempt;
+            if opcode.def().has(Flags::REPEATS_SOURCE) {
+                let repeats = |&other: &usize| operands[other] == operands[index];
+                (0..operands.len()).filter(repeats).for_each(|other| sources[other] = attempt);
+            }
             if let Some(better) = best_fit(target, opcode, &sources, modifiers) {
                 seating.encoding = Some(better);
                 break;
             }
-            sources[index] = before;
+            sources = before;
         }
     }
     for (index, source) in sources.iter().enumerate() {

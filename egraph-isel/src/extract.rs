@@ -14,6 +14,8 @@ const NONE: u32 = u32::MAX;
 const TRIAL_STEPS: usize = 48;
 /// The most users that a group move takes together.
 const GROUP: usize = 64;
+/// A tile that reads a value twice counts its flow twice, so a chain of them would overflow.
+const MOST_FLOW: f64 = 1e9;
 /// Savings below this are rounding.
 const WORTHWHILE: f32 = 0.01;
 
@@ -161,6 +163,7 @@ impl Extractor<'_> {
             // What lies beneath a value that the source shares is paid for whatever one user does.
             let paid =
                 if item.uses > 1 && item.leaf.is_none() { least - own(cheapest) } else { 0.0 };
+            let paid = paid.max(least - MOST_FLOW);
             for bank in [Bank::Lanes, Bank::Wave] {
                 let (slot, (flow, tile)) = (Slot::new(index, bank), best[bank as usize]);
                 let shares = if cover.is_scc(slot) { 1.0 } else { sharers[index as usize] };

@@ -310,6 +310,7 @@ pub(crate) fn evaluate(
     for node in nodes {
         let facts = match node.prim {
             Prim::Input | Prim::Uniform | Prim::Constant | Prim::SingleUse => input(node),
+            Prim::Mode if machine.leaves_open(node) => Facts::unknown(node.width),
             _ if node.prim.arity() == 0 => Facts::exactly(machine.leaf(node), node.width),
             _ => {
                 let [a, b, c] = node.args.map(|arg| &values[usize::from(arg)]);

@@ -44,12 +44,11 @@ pub fn run(blocks: &mut [Block]) {
             let wanted = match &item {
                 Item::Inst(inst, _) if is_product(&item) => vgprs(&inst.sources()[..2]),
                 Item::Inst(inst, _) => {
-                    let changes_lanes = inst.def().has(Flags::WRITES_EXEC.with(Flags::ENDS_BLOCK))
-                        || inst.results().iter().any(|r| r.overlaps(Operand::Reg(Reg::EXEC, 2)));
+                    let changes_lanes = inst.changes_exec() || inst.def().has(Flags::ENDS_BLOCK);
                     if changes_lanes { away } else { vgprs(&inst.operands) }
                 }
                 Item::Fence(_) | Item::SymbolAddress { .. } => Set::EMPTY,
-                Item::Branch { .. } | Item::Call(..) => away,
+                Item::Branch { .. } | Item::Call(..) | Item::Assembly(_) => away,
             };
             block.items.extend(moves(op::V_ACCVGPR_READ_B32, away & wanted));
             away = away & !wanted;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use egisel_gcn::abi::{Convention, FunctionInfo};
+use egisel_gcn::abi::FunctionInfo;
 use egisel_gcn::{Budget, Feature, Target, mir};
 
 use crate::code::Code;
@@ -37,6 +37,9 @@ impl std::error::Error for Error {}
 /// The fewest registers in which the calling convention can work.
 const CONVENTION_NEEDS: Budget = Budget { sgprs: 40, vgprs: 48 };
 
+/// The fewest that an attribute can leave to the allocator, which keeps some back for itself.
+const FEWEST: Budget = Budget { sgprs: 8, vgprs: 4 };
+
 /// The waves that hold a function's largest group, and no fewer than it asks for.
 fn least_waves(info: &FunctionInfo, target: &Target) -> u32 {
     target.least_waves(info.group_size.1).max(info.waves.map_or(1, |(least, _)| least))
@@ -44,7 +47,19 @@ fn least_waves(info: &FunctionInfo, target: &Target) -> u32 {
 
 /// The registers that a function may have.
 pub fn budget(info: &FunctionInfo, target: &Target) -> Budget {
-    target.budget(least_waves(info, target), target.extra_sgprs(true, true))
+    let extra = target.extra_sgprs(true, true);
+    let (budget, limits) = (target.budget(least_waves(info, target), extra), info.register_limits);
+    let within = |count: u32, limit: Option<u32>, least: u32| {
+        limit.map_or(count, |most| count.min(most.max(least)))
+    };
+    Budget {
+        sgprs: within(
+            budget.sgprs,
+            limits.sgprs.map(|most| most.saturating_sub(extra)),
+            FEWEST.sgprs,
+        ),
+        vgprs: within(budget.vgprs, limits.vgprs, FEWEST.vgprs),
+    }
 }
 
 /// Gives a function exec masks, registers and a frame.
@@ -72,27 +87,27 @@ pub fn allocate(
         budget.sgprs = budget.sgprs.max(CONVENTION_NEEDS.sgprs);
         budget.vgprs = budget.vgprs.max(CONVENTION_NEEDS.vgprs);
     }
-    let is_kernel = matches!(info.convention, Convention::Kernel(_));
-    if is_kernel && (boundary.has_stack_pointer() || info.frame_bytes > 0) {
+    if !boundary.is_callable && (boundary.has_stack_pointer() || info.frame_bytes > 0) {
         boundary.entry.enable_scratch(target);
     }
     boundary.place_inputs(&mut program);
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
-    let has_stack = !matches!(info.convention, Convention::Shader(_));
     // A callee, inline assembly or a product may want the accumulation registers for itself.
     let takes_twins = accumulate::takes_twins(&program, target);
     let are_free = !boundary.has_stack_pointer() && info.assembly.is_empty() && !takes_twins;
     let mut assign = |budget, waves| {
         let accumulators = if are_free { target.spare_accumulators(waves) } else { 0 };
-        let room = assign::Room { budget, accumulators, has_stack, most_waves };
+        let accumulators = accumulators.min(info.register_limits.agprs.unwrap_or(u32::MAX));
+        let room = assign::Room { budget, accumulators, most_waves };
         assign::run(&mut program, &mut boundary, room, target)
     };
-    // What cannot be spilt may cost the waves that were asked for, though never a work-group's.
+    // What cannot be spilt may cost the waves or the counts that were asked for, though never a
+    // work-group's.
     let fewest = target.least_waves(info.group_size.1);
     let most = target.budget(fewest, target.extra_sgprs(true, true));
     let allocation = match assign(budget, least_waves(&info, target)) {
-        Err(_) if most.vgprs > budget.vgprs => assign(most, fewest),
+        Err(_) if most.vgprs > budget.vgprs || most.sgprs > budget.sgprs => assign(most, fewest),
         result => result,
     }?;
     if checking {
@@ -101,18 +116,12 @@ pub fn allocate(
         })
         .map_err(|problem| Error::Internal(format!("wrong register allocation: {problem}")))?;
     }
-    let (mut blocks, frame_bytes) = lower::run(&program, &allocation, &boundary, &info, target)?;
-    if !has_stack && (frame_bytes > 0 || boundary.has_stack_pointer()) {
-        return Err(Error::Unsupported(
-            "a shader that needs a stack, for allocas, calls or spills".into(),
-        ));
-    }
+    let lower::Written { mut blocks, assembly, frame_bytes } =
+        lower::run(&program, &allocation, &boundary, &info, target)?;
     if target.has(Feature::LdsNeedsM0) {
         lds_limit::run(&mut blocks);
     }
-    if program.modes.saved.is_none() && info.assembly.is_empty() {
-        repeats::run(&mut blocks, &program);
-    }
+    repeats::run(&mut blocks, &program);
     tidy::run(&mut blocks, target);
     if takes_twins {
         accumulate::run(&mut blocks);
@@ -121,6 +130,8 @@ pub fn allocate(
         info,
         blocks,
         accesses,
+        assembly,
+        spills: allocation.spills(&program),
         frame_bytes,
         entry: boundary.entry,
         grows_stack: boundary.grows_stack,

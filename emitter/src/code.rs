@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use egisel_gcn::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
+use egisel_gcn::asm::Statement;
 use egisel_gcn::{Budget, Feature, Inst, Opcode, Operand, Reg, Target};
 
 /// An allocated function, with its prologue and epilogue.
@@ -12,6 +13,10 @@ pub struct Code {
     /// In layout order. Control runs off the end of one block into the next; a block may be empty.
     pub blocks: Vec<Block>,
     pub accesses: Vec<Access>,
+    /// What [`Item::Assembly`] numbers.
+    pub assembly: Vec<Vec<Statement>>,
+    /// How many words of SGPRs, and of VGPRs, have a place to be spilt to.
+    pub spills: [u32; 2],
     /// Bytes a lane of the function's own stack frame, which its callees' frames follow.
     pub frame_bytes: u32,
     /// It allocates more stack as it runs.
@@ -21,7 +26,7 @@ pub struct Code {
     pub named: Budget,
     /// The first of two aligned SGPRs that hold nothing between blocks.
     pub spare_pair: Reg,
-    /// What a kernel's descriptor must enable. It is empty for any other function.
+    /// What the hardware must set up. It is empty for a callable function.
     pub entry: Entry,
 }
 
@@ -39,6 +44,9 @@ impl Code {
                     Item::Fence(sync) => {
                         writeln!(text, "  fence {:?} {:?}", sync.ordering, sync.scope)
                     }
+                    Item::Assembly(index) => self.assembly[*index as usize]
+                        .iter()
+                        .try_for_each(|line| writeln!(text, "  {}", line.inst.display(target))),
                     Item::Branch { opcode, target } => writeln!(text, "  {opcode} b{target}"),
                     Item::SymbolAddress { pair, symbol } => {
                         writeln!(text, "  address {}, @{}", Operand::Reg(*pair, 2), symbol.0)
@@ -74,9 +82,11 @@ pub enum Item {
     },
     /// An `s_swappc_b64`, and its callee where that is known.
     Call(Inst, Option<SymbolId>),
+    /// A statement of inline assembly, which no pass looks into.
+    Assembly(u32),
 }
 
-/// The registers that the hardware fills before a kernel starts.
+/// The registers that the hardware fills before a wave starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub scratch_descriptor: bool,
@@ -91,6 +101,7 @@ pub struct Entry {
     pub group_ids: [bool; 3],
     /// The highest axis whose work-item id is filled in.
     pub last_item_axis: u8,
+    pub pixel_inputs: crate::stage::PixelInputs,
 }
 
 impl Entry {

@@ -20,6 +20,13 @@ pub fn run(program: &mut Program, target: &Target) {
                     make_even(program, &mut step.operands[index], &mut steps);
                     isolate(program, target, opcode, step, &mut steps);
                 }
+                Op::Machine(opcode) if gcn::is_narrow_gather(target, opcode, &step.modifiers) => {
+                    let four = program.temporary(program[step.results[0]].bank, 4);
+                    let filled = Operand::Reg(gcn::mir::Slice { reg: four, first: 0, words: 2 });
+                    let result = std::mem::replace(&mut step.results[0], four);
+                    let copy = Step { mode: step.mode, ..Step::copy(result, filled) };
+                    steps.extend([step, copy]);
+                }
                 Op::Machine(opcode) if opcode.def().operands().any(is_demanding) => {
                     isolate(program, target, opcode, step, &mut steps);
                 }

@@ -1,31 +1,30 @@
 //! Where values are when a function starts, calls and returns. The convention is llc's, so that
 //! code from both compilers links together.
 
-use egisel_gcn::abi::{Convention, FunctionInfo, Input};
+use egisel_gcn::abi::{Convention, FunctionInfo, Input, Shader, VECTOR_ARGUMENTS};
 use egisel_gcn::mir::{Operand, Reg, Slice};
 use egisel_gcn::{self as gcn, Feature, Modifiers, Target, op};
 
 use crate::Error;
 use crate::code::Entry;
 use crate::lir::{Bank, Op, Program, Step};
+use crate::stage::{self, PixelInputs};
 
 /// `s[0:3]` holds the scratch descriptor, through which llc's code reaches its stack.
 pub const SCRATCH_DESCRIPTOR: std::ops::Range<u16> = 0..4;
-/// The SGPRs that hold `inreg` arguments.
-const SCALAR_ARGUMENTS: std::ops::Range<u32> = 16..30;
 pub const RETURN_ADDRESS: u16 = 30;
 /// Counts in units of [`Target::stack_scale`]. The stack grows up.
 pub const STACK_POINTER: u16 = 32;
 pub const FRAME_POINTER: u16 = 33;
-/// In bytes a lane.
-pub const STACK_ALIGN: u32 = 16;
 /// Holds the three work-item ids, ten bits each. The registers below it hold arguments.
-const WORK_ITEM_IDS: u16 = 31;
+const WORK_ITEM_IDS: u16 = VECTOR_ARGUMENTS as u16;
 /// Where an HSA queue holds the high halves of the flat addresses of LDS and then of private memory.
 const QUEUE_APERTURES: i32 = 64;
 const RESULT_REGISTERS: usize = 32;
 /// The most result words of either bank that a shader has.
 const SHADER_RESULTS: usize = 96;
+/// The SGPRs that a shader may use for its arguments and its scratch descriptor.
+const SHADER_SGPRS: u16 = 100;
 
 /// Whether a call leaves this register as it was.
 pub fn is_preserved(bank: Bank, index: u16) -> bool {
@@ -43,6 +42,7 @@ fn passed_in(input: Input) -> Option<u16> {
         Input::HiddenArgumentPointer => 8,
         Input::DispatchId => 10,
         Input::WorkGroupId(axis) => 12 + u16::from(axis),
+        Input::LdsRow => 15,
         _ => return None,
     })
 }
@@ -58,7 +58,8 @@ pub struct Boundary {
     /// It is a shader whose results go on to the code that is put after it.
     pub falls_through: bool,
     pub incoming_words: u32,
-    pub outgoing_words: u32,
+    /// The first SGPR of the scratch descriptor. A shader's own is past its arguments.
+    pub descriptor: u16,
     pub entry: Entry,
     /// A kernel's inputs, whose registers depend on which others are enabled.
     hardware: Vec<(Input, Reg)>,
@@ -107,18 +108,25 @@ pub fn apply(
     let axis = |input: &Input| if let Input::WorkItemId(axis) = input { Some(*axis) } else { None };
     let last_axis =
         inputs.iter().map(|(input, _)| input).chain(passed_inputs).filter_map(axis).max();
+    let mut boundary = Boundary {
+        is_callable,
+        saves_registers: is_callable && !info.ends_wave,
+        makes_calls,
+        grows_stack,
+        ..Boundary::default()
+    };
+    boundary.entry.scratch_descriptor =
+        makes_calls && !is_callable && !target.has(Feature::ArchitectedFlatScratch);
+    if let Convention::Shader(shader) = &info.convention {
+        boundary.entry.pixel_inputs = PixelInputs::new(shader, inputs.iter().map(|input| input.0));
+        boundary.descriptor = shader_descriptor(shader, boundary.has_stack_pointer(), target)?;
+    }
     let mut prologue = Prologue {
         program,
         target,
         last_axis: last_axis.unwrap_or(0),
         info,
-        boundary: Boundary {
-            is_callable,
-            saves_registers: is_callable && !info.ends_wave,
-            makes_calls,
-            grows_stack,
-            ..Boundary::default()
-        },
+        boundary,
         start: Step::new(Op::Start, &[], &[]),
         copies: [Step::parallel(), Step::parallel()],
         derived: Vec::new(),
@@ -136,8 +144,6 @@ pub fn apply(
     if let Convention::Callable { parameters, .. } = info.convention {
         boundary.incoming_words = parameters.saturating_sub(WORK_ITEM_IDS.into());
     }
-    boundary.entry.scratch_descriptor =
-        makes_calls && !is_callable && !target.has(Feature::ArchitectedFlatScratch);
     boundary.place_inputs(program);
     let mut first = Vec::new();
     [start]
@@ -152,7 +158,7 @@ pub fn apply(
             let mut steps = Vec::new();
             for step in std::mem::take(&mut program.blocks[index].steps) {
                 match is_call(&step) {
-                    true => call(program, &mut boundary, info, step, &passed, &mut steps)?,
+                    true => call(program, target, info, step, &passed, &mut steps)?,
                     false => steps.push(step),
                 }
             }
@@ -163,6 +169,26 @@ pub fn apply(
         !is_callable && program.blocks.last().is_some_and(|block| !block.exit_operands.is_empty());
     leave(program, info, return_address)?;
     Ok(boundary)
+}
+
+/// Four SGPRs that no argument or result is in, and that any callee preserves.
+fn shader_descriptor(
+    shader: &Shader,
+    has_stack_pointer: bool,
+    target: &Target,
+) -> Result<u16, Error> {
+    let taken = stage::initial_sgprs(shader, target);
+    if has_stack_pointer && shader.scalar_parameters > STACK_POINTER.into() {
+        let what =
+            "a shader with calls or a growing stack, and over 32 words of `inreg` parameters";
+        return Err(Error::Unsupported(what.into()));
+    }
+    let is_safe = |&first: &u16| {
+        !has_stack_pointer || (first > FRAME_POINTER && is_preserved(Bank::Scalar, first))
+    };
+    let mut quads =
+        (taken.max(shader.scalar_results as u16).next_multiple_of(4)..SHADER_SGPRS).step_by(4);
+    quads.find(is_safe).ok_or_else(|| too_many("`inreg` parameters or integer results"))
 }
 
 struct Prologue<'a> {
@@ -220,7 +246,7 @@ impl Prologue<'_> {
         }
         let (bank, words) = match input {
             Input::WorkItemId(_) => (Bank::Vector, 1),
-            Input::WorkGroupId(_) => (Bank::Scalar, 1),
+            Input::WorkGroupId(_) | Input::LdsRow => (Bank::Scalar, 1),
             _ => (Bank::Scalar, 2),
         };
         let value = match (input, &self.info.convention) {
@@ -249,9 +275,13 @@ impl Prologue<'_> {
                 part(self.compute(op::S_MOV_B64, Bank::Scalar, 2, &[self.program.all_of(base)]), 1)
             }
             (Input::FrameBase, Convention::Kernel(_) | Convention::Shader(_)) => word(0),
-            (Input::FrameBase, _) => {
+            (Input::LdsRow, Convention::Kernel(_) | Convention::Shader(_)) => {
+                word(self.info.lds_row)
+            }
+            (Input::FrameBase | Input::ArgumentBase, _) => {
                 let base = self.program.var(Bank::Scalar, 1);
-                self.derived.push(Step::new(Op::FrameBase, &[base], &[]));
+                let op = if input == Input::FrameBase { Op::FrameBase } else { Op::ArgumentBase };
+                self.derived.push(Step::new(op, &[base], &[]));
                 self.program.all_of(base)
             }
             (Input::HiddenArgumentPointer, Convention::Kernel(kernel)) => {
@@ -274,14 +304,15 @@ impl Prologue<'_> {
                 self.boundary.hardware.push((input, fixed));
                 value
             }
-            (Input::Parameter(index), Convention::Shader(_)) if index < 256 => {
-                return Ok(self.receive(Bank::Vector, 1, index as u16).1);
+            (Input::Parameter(index), Convention::Shader(shader)) if index < 250 => {
+                let vgpr = self.boundary.entry.pixel_inputs.vgpr(shader, index);
+                return Ok(self.receive(Bank::Vector, 1, vgpr as u16).1);
             }
-            (Input::ScalarParameter(index), Convention::Shader(_)) if index < 96 => {
+            (Input::ScalarParameter(index), Convention::Shader(_)) => {
                 return Ok(self.receive(Bank::Scalar, 1, index as u16).1);
             }
             (Input::ScalarParameter(index), _) => {
-                return Ok(self.receive(Bank::Scalar, 1, scalar_argument(index)?).1);
+                return Ok(self.receive(Bank::Scalar, 1, scalar_argument(self.target, index)?).1);
             }
             (_, Convention::Shader(_)) => {
                 return Err(Error::Unsupported(format!("a shader that reads {input:?}")));
@@ -345,6 +376,19 @@ impl Prologue<'_> {
     /// The inputs that callees may read, each with the register that takes it.
     fn passed_on(&mut self) -> Result<Vec<(Bank, u16, Operand)>, Error> {
         let mut passed = Vec::new();
+        if let Convention::Shader(_) = self.info.convention {
+            if self.boundary.entry.scratch_descriptor {
+                let own = self.program.fixed(Bank::Special, 4, self.boundary.descriptor);
+                passed.push((Bank::Scalar, SCRATCH_DESCRIPTOR.start, self.program.all_of(own)));
+            }
+            // A shader has none of the other inputs, so its callees may not read them.
+            if let (true, Some(place)) =
+                (self.info.inputs.contains(&Input::LdsRow), passed_in(Input::LdsRow))
+            {
+                passed.push((Bank::Scalar, place, self.input(Input::LdsRow)?));
+            }
+            return Ok(passed);
+        }
         for &input in &self.info.inputs {
             let is_aperture = matches!(input, Input::SharedAperture | Input::PrivateAperture);
             let in_queue = is_aperture && !self.target.has(Feature::ApertureRegs);
@@ -362,12 +406,8 @@ impl Prologue<'_> {
     }
 }
 
-fn scalar_argument(index: u32) -> Result<u16, Error> {
-    SCALAR_ARGUMENTS
-        .clone()
-        .nth(index as usize)
-        .map(|place| place as u16)
-        .ok_or_else(|| too_many("`inreg` parameters"))
+fn scalar_argument(target: &Target, index: u32) -> Result<u16, Error> {
+    target.argument_sgprs().nth(index as usize).ok_or_else(|| too_many("`inreg` parameters"))
 }
 
 fn too_many(what: &str) -> Error {
@@ -376,7 +416,7 @@ fn too_many(what: &str) -> Error {
 
 fn call(
     program: &mut Program,
-    boundary: &mut Boundary,
+    target: &Target,
     info: &FunctionInfo,
     step: Step,
     passed: &[(Bank, u16, Operand)],
@@ -384,8 +424,7 @@ fn call(
 ) -> Result<(), Error> {
     let address = program.temporary(Bank::Scalar, 2);
     let mut call = Step::new(step.op, &[], &[program.all_of(address)]);
-    let [mut stack, mut vectors, mut scalars, mut results] =
-        std::array::from_fn(|_| Step::parallel());
+    let [mut vectors, mut scalars, mut results] = std::array::from_fn(|_| Step::parallel());
     let mut arguments = step.operands.iter().copied();
     if step.op == Op::Call(None) {
         scalars.add(address, arguments.next().unwrap_or(Operand::Undef { words: 2 }));
@@ -393,15 +432,10 @@ fn call(
     let mut in_registers = passed.to_vec();
     let inreg = info.scalar_arguments.iter().find(|(callee, _)| step.op == Op::Call(Some(*callee)));
     for (index, argument) in (0..inreg.map_or(0, |&(_, words)| words)).zip(&mut arguments) {
-        in_registers.push((Bank::Scalar, scalar_argument(index)?, argument));
+        in_registers.push((Bank::Scalar, scalar_argument(target, index)?, argument));
     }
-    for (index, argument) in arguments.enumerate() {
-        match u16::try_from(index).map_err(|_| too_many("parameters"))? {
-            index @ ..WORK_ITEM_IDS => in_registers.push((Bank::Vector, index, argument)),
-            index => stack.add(program.fixed(Bank::Outgoing, 1, index - WORK_ITEM_IDS), argument),
-        }
-    }
-    boundary.outgoing_words = boundary.outgoing_words.max(stack.results.len() as u32);
+    in_registers
+        .extend((0..).zip(arguments).map(|(index, argument)| (Bank::Vector, index, argument)));
     for (bank, place, value) in in_registers {
         let fixed = program.fixed(bank, program.words_in(value), place);
         if bank.is_per_lane() { &mut vectors } else { &mut scalars }.add(fixed, value);
@@ -416,7 +450,7 @@ fn call(
         call.results.push(fixed);
         results.add(result, program.all_of(fixed));
     }
-    [stack, vectors, scalars].into_iter().for_each(|copy| copy.append_to(steps));
+    [vectors, scalars].into_iter().for_each(|copy| copy.append_to(steps));
     if let Op::Call(Some(symbol)) = step.op {
         steps.push(Step::new(Op::SymbolAddress(symbol), &[address], &[]));
     }

@@ -11,7 +11,7 @@ fn accesses_lds(item: &Item) -> bool {
 fn changes_m0(item: &Item) -> bool {
     match item {
         Item::Inst(inst, _) => inst.results().contains(&Operand::M0),
-        _ => matches!(item, Item::Call(..)),
+        _ => matches!(item, Item::Call(..) | Item::Assembly(_)),
     }
 }
 

@@ -20,11 +20,12 @@ mod module;
 mod repeats;
 mod scatter;
 mod schedule;
+mod stage;
 mod tidy;
 
 use allocate::budget;
 pub use allocate::{Error, Options, allocate};
 pub use code::Code;
 pub use finish::{Function, finish};
-pub use module::{Context, Figures, Module, Platform, System};
+pub use module::{Context, Figures, Module, Platform};
 pub use schedule::schedule;

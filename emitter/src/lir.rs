@@ -25,8 +25,6 @@ pub enum Bank {
     Special,
     /// A word of the function's own stack arguments.
     Incoming,
-    /// A word of a callee's stack arguments.
-    Outgoing,
 }
 
 impl Bank {
@@ -35,7 +33,7 @@ impl Bank {
         match self {
             Bank::Scalar | Bank::Lane | Bank::Special => Bank::Scalar,
             Bank::Whole => Bank::Whole,
-            Bank::Vector | Bank::Stack | Bank::Incoming | Bank::Outgoing => Bank::Vector,
+            Bank::Vector | Bank::Stack | Bank::Incoming => Bank::Vector,
         }
     }
 
@@ -45,7 +43,7 @@ impl Bank {
     }
 
     pub fn is_allocated(self) -> bool {
-        !matches!(self, Bank::Special | Bank::Incoming | Bank::Outgoing)
+        !matches!(self, Bank::Special | Bank::Incoming)
     }
 }
 
@@ -75,6 +73,8 @@ pub enum Op {
     Start,
     /// Defines the private address of a callable function's allocas, and clobbers SCC.
     FrameBase,
+    /// The same for its arguments on the stack.
+    ArgumentBase,
     SymbolAddress(SymbolId),
     /// The first operand is the address; the other operands and the results are fixed.
     Call(Option<SymbolId>),

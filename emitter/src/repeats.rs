@@ -1,4 +1,4 @@
-//! Drops a move of a constant into a register that already holds it.
+//! Drops a move of a constant into a register that already holds it, and of an SGPR into `m0`.
 //!
 //! Phis make many: each edge of a chain of branches writes the same zeros to the same registers.
 //! What a VGPR holds is followed along a lane's edges, and what an SGPR holds along the wave's.
@@ -8,12 +8,20 @@ use egisel_gcn::{Operand, Reg, op};
 use crate::code::{Block, Item};
 use crate::lir::{Bank, Program};
 
-/// Registers beside their constants.
-type Known = Vec<(usize, u32)>;
+#[derive(Clone, Copy, PartialEq)]
+enum Contents {
+    Const(u32),
+    SameAs(usize),
+}
 
-/// The blocks must be those of the program, and no step may run under another mask than its block's.
+/// Registers beside what they hold.
+type Known = Vec<(usize, Contents)>;
+
+/// The blocks must be those of the program.
 pub fn run(blocks: &mut [Block], program: &Program) {
     let banks = [(Bank::Scalar, 0..usize::from(Reg::EXEC.0)), (Bank::Vector, 256..Reg::COUNT)];
+    // A move under one mask says nothing of the lanes of another.
+    let banks = &banks[..if program.modes.saved.is_some() { 1 } else { 2 }];
     let mut exits: [Vec<Known>; 2] = [(); 2].map(|()| Vec::with_capacity(blocks.len()));
     for (block, source) in blocks.iter_mut().zip(&program.blocks) {
         for ((bank, tracked), exits) in banks.iter().zip(&mut exits) {
@@ -33,7 +41,7 @@ pub fn run(blocks: &mut [Block], program: &Program) {
 fn is_needed(item: &Item, known: &mut Known, tracked: &std::ops::Range<usize>) -> bool {
     let inst = match item {
         Item::Inst(inst, _) => inst,
-        Item::Call(..) | Item::SymbolAddress { .. } => {
+        Item::Call(..) | Item::SymbolAddress { .. } | Item::Assembly(_) => {
             known.clear();
             return true;
         }
@@ -42,8 +50,12 @@ fn is_needed(item: &Item, known: &mut Known, tracked: &std::ops::Range<usize>) -
     let is_move = matches!(inst.opcode, op::V_MOV_B32 | op::S_MOV_B32 | op::S_MOV_B64)
         && !inst.modifiers.is_sdwa();
     let written = match inst.operands {
-        [to, Operand::Const(bits), ..] if is_move && tracked.contains(&to.span().start) => {
-            Some(to.span().zip([bits as u32, (bits >> 32) as u32]))
+        [to, ..] if !is_move || !tracked.contains(&to.span().start) => None,
+        [to, Operand::Const(bits), ..] => {
+            Some(to.span().zip([bits as u32, (bits >> 32) as u32].map(Contents::Const)))
+        }
+        [Operand::M0, from @ Operand::Reg(reg, _), ..] if reg.is_sgpr() => {
+            Some(Operand::M0.span().zip([Contents::SameAs(from.span().start); 2]))
         }
         _ => None,
     };
@@ -51,9 +63,12 @@ fn is_needed(item: &Item, known: &mut Known, tracked: &std::ops::Range<usize>) -
         return false;
     }
     if !known.is_empty() {
-        inst.results()
-            .iter()
-            .for_each(|result| known.retain(|(register, _)| !result.span().contains(register)));
+        for changed in inst.results().iter().map(|result| result.span()) {
+            known.retain(|(register, contents)| {
+                !changed.contains(register)
+                    && !matches!(contents, Contents::SameAs(other) if changed.contains(other))
+            });
+        }
     }
     known.extend(written.into_iter().flatten());
     true

@@ -59,6 +59,7 @@ fn effect(item: &Item, target: &Target) -> Effect {
             _ => SCC,
         }),
         Item::Call(..) => reading(!(SCC | VCC)),
+        Item::Assembly(_) => reading(Registers::MAX),
         Item::SymbolAddress { pair, .. } => {
             Effect { reads: 0, writes: 3 << pair.0 | SCC, removable: false }
         }

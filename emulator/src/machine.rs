@@ -120,7 +120,7 @@ impl<'a> Machine<'a> {
         self.check_register_counts(wave, inst)?;
         wave.counters.check(self.target, inst)?;
         if self.target.has(Feature::Gfx101Hazards) {
-            if let Some(race) = wave.races.check(inst).filter(|race| race.is_certain) {
+            if let Some(race) = wave.races.check(self.target, inst).filter(|race| race.is_certain) {
                 return Err(Fault::Race(race.description));
             }
             wave.races.advance(self.target, inst);

@@ -1,6 +1,33 @@
 //! What lowering learns about a module and the emitter needs: symbols, entry conventions and the
 //! properties of memory accesses. Selection passes all of it through.
 
+/// The system that loads the code, which the target triple names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum System {
+    /// ROCm and other HSA runtimes.
+    #[default]
+    Hsa,
+    Pal,
+    Mesa,
+}
+
+/// The symbol that Mesa's linker gives the size of LDS, once it has placed its variables there.
+pub const LINKED_LDS_SIZE: &str = "llvm.amdgcn.groupstaticsize";
+
+/// How many words of a call's arguments go in VGPRs. The rest go on the stack.
+pub const VECTOR_ARGUMENTS: u32 = 31;
+/// The stack pointer's alignment, in bytes a lane.
+pub const STACK_ALIGN: u32 = 16;
+
+impl crate::Target {
+    /// The SGPRs that hold a call's `inreg` words. The first four are free for that only where
+    /// there is no scratch descriptor.
+    pub fn argument_sgprs(&self) -> impl Iterator<Item = u16> + use<> {
+        let first = if self.has(crate::Feature::ArchitectedFlatScratch) { 4 } else { 0 };
+        (0..first).chain(16..30)
+    }
+}
+
 /// An index into [`Linkage::symbols`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(pub u32);
@@ -61,6 +88,8 @@ pub struct Symbol {
     pub name: String,
     pub binding: Binding,
     pub visibility: Visibility,
+    /// The section that the IR asks for, in place of the usual one.
+    pub section: Option<String>,
     pub kind: SymbolKind,
 }
 
@@ -87,9 +116,14 @@ pub enum SymbolKind {
     External,
     /// A number that the loader patches in: `llvm.amdgcn.reloc.constant`. Only its low word is read.
     Patched,
+    /// A variable in LDS that Mesa's linker places. Only its low word is read.
+    Lds {
+        size: u32,
+        align: u32,
+    },
 }
 
-/// A variable in global or constant memory. LDS variables have no symbol: they are constants.
+/// A variable in global or constant memory.
 #[derive(Clone, Debug)]
 pub struct Data {
     pub size: u64,
@@ -116,16 +150,23 @@ pub struct FunctionInfo {
     pub symbol: SymbolId,
     pub convention: Convention,
     pub float_mode: FloatMode,
+    /// The alignment of its code, if the IR asks for one.
+    pub align: Option<u32>,
     /// Bytes a lane of static allocas. They start at address 0 in a kernel, and at
     /// [`Input::FrameBase`] in any other function.
     pub frame_bytes: u32,
     pub frame_align: u32,
+    /// The most bytes a lane that a call's arguments take past the stack pointer.
+    pub outgoing_bytes: u32,
+    /// What an entry point passes on as [`Input::LdsRow`].
+    pub lds_row: u32,
     /// Static LDS, with that of every callee.
     pub lds_bytes: u32,
     /// The least and the most work-items in a group.
     pub group_size: (u32, u32),
     /// `amdgpu-waves-per-eu`: the least and the most waves a SIMD.
     pub waves: Option<(u32, u32)>,
+    pub register_limits: RegisterLimits,
     /// The hardware inputs that this function or anything that it calls may read.
     pub inputs: Vec<Input>,
     /// The statements that [`Special::Assembly`](crate::mir::Special::Assembly) numbers.
@@ -136,10 +177,19 @@ pub struct FunctionInfo {
     pub ends_wave: bool,
 }
 
+/// The most registers of each kind that a function's attributes allow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegisterLimits {
+    /// With `vcc` and the other special ones.
+    pub sgprs: Option<u32>,
+    pub vgprs: Option<u32>,
+    pub agprs: Option<u32>,
+}
+
 #[derive(Clone, Debug)]
 pub enum Convention {
     Kernel(Kernel),
-    /// Takes and returns this many 32-bit words, each in a vector register.
+    /// Takes and returns this many 32-bit words: see [`Input::Parameter`].
     Callable {
         parameters: u32,
         results: u32,
@@ -150,11 +200,39 @@ pub enum Convention {
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
     pub stage: Stage,
-    /// How many words arrive from `s0` on, and how many from `v0` on.
+    pub system: System,
+    /// How many words arrive from `s0` on, Mesa's implicit buffer pointer among them, and how many
+    /// in VGPRs if a pixel shader has all its inputs.
     pub scalar_parameters: u32,
     pub parameters: u32,
     /// The first this many returned words go from `s0` on, and the rest from `v0` on.
     pub scalar_results: u32,
+    /// The words of each of a pixel shader's first parameters, which it gets only if it reads them.
+    pub pixel_input_words: [u8; PIXEL_INPUTS],
+    /// `InitialPSInputAddr`: the inputs that have their VGPRs whether they are read or not.
+    pub reserved_pixel_inputs: u32,
+    pub initial_exec: Option<InitialExec>,
+    /// The high half of the address of PAL's global information table, if it is not the code's.
+    pub table_high: Option<u32>,
+    /// It exports a colour or a depth, so a wave that ends early must still export.
+    pub exports: bool,
+    /// Its results are wanted in helper pixels too.
+    pub returns_whole_quads: bool,
+}
+
+pub const PIXEL_INPUTS: usize = 16;
+/// The VGPRs that the hardware fills for each: barycentrics, then the position and the rest.
+pub const PIXEL_INPUT_WORDS: [u8; PIXEL_INPUTS] = [2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
+
+/// The lanes that a shader turns on before it does anything else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InitialExec {
+    Mask(u64),
+    /// The first so many, as seven bits of a scalar parameter say.
+    Count {
+        sgpr: u16,
+        shift: u8,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,6 +254,10 @@ pub struct Kernel {
     pub kernarg_align: u32,
     pub required_group_size: Option<[u32; 3]>,
     pub uniform_group_size: bool,
+    /// By axis, the most work-groups that a launch has.
+    pub most_groups: [Option<u32>; 3],
+    /// `init` or `fini`, for a kernel that the runtime launches as it loads or unloads the code.
+    pub kind: Option<&'static str>,
     /// The source language and its version.
     pub language: Option<(String, [u32; 2])>,
 }
@@ -200,10 +282,30 @@ pub struct KernelArgument {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FloatMode {
-    pub denormals_f32: bool,
-    pub denormals_f16_f64: bool,
+    pub f32: Denormals,
+    pub f16_f64: Denormals,
     pub ieee: bool,
     pub dx10_clamp: bool,
+}
+
+/// What float instructions do with denormals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denormals {
+    Flushed = 0,
+    /// Results are flushed.
+    ReadOnly = 1,
+    /// Sources are read as zero.
+    WrittenOnly = 2,
+    Kept = 3,
+    /// Any of those, as the caller has it.
+    Dynamic,
+}
+
+impl Denormals {
+    /// Its two bits of the MODE register.
+    pub fn field(self) -> u32 {
+        (self as u32).min(Denormals::Kept as u32)
+    }
 }
 
 /// A value that is in a register, or that the prologue makes, when a function starts.
@@ -226,7 +328,12 @@ pub enum Input {
     PrivateAperture,
     /// 32 bits, scalar: the private address of a callable function's allocas.
     FrameBase,
-    /// One 32-bit word of a callable function's parameters, in a vector register.
+    /// 32 bits, scalar: the private address of a callable function's arguments on the stack.
+    ArgumentBase,
+    /// 32 bits, scalar: where the running entry point's row starts in the table of LDS addresses.
+    LdsRow,
+    /// One 32-bit word of the parameters, in a vector register. A callable function's are on the
+    /// stack from [`VECTOR_ARGUMENTS`] on.
     Parameter(u32),
     /// One word of the `inreg` parameters, which are numbered apart, in a scalar register.
     ScalarParameter(u32),

@@ -8,7 +8,7 @@ use crate::modifiers::source_bit;
 use crate::print::{DIMENSIONS, DPP_ROWS};
 use crate::print::{DPP_NAMES, DPP_SHIFTS, OMODS, PARAMETERS, SELECTS, UNUSED, is_written};
 use crate::reg::NAMED;
-use crate::{Access, Field, Flags, Format, Inst, Kind, Modifiers, Number, Opcode, Operand};
+use crate::{Access, Field, Flags, Form, Format, Inst, Kind, Modifiers, Number, Opcode, Operand};
 use crate::{OperandDef, Reg, Slot, Target, Wait, export_target_name, op, variant};
 use egisel_rule_lang::expr::float;
 use std::fmt;
@@ -53,20 +53,49 @@ pub fn substitute(template: &str, operands: &[Operand]) -> Result<String, AsmErr
     Ok(text + rest)
 }
 
+/// One line of assembly.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Statement {
+    pub inst: Inst,
+    /// For a branch, the index of the statement that it goes to, which may be one past the last.
+    pub target: Option<usize>,
+}
+
 /// Reads one instruction a line. Each is legal on `target`.
 pub fn parse(target: &Target, text: &str) -> Result<Vec<Inst>, AsmError> {
-    let mut insts = Vec::new();
+    lines(text).map(|cursor| statement(target, cursor)).collect()
+}
+
+/// Like [`parse`], for text that stands by itself. A branch counts dwords as the text spells the
+/// instructions, so it is tied to its target before they change size or have waits put between them.
+pub fn parse_block(target: &Target, text: &str) -> Result<Vec<Statement>, AsmError> {
+    let insts = parse(target, text)?;
+    let mut starts = vec![0];
+    for (inst, mut cursor) in insts.iter().zip(lines(text)) {
+        let (form, bytes) = inst.form(target).expect("it was read as legal");
+        let is_long = form == Form::E32 && cursor.word().to_ascii_lowercase().ends_with("_e64");
+        starts.push(starts[starts.len() - 1] + i32::from(bytes) / 4 + i32::from(is_long));
+    }
+    let resolve = |((inst, cursor), next): ((Inst, Cursor), &i32)| {
+        let place = || {
+            let outside = "a branch must go to an instruction of its own statement, or to its end";
+            starts.binary_search(&(next + inst.modifiers.offset)).map_err(|_| cursor.error(outside))
+        };
+        Ok(Statement { inst, target: inst.def().has(Flags::BRANCH).then(place).transpose()? })
+    };
+    insts.into_iter().zip(lines(text)).zip(&starts[1..]).map(resolve).collect()
+}
+
+/// The lines that are not blank, less their comments.
+fn lines(text: &str) -> impl Iterator<Item = Cursor<'_>> {
     let mut offset = 0;
-    for line in text.split('\n') {
+    text.split('\n').filter_map(move |line| {
         let code =
             line.split(';').next().and_then(|code| code.split("//").next()).unwrap_or_default();
         let mut cursor = Cursor { rest: code.trim_end(), end: offset + code.trim_end().len() };
-        if !cursor.at_end() {
-            insts.push(statement(target, cursor)?);
-        }
         offset += line.len() + 1;
-    }
-    Ok(insts)
+        (!cursor.at_end()).then_some(cursor)
+    })
 }
 
 /// Tries each opcode that has the mnemonic, and reports the one that got furthest.

@@ -371,6 +371,10 @@ impl Flags {
     pub const MATRIX: Flags = Flags(1 << 23);
     /// A cache control whose cache bits name a scope.
     pub const SCOPED: Flags = Flags(1 << 24);
+    /// It empties a vector cache, which a load in flight could fill with an old line again.
+    pub const INVALIDATES: Flags = Flags(1 << 25);
+    /// Its first source must be the same register as one of the other two.
+    pub const REPEATS_SOURCE: Flags = Flags(1 << 26);
 
     pub const fn with(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)

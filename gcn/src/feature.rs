@@ -125,8 +125,20 @@ named_enum! {
         LdsMisalignedBug = "lds-misaligned-bug",
         /// A branch over 63 dwords goes astray.
         Offset3fBug = "offset-3f-bug",
-        /// Those of [`Races`](crate::Races).
+        /// Most of those of [`Races`](crate::Races).
         Gfx101Hazards = "gfx10-1-hazards",
+        /// Writing half of `vcc` leaves `vccz` as it was.
+        StaleVcczBug = "stale-vccz-bug",
+        /// A 16-bit gather fills two VGPRs, but the wave must have four from the first.
+        ImageGather4D16Bug = "image-gather4-d16-bug",
+        /// A flat access of several words may reach private memory.
+        MultiDwordFlatScratch = "multi-dword-flat-scratch",
+        /// Below the system's scope, every atomic works on fine-grained memory across PCI Express.
+        AgentScopeRemoteAtomics = "agent-scope-fine-grained-remote-memory-atomics",
+        /// The hull and geometry stages each run the stage before them too.
+        MergedShaders = "merged-shaders",
+        /// Objects get a `.AMDGPU.disasm` section, which Mesa shows its users.
+        DumpCode = "DumpCode",
     }
 }
 
@@ -140,7 +152,7 @@ impl Feature {
             .and(&[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, FastFmaF32, ImageInsts])
             .and(&[ExtendedImageInsts, ExportInsts, R128A16, A16, UnalignedAccess, BackOffBarrier])
             .and(&[TrapHandler, Xnack, SramEcc, PackedFp32Ops, FmaakInsts, Vop3Literal])
-            .and(&[FullRate64Ops, FloatAtomics, G16]);
+            .and(&[FullRate64Ops, FloatAtomics, G16, DumpCode]);
         OPTIONAL.has(self)
     }
 }

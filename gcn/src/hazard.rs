@@ -12,9 +12,13 @@ pub enum Cause {
     WritesVgpr,
     /// A store or an atomic has more than 64 bits of data left to read.
     WideStore,
+    /// The same through a descriptor with a register offset, which the manuals exempt.
+    WideStoreAtOffset,
     SaluWritesM0,
     /// `s_setreg`. The operand is a constant: the hardware register's number.
     SetReg,
+    /// `s_setreg` of the bit of MODE that makes the wave skip vector instructions.
+    SetsVskip,
     /// A matrix product writes its result, some passes later.
     MatrixWrites,
     /// A matrix product has yet to read its addend.
@@ -32,6 +36,9 @@ struct Open {
     passes: u8,
     /// It writes part of a register, by SDWA or `op_sel`.
     partial: bool,
+    /// Since then, an instruction has issued that makes the hardware forget to delay a memory
+    /// instruction for this one.
+    overlooked: bool,
 }
 
 /// One row of the table.
@@ -41,8 +48,10 @@ pub struct Hazard {
     /// Whether a processor has it.
     pub applies: Processors,
     pub description: &'static str,
+    /// LLVM's code has this one, and is believed to work. So it is avoided, but is no fault.
+    pub is_precaution: bool,
     /// The wait states that an instruction needs after this unsettled operand.
-    wait_states: fn(&Inst, &Open) -> u8,
+    wait_states: WaitStates,
 }
 
 fn when(applies: bool, wait_states: u8) -> u8 {
@@ -69,34 +78,77 @@ fn hardware_register(inst: &Inst) -> Operand {
     Operand::Const(inst.modifiers.offset as u64 & 63)
 }
 
+/// The part of the matrix unit that runs a product.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Gemm {
+    /// Factors of 8 or 16 bits: the manuals' XDL.
+    Narrow,
+    Single,
+    Double,
+}
+
+fn gemm(opcode: Opcode) -> Option<Gemm> {
+    let def = opcode.def();
+    Some(match def.has(Flags::MATRIX).then(|| def.matrix())??.source_bits {
+        64 => Gemm::Double,
+        32 => Gemm::Single,
+        _ => Gemm::Narrow,
+    })
+}
+
+fn passes(target: &Target, inst: &Inst) -> u8 {
+    if inst.def().has(Flags::MATRIX) { target.cycles(inst.def()) / 4 } else { 0 }
+}
+
+/// Whether a product can take the last one's result as its addend while that is being made.
+fn chains(target: &Target, inst: &Inst, open: &Open) -> bool {
+    let (first, second) = (gemm(open.opcode), gemm(inst.opcode));
+    let changes_unit = (first == Some(Gemm::Double)) != (second == Some(Gemm::Double))
+        || (GFX942(target) && first == Some(Gemm::Narrow) && second == Some(Gemm::Single));
+    inst.operand(Slot::Src2) == open.operand && passes(target, inst) == open.passes && !changes_unit
+}
+
 /// The wait states before `inst` may use a matrix product's result: one for each of its passes
-/// through the unit, and more. The very same registers, as the next product's addend, need none.
-fn after_matrix(inst: &Inst, open: &Open, more_as_addend: u8, more: u8) -> u8 {
-    let passes = open.passes;
-    let addend = inst.operand(Slot::Src2);
-    let factors =
-        [Slot::Src0, Slot::Src1].iter().any(|&slot| inst.operand(slot).overlaps(open.operand));
-    let double = open.opcode.def().matrix().is_some_and(|shape| shape.source_bits == 64);
+/// through the unit, and more.
+fn after_matrix(target: &Target, inst: &Inst, open: &Open) -> u8 {
+    let is_factor = |&slot: &Slot| inst.operand(slot).overlaps(open.operand);
+    let (first, second) = (gemm(open.opcode), gemm(inst.opcode));
+    let (more_as_addend, more) = match first {
+        Some(Gemm::Single) if GFX942(target) => (0, 2),
+        _ if GFX942(target) => (1, 3),
+        _ => (u8::from([first, second].contains(&Some(Gemm::Double))), 3),
+    };
     match inst.def().unit() {
-        Unit::Valu if inst.def().has(Flags::MATRIX) && !factors => when(
-            addend != open.operand && addend.overlaps(open.operand),
-            passes + more_as_addend.max(double.into()),
+        _ if second.is_some() && ![Slot::Src0, Slot::Src1].iter().any(is_factor) => when(
+            inst.operand(Slot::Src2).overlaps(open.operand) && !chains(target, inst, open),
+            open.passes + more_as_addend,
         ),
-        _ if !reads(inst, open.operand) && !writes(inst, open.operand) => 0,
-        Unit::Vmem | Unit::Lds if double && reads(inst, open.operand) => 18,
-        _ => passes + more,
+        Unit::Vmem | Unit::Lds if first == Some(Gemm::Double) && reads(inst, open.operand) => 18,
+        _ => when(reads(inst, open.operand) || writes(inst, open.operand), open.passes + more),
     }
 }
 
 /// On gfx908, which reaches accumulation registers only by products and by two moves.
-fn after_separate_matrix(inst: &Inst, open: &Open) -> u8 {
+fn after_separate_matrix(target: &Target, inst: &Inst, open: &Open) -> u8 {
     let reads = |slot| inst.operand(slot).overlaps(open.operand);
     match inst.opcode {
         op::V_ACCVGPR_READ_B32 => when(reads(Slot::Src0), open.passes + 2),
         op::V_ACCVGPR_WRITE_B32 => when(writes(inst, open.operand), open.passes - 1),
         _ if reads(Slot::Src0) || reads(Slot::Src1) => 4,
-        _ => when(reads(Slot::Src2) && inst.operand(Slot::Src2) != open.operand, 2),
+        _ => when(reads(Slot::Src2) && !chains(target, inst, open), 2),
     }
+}
+
+/// See [`Open::overlooked`].
+fn hides_writes(target: &Target, inst: &Inst) -> bool {
+    match inst.opcode {
+        op::V_ACCVGPR_READ_B32 | op::V_ACCVGPR_WRITE_B32 => GFX908(target),
+        opcode => ONLY_GFX90A(target) && gemm(opcode) == Some(Gemm::Double),
+    }
+}
+
+fn is_memory(inst: &Inst) -> bool {
+    matches!(inst.def().unit(), Unit::Vmem | Unit::Lds)
 }
 
 fn feeds_matrix_unit(inst: &Inst) -> bool {
@@ -105,16 +157,23 @@ fn feeds_matrix_unit(inst: &Inst) -> bool {
 
 const EXEC: Operand = Operand::Reg(Reg::EXEC, 2);
 const VCC: Operand = Operand::Reg(Reg::VCC, 2);
+const MODE: Operand = Operand::Const(1);
+const VSKIP_BIT: i32 = 28;
 
 const fn row(
     cause: Cause,
     applies: Processors,
     description: &'static str,
-    wait_states: fn(&Inst, &Open) -> u8,
+    wait_states: WaitStates,
 ) -> Hazard {
-    Hazard { cause, applies, description, wait_states }
+    Hazard { cause, applies, description, is_precaution: false, wait_states }
 }
 
+const fn precaution(hazard: Hazard) -> Hazard {
+    Hazard { is_precaution: true, ..hazard }
+}
+
+type WaitStates = fn(&Target, &Inst, &Open) -> u8;
 type Processors = fn(&Target) -> bool;
 const ALL: Processors = |target| !target.has(Feature::NoDataDepHazard);
 const GFX908: Processors = |target| target.has(Feature::MaiInsts) && !FROM_GFX90A(target);
@@ -128,17 +187,17 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::ValuWritesSgpr,
         GFX908,
         "the matrix unit is used after a vector instruction wrote `exec`",
-        |inst, open| when(open.operand.overlaps(EXEC) && feeds_matrix_unit(inst), 4),
+        |_, inst, open| when(open.operand.overlaps(EXEC) && feeds_matrix_unit(inst), 4),
     ),
     row(
         Cause::WritesVgpr,
         GFX908,
         "a register goes to or from the matrix unit just after it was written",
-        |inst, open| match open.opcode {
+        |_, inst, open| match open.opcode {
             _ if !reads(inst, open.operand) => 0,
             op::V_ACCVGPR_WRITE_B32 if inst.operand(Slot::Src2).overlaps(open.operand) => 1,
             op::V_ACCVGPR_WRITE_B32 => 3,
-            op::V_ACCVGPR_READ_B32 if matches!(inst.def().unit(), Unit::Vmem | Unit::Lds) => 2,
+            op::V_ACCVGPR_READ_B32 if is_memory(inst) => 2,
             _ => when(feeds_matrix_unit(inst), 2),
         },
     ),
@@ -152,7 +211,7 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::MatrixReads,
         GFX908,
         "a matrix product's addend is overwritten before it is read",
-        |inst, open| {
+        |_, inst, open| {
             when(
                 inst.opcode == op::V_ACCVGPR_WRITE_B32 && writes(inst, open.operand),
                 open.passes.saturating_sub(3),
@@ -163,7 +222,7 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::MatrixWrites,
         GFX942,
         "a matrix product of two passes gives the next one its addend",
-        |inst, open| {
+        |_, inst, open| {
             when(
                 open.passes == 2
                     && inst.def().has(Flags::MATRIX)
@@ -176,13 +235,23 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::ValuWritesSgpr,
         ALL,
         "a vector memory instruction reads an SGPR that a vector instruction wrote",
-        |inst, open| when(inst.def().unit() == Unit::Vmem && reads(inst, open.operand), 5),
+        |_, inst, open| when(inst.def().unit() == Unit::Vmem && reads(inst, open.operand), 5),
+    ),
+    // LLVM waits after `v_cmpx` too, which AMD's own kernels do not.
+    row(
+        Cause::ValuWritesSgpr,
+        ALL,
+        "a vector memory instruction follows a vector instruction that names `exec` as its result",
+        |_, inst, open| {
+            let is_named = open.operand.overlaps(EXEC) && !open.opcode.def().writes_exec();
+            when(is_named && inst.def().unit() == Unit::Vmem, 5)
+        },
     ),
     row(
         Cause::ValuWritesSgpr,
         ALL,
         "DPP, `execz` or `vccz` follows a vector instruction's write to the mask",
-        |inst, open| {
+        |_, inst, open| {
             let flag = |reg| is_valu(inst) && reads(inst, Operand::Reg(reg, 1));
             let exec = open.operand.overlaps(EXEC)
                 && (inst.modifiers.dpp_ctrl.is_some() || flag(Reg::EXECZ));
@@ -193,13 +262,13 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::ValuWritesSgpr,
         ALL,
         "a lane is selected by an SGPR that a vector instruction wrote",
-        |inst, open| when(selects_lane(inst) && inst.sources()[1].overlaps(open.operand), 4),
+        |_, inst, open| when(selects_lane(inst) && inst.sources()[1].overlaps(open.operand), 4),
     ),
     row(
         Cause::ValuWritesSgpr,
         ALL,
         "`v_div_fmas` reads `vcc` that a vector instruction wrote",
-        |inst, open| {
+        |_, inst, open| {
             when(
                 matches!(inst.opcode, op::V_DIV_FMAS_F32 | op::V_DIV_FMAS_F64)
                     && open.operand.overlaps(VCC),
@@ -211,13 +280,13 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::ValuWritesSgpr,
         GFX942,
         "a vector instruction reads an SGPR that another wrote",
-        |inst, open| when(is_valu(inst) && reads(inst, open.operand), 2),
+        |_, inst, open| when(is_valu(inst) && reads(inst, open.operand), 2),
     ),
     row(
         Cause::ValuWritesSgpr,
         GFX942,
         "a single lane is used after a vector instruction wrote `exec`",
-        |inst, open| {
+        |_, inst, open| {
             when(
                 open.operand.overlaps(EXEC)
                     && (selects_lane(inst) || inst.opcode == op::V_READFIRSTLANE_B32),
@@ -229,9 +298,9 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::ValuWritesSgpr,
         FROM_GFX90A,
         "a matrix product follows a vector instruction's write to `exec`",
-        |inst, open| when(open.operand.overlaps(EXEC) && inst.def().has(Flags::MATRIX), 4),
+        |_, inst, open| when(open.operand.overlaps(EXEC) && inst.def().has(Flags::MATRIX), 4),
     ),
-    row(Cause::WritesVgpr, ALL, "DPP reads a VGPR that was just written", |inst, open| {
+    row(Cause::WritesVgpr, ALL, "DPP reads a VGPR that was just written", |_, inst, open| {
         when(
             inst.modifiers.dpp_ctrl.is_some()
                 && inst.operands.iter().any(|o| o.overlaps(open.operand)),
@@ -242,13 +311,13 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::WritesVgpr,
         FROM_GFX90A,
         "a matrix product reads a register that was just written",
-        |inst, open| when(inst.def().has(Flags::MATRIX) && reads(inst, open.operand), 2),
+        |_, inst, open| when(inst.def().has(Flags::MATRIX) && reads(inst, open.operand), 2),
     ),
     row(
         Cause::WritesVgpr,
         FROM_GFX90A,
         "a dot product's result is used by anything but the next one's sum",
-        |inst, open| {
+        |_, inst, open| {
             let used = match inst.opcode == open.opcode {
                 true => inst.sources().iter().take(2).any(|source| source.overlaps(open.operand)),
                 false => reads(inst, open.operand) || writes(inst, open.operand),
@@ -260,7 +329,7 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::WritesVgpr,
         GFX942,
         "a lane is read from a VGPR that was just written",
-        |inst, open| {
+        |_, inst, open| {
             when(
                 matches!(inst.opcode, op::V_READLANE_B32 | op::V_READFIRSTLANE_B32)
                     && reads(inst, open.operand),
@@ -272,7 +341,7 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::WritesVgpr,
         GFX942,
         "a transcendental result, or part of a register, is read at once",
-        |inst, open| {
+        |_, inst, open| {
             let crosses = open.opcode.def().has(Flags::TRANSCENDENTAL)
                 && !inst.def().has(Flags::TRANSCENDENTAL);
             let is_read = reads(inst, open.operand);
@@ -284,22 +353,34 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::WideStore,
         ALL,
         "a vector instruction overwrites the data of a store of more than 64 bits",
-        |inst, open| when(is_valu(inst) && writes(inst, open.operand), 1),
+        |_, inst, open| when(is_valu(inst) && writes(inst, open.operand), 1),
     ),
     row(
         Cause::WideStore,
         GFX942,
         "a vector instruction overwrites the data of a store of more than 64 bits",
-        |inst, open| when(is_valu(inst) && writes(inst, open.operand), 2),
+        |_, inst, open| when(is_valu(inst) && writes(inst, open.operand), 2),
     ),
-    row(Cause::SaluWritesM0, ALL, "a message reads `m0` that was just written", |inst, _| {
+    row(
+        Cause::WideStoreAtOffset,
+        GFX942,
+        "a vector instruction overwrites the data of a store of more than 64 bits",
+        |_, inst, open| when(is_valu(inst) && writes(inst, open.operand), 1),
+    ),
+    precaution(row(
+        Cause::WideStore,
+        ALL,
+        "a load overwrites the data of a store of more than 64 bits",
+        |_, inst, open| when(is_memory(inst) && writes(inst, open.operand), 1),
+    )),
+    row(Cause::SaluWritesM0, ALL, "a message reads `m0` that was just written", |_, inst, _| {
         when(inst.def().has(Flags::MESSAGE), 1)
     }),
     row(
         Cause::SaluWritesM0,
         |target| target.has(Feature::ReadM0Hazard),
         "an interpolation or `s_movrel` reads `m0` that was just written",
-        |inst, _| {
+        |_, inst, _| {
             let relative = matches!(
                 inst.opcode,
                 op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::S_MOVRELD_B32 | op::S_MOVRELD_B64
@@ -311,32 +392,44 @@ pub static HAZARDS: &[Hazard] = &[
         Cause::SetReg,
         ALL,
         "a hardware register is used just after `s_setreg` wrote it",
-        |inst, open| {
+        |_, inst, open| {
             let uses =
                 matches!(inst.opcode, op::S_GETREG_B32 | op::S_SETREG_B32 | op::S_SETREG_IMM32_B32);
             when(uses && hardware_register(inst) == open.operand, 2)
         },
     ),
     row(
-        Cause::MatrixWrites,
-        ONLY_GFX90A,
-        "a matrix product's result is used before it is complete",
-        |inst, open| after_matrix(inst, open, 0, 3),
+        Cause::SetsVskip,
+        ALL,
+        "a vector instruction follows `s_setreg` of the bit that skips them",
+        |_, inst, _| when(!matches!(inst.def().unit(), Unit::Salu | Unit::Smem | Unit::Control), 2),
     ),
     row(
         Cause::MatrixWrites,
-        GFX942,
+        FROM_GFX90A,
         "a matrix product's result is used before it is complete",
-        |inst, open| {
-            let single = open.opcode.def().matrix().is_some_and(|shape| shape.source_bits == 32);
-            if single { after_matrix(inst, open, 0, 2) } else { after_matrix(inst, open, 1, 3) }
+        after_matrix,
+    ),
+    row(
+        Cause::MatrixWrites,
+        FROM_GFX90A,
+        "a fused multiply-add of `double`s follows a matrix product of them",
+        |_, inst, open| {
+            let fuses = matches!(inst.opcode, op::V_FMA_F64 | op::V_FMAC_F64);
+            when(fuses && gemm(open.opcode) == Some(Gemm::Double), 2)
         },
+    ),
+    row(
+        Cause::WritesVgpr,
+        |target| target.has(Feature::MaiInsts),
+        "only the matrix unit's instruction lies between a result and the access that reads it",
+        |_, inst, open| when(open.overlooked && is_memory(inst) && reads(inst, open.operand), 2),
     ),
     row(
         Cause::MatrixReads,
         FROM_GFX90A,
         "a matrix product's addend is overwritten before it is read",
-        |inst, open| {
+        |_, inst, open| {
             when(!inst.def().has(Flags::MATRIX) && writes(inst, open.operand), open.passes - 1)
         },
     ),
@@ -385,14 +478,18 @@ fn causes(inst: &Inst, mut report: impl FnMut(Cause, Operand)) {
     }
     if def.unit() == Unit::Vmem && def.memory.is_some_and(|memory| memory.access != Access::Load) {
         let data = inst.operand(Slot::Data);
-        // Images, and buffers with a register offset, have read their data by the time they issue.
-        let exempt = def.format == Format::Mimg || inst.operand(Slot::Soffset).reg().is_some();
-        if data.span().len() > 2 && !exempt {
-            report(Cause::WideStore, data);
+        // An image store with a descriptor of 256 bits has read its data by the time it issues.
+        if data.span().len() > 2 && def.format != Format::Mimg {
+            let at_offset = inst.operand(Slot::Soffset).reg().is_some();
+            report(if at_offset { Cause::WideStoreAtOffset } else { Cause::WideStore }, data);
         }
     }
     if matches!(inst.opcode, op::S_SETREG_B32 | op::S_SETREG_IMM32_B32) {
         report(Cause::SetReg, hardware_register(inst));
+        let (first, more) = (inst.modifiers.offset >> 6 & 31, inst.modifiers.offset >> 11 & 31);
+        if hardware_register(inst) == MODE && (first..=first + more).contains(&VSKIP_BIT) {
+            report(Cause::SetsVskip, MODE);
+        }
     }
 }
 
@@ -415,8 +512,9 @@ impl Tracker {
         for (open, age) in self.open.iter().filter(|(open, _)| open.may_matter(target, inst)) {
             let applies = |hazard: &&Hazard| hazard.cause == open.cause && (hazard.applies)(target);
             for hazard in HAZARDS.iter().filter(applies) {
-                let missing = (hazard.wait_states)(inst, open).saturating_sub(*age);
-                if missing > worst.map_or(0, |worst| worst.1) {
+                let missing = (hazard.wait_states)(target, inst, open).saturating_sub(*age);
+                let rank = |(hazard, missing): (&Hazard, u8)| (missing, !hazard.is_precaution);
+                if missing > 0 && Some(rank((hazard, missing))) > worst.map(rank) {
                     worst = Some((hazard, missing));
                 }
             }
@@ -429,9 +527,10 @@ impl Tracker {
         if target.has(Feature::NoDataDepHazard) {
             return;
         }
-        let passes = if inst.def().has(Flags::MATRIX) { target.cycles(inst.def()) / 4 } else { 0 };
-        let passed = wait_states_of(inst);
+        let (passes, passed) = (passes(target, inst), wait_states_of(inst));
+        let hides = hides_writes(target, inst);
         self.open.retain(|(open, age)| {
+            open.overlooked |= hides;
             *age += passed;
             *age < open.lifetime()
         });
@@ -440,7 +539,8 @@ impl Tracker {
             || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3)
             || inst.opcode == op::V_FMA_MIXHI_F16;
         causes(inst, |cause, operand| {
-            self.open.push((Open { cause, operand, opcode: inst.opcode, passes, partial }, 0))
+            let (opcode, overlooked) = (inst.opcode, false);
+            self.open.push((Open { cause, operand, opcode, passes, partial, overlooked }, 0))
         });
     }
 

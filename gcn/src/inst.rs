@@ -229,14 +229,24 @@ impl Inst {
         self.form(target).map(|(_, bytes)| bytes.into())
     }
 
-    /// A VGPR that the wave must have, though no operand names it: on gfx90a, the one after the
-    /// amount of a 64-bit shift. There is none after `v255`, which so cannot be an amount.
+    /// A VGPR that the wave must have, though no operand names it: the fourth of a 16-bit gather's
+    /// result, or the one after the amount of a 64-bit shift. There is none after `v255`, which so
+    /// cannot be an amount.
     pub fn also_needs(&self, target: &Target) -> Option<Reg> {
+        if is_narrow_gather(target, self.opcode, &self.modifiers) {
+            return self.operands[0].reg().map(|first| first.plus(3));
+        }
         let shifts =
             matches!(self.opcode, op::V_LSHLREV_B64 | op::V_LSHRREV_B64 | op::V_ASHRREV_I64);
         let amount =
             self.operands[1].reg().filter(|_| shifts && target.has(Feature::Shift64HighRegBug))?;
         (amount.is_vgpr() && amount.index() % 8 == 7).then(|| amount.plus(1))
+    }
+
+    /// Whether it gives `exec` a value, by name or not.
+    pub fn changes_exec(&self) -> bool {
+        let exec = Operand::Reg(Reg::EXEC, 2);
+        self.def().writes_exec() || self.results().iter().any(|result| result.overlaps(exec))
     }
 
     /// The same instruction with its first two sources exchanged.
@@ -290,6 +300,13 @@ impl Inst {
         let (&Operand::Const(value), rest) = self.sources().split_last()? else { return None };
         Some(Inst::new(short, self.results(), rest, Modifiers::offset(value as i32)))
     }
+}
+
+/// Whether this is a gather that [`Feature::ImageGather4D16Bug`] affects.
+pub fn is_narrow_gather(target: &Target, opcode: Opcode, modifiers: &Modifiers) -> bool {
+    opcode.def().has(crate::Flags::GATHER)
+        && modifiers.is(crate::Field::D16)
+        && target.has(Feature::ImageGather4D16Bug)
 }
 
 /// Instructions beside a shorter one with the same operands, less a last constant for SOPK.

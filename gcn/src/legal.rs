@@ -259,6 +259,11 @@ fn check_modifiers(target: &Target, opcode: Opcode, m: &Modifiers) -> Result<(),
                 value & !i64::from(def.source_mask(|_| true) | 8) == 0 && value <= *range.end()
             }
             Field::DppCtrl => is_dpp_control(target, value as u16),
+            Field::Target => match value {
+                0..=9 | 12..=15 | 32..=63 => true,
+                16 | 20 => target.has(Feature::Gfx10Insts),
+                _ => false,
+            },
             _ => range.contains(&value),
         });
         fits.then_some(()).ok_or(Illegal::Modifier(field))

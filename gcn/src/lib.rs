@@ -45,7 +45,7 @@ pub use decode::DecodeError;
 pub use def::{Access, Counters, Def, Flags, Format, Kind, Memory, Number, Opcode, OperandDef};
 pub use def::{File, Matrix, Slot, Space, Unit, op, variant};
 pub use feature::{Feature, Features};
-pub use inst::{Inst, MAX_OPERANDS};
+pub use inst::{Inst, MAX_OPERANDS, is_narrow_gather};
 pub use legal::{Fit, Form, Illegal, Source, fit};
 pub use memory_model::{AddressSpace, ScopeRules};
 pub use modifiers::{Field, Modifiers, Select, is_dpp_control};

@@ -75,7 +75,7 @@ pub enum Op {
     Join,
     /// Defines a scalar pair and SCC.
     SymbolAddress(SymbolId),
-    /// Operands are argument words (of either bank, or constants), after the scalar address of the
+    /// Operands are the argument words that go in registers (of either bank, or constants), after the scalar address of the
     /// callee where it has no symbol. Results are vector words. It clobbers SCC.
     Call(Option<SymbolId>),
     Fence(Sync),

@@ -37,7 +37,8 @@ pub fn export_target_name(target: u8) -> String {
         0..8 => format!("mrt{target}"),
         8 => "mrtz".into(),
         9 => "null".into(),
-        12..16 => format!("pos{}", target - 12),
+        12..=16 => format!("pos{}", target - 12),
+        20 => "prim".into(),
         32.. => format!("param{}", target - 32),
         _ => format!("invalid_target_{target}"),
     }

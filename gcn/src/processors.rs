@@ -9,7 +9,7 @@ const COMMON: Features = Features::of(&[FlatAddressSpace, Insts16Bit, Sdwa, Dpp,
 const FROM_GFX9: Features = COMMON
     .and(&[FlatInstOffsets, GlobalInsts, ScratchInsts, ApertureRegs, SmemOffsetAndSoffset])
     .and(&[Gfx9Insts, AddNoCarryInsts, Vop3p, SdwaScalar, FastFmaF32, FlatScratchIsPointer])
-    .and(&[PackedD16]);
+    .and(&[PackedD16, MultiDwordFlatScratch, MergedShaders]);
 
 const fn base(name: &'static str, machine: u8, encoding: Encoding, features: Features) -> Target {
     const fn setting(supported: bool) -> Setting {
@@ -45,15 +45,18 @@ const fn base(name: &'static str, machine: u8, encoding: Encoding, features: Fea
 }
 
 const fn gfx8(name: &'static str, machine: u8) -> Target {
-    let features = COMMON
-        .and(&[Wave64, Movrel, VgprIndexMode, LdsNeedsM0, DppWaveShifts])
-        .and(&[TrigReducedRange, TrapNeedsQueue]);
+    let features = COMMON.and(&[Wave64, Movrel, VgprIndexMode, LdsNeedsM0, DppWaveShifts]).and(&[
+        TrigReducedRange,
+        TrapNeedsQueue,
+        StaleVcczBug,
+    ]);
     Target { most_outstanding: [15, 15], ..base(name, machine, Encoding::Gfx8, features) }
 }
 
 const fn gfx9(name: &'static str, machine: u8, more: &[Feature]) -> Target {
     let own = [Wave64, Xnack, R128A16, NegativeScratchOffsetBug, VgprIndexMode, DppWaveShifts];
-    base(name, machine, Encoding::Gfx9, FROM_GFX9.and(&own).and(&[ReadM0Hazard]).and(more))
+    let bugs = [ReadM0Hazard, StaleVcczBug, ImageGather4D16Bug];
+    base(name, machine, Encoding::Gfx9, FROM_GFX9.and(&own).and(&bugs).and(more))
 }
 
 const GFX908: &[Feature] = &[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, SramEcc, MaiInsts];
@@ -62,9 +65,15 @@ const GFX908: &[Feature] = &[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, Sr
 const fn unified(name: &'static str, machine: u8, more: &[Feature], less: &[Feature]) -> Target {
     let base = gfx9(name, machine, GFX908);
     let own = [Gfx90aInsts, PackedFp32Ops, PackedTid, BackOffBarrier, FullRate64Ops];
-    let features = base.features.and(&own).and(&[UnifiedVectorFile, FloatAtomics]).and(more);
+    let features = base
+        .features
+        .and(&own)
+        .and(&[UnifiedVectorFile, FloatAtomics, Shift64HighRegBug])
+        .and(more);
     Target {
-        features: features.without(&[ExportInsts, ExtendedImageInsts]).without(less),
+        features: features
+            .without(&[ExportInsts, ExtendedImageInsts, ImageGather4D16Bug])
+            .without(less),
         vgpr_tuple_alignment: 2,
         vgprs_per_lane: 512,
         vgpr_granule: 8,
@@ -125,7 +134,7 @@ pub(crate) static PROCESSORS: &[Target] = &[
     gfx9("gfx906", 0x2f, &[FmaMixInsts, DlInsts, DotInsts, SramEcc]),
     gfx9("gfx908", 0x30, GFX908),
     gfx9("gfx909", 0x31, &[MadMixInsts]),
-    unified("gfx90a", 0x3f, &[Shift64HighRegBug], &[]),
+    unified("gfx90a", 0x3f, &[], &[]),
     gfx9("gfx90c", 0x32, &[MadMixInsts]),
     unified(
         "gfx942",
@@ -137,6 +146,7 @@ pub(crate) static PROCESSORS: &[Target] = &[
             ScratchWithoutBase,
             ScopeBits,
             AgentFloatAtomics,
+            AgentScopeRemoteAtomics,
         ],
         &[MadMacF32Insts, ImageInsts, R128A16],
     ),

@@ -1,6 +1,7 @@
-//! The hazards of gfx1010 and its siblings. Time does not end one: only certain instructions do.
+//! The hazards that time does not end: only certain instructions do. Nearly all are of gfx1010 and
+//! its siblings.
 
-use crate::{Flags, Format, Inst, Modifiers, Operand, Reg, Target, Unit, Wait, op};
+use crate::{Access, Feature, Flags, Inst, Kind, Modifiers, Operand, Reg, Target, Unit, Wait, op};
 
 /// The operands of `s_waitcnt_depctr` that wait until vector memory has read its sources, and
 /// until the scalar unit has written its results.
@@ -10,6 +11,7 @@ const SCALARS_WRITTEN: i32 = 0xfffe;
 const LDS: u8 = 1;
 const VECTOR_MEMORY: u8 = 2;
 const EXEC: u128 = 3 << Reg::EXEC.0;
+const VCC: u128 = 3 << Reg::VCC.0;
 
 /// What is still going on at one point of a program. Feed it each instruction in turn.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -24,11 +26,18 @@ pub struct Races {
     /// Which of `LDS` and `VECTOR_MEMORY` ran last, and the same where a branch has followed.
     accessed: u8,
     branched: u8,
+    /// No vector ALU instruction or wait has followed an atomic.
+    after_atomic: bool,
+    /// The last write to `vcc` was of half of it.
+    stale_vccz: bool,
 }
 
 fn scalars(operands: &[Operand]) -> u128 {
-    let registers = operands.iter().flat_map(|operand| operand.registers());
-    registers.filter(|&register| register < 128).fold(0, |set, register| set | 1 << register)
+    operands.iter().fold(0, |set, operand| match *operand {
+        Operand::Reg(Reg::NULL, _) => set,
+        Operand::Reg(Reg(first @ ..128), words) => set | ((1 << words) - 1) << first,
+        _ => set,
+    })
 }
 
 fn reads(inst: &Inst) -> u128 {
@@ -42,9 +51,20 @@ fn writes(inst: &Inst) -> u128 {
 fn memory_kind(inst: &Inst) -> u8 {
     match inst.def().unit() {
         Unit::Lds => LDS,
-        Unit::Vmem if inst.def().format != Format::Flat => VECTOR_MEMORY,
+        Unit::Vmem => VECTOR_MEMORY,
         _ => 0,
     }
+}
+
+/// `None` if it writes neither half.
+fn writes_half_of_vcc(inst: &Inst) -> Option<bool> {
+    let written = scalars(inst.results()) & VCC;
+    (written != 0).then_some(written != VCC)
+}
+
+fn reads_vccz(inst: &Inst) -> bool {
+    matches!(inst.opcode, op::S_CBRANCH_VCCZ | op::S_CBRANCH_VCCNZ)
+        || inst.sources().iter().any(|source| source.reg() == Some(Reg::VCCZ))
 }
 
 /// One hazard that an instruction meets.
@@ -67,13 +87,37 @@ impl Races {
         after_cmpx: false,
         accessed: LDS | VECTOR_MEMORY,
         branched: 0,
+        after_atomic: false,
+        stale_vccz: false,
     };
 
+    /// Whether code with this instruction in it can have any of these hazards.
+    pub fn may_start(target: &Target, inst: &Inst) -> bool {
+        target.has(Feature::Gfx101Hazards)
+            || inst.opcode == op::S_DENORM_MODE
+            || (target.has(Feature::StaleVcczBug) && writes_half_of_vcc(inst) == Some(true))
+    }
+
     /// The hazard that `inst` would meet here.
-    pub fn check(&self, inst: &Inst) -> Option<Race> {
+    pub fn check(&self, target: &Target, inst: &Inst) -> Option<Race> {
+        let plain = |opcode, to, from| Inst::new(opcode, &[to], &[from], Modifiers::NONE);
+        if self.stale_vccz && reads_vccz(inst) {
+            let vcc = Operand::Reg(Reg::VCC, 2);
+            let description = "`vccz` is read after a write to half of `vcc`";
+            return Some(Race {
+                description,
+                remedy: plain(op::S_MOV_B64, vcc, vcc),
+                is_certain: true,
+            });
+        } else if self.after_atomic && inst.opcode == op::S_DENORM_MODE {
+            let remedy = Inst::immediate(op::S_WAITCNT, Wait::NONE.simm16(target));
+            let description = "the denormal mode changes under an atomic";
+            return Some(Race { description, remedy, is_certain: false });
+        } else if !target.has(Feature::Gfx101Hazards) {
+            return None;
+        }
         let (unit, written, kind) = (inst.def().unit(), writes(inst), memory_kind(inst));
         let depend = |operand| Inst::immediate(op::S_WAITCNT_DEPCTR, operand);
-        let plain = |opcode, to, from| Inst::new(opcode, &[to], &[from], Modifiers::NONE);
         let (description, remedy) = match unit {
             Unit::Salu | Unit::Smem if written & self.vector_reads != 0 => (
                 "a scalar instruction overwrites what a vector memory instruction has yet to read",
@@ -107,6 +151,16 @@ impl Races {
     /// Moves past `inst`.
     pub fn advance(&mut self, target: &Target, inst: &Inst) {
         let (def, operand) = (inst.def(), inst.modifiers.offset);
+        if target.has(Feature::StaleVcczBug) {
+            self.stale_vccz = writes_half_of_vcc(inst).unwrap_or(self.stale_vccz);
+            return;
+        }
+        self.after_atomic &= def.unit() != Unit::Valu && inst.opcode != op::S_WAITCNT;
+        self.after_atomic |= def.unit() == Unit::Vmem
+            && def.memory.is_some_and(|memory| memory.access == Access::Atomic);
+        if !target.has(Feature::Gfx101Hazards) {
+            return;
+        }
         match (inst.opcode, def.unit()) {
             (op::S_WAITCNT, _) => {
                 let wait = Wait::from_simm16(target, operand);
@@ -122,16 +176,14 @@ impl Races {
             (op::S_WAITCNT_VSCNT, _) => {}
             (_, Unit::Valu) => {
                 self.vector_reads = 0;
-                self.exec_read &= scalars(inst.results()) == 0
-                    && !inst.results().iter().any(|result| result.reg() == Some(Reg::NULL));
+                // Reading a lane into an SGPR takes another path, and ends nothing.
+                self.exec_read &= def.results.iter().all(|result| result.kind != Kind::Mask);
                 self.after_cmpx =
                     def.writes_exec() || (self.after_cmpx && inst.opcode == op::V_NOP);
             }
             (_, Unit::Salu) => self.scalar_reads = 0,
             (_, Unit::Smem) => self.scalar_reads |= reads(inst),
-            (_, Unit::Vmem | Unit::Lds) if !inst.sources().is_empty() => {
-                self.vector_reads |= reads(inst)
-            }
+            (_, Unit::Vmem | Unit::Lds) => self.vector_reads |= reads(inst),
             _ => {}
         }
         self.exec_read |= def.unit() != Unit::Valu && reads(inst) & EXEC != 0;
@@ -151,6 +203,8 @@ impl Races {
             after_cmpx: self.after_cmpx | other.after_cmpx,
             accessed: self.accessed | other.accessed,
             branched: self.branched | other.branched,
+            after_atomic: self.after_atomic | other.after_atomic,
+            stale_vccz: self.stale_vccz | other.stale_vccz,
         };
         std::mem::replace(self, joined) != joined
     }

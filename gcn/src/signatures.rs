@@ -1,6 +1,6 @@
 //! The instruction table as the rule compiler sees it.
 
-use crate::abi::FloatMode;
+use crate::abi::{Denormals, FloatMode};
 use crate::{Feature, Field, Kind, Opcode, OperandDef, Property, Target};
 use egisel_rule_lang::expr::Machine;
 use egisel_rule_lang::{self as lang, InstructionSet, Port, PortKind, Signature};
@@ -60,8 +60,10 @@ impl Environment {
         Self {
             features: target.features.iter().map(|feature| 1 << feature as u32).sum(),
             parameters: std::array::from_fn(|index| target.property(Property::ALL[index]) as u64),
-            mode: bits(mode.denormals_f32, 3 << 4)
-                | bits(mode.denormals_f16_f64, 3 << 6)
+            mode: mode.f32.field() << 4
+                | mode.f16_f64.field() << 6
+                | bits(mode.f32 == Denormals::Dynamic, 1 << 10)
+                | bits(mode.f16_f64 == Denormals::Dynamic, 1 << 11)
                 | bits(mode.dx10_clamp, 1 << 8)
                 | bits(mode.ieee, 1 << 9),
         }

@@ -177,7 +177,7 @@ impl Target {
     /// Turns a feature off, or on again. A processor cannot gain instructions that it lacks.
     pub fn set_feature(&mut self, feature: Feature, on: bool) -> Result<(), TargetError> {
         let native = PROCESSORS.iter().any(|p| p.name == self.name && p.has(feature));
-        let is_bug = matches!(feature, Feature::FlatSegmentOffsetBug);
+        let suits_all = matches!(feature, Feature::FlatSegmentOffsetBug | Feature::DumpCode);
         let has_modes = self.has(Feature::WorkgroupProcessors);
         // An architected scratch base leaves no descriptor for buffer instructions to use instead.
         let is_needed = !feature.is_optional()
@@ -188,7 +188,7 @@ impl Target {
         } else if has_modes && feature == Feature::CuMode {
             self.set_cu_mode(on);
             return Ok(());
-        } else if (on && !native && !is_bug) || (!on && native && is_needed) {
+        } else if (on && !native && !suits_all) || (!on && native && is_needed) {
             return Err(TargetError::Fixed { feature: feature.name(), processor: self.name });
         }
         let setting = if on { Setting::On } else { Setting::Off };
@@ -245,6 +245,11 @@ impl Target {
     /// How many bytes the stack pointer advances for each byte that a lane takes.
     pub const fn stack_scale(&self) -> u32 {
         if self.has(Feature::ArchitectedFlatScratch) { 1 } else { self.wave_size }
+    }
+
+    /// The most private memory that a lane can have: a wave's is counted in 13 bits of KiB.
+    pub const fn most_scratch_bytes(&self) -> u32 {
+        8191 * 1024 / 64
     }
 
     /// The unit in which a kernel descriptor counts VGPRs.

@@ -5,6 +5,7 @@
 
 mod address;
 mod arguments;
+mod attributes;
 mod bits;
 mod branches;
 mod calls;
@@ -17,6 +18,7 @@ mod divergence;
 mod facts;
 mod finish;
 mod fold;
+mod frame;
 mod graph;
 mod group;
 mod induction;
@@ -71,8 +73,9 @@ impl Plan<'_> {
         let g = &mut graph;
         g.simplify();
         origin::trace_addresses(g);
+        let mut budget = promote::budget(g);
         for _ in 0..if self.optimize { PROMOTION_ROUNDS } else { 0 } {
-            if !promote::promote_allocas(g) {
+            if !promote::promote_allocas(g, &mut budget) {
                 break;
             }
             g.simplify();

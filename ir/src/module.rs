@@ -54,6 +54,8 @@ pub struct Global {
     /// As written, or else the type's.
     pub align: u32,
     pub section: Option<String>,
+    /// `!absolute_symbol`, where that gives one address.
+    pub address: Option<u64>,
     pub pos: Pos,
 }
 

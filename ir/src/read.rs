@@ -10,7 +10,7 @@ mod body;
 mod call;
 mod constants;
 mod debug;
-mod dominance;
+pub(crate) mod dominance;
 mod instruction;
 mod intrinsics;
 mod items;

@@ -9,7 +9,7 @@ const LANE: &str = "%lane = call i32 @llvm.amdgcn.workitem.id.x()";
 /// The flat form of the module's first function as text, or the error.
 fn try_lower(ir: &str) -> Result<String, String> {
     let module = egisel_ir::read(ir.replace(';', "\n").as_bytes()).unwrap();
-    let plan = Plan::new(&module, &Target::by_name("gfx900").unwrap(), true)
+    let plan = Plan::new(&module, &Target::by_name("gfx900").unwrap(), Default::default(), true)
         .map_err(|error| error.message)?;
     let function = plan.lower(plan.functions()[0]).map_err(|error| error.message)?;
     function.validate()?;
@@ -205,7 +205,9 @@ fn a_function_ends_the_wave_only_if_nothing_follows_any_call_of_it() {
              define amdgpu_kernel void @k() {{ call void @f()\n {rest}\n ret void }}"
         );
         let module = egisel_ir::read(ir.as_bytes()).unwrap();
-        let plan = Plan::new(&module, &Target::by_name("gfx900").unwrap(), true).unwrap();
+        let plan =
+            Plan::new(&module, &Target::by_name("gfx900").unwrap(), Default::default(), true)
+                .unwrap();
         plan.lower(module.find_function("f").unwrap()).unwrap().info.ends_wave
     };
     assert!(ends_wave("internal", ""));
@@ -220,7 +222,8 @@ fn an_internal_function_is_compiled_only_if_a_call_stays_and_then_for_its_kernel
         define internal void @stays() { ret void }\n\
         define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"1,128\" { call void @gone()\n ret void }";
     let module = egisel_ir::read(ir.as_bytes()).unwrap();
-    let plan = Plan::new(&module, &Target::by_name("gfx900").unwrap(), true).unwrap();
+    let plan =
+        Plan::new(&module, &Target::by_name("gfx900").unwrap(), Default::default(), true).unwrap();
     let [stays, kernel] = ["stays", "k"].map(|name| module.find_function(name).unwrap());
     assert_eq!(plan.functions(), [stays, kernel]);
     assert_eq!(plan.lower(stays).unwrap().info.group_size, (1, 128));

@@ -3,7 +3,6 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use egisel_ir::lower::Plan;
 use egisel_verify::rules::{Census, Discoverer};
 
 use super::failure::{self, Failure};
@@ -37,7 +36,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let mut count = || -> Result<(), egisel::Error> {
             let module = egisel_ir::read(&input.bytes)?;
             let target = first_target.get_or_insert(options.target(&module, &mut Vec::new())?);
-            let plan = Plan::new(&module, target, true)?;
+            let plan = options.plan(&module, target)?;
             for &id in plan.functions() {
                 census.add(set, &plan.lower(id)?);
             }

@@ -52,7 +52,6 @@ pub struct Room {
     pub budget: Budget,
     /// Accumulation registers that are free for spills.
     pub accumulators: u32,
-    pub has_stack: bool,
     /// Registers are not saved for the sake of more waves than this.
     pub most_waves: u32,
 }
@@ -88,6 +87,14 @@ impl Allocation {
     /// The words of the frame that hold spilt vectors.
     pub fn vector_words(&self) -> u32 {
         self.slots.saturating_sub(self.accumulators)
+    }
+
+    /// How many words of SGPRs, and of VGPRs, have a place to be spilt to.
+    pub fn spills(&self, program: &Program) -> [u32; 2] {
+        [Bank::Lane, Bank::Stack].map(|bank| {
+            let vars = program.vars.iter().zip(&self.places).filter(|(var, _)| var.bank == bank);
+            vars.map(|(var, place)| place + u32::from(var.words)).max().unwrap_or(0)
+        })
     }
 
     /// The words of the frame that hold spills of either kind.
@@ -261,8 +268,7 @@ impl Allocator<'_> {
             None => scalars.lane_words,
         } as usize;
         (0..lane_count).try_for_each(|_| pool.reserve(for_lanes).map(drop))?;
-        let in_memory =
-            |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming | Bank::Outgoing);
+        let in_memory = |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming);
         if self.program.vars.iter().any(in_memory) || !self.vectors_fit(&pool) {
             // A copy from memory to memory goes through a register.
             for_lanes.remove(pool.reserve(volatile & !named)?);
@@ -306,16 +312,17 @@ impl Allocator<'_> {
         let mut pool = Pool::new(Bank::Scalar, self.room.budget.sgprs, self.target);
         let mut volatile = pool.allowed;
         if boundary.has_stack_pointer() {
-            SCRATCH_DESCRIPTOR
-                .chain([STACK_POINTER, FRAME_POINTER])
-                .for_each(|index| pool.allowed.remove(index));
-            volatile = (SCRATCH_DESCRIPTOR.end..RETURN_ADDRESS).collect();
+            volatile = (0..RETURN_ADDRESS).collect();
+            [STACK_POINTER, FRAME_POINTER].into_iter().for_each(|index| pool.allowed.remove(index));
         }
-        if boundary.entry.scratch_descriptor {
-            for index in SCRATCH_DESCRIPTOR {
-                pool.allowed.remove(index);
-                volatile.remove(index);
-            }
+        let is_passed =
+            boundary.has_stack_pointer() && !self.target.has(gcn::Feature::ArchitectedFlatScratch);
+        let own = boundary.descriptor..boundary.descriptor + 4;
+        for index in (SCRATCH_DESCRIPTOR.filter(|_| is_passed))
+            .chain(own.filter(|_| boundary.entry.scratch_descriptor))
+        {
+            pool.allowed.remove(index);
+            volatile.remove(index);
         }
         let unnamed = volatile & !self.named(Bank::Scalar);
         let masks = [self.program.modes.saved, self.program.modes.live];
@@ -333,7 +340,7 @@ impl Allocator<'_> {
             }
             let words =
                 (saved.len() + u32::from(lanes > 0) + lanes).div_ceil(self.target.wave_size);
-            let is_crowded = self.room.has_stack && words > most_lane_registers;
+            let is_crowded = words > most_lane_registers;
             if !is_crowded || std::mem::replace(&mut pages, true) {
                 pages = is_crowded;
                 break (used, saved, words);

@@ -108,6 +108,7 @@ impl Lineariser<'_> {
                 _ => {}
             }
         }
+        quads |= matches!(self.info.convention, Convention::Shader(shader) if shader.returns_whole_quads);
         quads &= self.is_pixel_shader();
         self.trusts_masks = !whole;
         let words = self.program.mask_words;

@@ -1,10 +1,11 @@
 //! Expands the operations that concern exec modes, the stack pointer and inline assembly.
 
+use egisel_gcn::abi::{Convention, STACK_ALIGN};
 use egisel_gcn::mir::{Assembly, Class, Constraint, Instruction, Operand, Reg, Slice, Special};
 use egisel_gcn::{self as gcn, Field, Modifiers, Opcode, is_inline_constant, op};
 
 use super::Lineariser;
-use crate::convention::{STACK_ALIGN, STACK_POINTER};
+use crate::convention::STACK_POINTER;
 use crate::lir::{Bank, Exit, Mode, Op, Step, Test};
 
 /// The export target that takes nothing.
@@ -35,6 +36,12 @@ impl Lineariser<'_> {
             }
             (Special::StackAllocate { align }, &[result], &[bytes]) => {
                 self.grow_stack(result, bytes, align)
+            }
+            (Special::StackTop, &[result], _) => {
+                let pointer = self.program.fixed(Bank::Special, 1, STACK_POINTER);
+                let lanes = word(self.target.stack_scale().ilog2());
+                let top = self.arithmetic(op::S_LSHR_B32, self.program.all_of(pointer), lanes);
+                self.steps.push(Step::copy(result, top));
             }
             (Special::StackSave, &[result], _) => {
                 let pointer = self.stack_pointer();
@@ -102,8 +109,10 @@ impl Lineariser<'_> {
             Exit::Branch { test: Test::Scc, taken: end + 1, otherwise: end },
             Vec::new(),
         );
-        if self.is_pixel_shader() {
-            // The hardware waits for a pixel wave's last export.
+        // The hardware waits for a pixel wave's last export. RDNA can be told that there is none.
+        let exports =
+            !matches!(self.info.convention, Convention::Shader(shader) if !shader.exports);
+        if self.is_pixel_shader() && (exports || !self.target.has(gcn::Feature::Gfx10Insts)) {
             let modifiers = Modifiers::NONE
                 .with(Field::Target, NULL_EXPORT)
                 .with(Field::Done, 1)

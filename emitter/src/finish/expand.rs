@@ -4,6 +4,7 @@
 use egisel_gcn::abi::{
     Access, Binding, Convention, Ordering, Scope, Space, SymbolId, SymbolKind, Sync, Visibility,
 };
+use egisel_gcn::asm::Statement;
 use egisel_gcn::{
     Feature, Format, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op,
 };
@@ -31,6 +32,7 @@ pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
                 Item::Branch { opcode, target } => out.branch(opcode, target + 1),
                 Item::SymbolAddress { pair, symbol } => out.address(pair, symbol),
                 Item::Call(inst, _) => out.lines.push(Line { inst, tag: Tag::Call }),
+                Item::Assembly(index) => out.assembly(&code.assembly[index as usize]),
             }
         }
         blocks.push(out.lines);
@@ -41,6 +43,9 @@ pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
     }
     blocks
 }
+
+/// The message after which the next stage reads what a geometry shader has stored.
+const GEOMETRY_DONE: i32 = 3;
 
 fn acquires(ordering: Ordering) -> bool {
     matches!(
@@ -73,6 +78,10 @@ impl Expansion<'_> {
             self.wait(Wait::ALL);
             self.wait_for_stores(true);
         }
+        if inst.opcode == op::S_SENDMSG && inst.modifiers.offset & 15 == GEOMETRY_DONE {
+            self.wait(drain(true, false));
+            self.wait_for_stores(true);
+        }
         if inst.opcode == op::S_TRAP_QUEUE {
             // The wave does not go on, so what these registers held is not missed.
             let queue =
@@ -82,6 +91,20 @@ impl Expansion<'_> {
         }
         let tag = if inst.opcode == op::S_SETPC_B64 { Tag::Return } else { Tag::Plain };
         self.lines.push(Line { inst: inst.shortened(target), tag });
+    }
+
+    fn assembly(&mut self, statements: &[Statement]) {
+        let mut starts = Vec::with_capacity(statements.len() + 1);
+        for statement in statements {
+            starts.push(self.lines.len());
+            self.plain(statement.inst);
+        }
+        starts.push(self.lines.len());
+        for (statement, &at) in statements.iter().zip(&starts) {
+            if let Some(target) = statement.target {
+                self.lines[at].tag = Tag::Skip(starts[target] as i32 - at as i32);
+            }
+        }
     }
 
     fn branch(&mut self, opcode: Opcode, target: u32) {
@@ -198,7 +221,7 @@ impl Expansion<'_> {
                     .push(Line { inst: Inst::new(opcode, results, sources, Modifiers::NONE), tag });
             };
         let described = &self.context.linkage.symbols[symbol.0 as usize];
-        if matches!(described.kind, SymbolKind::Patched) {
+        if matches!(described.kind, SymbolKind::Patched | SymbolKind::Lds { .. }) {
             return relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
         }
         if self.context.platform.has_absolute_addresses() {

@@ -10,16 +10,17 @@ pub fn insert(blocks: &mut [Block], target: &Target) {
     if target.has(Feature::NoDataDepHazard) {
         return break_clauses(blocks, target);
     }
-    pad_calls(blocks, target);
+    pad_calls(blocks);
     break_clauses(blocks, target);
     dataflow::run(&mut Hazards { target }, blocks);
 }
 
 /// A callee may write a VGPR just before it returns, which is too late for DPP or a matrix product.
-fn pad_calls(blocks: &mut [Block], target: &Target) {
+fn pad_calls(blocks: &mut [Block]) {
     let is_quick = |line: &Line| {
         line.inst.modifiers.dpp_ctrl.is_some()
-            || (target.has(Feature::MaiInsts) && line.inst.def().has(egisel_gcn::Flags::MATRIX))
+            || line.inst.def().has(egisel_gcn::Flags::MATRIX)
+            || line.inst.opcode == egisel_gcn::op::V_ACCVGPR_WRITE_B32
     };
     if blocks.iter().flatten().any(is_quick) {
         for block in blocks {

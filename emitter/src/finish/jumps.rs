@@ -1,6 +1,6 @@
 //! Removes the branches that the order of the blocks makes needless.
 
-use egisel_gcn::{Opcode, op};
+use egisel_gcn::{Flags, Opcode, op};
 
 use super::line::{Block, Line, Tag, falls_through};
 
@@ -22,6 +22,40 @@ pub fn simplify(blocks: &mut Vec<Block>) {
     join(blocks);
     fall_through(blocks);
     join(blocks);
+    if blocks.iter().flatten().any(|line| matches!(line.tag, Tag::Skip(_))) {
+        split_at_skips(blocks);
+    }
+}
+
+/// Starts a block wherever inline assembly branches to, and after each of its jumps.
+fn split_at_skips(blocks: &mut Vec<Block>) {
+    let destination = |(at, line): (usize, &Line)| match line.tag {
+        Tag::Skip(distance) => at.checked_add_signed(distance as isize),
+        _ => None,
+    };
+    let cuts_of = |block: &Block| {
+        let jumps = (1..).zip(block).filter(|(_, line)| line.inst.def().has(Flags::ENDS_BLOCK));
+        let after = jumps.map(|(next, _)| next).filter(|&next| next < block.len());
+        let mut cuts: Vec<usize> = block.iter().enumerate().filter_map(destination).collect();
+        cuts.extend(after.chain([0]));
+        cuts.sort_unstable();
+        cuts.dedup();
+        cuts
+    };
+    let cuts: Vec<Vec<usize>> = blocks.iter().map(cuts_of).collect();
+    let advance =
+        |next: &mut u32, own: &Vec<usize>| Some(std::mem::replace(next, *next + own.len() as u32));
+    let firsts: Vec<u32> = cuts.iter().scan(0, advance).collect();
+    for ((mut block, cuts), first) in std::mem::take(blocks).into_iter().zip(cuts).zip(&firsts) {
+        retarget(&mut block, &firsts);
+        for (at, line) in block.iter_mut().enumerate() {
+            if let Some(to) = destination((at, line)) {
+                line.tag = Tag::Branch(first + cuts.partition_point(|&cut| cut < to) as u32);
+            }
+        }
+        let ends = cuts[1..].iter().copied().chain([block.len()]);
+        blocks.extend(cuts.iter().zip(ends).map(|(&start, end)| block[start..end].to_vec()));
+    }
 }
 
 /// Points each branch past the blocks that only jump. A jump to the end of the program ends it.

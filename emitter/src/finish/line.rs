@@ -11,6 +11,8 @@ pub enum Tag {
     Plain,
     /// A branch to the start of this block.
     Branch(u32),
+    /// A branch within inline assembly, to the line that is this far from it.
+    Skip(i32),
     /// A computed jump to the start of this block.
     Jump(u32),
     /// The literal is the distance from this instruction to the start of this block.
@@ -58,7 +60,7 @@ impl Line {
 
     /// Whether control never passes to the next instruction.
     pub fn ends_block(&self) -> bool {
-        self.inst.def().has(Flags::ENDS_BLOCK)
+        self.inst.def().has(Flags::ENDS_BLOCK) && !matches!(self.tag, Tag::Skip(_))
     }
 }
 

@@ -12,14 +12,14 @@ mod stores;
 mod tests;
 mod waits;
 
-use egisel_gcn::abi::{Convention, FunctionInfo, Shader, Stage, SymbolId};
+use egisel_gcn::abi::{Convention, FunctionInfo, SymbolId};
 use egisel_gcn::{Feature, Operand, Reg, Target};
 
 pub(crate) use line::{Block, Line, Tag};
 
 use crate::Error;
 use crate::code::{Code, Entry, Item};
-use crate::module::{Context, Relocation, pixel_inputs};
+use crate::module::{Context, Relocation};
 
 /// A compiled function.
 #[derive(Clone, Debug)]
@@ -28,6 +28,7 @@ pub struct Function {
     pub(crate) entry: Entry,
     pub(crate) frame_bytes: u32,
     pub(crate) grows_stack: bool,
+    pub(crate) spills: [u32; 2],
     /// `None` stands for a call through a pointer.
     pub(crate) callees: Vec<Option<SymbolId>>,
     pub(crate) registers: Registers,
@@ -85,19 +86,14 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
     if target.has(Feature::Vscnt) {
         stores::settle(&mut blocks, is_called);
     }
-    let end_races = |blocks: &mut [Block]| {
-        if target.has(Feature::Gfx101Hazards) {
-            races::insert(blocks, target, is_called);
-        }
-    };
-    end_races(&mut blocks);
+    races::insert(&mut blocks, target, is_called);
     hazards::insert(&mut blocks, target);
     let Encoded { bytes, relocations } = loop {
         match encode(&blocks, target)? {
             Ok(encoded) => break encoded,
             Err(Unreachable::Far(branches)) => {
                 relax::lengthen(&mut blocks, &branches, code.spare_pair);
-                end_races(&mut blocks);
+                races::insert(&mut blocks, target, is_called);
             }
             Err(Unreachable::Astray(branches)) => {
                 for (block, position) in branches.into_iter().rev() {
@@ -107,7 +103,7 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
         }
     };
 
-    let Code { info, entry, frame_bytes, grows_stack, named, .. } = code;
+    let Code { info, entry, frame_bytes, grows_stack, spills, named, .. } = code;
     let mut registers = Registers {
         sgprs: named.sgprs.max(entry.sgprs().into()),
         vgprs: named.vgprs.max(if target.has(Feature::PackedTid) {
@@ -119,20 +115,22 @@ pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
         vcc: false,
         flat_scratch: entry.scratch,
     };
-    if let Convention::Shader(Shader { stage, scalar_parameters, parameters, .. }) = info.convention
-    {
-        let filled = if stage == Stage::Pixel { pixel_inputs(parameters).1 } else { 0 };
-        let vgprs = parameters.max(filled);
-        registers = registers.union(Registers { sgprs: scalar_parameters, vgprs, ..registers });
+    if let Convention::Shader(shader) = &info.convention {
+        let initial = crate::stage::initial_sgprs(shader, target).into();
+        registers.sgprs =
+            named.sgprs.max(if entry.scratch { initial } else { shader.scalar_parameters });
+        registers.vgprs = registers.vgprs.max(entry.pixel_inputs.vgprs(shader));
     }
     for line in blocks.iter().flatten() {
         line.inst.operands.iter().for_each(|&operand| registers.add(operand));
+        line.inst.also_needs(target).inspect(|&unnamed| registers.add(Operand::Reg(unnamed, 1)));
     }
     Ok(Function {
         info,
         entry,
         frame_bytes,
         grows_stack,
+        spills,
         callees,
         registers,
         blocks,

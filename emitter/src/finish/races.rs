@@ -6,7 +6,9 @@ use super::dataflow::{self, Inserter, Walk};
 use super::line::{Block, Line, Tag, falls_through};
 
 pub fn insert(blocks: &mut [Block], target: &Target, is_called: bool) {
-    dataflow::run(&mut Remedies { target, is_called }, blocks);
+    if blocks.iter().flatten().any(|line| Races::may_start(target, &line.inst)) {
+        dataflow::run(&mut Remedies { target, is_called }, blocks);
+    }
 }
 
 struct Remedies<'a> {
@@ -29,7 +31,7 @@ impl Inserter for Remedies<'_> {
         for (position, line) in (0..).zip(block) {
             // A relocated literal counts on its distance from the `s_getpc_b64` before it, which
             // has written the same registers and so has had their remedy.
-            while let Some(Race { remedy, .. }) = races.check(&line.inst) {
+            while let Some(Race { remedy, .. }) = races.check(self.target, &line.inst) {
                 out.insertions.push((position, Line::plain(remedy)));
                 races.advance(self.target, &remedy);
             }

@@ -8,7 +8,9 @@
 //! that should have arrived by the time it ends, and what a loop needs of the loads before it is
 //! waited for once, outside.
 
-use egisel_gcn::{Access, Feature, Format, Inst, Operand, Reg, Space, Target, Unit, Wait, op};
+use egisel_gcn::{
+    Access, Feature, Flags, Format, Inst, Operand, Reg, Space, Target, Unit, Wait, op,
+};
 
 use super::dataflow::{self, Inserter, Walk};
 use super::line::{Block, Line, RegisterSet, Tag, falls_through};
@@ -228,7 +230,11 @@ impl Waits<'_> {
             if !counter.is_busy() {
                 return 0;
             }
-            if explicit[index] == 0 {
+            // An export reads `exec` as late as it reads its sources.
+            if explicit[index] == 0
+                || (index == EXP && inst.changes_exec())
+                || (index == VM && inst.def().has(Flags::INVALIDATES))
+            {
                 return counter.issued();
             }
             let overtakes = index == LGKM && writes_global_memory(inst);

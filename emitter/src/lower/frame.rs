@@ -1,16 +1,16 @@
 //! The stack frame, and the code that enters and leaves it.
 //!
 //! A callable function's frame holds its stack arguments, its spills, the registers that it saves,
-//! and then its allocas. A kernel's has its allocas first. A callee's arguments follow the frame.
+//! and then its allocas. An entry point's has its allocas first. A callee's arguments follow the frame.
 
-use egisel_gcn::abi::FunctionInfo;
+use egisel_gcn::abi::{Convention, FunctionInfo, STACK_ALIGN};
 use egisel_gcn::{Feature, Inst, Modifiers, Operand, Property, Reg, Slot, op};
 
 use super::Writer;
 use super::moves::{Place, Source};
 use crate::assign::Allocation;
 use crate::code::Item;
-use crate::convention::{Boundary, FRAME_POINTER, RETURN_ADDRESS, STACK_ALIGN, STACK_POINTER};
+use crate::convention::{Boundary, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER};
 use crate::lir::{Bank, MaskOps, Mode};
 
 /// Offsets in words count from the spill base.
@@ -19,7 +19,6 @@ pub struct Frame {
     /// The first word of paged scalars.
     pub first_page: u32,
     first_save: u32,
-    pub first_outgoing: u32,
     /// The spill base's distance from the start of the frame.
     base: u32,
     allocas: u32,
@@ -54,22 +53,20 @@ impl Frame {
             first_spill,
             first_page,
             first_save,
-            first_outgoing: (bytes - base) / 4,
             base,
             allocas,
             alloca_align,
             bytes,
-            reported_bytes: bytes + 4 * boundary.outgoing_words,
-            is_addressed: first_save + boundary.outgoing_words > 0,
+            reported_bytes: bytes + info.outgoing_bytes,
+            is_addressed: first_save > 0,
         }
     }
 }
 
-fn constant(value: u32) -> Operand {
+pub fn constant(value: u32) -> Operand {
     Operand::Const(value.into())
 }
 
-pub const DESCRIPTOR: Operand = Operand::sgpr(crate::convention::SCRATCH_DESCRIPTOR.start, 4);
 /// The operand of `s_setreg_b32` for all of the low half of RDNA's scratch base. The high half is next.
 const SCRATCH_REGISTER: i32 = 31 << 11 | 20;
 const FRAME: Operand = Operand::sgpr(FRAME_POINTER, 1);
@@ -78,7 +75,7 @@ const STACK: Operand = Operand::sgpr(STACK_POINTER, 1);
 impl Writer<'_> {
     pub(super) fn prologue(&mut self) {
         if !self.boundary.is_callable {
-            return self.start_kernel();
+            return self.start_wave();
         }
         if self.frame.is_addressed || self.saves_registers() {
             self.set_spill_base(0, false);
@@ -90,9 +87,13 @@ impl Writer<'_> {
         self.move_stack_pointer(op::S_ADD_I32);
     }
 
-    fn add_wave_offset(&mut self, to: Reg, from: u16) {
-        let [low, high, offset] = [from, from + 1, self.boundary.entry.wave_offset()]
-            .map(|index| Operand::sgpr(index, 1));
+    pub(super) fn descriptor(&self) -> Operand {
+        Operand::sgpr(self.boundary.descriptor, 4)
+    }
+
+    /// `to` takes the address in the pair `from`, plus the SGPR `offset`.
+    pub(super) fn add_offset(&mut self, to: Reg, from: u16, offset: u16) {
+        let [low, high, offset] = [from, from + 1, offset].map(|index| Operand::sgpr(index, 1));
         self.scalar(op::S_ADD_U32, Operand::Reg(to, 1), &[low, offset]);
         self.scalar(
             op::S_ADDC_U32,
@@ -101,15 +102,23 @@ impl Writer<'_> {
         );
     }
 
+    fn add_wave_offset(&mut self, to: Reg, from: u16) {
+        self.add_offset(to, from, self.boundary.entry.wave_offset());
+    }
+
+    pub(super) fn set_scratch_registers(&mut self, halves: [Operand; 2]) {
+        for (register, half) in (SCRATCH_REGISTER..).zip(halves) {
+            let set = Inst::new(op::S_SETREG_B32, &[], &[half], Modifiers::offset(register));
+            self.push(Item::Inst(set, None));
+        }
+    }
+
     fn set_flat_scratch(&mut self) {
         let init = self.boundary.entry.flat_scratch_init();
         let halves = [init, init + 1].map(|index| Operand::sgpr(index, 1));
         if self.target.has(Feature::FlatScratchHwreg) {
             self.add_wave_offset(Reg::sgpr(init), init);
-            for (register, half) in (SCRATCH_REGISTER..).zip(halves) {
-                let set = Inst::new(op::S_SETREG_B32, &[], &[half], Modifiers::offset(register));
-                self.push(Item::Inst(set, None));
-            }
+            self.set_scratch_registers(halves);
         } else if self.target.has(Feature::FlatScratchIsPointer) {
             self.add_wave_offset(Reg::FLAT_SCRATCH, init);
         } else {
@@ -122,12 +131,16 @@ impl Writer<'_> {
         }
     }
 
-    fn start_kernel(&mut self) {
-        if self.boundary.entry.scratch_base {
-            self.set_flat_scratch();
-        }
-        if self.boundary.entry.scratch_descriptor {
-            self.add_wave_offset(Reg::sgpr(0), 0);
+    fn start_wave(&mut self) {
+        if let Convention::Shader(shader) = &self.info.convention {
+            self.start_shader(shader);
+        } else {
+            if self.boundary.entry.scratch_base {
+                self.set_flat_scratch();
+            }
+            if self.boundary.entry.scratch_descriptor {
+                self.add_wave_offset(Reg::sgpr(0), 0);
+            }
         }
         if self.boundary.has_stack_pointer() {
             self.scalar(
@@ -185,7 +198,7 @@ impl Writer<'_> {
     }
 
     /// The private address of a byte of the frame. `in_body`, a caller's stack pointer is past it.
-    fn frame_address(&mut self, result: Operand, offset: u32, in_body: bool) {
+    pub(super) fn frame_address(&mut self, result: Operand, offset: u32, in_body: bool) {
         if !self.boundary.is_callable {
             return self.scalar(op::S_MOV_B32, result, &[constant(offset)]);
         }
@@ -301,7 +314,7 @@ impl Writer<'_> {
         };
         let source = |def: &egisel_gcn::OperandDef| match def.slot {
             Slot::Saddr | Slot::Soffset => base,
-            Slot::Rsrc => DESCRIPTOR,
+            Slot::Rsrc => self.descriptor(),
             _ => data,
         };
         let sources: Vec<Operand> = opcode.def().sources.iter().map(source).collect();

@@ -4,6 +4,7 @@ mod frame;
 mod lanes;
 mod modes;
 mod moves;
+mod shader;
 
 use egisel_gcn::abi::FunctionInfo;
 use egisel_gcn::mir::{self, Slice};
@@ -20,14 +21,20 @@ use crate::lir::{self, Bank, Exit, MaskOps, Mode, Op, Program, Step, Test};
 use frame::Frame;
 use modes::Switch;
 
-/// The function's blocks, and the size of its frame.
+/// The fields of [`Code`](crate::Code) that are written here.
+pub struct Written {
+    pub blocks: Vec<Block>,
+    pub assembly: Vec<Vec<asm::Statement>>,
+    pub frame_bytes: u32,
+}
+
 pub fn run(
     program: &Program,
     allocation: &Allocation,
     boundary: &Boundary,
     info: &FunctionInfo,
     target: &Target,
-) -> Result<(Vec<Block>, u32), Error> {
+) -> Result<Written, Error> {
     let frame = Frame::new(allocation, boundary, info);
     let mut writer = Writer {
         program,
@@ -36,6 +43,7 @@ pub fn run(
         target,
         frame,
         items: Vec::new(),
+        assembly: Vec::new(),
         position: None,
         switch: Switch::default(),
         info,
@@ -46,7 +54,8 @@ pub fn run(
         .iter()
         .zip(&allocation.ranges.block_starts)
         .map(|(block, &start)| writer.block(block, start));
-    Ok((blocks.collect::<Result<_, _>>()?, writer.frame.reported_bytes))
+    let blocks = blocks.collect::<Result<_, _>>()?;
+    Ok(Written { blocks, assembly: writer.assembly, frame_bytes: writer.frame.reported_bytes })
 }
 
 struct Writer<'a> {
@@ -58,6 +67,7 @@ struct Writer<'a> {
     frame: Frame,
     switch: Switch,
     items: Vec<Item>,
+    assembly: Vec<Vec<asm::Statement>>,
     /// Where the step being written reads; none in the prologue and the epilogue.
     position: Option<u32>,
 }
@@ -107,7 +117,11 @@ impl Writer<'_> {
         let result = |index: usize| self.whole_register(step.results[index]);
         match step.op {
             Op::Machine(opcode) => {
-                let results: SmallVec<[Operand; 2]> = (0..step.results.len()).map(result).collect();
+                let mut results: SmallVec<[Operand; 2]> =
+                    (0..step.results.len()).map(result).collect();
+                if egisel_gcn::is_narrow_gather(self.target, opcode, &step.modifiers) {
+                    results[0] = self.register(Slice { reg: step.results[0], first: 0, words: 2 });
+                }
                 let sources = opcode
                     .def()
                     .sources
@@ -122,13 +136,14 @@ impl Writer<'_> {
                 }
                 let mut inst = Inst::new(opcode, &results, &sources, step.modifiers);
                 if opcode.def().variant & egisel_gcn::variant::PRIVATE != 0 {
-                    inst = inst.through_descriptor(frame::DESCRIPTOR, Operand::Const(0));
+                    inst = inst.through_descriptor(self.descriptor(), Operand::Const(0));
                 }
                 self.push(Item::Inst(Inst { origin: step.origin, ..inst }, step.access));
             }
             Op::Copy => self.copy(step, position),
             Op::Start => {}
             Op::FrameBase => self.alloca_address(result(0)),
+            Op::ArgumentBase => self.frame_address(result(0), 0, true),
             Op::SymbolAddress(symbol) => {
                 let pair = Reg::sgpr(self.allocation.places[step.results[0].0 as usize] as u16);
                 self.push(Item::SymbolAddress { pair, symbol });
@@ -177,11 +192,11 @@ impl Writer<'_> {
             )),
         });
         let operands = results.map(Ok).chain(operands).collect::<Result<Vec<_>, _>>()?;
-        let instructions = asm::substitute(&assembly.template, &operands)
-            .and_then(|text| asm::parse(self.target, &text));
-        let instructions = instructions
+        let statements = asm::substitute(&assembly.template, &operands)
+            .and_then(|text| asm::parse_block(self.target, &text))
             .map_err(|error| Error::Unsupported(format!("inline assembly: {}", error.message)))?;
-        instructions.into_iter().for_each(|inst| self.push(Item::Inst(inst, None)));
+        self.push(Item::Assembly(self.assembly.len() as u32));
+        self.assembly.push(statements);
         Ok(())
     }
 

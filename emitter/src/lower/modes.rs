@@ -46,7 +46,7 @@ impl Writer<'_> {
                         || inst.operands.iter().any(is_exec)
                 }
                 Item::SymbolAddress { .. } | Item::Fence(_) => false,
-                Item::Branch { .. } | Item::Call(..) => true,
+                Item::Branch { .. } | Item::Call(..) | Item::Assembly(_) => true,
             };
             if cares {
                 self.enter(self.switch.wanted);

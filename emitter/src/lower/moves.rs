@@ -51,7 +51,6 @@ impl Writer<'_> {
             Bank::Lane => Place::Lane(self.allocation.lanes.spare + 1 + index),
             Bank::Incoming => Place::Memory(index),
             Bank::Stack => self.slot(index),
-            Bank::Outgoing => Place::Memory(self.frame.first_outgoing + index),
         }
     }
 

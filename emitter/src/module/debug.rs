@@ -119,8 +119,9 @@ pub fn add(module: &Module, image: &mut Image) {
             name: label(section),
             binding: Binding::Local,
             visibility: Visibility::Default,
-            place: Some((section, 0)),
+            place: Some((section.into(), 0)),
             size: 0,
+            lds_align: None,
         });
         let convert = |relocation: &gimli::write::Relocation| {
             let (kind, symbol) = match relocation.target {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use egisel_gcn::abi::{Convention, Stage};
+use egisel_gcn::abi::{Convention, System};
 use egisel_gcn::{Feature, Target};
 
 use super::resources::Resources;
@@ -42,14 +42,11 @@ impl<'a> Descriptor<'a> {
             Convention::Kernel(kernel) => {
                 (kernel.kernarg_bytes, function.entry.user_sgprs().into())
             }
-            // The driver decides how many of a graphics shader's SGPRs it fills itself.
-            Convention::Shader(shader) if shader.stage == Stage::Compute => {
-                (0, shader.scalar_parameters.min(16))
-            }
+            // The driver adds those that it fills itself.
+            Convention::Shader(shader) if shader.system == System::Mesa => (0, 2),
             _ => (0, 0),
         };
         let (entry, mode) = (&function.entry, function.info.float_mode);
-        let denormals = |kept: bool| if kept { 3 } else { 0 };
         let scratch = match target.has(Feature::ArchitectedFlatScratch) {
             true => "enable_private_segment",
             false => "system_sgpr_private_segment_wavefront_offset",
@@ -71,8 +68,8 @@ impl<'a> Descriptor<'a> {
             ("system_sgpr_workgroup_id_y", RSRC2 + 8, entry.group_ids[1].into(), 0),
             ("system_sgpr_workgroup_id_z", RSRC2 + 9, entry.group_ids[2].into(), 0),
             ("system_vgpr_workitem_id", RSRC2 + 11, entry.last_item_axis.into(), 0),
-            ("float_denorm_mode_32", RSRC1 + 16, denormals(mode.denormals_f32), 0),
-            ("float_denorm_mode_16_64", RSRC1 + 18, denormals(mode.denormals_f16_f64), 3),
+            ("float_denorm_mode_32", RSRC1 + 16, mode.f32.field(), 0),
+            ("float_denorm_mode_16_64", RSRC1 + 18, mode.f16_f64.field(), 3),
             ("dx10_clamp", RSRC1 + 21, mode.dx10_clamp.into(), 1),
             ("ieee_mode", RSRC1 + 23, mode.ieee.into(), 1),
         ];

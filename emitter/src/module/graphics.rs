@@ -1,6 +1,7 @@
 //! What PAL and Mesa need in order to start a shader: values for the hardware's own registers.
 //! PAL takes them in its metadata note, and Mesa in a section of address and value pairs.
 
+use egisel_gcn::Feature;
 use egisel_gcn::abi::{Convention, Stage};
 
 use super::descriptor::Descriptor;
@@ -31,20 +32,11 @@ const SPI_TMPRING_SIZE: u32 = 0xa1ba;
 const SPI_PS_INPUT_ENA: u32 = 0xa1b3;
 const SPI_PS_INPUT_ADDR: u32 = 0xa1b4;
 
-/// The VGPRs of each input that a pixel shader can enable: barycentrics, then position and the rest.
-const PIXEL_INPUT_WORDS: [u32; 16] = [2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
-
-/// The first inputs that fill `words` VGPRs, as a mask, and the VGPRs that they do fill. The
-/// hardware needs one set of barycentrics even if nothing reads it.
-pub fn pixel_inputs(words: u32) -> (u32, u32) {
-    let (mut mask, mut filled) = (0, 0);
-    for size in PIXEL_INPUT_WORDS {
-        if filled < words.max(1) {
-            (mask, filled) = (mask << 1 | 1, filled + size);
-        }
-    }
-    (mask, filled)
-}
+/// No hardware has these two. Mesa reads statistics from them.
+const SPILLED_SGPRS: u32 = 1;
+const SPILLED_VGPRS: u32 = 2;
+/// The fields of `RSRC1` that count registers.
+const REGISTER_COUNTS: u32 = 0x3ff;
 
 struct Program<'a> {
     stage: (Stage, &'static str, u32),
@@ -52,27 +44,38 @@ struct Program<'a> {
     resources: &'a Resources,
 }
 
+/// Whatever is no graphics shader is described as a compute shader.
 fn programs(module: &Module) -> impl Iterator<Item = Program<'_>> {
     module.functions.iter().zip(&module.resources).filter_map(|(function, resources)| {
         let stage = match function.info.convention {
-            Convention::Kernel(_) => Stage::Compute,
             Convention::Shader(shader) => shader.stage,
-            Convention::Callable { .. } => return None,
+            _ => Stage::Compute,
         };
         Some(Program { stage: *STAGES.iter().find(|row| row.0 == stage)?, function, resources })
     })
 }
 
 impl Program<'_> {
-    fn registers(&self, module: &Module) -> Vec<(u32, u32)> {
+    fn lds_units(&self, module: &Module) -> u32 {
+        self.function.info.lds_bytes.div_ceil(module.target.lds_granule)
+    }
+
+    fn pixel_registers(&self) -> [(u32, u32); 2] {
+        let inputs = self.function.entry.pixel_inputs;
+        [(SPI_PS_INPUT_ENA, inputs.enabled), (SPI_PS_INPUT_ADDR, inputs.placed)]
+    }
+
+    /// `RSRC1` and `RSRC2`.
+    fn resource_registers(&self, module: &Module) -> [(u32, u32); 2] {
         let (stage, _, number) = self.stage;
-        let info = &self.function.info;
         let [mut first, mut second] =
             Descriptor::new(self.function, self.resources, &module.target).resource_words();
         second |= u32::from(self.resources.scratch > 0);
-        if stage == Stage::Compute {
-            second |= info.lds_bytes.div_ceil(module.target.lds_granule) << 15;
-        }
+        second |= match stage {
+            Stage::Compute => self.lds_units(module) << 15,
+            Stage::Pixel => self.lds_units(module) << 8,
+            _ => 0,
+        };
         // RDNA's modes have another place in each graphics stage.
         let (ordered, whole_processor) = (first >> 30 & 1, first >> 29 & 1);
         first = match stage {
@@ -83,12 +86,7 @@ impl Program<'_> {
             Stage::Hull => first & !(7 << 29) | ordered << 24 | whole_processor << 26,
             Stage::Export | Stage::Local => first & !(7 << 29),
         };
-        let mut registers = vec![(number, first), (number + 1, second)];
-        if let (Stage::Pixel, Convention::Shader(shader)) = (stage, &info.convention) {
-            let (mask, _) = pixel_inputs(shader.parameters);
-            registers.extend([(SPI_PS_INPUT_ENA, mask), (SPI_PS_INPUT_ADDR, mask)]);
-        }
-        registers
+        [(number, first), (number + 1, second)]
     }
 }
 
@@ -96,10 +94,20 @@ impl Program<'_> {
 pub fn pal_document(module: &Module) -> Value {
     let (mut stages, mut registers) = (Map::new(), Map::new());
     let mut narrow_waves = std::collections::BTreeMap::new();
-    for program in programs(module) {
+    let is_entry = |program: &Program| {
+        !matches!(program.function.info.convention, Convention::Callable { .. })
+    };
+    for program in programs(module).filter(is_entry) {
+        let agprs =
+            module.target.has(Feature::MaiInsts).then_some(program.resources.registers.agprs);
         let described = Value::map([
+            (".agpr_count", agprs.map(Value::from)),
+            (
+                ".entry_point",
+                Some(Value::Text(format!("_amdgpu_{}_main", &program.stage.1[1..]).into())),
+            ),
             (".entry_point_symbol", Some(module.name(program.function.info.symbol).into())),
-            (".scratch_memory_size", Some(program.resources.scratch.into())),
+            (".scratch_memory_size", Some(program.resources.scratch.next_multiple_of(16).into())),
             (".sgpr_count", Some(program.resources.sgprs(&module.target).into())),
             (".vgpr_count", Some(program.resources.registers.vgprs.into())),
         ]);
@@ -109,9 +117,10 @@ pub fn pal_document(module: &Module) -> Value {
         if let Some(&(_, number, bit)) = wave32 {
             *narrow_waves.entry(number).or_insert(0u32) |= 1 << bit;
         }
-        registers.extend(
-            program.registers(module).into_iter().map(|(key, value)| (key.into(), value.into())),
-        );
+        let inputs =
+            program.pixel_registers().into_iter().filter(|_| program.stage.0 == Stage::Pixel);
+        let own = program.resource_registers(module).into_iter().chain(inputs);
+        registers.extend(own.map(|(key, value)| (key.into(), value.into())));
     }
     registers.extend(narrow_waves.into_iter().map(|(key, value)| (key.into(), value.into())));
     let pipeline = Value::map([
@@ -121,19 +130,25 @@ pub fn pal_document(module: &Module) -> Value {
     Value::map([("amdpal.pipelines", Some(Value::List(vec![pipeline])))])
 }
 
-/// The contents of `.AMDGPU.config`.
+/// The contents of `.AMDGPU.config`. For a graphics stage Mesa wants counts, and sets the modes itself.
 pub fn mesa_configuration(module: &Module) -> Vec<u8> {
-    let mut bytes = Vec::new();
+    let mut registers = Vec::new();
     for program in programs(module) {
-        let ring =
-            if program.stage.0 == Stage::Compute { COMPUTE_TMPRING_SIZE } else { SPI_TMPRING_SIZE };
-        let kibibytes_a_wave =
-            program.resources.scratch.saturating_mul(module.target.wave_size).div_ceil(1024);
-        for (number, value) in
-            program.registers(module).into_iter().chain([(ring, kibibytes_a_wave << 12)])
-        {
-            bytes.extend([number * 4, value].map(u32::to_le_bytes).as_flattened());
+        let ring = (program.resources.scratch * module.target.wave_size).div_ceil(1024) << 12;
+        let [first, second] = program.resource_registers(module);
+        match program.stage.0 {
+            Stage::Compute => registers.extend([first, second, (COMPUTE_TMPRING_SIZE, ring)]),
+            _ => registers.extend([(first.0, first.1 & REGISTER_COUNTS), (SPI_TMPRING_SIZE, ring)]),
         }
+        if program.stage.0 == Stage::Pixel {
+            registers.push((second.0, program.lds_units(module) << 8));
+            registers.extend(program.pixel_registers());
+        }
+        registers.extend([SPILLED_SGPRS, SPILLED_VGPRS].into_iter().zip(program.function.spills));
     }
-    bytes
+    registers
+        .into_iter()
+        .flat_map(|(number, value)| [number * 4, value])
+        .flat_map(u32::to_le_bytes)
+        .collect()
 }

@@ -5,20 +5,23 @@
 //! file, so the file needs no padding. Every reference within the module is resolved here; the
 //! loader is left with the addresses that are stored in data and the symbols of other objects.
 
-use egisel_gcn::abi::{Binding, Visibility};
+use egisel_gcn::abi::{Binding, LINKED_LDS_SIZE, Visibility};
 use object::write::elf::{ProgramHeader, Rel, SectionHeader, SectionIndex, Writer};
 use object::{Endianness, elf};
 
-use super::image::{Image, Relocation, RelocationKind, Section, Symbol, patch};
+use super::image::{
+    Contents, Image, Relocation, RelocationKind, Section, SectionId, Symbol, patch,
+};
 
 const PAGE: u64 = 4096;
-const SECTIONS: usize = Section::ALL.len();
 
 /// A symbol that must be in the same code object, and that the module does not define.
 #[derive(Debug)]
 pub struct Undefined(pub String);
 
-pub fn link(mut image: Image) -> Result<Vec<u8>, Undefined> {
+/// `lds_bytes` is where the LDS that is already laid out ends.
+pub fn link(mut image: Image, lds_bytes: u32) -> Result<Vec<u8>, Undefined> {
+    place_lds(&mut image, lds_bytes);
     add_address_slots(&mut image);
     for relocation in image.sections.iter().flat_map(|contents| &contents.relocations) {
         let symbol = &image.symbols[relocation.symbol];
@@ -28,6 +31,34 @@ pub fn link(mut image: Image) -> Result<Vec<u8>, Undefined> {
         }
     }
     Ok(write(&image))
+}
+
+/// Does what Mesa's linker does with variables in LDS: those of no size go last.
+fn place_lds(image: &mut Image, lds_bytes: u32) {
+    let mut variables: Vec<_> = image
+        .symbols
+        .iter()
+        .enumerate()
+        .filter_map(|(i, s)| Some((s.size, s.lds_align?, i)))
+        .collect();
+    if variables.is_empty() {
+        return;
+    }
+    variables.sort_by_key(|&(size, ..)| size == 0);
+    let (mut values, mut end) = (vec![None; image.symbols.len()], u64::from(lds_bytes));
+    for (size, align, index) in variables {
+        let address = end.next_multiple_of(align.into());
+        (values[index], end) = (Some(address), if size == 0 { end } else { address + size });
+    }
+    let is_size = |symbol: &Symbol| symbol.name == LINKED_LDS_SIZE;
+    image.symbols.iter().position(is_size).inspect(|&index| values[index] = Some(end));
+    for Contents { bytes, relocations, .. } in &mut image.sections {
+        relocations.retain(|relocation| {
+            let value =
+                values[relocation.symbol].map(|value| value.wrapping_add_signed(relocation.addend));
+            value.inspect(|&value| patch(bytes, relocation, value)).is_none()
+        });
+    }
 }
 
 fn is_exported(symbol: &Symbol) -> bool {
@@ -43,7 +74,16 @@ fn is_for_loader(relocation: &Relocation) -> bool {
 /// points that code at the slot.
 fn add_address_slots(image: &mut Image) {
     let mut slots = vec![None; image.symbols.len()];
-    let mut relocations = std::mem::take(&mut image.section_mut(Section::Text).relocations);
+    for section in image.ordered() {
+        point_at_slots(image, section, &mut slots);
+    }
+}
+
+fn point_at_slots(image: &mut Image, section: SectionId, slots: &mut [Option<usize>]) {
+    if image.section(section).kind != Section::Text {
+        return;
+    }
+    let mut relocations = std::mem::take(&mut image.section_mut(section).relocations);
     for relocation in &mut relocations {
         relocation.kind = match relocation.kind {
             RelocationKind::SlotLow => RelocationKind::RelativeLow,
@@ -60,13 +100,14 @@ fn add_address_slots(image: &mut Image) {
                 name: format!("{}$got", image.symbols[symbol].name),
                 binding: Binding::Local,
                 visibility: Visibility::Default,
-                place: Some((Section::Data, offset)),
+                place: Some((Section::Data.into(), offset)),
                 size: 8,
+                lds_align: None,
             });
             image.symbols.len() - 1
         });
     }
-    image.section_mut(Section::Text).relocations = relocations;
+    image.section_mut(section).relocations = relocations;
 }
 
 /// Where everything lies in the file, and so in memory.
@@ -80,17 +121,18 @@ struct Layout {
     strings: usize,
     relocations: usize,
     dynamic: usize,
-    sections: [usize; SECTIONS],
+    /// By section: its place in the file, and its segment.
+    sections: Vec<(usize, usize)>,
     /// The end in the file of each segment.
     ends: [usize; 4],
 }
 
 impl Layout {
-    fn address(&self, section: Section) -> u64 {
-        if section.is_debug() {
-            return 0;
+    fn address(&self, section: SectionId) -> u64 {
+        match self.sections[section.0] {
+            (_, 3) => 0,
+            (offset, segment) => offset as u64 + segment as u64 * self.step,
         }
-        self.sections[section as usize] as u64 + section.segment() as u64 * self.step
     }
 
     fn dynamic_address(&self) -> u64 {
@@ -118,7 +160,7 @@ impl Layout {
             }
         };
         let (read, run, change) = (elf::PF_R, elf::PF_R | elf::PF_X, elf::PF_R | elf::PF_W);
-        let start = |section: Section| self.sections[section as usize];
+        let start = |section: Section| self.sections[section as usize].0;
         let mut writable = header(elf::PT_LOAD, change, self.dynamic, self.ends[2], 2, self.step);
         writable.p_memsz += image.section(Section::Zeros).size;
         let note = start(Section::Note);
@@ -163,7 +205,9 @@ struct Exports {
 impl Exports {
     fn new(image: &Image, listed: &[usize]) -> Self {
         let mut symbols = listed.to_vec();
-        symbols.retain(|&index| is_exported(&image.symbols[index]));
+        symbols.retain(|&index| {
+            is_exported(&image.symbols[index]) && image.symbols[index].lds_align.is_none()
+        });
         let buckets = symbols.len() as u32 / 4 + 1;
         symbols.sort_by_key(|&index| {
             let symbol = &image.symbols[index];
@@ -175,16 +219,14 @@ impl Exports {
 }
 
 /// A section's bytes, with every reference that does not depend on the load address filled in.
-fn resolve(image: &Image, layout: &Layout, section: Section) -> Vec<u8> {
+fn resolve(image: &Image, layout: &Layout, section: SectionId) -> Vec<u8> {
     let contents = image.section(section);
+    let is_debug = contents.kind.is_debug();
     let mut bytes = contents.bytes.clone();
-    for relocation in
-        contents.relocations.iter().filter(|r| section.is_debug() || !is_for_loader(r))
-    {
+    for relocation in contents.relocations.iter().filter(|r| is_debug || !is_for_loader(r)) {
         let target = layout.value(&image.symbols[relocation.symbol]);
         // Debug information holds plain addresses, as they are before loading.
-        let place =
-            if section.is_debug() { 0 } else { layout.address(section) + relocation.offset };
+        let place = if is_debug { 0 } else { layout.address(section) + relocation.offset };
         let distance = target.wrapping_add_signed(relocation.addend).wrapping_sub(place);
         let high = relocation.kind == RelocationKind::RelativeHigh;
         patch(&mut bytes, relocation, if high { distance >> 32 } else { distance });
@@ -193,11 +235,12 @@ fn resolve(image: &Image, layout: &Layout, section: Section) -> Vec<u8> {
 }
 
 /// The relocations that are left to the loader, each with its section.
-fn for_loader(image: &Image) -> impl Iterator<Item = (Section, &Relocation)> {
-    let of = move |section| image.section(section).relocations.iter().map(move |r| (section, r));
-    Section::ALL
-        .into_iter()
-        .filter(|section| !section.is_debug())
+fn for_loader(image: &Image) -> impl Iterator<Item = (SectionId, &Relocation)> {
+    let of = move |section: SectionId| {
+        image.section(section).relocations.iter().map(move |r| (section, r))
+    };
+    (image.ordered().into_iter())
+        .filter(|&section| !image.section(section).kind.is_debug())
         .flat_map(of)
         .filter(|(_, relocation)| is_for_loader(relocation))
 }
@@ -231,22 +274,23 @@ fn write(image: &Image) -> Vec<u8> {
         writer.reserve_section_index();
         writer.add_section_name(b".rela.dyn")
     });
-    let mut indices = [SectionIndex(0); SECTIONS];
-    let mut names = [None; SECTIONS];
-    for section in Section::ALL {
-        if section == Section::Data {
+    let mut indices = vec![SectionIndex(0); image.sections.len()];
+    let mut names = vec![None; image.sections.len()];
+    for section in image.ordered() {
+        if section == Section::Data.into() {
             writer.reserve_dynamic_section_index();
         }
         if sections.contains(&section) {
-            indices[section as usize] = writer.reserve_section_index();
-            names[section as usize] = Some(writer.add_section_name(section.name().as_bytes()));
+            indices[section.0] = writer.reserve_section_index();
+            names[section.0] =
+                Some(writer.add_section_name(image.section(section).name.as_bytes()));
         }
     }
     writer.reserve_symtab_section_index();
     writer.require_strtab();
     writer.reserve_strtab_section_index();
     writer.reserve_shstrtab_section_index();
-    let index_of = |symbol: &Symbol| symbol.place.map(|(section, _)| indices[section as usize]);
+    let index_of = |symbol: &Symbol| symbol.place.map(|(section, _)| indices[section.0]);
     let mut numbers = vec![0; image.symbols.len()];
     let mut dynamic_names = Vec::new();
     writer.reserve_null_dynamic_symbol_index();
@@ -262,7 +306,8 @@ fn write(image: &Image) -> Vec<u8> {
     }
 
     let step = image.sections.iter().map(|contents| contents.align).fold(PAGE, u64::max);
-    let mut layout = Layout { step, ..Layout::default() };
+    let mut layout =
+        Layout { step, sections: vec![(0, 0); image.sections.len()], ..Layout::default() };
     writer.reserve_file_header();
     writer.reserve_program_headers(layout.program_headers(image, 0).len() as u32);
     layout.symbols = writer.reserve_dynsym();
@@ -271,14 +316,14 @@ fn write(image: &Image) -> Vec<u8> {
     layout.strings = writer.reserve_dynstr();
     layout.relocations = writer.reserve_relocations(relocation_count, true);
     let dynamic = layout.dynamic_entries(writer.dynstr_len(), relocation_count);
-    for section in Section::ALL {
+    for section in image.ordered() {
         let contents = image.section(section);
-        if section == Section::Data {
+        if section == Section::Data.into() {
             layout.dynamic = writer.reserve_dynamic(dynamic.len());
         }
-        layout.sections[section as usize] =
-            writer.reserve(contents.bytes.len(), contents.align.max(1) as usize);
-        layout.ends[section.segment()] = writer.reserved_len();
+        let offset = writer.reserve(contents.bytes.len(), contents.align.max(1) as usize);
+        layout.sections[section.0] = (offset, contents.kind.segment());
+        layout.ends[contents.kind.segment()] = writer.reserved_len();
     }
     writer.reserve_symtab();
     writer.reserve_strtab();
@@ -293,7 +338,7 @@ fn write(image: &Image) -> Vec<u8> {
     }
     let entry = |index: usize, name| {
         let symbol = &image.symbols[index];
-        symbol.entry(name, index_of(symbol), layout.value(symbol))
+        symbol.entry(image, name, index_of(symbol), layout.value(symbol))
     };
     writer.write_null_dynamic_symbol();
     for (&index, &name) in exports.symbols.iter().zip(&dynamic_names) {
@@ -321,12 +366,12 @@ fn write(image: &Image) -> Vec<u8> {
         let r_addend = base.wrapping_add(relocation.addend);
         writer.write_relocation(true, &Rel { r_offset, r_sym, r_type: kind as u32, r_addend });
     }
-    for section in Section::ALL {
-        if section == Section::Data {
+    for section in image.ordered() {
+        if section == Section::Data.into() {
             writer.write_align_dynamic();
             dynamic.iter().for_each(|&(tag, value)| writer.write_dynamic(tag, value as u64));
         }
-        writer.pad_until(layout.sections[section as usize]);
+        writer.pad_until(layout.sections[section.0].0);
         writer.write(&resolve(image, &layout, section));
     }
     writer.write_null_symbol();
@@ -355,12 +400,12 @@ fn write(image: &Image) -> Vec<u8> {
             sh_entsize: RELA_SIZE as u64,
         });
     }
-    for section in Section::ALL {
-        if section == Section::Data {
+    for section in image.ordered() {
+        if section == Section::Data.into() {
             writer.write_dynamic_section_header(layout.dynamic_address());
         }
-        if let Some(name) = names[section as usize] {
-            let (address, offset) = (layout.address(section), layout.sections[section as usize]);
+        if let Some(name) = names[section.0] {
+            let (address, offset) = (layout.address(section), layout.sections[section.0].0);
             writer.write_section_header(&image.section_header(section, name, address, offset));
         }
     }

@@ -1,13 +1,17 @@
 //! A module as assembly text, which `llvm-mc` turns into the same bytes as our own object.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Write};
 
-use egisel_gcn::abi::{Binding, Convention, Data, SymbolId, SymbolKind, Visibility};
+use egisel_gcn::abi::{Binding, Convention, Data, SymbolId, SymbolKind, System, Visibility};
 
 use super::descriptor::Descriptor;
 use super::image::{Relocation, RelocationKind, Section};
-use super::{Module, Resources, System, data_section, debug, entry_alignment, graphics, metadata};
+use super::{Module, Resources, debug, entry_alignment, graphics, metadata};
 use crate::finish::{Function, Line, Tag};
+
+/// Where a disassembly's comments start.
+const WORDS_COLUMN: usize = 72;
 
 /// A symbol's name, in quotes unless the assembler would read it as that name without them.
 struct Name<'a>(&'a str);
@@ -44,7 +48,6 @@ impl Display for Name<'_> {
         for c in name.chars() {
             match c {
                 '"' | '\\' => write!(f, "\\{c}")?,
-                _ if c.is_control() => write!(f, "\\{:03o}", u32::from(c))?,
                 _ => f.write_char(c)?,
             }
         }
@@ -61,12 +64,24 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
         write_function(module, function, resources, out)?;
     }
     if let Some((word, count)) = module.padding() {
-        writeln!(out, "\n\t.text\n\t.p2alignl 6, {word:#x}\n\t.fill {count}, 4, {word:#x}")?;
+        let symbols =
+            module.functions.iter().map(|f| &module.linkage.symbols[f.info.symbol.0 as usize]);
+        let sections = symbols.map(|symbol| module.section_of(symbol));
+        for section in
+            sections.chain([(Section::Text, Section::Text.name())]).collect::<BTreeSet<_>>()
+        {
+            write_section(section, out)?;
+            writeln!(out, "\t.p2alignl 6, {word:#x}\n\t.fill {count}, 4, {word:#x}")?;
+        }
     }
     for (index, symbol) in module.linkage.symbols.iter().enumerate() {
         match &symbol.kind {
             SymbolKind::Function => {}
             SymbolKind::Data(data) => write_data(module, SymbolId(index as u32), data, out)?,
+            SymbolKind::Lds { size, align } => {
+                write_attributes(module, SymbolId(index as u32), out)?;
+                writeln!(out, "\t.amdgpu_lds {}, {size}, {align}", Name(&symbol.name))?;
+            }
             _ => write_attributes(module, SymbolId(index as u32), out)?,
         }
     }
@@ -86,11 +101,11 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
 }
 
 fn write_debug_sections(module: &Module, out: &mut String) -> fmt::Result {
-    if module.linkage.sources.files.is_empty() {
+    if module.linkage.sources.files.is_empty() || module.functions.is_empty() {
         return Ok(());
     }
     let image = module.image();
-    for section in image.present().into_iter().filter(|section| section.is_debug()) {
+    for section in [Section::Abbreviations, Section::Units, Section::Lines] {
         let (name, contents) = (section.name(), image.section(section));
         writeln!(out, "\n\t.section {name},\"\",@progbits\n{}:", Name(&debug::label(section)))?;
         let name = |symbol: usize| image.symbols[symbol].name.as_str();
@@ -99,12 +114,22 @@ fn write_debug_sections(module: &Module, out: &mut String) -> fmt::Result {
     Ok(())
 }
 
+fn write_section((kind, name): (Section, &str), out: &mut String) -> fmt::Result {
+    let flags = match kind {
+        _ if name == kind.name() => return writeln!(out, "\n\t{name}"),
+        Section::Text => "ax",
+        Section::Data => "aw",
+        _ => "a",
+    };
+    writeln!(out, "\n\t.section \"{name}\",\"{flags}\",@progbits")
+}
+
 fn write_attributes(module: &Module, id: SymbolId, out: &mut String) -> fmt::Result {
     let symbol = &module.linkage.symbols[id.0 as usize];
     let binding = match symbol.binding {
         Binding::Local => None,
         Binding::Global => Some("globl")
-            .filter(|_| matches!(symbol.kind, SymbolKind::Function | SymbolKind::Data(_))),
+            .filter(|_| !matches!(symbol.kind, SymbolKind::External | SymbolKind::Patched)),
         Binding::Weak => Some("weak"),
     };
     let visibility = match symbol.visibility {
@@ -126,14 +151,14 @@ fn write_function(
 ) -> fmt::Result {
     let id = function.info.symbol;
     let name = Name(module.name(id));
-    out.push_str("\n\t.text\n");
+    write_section(module.section_of(&module.linkage.symbols[id.0 as usize]), out)?;
     write_attributes(module, id, out)?;
     writeln!(
         out,
         "\t.p2align {}\n\t.type {name},@function\n{name}:",
         entry_alignment(function).ilog2()
     )?;
-    write_code(module, function, out)?;
+    write_code(module, function, false, out)?;
     writeln!(out, "\t.size {name}, .-{name}")?;
     let figures = module.figures(function, resources);
     writeln!(
@@ -155,7 +180,23 @@ fn write_function(
     Ok(())
 }
 
-fn write_code(module: &Module, function: &Function, out: &mut String) -> fmt::Result {
+/// The contents of `.AMDGPU.disasm`: each instruction, with its words in a comment.
+pub fn disassembly(module: &Module) -> String {
+    let mut text = String::new();
+    for function in &module.functions {
+        let _ = writeln!(text, "{}:", Name(module.name(function.info.symbol)));
+        let _ = write_code(module, function, true, &mut text);
+    }
+    text
+}
+
+fn write_code(
+    module: &Module,
+    function: &Function,
+    with_words: bool,
+    out: &mut String,
+) -> fmt::Result {
+    let mut words = function.bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
     let label = |block| format!(".LBB{}_{block}", function.info.symbol.0);
     let (sources, mut last_place) = (&module.linkage.sources, None);
     let mut named = vec![false; function.blocks.len()];
@@ -176,19 +217,25 @@ fn write_code(module: &Module, function: &Function, out: &mut String) -> fmt::Re
                 let file = sources.files[place.file as usize].1.escape_debug();
                 writeln!(out, "; {file}:{}:{}", place.line, place.column)?;
             }
-            let text = inst.display(&module.target);
+            let (text, start) = (inst.display(&module.target), out.len());
             match *tag {
-                Tag::Branch(block) => writeln!(out, "\t{}", text.with_symbol(&label(block)))?,
+                Tag::Branch(block) => write!(out, "\t{}", text.with_symbol(&label(block)))?,
                 Tag::Distance(block) => {
                     let distance = format!("({}-.)&0xffffffff", label(block));
-                    writeln!(out, "\t{}", text.with_symbol(&distance))?;
+                    write!(out, "\t{}", text.with_symbol(&distance))?;
                 }
                 Tag::Relocated { symbol, kind, addend } => {
                     let operand = reference(module.name(symbol), kind, addend.into());
-                    writeln!(out, "\t{}", text.with_symbol(&operand))?;
+                    write!(out, "\t{}", text.with_symbol(&operand))?;
                 }
-                _ => writeln!(out, "\t{text}")?,
+                _ => write!(out, "\t{text}")?,
             }
+            if with_words {
+                write!(out, "{:1$} ;", "", WORDS_COLUMN.saturating_sub(out.len() - start))?;
+                let count = inst.size(&module.target).unwrap_or(0) as usize / 4;
+                words.by_ref().take(count).try_for_each(|word| write!(out, " {word:08X}"))?;
+            }
+            out.push('\n');
         }
     }
     Ok(())
@@ -210,11 +257,11 @@ fn reference(name: &str, kind: RelocationKind, addend: i64) -> String {
 
 fn write_data(module: &Module, id: SymbolId, data: &Data, out: &mut String) -> fmt::Result {
     let name = Name(module.name(id));
-    let section = data_section(data);
-    writeln!(out, "\n\t{}", section.name())?;
+    let section = module.section_of(&module.linkage.symbols[id.0 as usize]);
+    write_section(section, out)?;
     write_attributes(module, id, out)?;
     writeln!(out, "\t.p2align {}\n\t.type {name},@object\n{name}:", data.align.max(1).ilog2())?;
-    let bytes = if section == Section::Zeros { &[] } else { &data.bytes[..] };
+    let bytes = if section.0 == Section::Zeros { &[] } else { &data.bytes[..] };
     let relocations = super::data_relocations(data, 0).collect();
     write_contents(
         bytes,

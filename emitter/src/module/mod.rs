@@ -12,18 +12,19 @@ mod platform;
 mod relocatable;
 mod resources;
 
-use egisel_gcn::abi::{Convention, Data, Kernel, Linkage, SymbolId, SymbolKind, Visibility};
-use egisel_gcn::{Inst, Target, op};
+use egisel_gcn::abi::{
+    Convention, Data, Kernel, Linkage, SymbolId, SymbolKind, System, Visibility,
+};
+use egisel_gcn::{Feature, Inst, Target, op};
 use serde::Serialize;
 
-pub(crate) use graphics::pixel_inputs;
 pub(crate) use image::{Relocation, RelocationKind};
-pub use platform::{Platform, System};
+pub use platform::Platform;
 
 use crate::Error;
 use crate::finish::Function;
 use descriptor::Descriptor;
-use image::{Image, Section, Symbol};
+use image::{Contents, Image, Section, SectionId, Symbol};
 use resources::Resources;
 
 /// What the functions of one module share.
@@ -63,14 +64,37 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn new(context: &Context, functions: Vec<Function>) -> Module {
-        Module {
+    /// Fails with the index of a function that cannot run, and why.
+    pub fn new(context: &Context, functions: Vec<Function>) -> Result<Module, (usize, String)> {
+        let resources = resources::total(&functions, context).map_err(|(index, bytes)| {
+            let name = &context.linkage.symbols[functions[index].info.symbol.0 as usize].name;
+            let most = context.target.most_scratch_bytes();
+            let why = format!(
+                "`{name}` and what it calls take {bytes} bytes of private memory, and a work-item has {most}"
+            );
+            (index, why)
+        })?;
+        Ok(Module {
             target: context.target.clone(),
             platform: context.platform.clone(),
             linkage: context.linkage.clone(),
-            resources: resources::total(&functions, context),
+            resources,
             functions,
-        }
+        })
+    }
+
+    /// Says where a function has more registers than an attribute allows.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.functions.iter().zip(&self.resources).flat_map(|(function, resources)| {
+            let (name, limits) = (self.name(function.info.symbol), function.info.register_limits);
+            let counts = [("s", resources.sgprs(&self.target), limits.sgprs), ("v", resources.registers.vgprs, limits.vgprs)];
+            counts.into_iter().filter_map(move |(bank, count, limit)| {
+                let limit = limit.filter(|&limit| count > limit)?;
+                Some(format!(
+                    "`{name}` cannot keep to \"amdgpu-num-{bank}gpr\"=\"{limit}\": with its inputs and its calls it needs {count}"
+                ))
+            })
+        })
     }
 
     pub fn target(&self) -> &Target {
@@ -99,7 +123,8 @@ impl Module {
 
     /// A linked code object. This fails if the code needs a hidden symbol that it does not define.
     pub fn code_object(&self) -> Result<Vec<u8>, Error> {
-        link::link(self.image()).map_err(|link::Undefined(name)| {
+        let lds_bytes = self.functions.iter().map(|function| function.info.lds_bytes).max();
+        link::link(self.image(), lds_bytes.unwrap_or(0)).map_err(|link::Undefined(name)| {
             Error::Unsupported(format!(
                 "`{name}` must be in the same code object but is not defined here; \
                  write a `.o` and link it with the object that defines it"
@@ -141,12 +166,14 @@ impl Module {
     }
 
     fn image(&self) -> Image {
-        let symbol = |symbol: &egisel_gcn::abi::Symbol| Symbol {
-            name: symbol.name.clone(),
-            binding: symbol.binding,
-            visibility: symbol.visibility,
-            place: None,
-            size: 0,
+        let symbol = |symbol: &egisel_gcn::abi::Symbol| {
+            let (size, lds_align) = match symbol.kind {
+                SymbolKind::Lds { size, align } => (size.into(), Some(align)),
+                _ => (0, None),
+            };
+            let (name, binding, visibility) =
+                (symbol.name.clone(), symbol.binding, symbol.visibility);
+            Symbol { name, binding, visibility, place: None, size, lds_align }
         };
         let mut image = Image {
             os_abi: self.platform.os_abi(),
@@ -154,7 +181,7 @@ impl Module {
             abi_version: if self.is_hsa() { self.linkage.code_object_version as u8 - 2 } else { 0 },
             flags: self.target.elf_flags(),
             explicit_addends: self.is_hsa(),
-            sections: Default::default(),
+            sections: Contents::standard(),
             symbols: self.linkage.symbols.iter().map(symbol).collect(),
         };
         self.add_code(&mut image);
@@ -169,15 +196,42 @@ impl Module {
         image.append(section, 4, &description, description.len() as u64);
         for (index, symbol) in self.linkage.symbols.iter().enumerate() {
             if let SymbolKind::Data(data) = &symbol.kind {
-                let section = data_section(data);
+                let (kind, name) = self.section_of(symbol);
+                let section = image.named(kind, name);
                 let offset =
                     image.append(section, data.align.max(1).into(), &data.bytes, data.size);
                 image.define(index, section, offset, data.size);
                 image.section_mut(section).relocations.extend(data_relocations(data, offset));
             }
         }
+        if self.target.has(Feature::DumpCode) {
+            let text = listing::disassembly(self);
+            image.append(Section::Disassembly, 1, text.as_bytes(), text.len() as u64);
+        }
         debug::add(self, &mut image);
         image
+    }
+
+    /// The kind and the name of the section that a function or a variable goes in.
+    fn section_of<'a>(&self, symbol: &'a egisel_gcn::abi::Symbol) -> (Section, &'a str) {
+        let usual = |symbol: &egisel_gcn::abi::Symbol| match &symbol.kind {
+            SymbolKind::Data(data) => data_section(data),
+            _ => Section::Text,
+        };
+        let Some(name) = symbol.section.as_deref() else {
+            return (usual(symbol), usual(symbol).name());
+        };
+        let standard = [Section::Constants, Section::Data, Section::Zeros]
+            .into_iter()
+            .find(|kind| kind.name() == name);
+        // One variable that is written makes the whole section writable.
+        let members = self.linkage.symbols.iter().filter(|other| other.section == symbol.section);
+        let is_written = name.starts_with(".data.") || name.starts_with(".bss.");
+        let least = if is_written { Section::Data } else { Section::Constants };
+        (
+            standard.unwrap_or_else(|| members.map(usual).fold(least, Ord::max).min(Section::Data)),
+            name,
+        )
     }
 
     /// The instruction that follows the code, up to a cache line and then this many times, so
@@ -199,21 +253,25 @@ impl Module {
         image.append(Section::Text, 4, &[], 0);
         for function in &self.functions {
             let (align, size) = (entry_alignment(function), function.bytes.len() as u64);
-            while !image.section(Section::Text).size.is_multiple_of(align) {
-                image.append(Section::Text, 4, &nop, 4);
+            let index = function.info.symbol.0 as usize;
+            let (kind, name) = self.section_of(&self.linkage.symbols[index]);
+            let section = image.named(kind, name);
+            while !image.section(section).size.is_multiple_of(align) {
+                image.append(section, 4, &nop, 4);
             }
-            let start = image.append(Section::Text, align, &function.bytes, size);
-            image.define(function.info.symbol.0 as usize, Section::Text, start, size);
+            let start = image.append(section, align, &function.bytes, size);
+            image.define(index, section, start, size);
             let moved = |r: &Relocation| Relocation { offset: start + r.offset, ..*r };
-            image
-                .section_mut(Section::Text)
-                .relocations
-                .extend(function.relocations.iter().map(moved));
+            image.section_mut(section).relocations.extend(function.relocations.iter().map(moved));
         }
-        if let Some((word, count)) = self.padding() {
-            let unaligned = image.section(Section::Text).size;
+        let Some((word, count)) = self.padding() else { return };
+        for section in (0..image.sections.len()).map(SectionId) {
+            let Contents { kind: Section::Text, size: unaligned, .. } = *image.section(section)
+            else {
+                continue;
+            };
             let words = (unaligned.next_multiple_of(64) - unaligned) / 4 + u64::from(count);
-            image.append(Section::Text, 4, &word.to_le_bytes().repeat(words as usize), 4 * words);
+            image.append(section, 4, &word.to_le_bytes().repeat(words as usize), 4 * words);
         }
     }
 
@@ -230,7 +288,7 @@ impl Module {
                 addend: descriptor::ENTRY_OFFSET as i64,
             });
             let code = &mut image.symbols[symbol];
-            let place = Some((Section::Constants, offset));
+            let place = Some((Section::Constants.into(), offset));
             let descriptor = Symbol { name: format!("{}.kd", code.name), place, size, ..*code };
             // The distance to the code is fixed at link time, so nothing may replace the code.
             if code.visibility == Visibility::Default {
@@ -242,7 +300,9 @@ impl Module {
 }
 
 fn entry_alignment(function: &Function) -> u64 {
-    if matches!(function.info.convention, Convention::Callable { .. }) { 4 } else { 256 }
+    let least =
+        if matches!(function.info.convention, Convention::Callable { .. }) { 4 } else { 256 };
+    function.info.align.unwrap_or(least).max(least).into()
 }
 
 /// A constant that holds addresses is written once, by the loader, so it lies with the data.

@@ -1,13 +1,6 @@
-//! The system that loads the code, which the target triple names.
+//! The target triple, and what follows from the system that it names.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum System {
-    /// ROCm and other HSA runtimes.
-    #[default]
-    Hsa,
-    Pal,
-    Mesa,
-}
+use egisel_gcn::abi::System;
 
 /// A target triple.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,28 +4,30 @@ use object::Endianness;
 use object::elf::ET_REL;
 use object::write::elf::{Rel, SectionIndex, Writer};
 
-use super::image::{Image, Section, patch};
+use super::image::{Image, Section, SectionId, patch};
 
 pub fn write(image: &Image) -> Vec<u8> {
     let rela = image.explicit_addends;
     let mut sections = image.present();
     // Code comes first, as in an assembler's objects, so that dumps of the two can be compared.
-    sections.sort_by_key(|&section| section != Section::Text);
-    let relocated: Vec<(Section, String)> = (sections.iter().copied())
+    sections.sort_by_key(|&section| image.section(section).kind != Section::Text);
+    let relocated: Vec<(SectionId, String)> = (sections.iter().copied())
         .filter(|&section| !image.section(section).relocations.is_empty())
-        .map(|section| (section, [if rela { ".rela" } else { ".rel" }, section.name()].concat()))
+        .map(|section| {
+            (section, [if rela { ".rela" } else { ".rel" }, &image.section(section).name].concat())
+        })
         .collect();
     let (listed, locals) = image.listed_symbols();
 
     let mut file = Vec::new();
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
     writer.reserve_file_header();
-    let mut indices = [SectionIndex(0); Section::ALL.len()];
+    let mut indices = vec![SectionIndex(0); image.sections.len()];
     let mut headers = Vec::new();
     for &section in &sections {
         let contents = image.section(section);
-        indices[section as usize] = writer.reserve_section_index();
-        let name = writer.add_section_name(section.name().as_bytes());
+        indices[section.0] = writer.reserve_section_index();
+        let name = writer.add_section_name(contents.name.as_bytes());
         let offset = writer.reserve(contents.bytes.len(), contents.align as usize);
         headers.push(image.section_header(section, name, 0, offset));
     }
@@ -34,22 +36,22 @@ pub fn write(image: &Image) -> Vec<u8> {
         let count = image.section(*section).relocations.len();
         writer.reserve_section_index();
         let name = writer.add_section_name(name.as_bytes());
-        tables.push((
-            name,
-            indices[*section as usize],
-            writer.reserve_relocations(count, rela),
-            count,
-        ));
+        tables.push((name, indices[section.0], writer.reserve_relocations(count, rela), count));
     }
     let mut numbers = vec![0; image.symbols.len()];
     let mut entries = Vec::new();
     writer.reserve_null_symbol_index();
     for &index in &listed {
         let symbol = &image.symbols[index];
-        let section = symbol.place.map(|(section, _)| indices[section as usize]);
+        let section = symbol.place.map(|(section, _)| indices[section.0]);
         numbers[index] = writer.reserve_symbol_index(section).0;
         let name = writer.add_string(symbol.name.as_bytes());
-        entries.push(symbol.entry(name, section, symbol.place.map_or(0, |(_, offset)| offset)));
+        entries.push(symbol.entry(
+            image,
+            name,
+            section,
+            symbol.place.map_or(0, |(_, offset)| offset),
+        ));
     }
     let symbol_table = writer.reserve_symtab_section_index();
     writer.require_strtab();

@@ -50,8 +50,8 @@ impl Resources {
     }
 }
 
-/// One for each function.
-pub fn total(functions: &[Function], context: &Context) -> Vec<Resources> {
+/// One for each function. Fails with a function's index and its need, if that is too much stack.
+pub fn total(functions: &[Function], context: &Context) -> Result<Vec<Resources>, (usize, u32)> {
     let mut defined_by = vec![None; context.linkage.symbols.len()];
     for (index, function) in functions.iter().enumerate() {
         defined_by[function.info.symbol.0 as usize] = Some(index);
@@ -86,11 +86,20 @@ pub fn total(functions: &[Function], context: &Context) -> Vec<Resources> {
 
     let callable =
         functions.iter().filter(|f| matches!(f.info.convention, Convention::Callable { .. }));
+    let largest_frame = callable.clone().map(|f| f.frame_bytes).max().unwrap_or(0);
     let any_callable = callable.fold(Registers::default(), |all, f| all.union(f.registers));
     let calls_unknown = (0..functions.len()).any(|index| callees(index).any(|c| c.is_none()));
     let mut totals = vec![Resources::default(); functions.len()];
+    // The stack that is certain, with no allowance for what cannot be seen.
+    let mut certain = vec![0u32; functions.len()];
+    let most = context.target.most_scratch_bytes();
     for index in order {
         let function = &functions[index];
+        let deepest = callees(index).flatten().map(|callee| certain[callee]).max().unwrap_or(0);
+        certain[index] = deepest + function.frame_bytes;
+        if certain[index] > most {
+            return Err((index, certain[index]));
+        }
         let scratch = if function.grows_stack { UNKNOWN_STACK_BYTES } else { 0 };
         let mut total = Resources {
             registers: function.registers,
@@ -107,17 +116,23 @@ pub fn total(functions: &[Function], context: &Context) -> Vec<Resources> {
                         Registers::default()
                     };
                     let registers = any_callable.union(foreign);
-                    Resources { registers, scratch: UNKNOWN_STACK_BYTES, dynamic_stack: true }
+                    // A function in a cycle runs at least once, however large its frame.
+                    let once = callee.map_or(largest_frame, |callee| functions[callee].frame_bytes);
+                    Resources {
+                        registers,
+                        scratch: UNKNOWN_STACK_BYTES.max(once),
+                        dynamic_stack: true,
+                    }
                 }
             };
             total.registers = total.registers.union(callee.registers);
             total.scratch = total.scratch.max(callee.scratch);
             total.dynamic_stack |= callee.dynamic_stack;
         }
-        total.scratch = total.scratch.saturating_add(function.frame_bytes);
+        total.scratch = (total.scratch + function.frame_bytes).min(most);
         totals[index] = total;
     }
-    totals
+    Ok(totals)
 }
 
 /// Code in another object may use every register that the largest work-group leaves to a wave.

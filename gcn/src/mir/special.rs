@@ -22,6 +22,8 @@ pub enum Special {
     StackAllocate {
         align: u32,
     },
+    /// The scalar address past the stack's end, where a callee finds its arguments.
+    StackTop,
     /// A scalar word that `StackRestore` takes, to free what was allocated between the two.
     StackSave,
     StackRestore,

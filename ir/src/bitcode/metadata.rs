@@ -44,7 +44,7 @@ pub struct Metadata<'a> {
     locations: FxHashMap<[u64; 3], u32>,
     kinds: FxHashMap<u64, String>,
     named: Vec<(String, Vec<u64>)>,
-    /// The attachments of declarations, by value.
+    /// The attachments of variables and of declared functions, by value.
     pub of_declarations: FxHashMap<u64, Vec<u64>>,
     /// Every node that has been written.
     pub definitions: String,

@@ -229,6 +229,8 @@ impl<'a> Decoder<'a> {
             self.value(init)?;
         }
         self.placement(",", section, align)?;
+        let attachments = self.metadata.of_declarations.remove(&symbol.id);
+        self.attachments(",", &attachments.unwrap_or_default())?;
         self.out.push('\n');
         Ok(())
     }

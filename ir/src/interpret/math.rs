@@ -278,9 +278,10 @@ impl Operation<'_> {
             "pow" => {
                 let b = real(1);
                 let result = monotonic([a, b], kind, |[a, b]| libm::pow(a, b));
-                // As a power of two of a logarithm, which holds for positive bases only.
-                let ulps = 4.0 + 4.0 * (b.value.abs() + libm::log2(result.value).abs());
-                let ordinary = a.value > a.slack && ulps.is_finite();
+                // As a power of two of a logarithm. A negative base needs its power exactly.
+                let ulps = 4.0 + 4.0 * (b.value.abs() + libm::log2(result.value.abs()).abs());
+                let has_sign = a.value > a.slack || (a.value < -a.slack && b.slack == 0.0);
+                let ordinary = has_sign && ulps.is_finite();
                 self.within(result, ulps, &[a, b], true).unknown_if(!ordinary)
             }
             _ => return None,

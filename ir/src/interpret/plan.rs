@@ -202,7 +202,7 @@ impl<'m> Program<'m> {
         let modes = [function.attrs.get("denormal-fp-math-f32").or(general), general];
         let flush = modes.map(|mode| {
             mode.is_some_and(|mode| {
-                mode.contains("preserve-sign") || mode.contains("positive-zero")
+                ["preserve-sign", "positive-zero", "dynamic"].iter().any(|word| mode.contains(word))
             })
         });
         Ok(Plan {

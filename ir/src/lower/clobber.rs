@@ -3,7 +3,7 @@
 
 use super::graph::{Graph, Op};
 use super::shape::Shape;
-use crate::flat::Value;
+use crate::flat::{BlockId, Value};
 use egisel_gcn::abi::{Ordering, Scope, Space, Sync};
 use egisel_gcn::mir::Special;
 
@@ -26,7 +26,7 @@ fn changes(graph: &Graph, value: Value) -> Classes {
     let everything_if = |condition| if condition { Classes::MAX } else { 0 };
     match graph[value].op {
         Op::Call(_) | Op::Special(Special::Assembly(_)) => Classes::MAX,
-        // What a barrier shows, the group's own stores wrote, and those count by themselves.
+        // Within the group, a fence shows only what the kernel's own stores wrote: see `published`.
         Op::Fence(sync) => everything_if(acquires(sync, Scope::Agent)),
         Op::Pinned(name) => {
             let name = &graph.names[name.0 as usize];
@@ -44,6 +44,32 @@ fn changes(graph: &Graph, value: Value) -> Classes {
     }
 }
 
+/// Whether work-items on different paths can order their accesses by way of this node.
+fn synchronises(graph: &Graph, value: Value) -> bool {
+    match graph[value].op {
+        Op::Fence(sync) => sync.ordering != Ordering::Monotonic,
+        Op::Pinned(name) => graph.names[name.0 as usize].ends_with("barrier"),
+        _ => false,
+    }
+}
+
+/// What any path may change before a barrier or a fence, for another path to see after its own.
+fn published(graph: &Graph) -> Classes {
+    let has_one = |block: BlockId| graph[block].body.iter().any(|&v| synchronises(graph, v));
+    let mut leads_to_one = vec![false; graph.blocks.len()];
+    let mut work: Vec<BlockId> = graph.block_ids().filter(|&block| has_one(block)).collect();
+    while let Some(block) = work.pop() {
+        let is_new = |from: &&BlockId| !std::mem::replace(&mut leads_to_one[from.index()], true);
+        work.extend(graph[block].predecessors.iter().filter(is_new));
+    }
+    let leads_to_one = &leads_to_one;
+    let before_last = |block: BlockId| {
+        let is_late = move |&&v: &&Value| !leads_to_one[block.index()] && !synchronises(graph, v);
+        graph[block].body.iter().rev().skip_while(is_late)
+    };
+    graph.block_ids().flat_map(before_last).fold(0, |all, &value| all | changes(graph, value))
+}
+
 pub fn mark_unclobbered(graph: &mut Graph, shape: &Shape) {
     let own: Vec<Classes> = graph
         .blocks
@@ -51,12 +77,13 @@ pub fn mark_unclobbered(graph: &mut Graph, shape: &Shape) {
         .map(|block| block.body.iter().fold(0, |all, &value| all | changes(graph, value)))
         .collect();
     let anywhere = own.iter().fold(0, |all, own| all | own);
-    // With atomics, work-items on different paths can order their accesses by way of a fence.
+    // With atomics, a store needs no fence after it to be seen.
     let signals = graph
         .blocks
         .iter()
         .flat_map(|block| &block.body)
         .any(|&v| graph.access(v).is_some_and(|a| a.1.is_atomic()));
+    let seen = if signals { anywhere } else { published(graph) };
     let mut in_loop = vec![0; own.len()];
     for block in graph.block_ids().rev() {
         let parent =
@@ -73,8 +100,8 @@ pub fn mark_unclobbered(graph: &mut Graph, shape: &Shape) {
         for i in 0..graph[block].body.len() {
             let value = graph[block].body[i];
             changed |= changes(graph, value);
-            if signals && matches!(graph[value].op, Op::Fence(_)) {
-                changed |= anywhere;
+            if synchronises(graph, value) {
+                changed |= seen;
             }
             if graph
                 .access(value)

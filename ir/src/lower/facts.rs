@@ -79,6 +79,10 @@ impl Graph {
             Op::Input(Input::DispatchPointer | Input::QueuePointer) => {
                 Facts::aligned(64, 4, u64::MAX)
             }
+            Op::Input(Input::ArgumentBase) => {
+                Facts::aligned(32, egisel_gcn::abi::STACK_ALIGN, PRIVATE_LIMIT)
+            }
+            Op::Input(Input::LdsRow) => Facts::aligned(32, 4, 1 << 30),
             Op::Input(Input::FrameBase) => Facts::aligned(32, 4, PRIVATE_LIMIT),
             Op::Object(id) if args.is_empty() => {
                 Facts::aligned(32, self.objects[id as usize].align, PRIVATE_LIMIT)

@@ -148,8 +148,13 @@ fn flat_op(
         Op::Const(number) => flat::Op::Const(number),
         Op::Undef => flat::Op::Undef,
         Op::Input(input) => {
-            if !matches!(input, Input::Parameter(_) | Input::ScalarParameter(_) | Input::FrameBase)
-            {
+            if !matches!(
+                input,
+                Input::Parameter(_)
+                    | Input::ScalarParameter(_)
+                    | Input::FrameBase
+                    | Input::ArgumentBase
+            ) {
                 function.info.inputs.push(input);
             }
             flat::Op::Input(input)
@@ -183,7 +188,12 @@ fn flat_op(
             });
             flat::Op::Memory(kind, AccessId(function.accesses.len() as u32 - 1))
         }
-        Op::Object(_) | Op::Opaque | Op::Flatten(_) | Op::Unflatten(_) => {
+        Op::Object(_)
+        | Op::Opaque
+        | Op::Flatten(_)
+        | Op::Unflatten(_)
+        | Op::IsPrivate
+        | Op::Lifetime(_) => {
             unreachable!("markers are removed first")
         }
     }

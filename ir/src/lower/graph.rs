@@ -39,6 +39,20 @@ pub enum Op {
     Flatten(Space),
     /// The reverse of `Flatten`.
     Unflatten(Space),
+    /// Whether its argument, a flat pointer that is not null, points into private memory.
+    IsPrivate,
+    Lifetime(Lifetime),
+}
+
+/// A point at which a frame slot, one of [`Graph::objects`], comes to life or dies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lifetime {
+    Start(u32),
+    /// Its start if it has no other: the `alloca` of an inlined function.
+    Birth(u32),
+    End(u32),
+    /// The start of some slot that could not be traced.
+    Unknown,
 }
 
 impl Op {
@@ -46,7 +60,13 @@ impl Op {
         use Op::*;
         !matches!(
             self,
-            Phi | Pinned(_) | Memory(..) | Fence(_) | Call(_) | CallResult(_) | Special(_)
+            Phi | Pinned(_)
+                | Memory(..)
+                | Fence(_)
+                | Call(_)
+                | CallResult(_)
+                | Special(_)
+                | Lifetime(_)
         )
     }
 }

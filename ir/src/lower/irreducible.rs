@@ -1,107 +1,149 @@
 //! Gives each cycle that has several entries a single one, which then branches to the right block.
 //!
 //! Every old entry could be reached from outside the cycle, so no block loses a dominator and only
-//! the entries' phis have to move.
+//! the entries' phis need care.
 
-use super::cfg::NO_BLOCK;
 use super::graph::{Graph, Op, Values};
-use crate::flat::{BlockId, Pure, Terminator};
+use crate::flat::{BlockId, Pure, Terminator, Value};
+use rustc_hash::FxHashMap;
 
 pub fn make_reducible(graph: &mut Graph) {
-    let mut regions = vec![graph.block_ids().collect::<Vec<_>>()];
-    // Which region a block was last seen in, and which cycle; the numbers never repeat.
-    let (mut mark, mut marks) = (Vec::new(), 0u32);
+    let mut regions = vec![(0..graph.blocks.len() as u32).collect::<Vec<_>>()];
+    let mut search = CycleSearch::default();
     while let Some(region) = regions.pop() {
-        for mut cycle in cycles(graph, &region, &mut mark, &mut marks) {
-            mark.resize(graph.blocks.len(), 0);
+        let successors = |block| graph[BlockId(block)].end.successors().map(|next| next.0);
+        let predecessors = |block| graph[BlockId(block)].predecessors.iter().map(|from| from.0);
+        for mut cycle in search.run(graph.blocks.len(), &region, successors, predecessors) {
             let is_entry = |&block: &BlockId| {
-                graph[block]
-                    .predecessors
-                    .iter()
-                    .any(|from| mark[from.index()] != mark[block.index()])
+                graph[block].predecessors.iter().any(|from| !search.are_together(from.0, block.0))
             };
-            let entries: Vec<BlockId> = cycle.iter().copied().filter(is_entry).collect();
+            let entries: Vec<BlockId> =
+                cycle.iter().map(|&block| BlockId(block)).filter(is_entry).collect();
             match entries[..] {
-                [header] => cycle.retain(|&block| block != header),
-                _ => dispatch(graph, &entries, &mark),
+                [header] => cycle.retain(|&block| block != header.0),
+                _ => dispatch(graph, &entries, |from, to| Some(search.are_together(from.0, to.0))),
             }
             regions.push(cycle);
         }
     }
 }
 
-/// The strongly connected components of `region` with more than one block, each marked apart.
-fn cycles(
-    graph: &Graph,
-    region: &[BlockId],
-    mark: &mut Vec<u32>,
-    marks: &mut u32,
-) -> Vec<Vec<BlockId>> {
-    mark.resize(graph.blocks.len(), 0);
-    let (inside, visited) = (*marks + 1, *marks + 2);
-    *marks += 2;
-    region.iter().for_each(|block| mark[block.index()] = inside);
-    let mut postorder = Vec::with_capacity(region.len());
-    let mut stack: Vec<_> = region.iter().map(|&block| (block, false)).collect();
-    while let Some((block, finished)) = stack.pop() {
-        if finished {
-            postorder.push(block);
-        } else if mark[block.index()] == inside {
-            mark[block.index()] = visited;
-            stack.push((block, true));
-            stack.extend(graph[block].end.successors().map(|next| (next, false)));
-        }
-    }
-    let mut found = Vec::new();
-    for &root in postorder.iter().rev() {
-        *marks += 1;
-        let (mut component, mut work) = (Vec::new(), vec![root]);
-        while let Some(block) = work.pop() {
-            if mark[block.index()] == visited {
-                mark[block.index()] = *marks;
-                component.push(block);
-                work.extend_from_slice(&graph[block].predecessors);
-            }
-        }
-        if component.len() > 1 {
-            found.push(component);
-        }
-    }
-    found
+/// Finds cycles in parts of a graph of numbered blocks.
+#[derive(Default)]
+pub struct CycleSearch {
+    /// Which region a block was last seen in, and which cycle; the numbers never repeat.
+    marks: Vec<u32>,
+    last_mark: u32,
 }
 
-fn dispatch(graph: &mut Graph, entries: &[BlockId], mark: &[u32]) {
-    let header = graph.new_block();
-    // Edges from outside and from inside stay apart, or their meeting would be a new entry.
-    for &entry in entries {
-        let outside =
-            graph.gather_edges(entry, |from| mark.get(from.index()) != Some(&mark[entry.index()]));
-        let inside = graph.gather_edges(entry, |from| from != outside);
-        [outside, inside]
-            .into_iter()
-            .for_each(|from| graph.terminate(from, Terminator::Jump(header)));
-        graph[entry].predecessors.clear();
+impl CycleSearch {
+    /// Whether a block is in the cycle that `member` was last found in.
+    pub fn are_together(&self, block: u32, member: u32) -> bool {
+        self.marks.get(block as usize) == Some(&self.marks[member as usize])
     }
-    let edges = 0..2 * entries.len();
-    let numbers: Values = edges.clone().map(|edge| graph.int(32, edge as u64 / 2)).collect();
-    let choice = graph.new_phi(header, 32, &numbers);
-    let mut test = header;
-    for (i, &entry) in entries.iter().enumerate() {
-        for phi in std::mem::take(&mut graph[entry].phis) {
-            let undef = graph.leaf(Op::Undef, graph[phi].bits);
-            let arg = |edge: usize| if edge / 2 == i { graph[phi].args[edge % 2] } else { undef };
-            graph[phi].args = edges.clone().map(arg).collect();
-            graph[header].phis.push(phi);
-        }
-        let next = if i + 1 < entries.len() { graph.new_block() } else { NO_BLOCK };
-        let end = match next {
-            NO_BLOCK => Terminator::Jump(entry),
-            _ => {
-                let condition = graph.by(Pure::Eq, choice, i as u64);
-                Terminator::Branch { condition, then: entry, otherwise: next }
+
+    /// The strongly connected components of `region` that have more than one block.
+    pub fn run<S: Iterator<Item = u32>, P: Iterator<Item = u32>>(
+        &mut self,
+        blocks: usize,
+        region: &[u32],
+        successors: impl Fn(u32) -> S,
+        predecessors: impl Fn(u32) -> P,
+    ) -> Vec<Vec<u32>> {
+        self.marks.resize(blocks, 0);
+        let (inside, visited) = (self.last_mark + 1, self.last_mark + 2);
+        self.last_mark += 2;
+        region.iter().for_each(|&block| self.marks[block as usize] = inside);
+        let mut postorder = Vec::with_capacity(region.len());
+        let mut stack: Vec<_> = region.iter().map(|&block| (block, false)).collect();
+        while let Some((block, finished)) = stack.pop() {
+            if finished {
+                postorder.push(block);
+            } else if self.marks[block as usize] == inside {
+                self.marks[block as usize] = visited;
+                stack.push((block, true));
+                stack.extend(successors(block).map(|next| (next, false)));
             }
-        };
-        graph.terminate(test, end);
-        test = next;
+        }
+        let mut found = Vec::new();
+        for &root in postorder.iter().rev() {
+            self.last_mark += 1;
+            let (mut component, mut work) = (Vec::new(), vec![root]);
+            while let Some(block) = work.pop() {
+                if self.marks[block as usize] == visited {
+                    self.marks[block as usize] = self.last_mark;
+                    component.push(block);
+                    work.extend(predecessors(block));
+                }
+            }
+            if component.len() > 1 {
+                found.push(component);
+            }
+        }
+        found
     }
+}
+
+/// Sends edges to `entries` by way of one new block. `is_inside` tells whether an edge comes from
+/// within the cycle, or gives `None` for one that stays as it is.
+pub fn dispatch(
+    graph: &mut Graph,
+    entries: &[BlockId],
+    is_inside: impl Fn(BlockId, BlockId) -> Option<bool>,
+) {
+    let header = graph.new_block();
+    // For each edge to the header: its entry's number, and what that entry's phis take.
+    let mut edges: Vec<(u64, Values)> = Vec::new();
+    for (number, &entry) in (0..).zip(entries) {
+        // Edges from outside and from inside stay apart, or their meeting would be a new entry.
+        for side in [false, true] {
+            let is_chosen = |from| is_inside(from, entry) == Some(side);
+            if graph[entry].predecessors.iter().any(|&from| is_chosen(from)) {
+                let gather = graph.gather_edges(entry, is_chosen);
+                let last = |&phi: &Value| graph[phi].args[graph[phi].args.len() - 1];
+                edges.push((number, graph[entry].phis.iter().map(last).collect()));
+                graph.retain_predecessors(entry, |_, from| from != gather);
+                graph.terminate(gather, Terminator::Jump(header));
+            }
+        }
+    }
+    let numbers: Values = edges.iter().map(|edge| graph.int(32, edge.0)).collect();
+    let choice = graph.new_phi(header, 32, &numbers);
+    // Only one entry is on its way at a time, so their phis share the header's, by width and rank.
+    let mut shared: FxHashMap<(u16, usize), Value> = FxHashMap::default();
+    let mut first_edge = 0;
+    for (own, &entry) in edges.chunk_by(|a, b| a.0 == b.0).zip(entries) {
+        let mut ranks: FxHashMap<u16, usize> = FxHashMap::default();
+        for (place, phi) in graph[entry].phis.clone().into_iter().enumerate() {
+            let bits = graph[phi].bits;
+            let rank = *ranks.entry(bits).and_modify(|rank| *rank += 1).or_default();
+            let carrier = *shared.entry((bits, rank)).or_insert_with(|| {
+                let undef = graph.leaf(Op::Undef, bits);
+                graph.new_phi(header, bits, &Values::from_elem(undef, edges.len()))
+            });
+            (first_edge..).zip(own).for_each(|(at, edge)| graph[carrier].args[at] = edge.1[place]);
+            graph[phi].args.push(carrier);
+        }
+        first_edge += own.len();
+    }
+    search(graph, header, choice, entries, 0);
+}
+
+/// Ends `block` with a tree of tests that leads to the entry whose number, from `first`, is `choice`.
+fn search(graph: &mut Graph, block: BlockId, choice: Value, entries: &[BlockId], first: u64) {
+    let (below, above) = entries.split_at(entries.len() / 2);
+    if below.is_empty() {
+        return graph.terminate(block, Terminator::Jump(entries[0]));
+    }
+    let middle = first + below.len() as u64;
+    let [then, otherwise] = [(below, first), (above, middle)].map(|(part, first)| match *part {
+        [entry] => entry,
+        _ => {
+            let test = graph.new_block();
+            search(graph, test, choice, part, first);
+            test
+        }
+    });
+    let condition = graph.by(Pure::ULt, choice, middle);
+    graph.terminate(block, Terminator::Branch { condition, then, otherwise });
 }

@@ -1,5 +1,6 @@
 //! A kernel's argument segment, and how the runtime is told about it.
 
+use super::attributes;
 use super::space::{space_name, space_numbered};
 use crate::{Error, Function, Metadata, Module, Result, Type};
 use egisel_gcn::abi::{Kernel, KernelArgument, Space};
@@ -63,7 +64,18 @@ pub fn describe(
         [major, minor, ..] => Some([major.as_int()? as u32, minor.as_int()? as u32]),
         _ => None,
     };
+    const GROUPS: &str = "amdgpu-max-num-workgroups";
+    let most_groups = match attributes::numbers(function, GROUPS, 3)?.as_deref() {
+        None => [None; 3],
+        Some(&[x, y, z]) => {
+            [x, y, z].map(|most| Some(most).filter(|_| !matches!(most, 0 | u32::MAX)))
+        }
+        Some(_) => return Err(attributes::malformed(function, GROUPS)),
+    };
+    let kinds = [("device-init", "init"), ("device-fini", "fini")];
     let mut kernel = Kernel {
+        most_groups,
+        kind: kinds.iter().find(|kind| function.attrs.has(kind.0)).map(|kind| kind.1),
         kernarg_align: 4,
         required_group_size: function.required_workgroup_size(),
         uniform_group_size: function.attrs.get("uniform-work-group-size") == Some("true"),
@@ -96,9 +108,12 @@ pub fn describe(
         kernel.arguments.push(argument);
     }
     kernel.kernarg_bytes = (end as u32).next_multiple_of(4);
-    if reads_hidden || !function.attrs.has("amdgpu-no-implicitarg-ptr") {
+    let stated = attributes::number(function, "amdgpu-implicitarg-num-bytes")?;
+    let hidden_bytes = stated.unwrap_or(HIDDEN_BYTES).min(LARGEST_SEGMENT as u32);
+    if hidden_bytes > 0 && (reads_hidden || !function.attrs.has("amdgpu-no-implicitarg-ptr")) {
         let start = hidden_offset(&kernel.arguments);
-        let listed = HIDDEN.iter().filter(|entry| match entry.3 {
+        let fitting = HIDDEN.iter().filter(|entry| entry.0 + entry.1 <= hidden_bytes);
+        let listed = fitting.filter(|entry| match entry.3 {
             Listed::Always => true,
             Listed::WithPrintf => !module.named("llvm.printf.fmts").is_empty(),
             Listed::WithDynamicLds => dynamic_lds,
@@ -111,7 +126,7 @@ pub fn describe(
             value_kind,
             ..KernelArgument::default()
         }));
-        kernel.kernarg_bytes = start + HIDDEN_BYTES;
+        kernel.kernarg_bytes = start + hidden_bytes.next_multiple_of(4);
         kernel.kernarg_align = kernel.kernarg_align.max(8);
     }
     Ok(kernel)

@@ -28,7 +28,12 @@ pub fn trace_addresses(graph: &mut Graph) {
     let live = graph.live_nodes();
     let origins = find_origins(graph, &live);
     let mut to_narrow = Vec::new();
+    let mut answers = Vec::new();
     for &value in &live {
+        if graph[value].op == Op::IsPrivate {
+            let space = origins[graph[value].args[0].index()].and_then(|origin| origin.space);
+            answers.extend(space.map(|space| (value, space == Space::Private)));
+        }
         let Some((_, access)) = graph.access(value) else { continue };
         let origin = origins[graph[value].args[0].index()].unwrap_or_default();
         // Private memory has no atomic instructions.
@@ -50,6 +55,14 @@ pub fn trace_addresses(graph: &mut Graph) {
         for value in to_narrow {
             graph[value].args[0] = narrow[graph[value].args[0].index()];
         }
+    }
+    if !answers.is_empty() {
+        for (test, is_private) in answers {
+            let answer = graph.int(1, is_private.into());
+            graph.replace(test, answer);
+        }
+        graph.refresh();
+        graph.simplify();
     }
 }
 

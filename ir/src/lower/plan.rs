@@ -1,5 +1,6 @@
 //! The module-level step: symbols, data, LDS, the call graph and each function's properties.
 
+use super::attributes;
 use super::calls::CallGraph;
 use super::data::Initialiser;
 use super::kernel;
@@ -8,35 +9,67 @@ use super::space::space_numbered;
 use crate::{self as ir, Error, FuncId, GlobalId, Metadata, Module, Result};
 use egisel_gcn::Target;
 use egisel_gcn::abi::{
-    Binding, Convention, FloatMode, FunctionInfo, Input, Linkage, Origin, Sources, Space, Symbol,
-    SymbolId, SymbolKind, Visibility,
+    Binding, Convention, Data, FunctionInfo, Input, LINKED_LDS_SIZE, Linkage, Origin, Sources,
+    Space, Symbol, SymbolId, SymbolKind, System, Visibility,
 };
+
+/// Metadata in which PAL's front end describes a pipeline, for the back end to add to.
+const PAL_METADATA: [&str; 2] = ["amdgpu.pal.metadata.msgpack", "amdgpu.pal.metadata"];
+/// The sections that the compiler or a linker fills, and the starts of their names.
+const RESERVED_SECTIONS: [&str; 12] = [
+    ".note",
+    ".AMDGPU.",
+    ".debug_",
+    ".rel",
+    ".dyn",
+    ".symtab",
+    ".strtab",
+    ".shstrtab",
+    ".hash",
+    ".gnu.hash",
+    ".got",
+    ".group",
+];
 
 /// Everything about a module that lowering its functions, one apart from another, needs.
 pub struct Plan<'a> {
     pub(super) module: &'a Module,
     pub(super) target: Target,
+    pub(super) system: System,
     pub(super) optimize: bool,
+    warnings: Vec<String>,
     linkage: Linkage,
     functions: Vec<FuncId>,
     calls: CallGraph,
     lds: LdsLayout,
+    lds_table: Option<SymbolId>,
     function_symbols: Vec<Option<SymbolId>>,
     global_symbols: Vec<Option<SymbolId>>,
     group_sizes: Vec<(u32, u32)>,
+    /// For each section that the IR names, whether it holds functions and not variables.
+    holds_code: rustc_hash::FxHashMap<String, bool>,
 }
 
 /// Where a variable is.
 pub(super) enum Home {
     Symbol(SymbolId),
     Lds(u32),
-    /// LDS that no kernel of the module allocates for this function.
+    /// LDS that Mesa's linker places.
+    LinkedLds(SymbolId),
+    /// LDS whose address is this far into [`Input::LdsRow`] of a table.
+    InTable(SymbolId, u32),
+    /// LDS that no entry point of the module allocates for this function.
     Nowhere,
 }
 
 impl<'a> Plan<'a> {
     /// Without `optimize`, lowering leaves out the passes that only improve the code.
-    pub fn new(module: &'a Module, target: &Target, optimize: bool) -> Result<Self> {
+    pub fn new(
+        module: &'a Module,
+        target: &Target,
+        system: System,
+        optimize: bool,
+    ) -> Result<Self> {
         if let Some((_, pos)) = module.module_asm.iter().find(|line| !line.0.trim().is_empty()) {
             return Err(Error::new(*pos, "`module asm` is not supported"));
         }
@@ -45,6 +78,9 @@ impl<'a> Plan<'a> {
                 alias.pos,
                 format!("exporting the alias `{}` is not supported", alias.name),
             ));
+        }
+        if let Some(name) = PAL_METADATA.iter().find(|name| !module.named(name).is_empty()) {
+            return Err(Error::new(ir::Pos(0), format!("`!{name}` is not supported")));
         }
         let calls = CallGraph::new(module, target);
         let version =
@@ -58,7 +94,11 @@ impl<'a> Plan<'a> {
         let mut plan = Plan {
             module,
             target: target.clone(),
+            system,
             optimize,
+            warnings: Vec::new(),
+            lds_table: None,
+            holds_code: Default::default(),
             linkage: Linkage {
                 symbols: Vec::new(),
                 sources: sources(module),
@@ -69,20 +109,25 @@ impl<'a> Plan<'a> {
                     .collect(),
             },
             functions: Vec::new(),
-            lds: LdsLayout::new(module, &calls, target.lds_bytes)?,
+            lds: LdsLayout::new(module, &calls, system, target.lds_bytes)?,
             function_symbols: vec![None; module.functions.len()],
             global_symbols: vec![None; module.globals.len()],
-            group_sizes: group_sizes(module, &calls, target.max_group_size)?,
+            group_sizes: group_sizes(module, &calls, target)?,
             calls,
         };
-        plan.name_functions();
+        plan.name_functions()?;
         plan.name_variables()?;
+        plan.name_lds()?;
         plan.name_patches();
         Ok(plan)
     }
 
     pub fn linkage(&self) -> &Linkage {
         &self.linkage
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The functions to compile, in the module's order.
@@ -113,15 +158,49 @@ impl<'a> Plan<'a> {
             ir::Visibility::Protected => Visibility::Protected,
         };
         self.linkage.symbols.push(Symbol {
-            name: name.into(),
+            // This mark tells LLVM to leave a name as it is, and is no part of it.
+            name: name.strip_prefix('\u{1}').unwrap_or(name).into(),
             binding,
             visibility,
+            section: None,
             kind: SymbolKind::External,
         });
         SymbolId(self.linkage.symbols.len() as u32 - 1)
     }
 
-    fn name_functions(&mut self) {
+    /// Checks that a listing can hold a symbol's name, and puts the symbol in its section.
+    fn finish_symbol(&mut self, id: SymbolId, section: Option<&str>, pos: ir::Pos) -> Result<()> {
+        let symbol = &mut self.linkage.symbols[id.0 as usize];
+        if symbol.name.contains(['\0', '\n', '\r']) {
+            let message = format!("the name {:?} has a line break or a null in it", symbol.name);
+            return Err(Error::new(pos, message));
+        }
+        let (is_code, is_writable) = match &symbol.kind {
+            SymbolKind::Function => (true, false),
+            SymbolKind::Data(data) => (false, data.writable || !data.pointers.is_empty()),
+            _ => return Ok(()),
+        };
+        let Some(name) = section.filter(|name| !name.is_empty()) else { return Ok(()) };
+        let is_zero = matches!(&symbol.kind, SymbolKind::Data(data) if data.pointers.is_empty() && data.bytes.iter().all(|&byte| byte == 0));
+        let is_in = |family: &str| {
+            name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let is_unfit = (is_in(".text") && !is_code)
+            || (is_in(".rodata") && (is_code || is_writable))
+            || (is_in(".data") && is_code)
+            || (is_in(".bss") && !is_zero)
+            || RESERVED_SECTIONS.iter().any(|start| name.starts_with(start))
+            || name.contains(|c: char| c.is_control() || matches!(c, '"' | '\\'))
+            || *self.holds_code.entry(name.into()).or_insert(is_code) != is_code;
+        if is_unfit {
+            let message = format!("`{}` cannot be in the section {name:?}", symbol.name);
+            return Err(Error::new(pos, message));
+        }
+        symbol.section = Some(name.into());
+        Ok(())
+    }
+
+    fn name_functions(&mut self) -> Result<()> {
         for id in self.module.function_ids() {
             let f = self.module.function(id);
             if self.calls.needed[id.index()] && f.intrinsic.is_none() {
@@ -133,9 +212,12 @@ impl<'a> Plan<'a> {
                 if is_defined {
                     self.linkage.symbols[symbol.0 as usize].kind = SymbolKind::Function;
                     self.functions.push(id);
+                    attributes::check(f, &self.target, &mut self.warnings)?;
                 }
+                self.finish_symbol(symbol, f.section.as_deref(), f.pos)?;
             }
         }
+        Ok(())
     }
 
     fn name_variables(&mut self) -> Result<()> {
@@ -159,6 +241,10 @@ impl<'a> Plan<'a> {
                     format!("variables in address space {} are not supported", global.space);
                 return Err(Error::new(global.pos, message));
             }
+            if global.address.is_some() {
+                let message = "`!absolute_symbol` is supported only in LDS";
+                return Err(Error::new(global.pos, message));
+            }
             let init = global.init.filter(|_| global.linkage != ir::Linkage::AvailableExternally);
             let symbol = self.add_symbol(
                 &global.name,
@@ -179,11 +265,43 @@ impl<'a> Plan<'a> {
             self.linkage.symbols[symbol.0 as usize].kind =
                 SymbolKind::Data(initialiser.data(global, init)?);
         }
+        for (global, symbol) in self.module.globals.iter().zip(self.global_symbols.clone()) {
+            if let Some(symbol) = symbol {
+                self.finish_symbol(symbol, global.section.as_deref(), global.pos)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn name_lds(&mut self) -> Result<()> {
+        for id in self.lds.linked.clone() {
+            let global = self.module.global(id);
+            let size = self.module.layout(global.ty).size;
+            if size > self.target.lds_bytes.into() {
+                let message = format!("`{}` is larger than all of LDS", global.name);
+                return Err(Error::new(global.pos, message));
+            }
+            let symbol = self.add_symbol(&global.name, global.linkage, global.visibility, false);
+            let kind = SymbolKind::Lds { size: size as u32, align: global.align.max(1) };
+            self.linkage.symbols[symbol.0 as usize].kind = kind;
+            self.global_symbols[id.index()] = Some(symbol);
+            self.finish_symbol(symbol, None, global.pos)?;
+        }
+        let bytes = self.lds.table();
+        if !bytes.is_empty() {
+            let (name, size) = ("llvm.amdgcn.lds.offset.table", bytes.len() as u64);
+            let symbol =
+                self.add_symbol(name, ir::Linkage::Internal, ir::Visibility::Default, true);
+            let table = Data { size, align: 4, writable: false, bytes, pointers: Vec::new() };
+            self.linkage.symbols[symbol.0 as usize].kind = SymbolKind::Data(table);
+            self.lds_table = Some(symbol);
+        }
         Ok(())
     }
 
     fn name_patches(&mut self) {
         let names = self.calls.usages.iter().flat_map(|usage| usage.patches.clone());
+        let names = names.chain((!self.lds.linked.is_empty()).then(|| LINKED_LDS_SIZE.into()));
         for name in names.collect::<std::collections::BTreeSet<_>>() {
             let symbol =
                 self.add_symbol(&name, ir::Linkage::External, ir::Visibility::Default, false);
@@ -206,8 +324,13 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn home(&self, function: FuncId, id: GlobalId) -> Home {
-        let symbol = self.global_symbols[id.index()].map(Home::Symbol);
-        symbol.or_else(|| self.lds.address(function, id).map(Home::Lds)).unwrap_or(Home::Nowhere)
+        match (self.global_symbols[id.index()], self.lds.address(function, id)) {
+            (Some(symbol), _) if is_lds(self.module.global(id)) => Home::LinkedLds(symbol),
+            (Some(symbol), _) => Home::Symbol(symbol),
+            (_, Some(address)) => Home::Lds(address),
+            _ => (self.lds_table.zip(self.lds.column(id)))
+                .map_or(Home::Nowhere, |(table, column)| Home::InTable(table, column)),
+        }
     }
 
     pub(super) fn lds_bytes(&self, id: FuncId) -> u32 {
@@ -236,7 +359,7 @@ impl<'a> Plan<'a> {
                 .iter()
                 .zip(0..)
                 .filter(|(g, _)| is_lds(g) && module.layout(g.ty).size == 0);
-            let dynamic_lds = is_dynamic.any(|(_, i)| self.lds.address(id, GlobalId(i)).is_some());
+            let dynamic_lds = is_dynamic.any(|(_, i)| self.lds.is_used(id, GlobalId(i)));
             Convention::Kernel(kernel::describe(
                 &self.target,
                 module,
@@ -247,20 +370,22 @@ impl<'a> Plan<'a> {
         } else {
             Convention::Callable { parameters: 0, results: 0 }
         };
-        let waves = function.attrs.get("amdgpu-waves-per-eu").map(|text| {
-            let waves = pair(text, self.target.max_waves)
-                .ok_or_else(|| malformed(function, "amdgpu-waves-per-eu"))?;
-            Ok((waves.0.clamp(1, self.target.max_waves), waves.1.clamp(1, self.target.max_waves)))
-        });
+        let most_waves = self.target.max_waves;
+        let waves = attributes::range(function, "amdgpu-waves-per-eu", most_waves)?
+            .map(|(least, most)| (least.clamp(1, most_waves), most.clamp(1, most_waves)));
         Ok(FunctionInfo {
             symbol: self.function_symbols[id.index()].expect("the function is one to compile"),
             convention,
-            float_mode: float_mode(function),
+            float_mode: attributes::float_mode(function)?,
+            align: function.align,
+            outgoing_bytes: 0,
+            lds_row: self.lds.row(id),
+            register_limits: attributes::register_limits(function, &self.target)?,
             frame_bytes: 0,
             frame_align: 4,
             lds_bytes: self.lds.size(id),
             group_size: self.group_sizes[id.index()],
-            waves: waves.transpose()?,
+            waves,
             inputs: self.callee_inputs(id),
             assembly: Vec::new(),
             scalar_arguments: Vec::new(),
@@ -284,39 +409,34 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        inputs.iter().collect()
+        inputs.iter().chain(self.lds_table.map(|_| Input::LdsRow)).collect()
     }
 }
 
-fn malformed(function: &ir::Function, attribute: &str) -> Error {
-    Error::new(function.pos, format!("`{}` has a malformed \"{attribute}\"", function.name))
-}
-
-/// `least,most` or just `least`.
-fn pair(text: &str, most: u32) -> Option<(u32, u32)> {
-    let (least, given) = text.split_once(',').map_or((text, None), |(a, b)| (a, Some(b)));
-    let least = least.trim().parse().ok()?;
-    Some((least, given.map_or(Some(most.max(least)), |text| text.trim().parse().ok())?))
-        .filter(|(a, b)| a <= b)
-}
-
 /// A function that only this module can call runs in the groups of the kernels that reach it.
-fn group_sizes(module: &Module, calls: &CallGraph, limit: u32) -> Result<Vec<(u32, u32)>> {
-    const ATTRIBUTE: &str = "amdgpu-flat-work-group-size";
+fn group_sizes(module: &Module, calls: &CallGraph, target: &Target) -> Result<Vec<(u32, u32)>> {
+    let limit = target.max_group_size;
     let mut sizes = Vec::with_capacity(module.functions.len());
     for (function, id) in module.functions.iter().zip(module.function_ids()) {
         let required = function
             .required_workgroup_size()
             .map(|size| size.iter().fold(1u32, |a, &b| a.saturating_mul(b)));
         let is_private = function.linkage.is_local()
-            && !function.is_kernel()
+            && !attributes::is_entry(function)
             && calls.address_taken.binary_search(&id).is_err();
-        let size = match (required, function.attrs.get(ATTRIBUTE)) {
-            (Some(size), _) if function.is_kernel() => (size, size),
-            _ if is_private || (calls.inlined[id.index()] && !calls.needed[id.index()]) => (1, 1),
-            (_, Some(text)) => pair(text, limit).ok_or_else(|| malformed(function, ATTRIBUTE))?,
-            _ => (1, limit),
-        };
+        let size =
+            match (required, attributes::range(function, "amdgpu-flat-work-group-size", limit)?) {
+                (Some(size), _) if function.is_kernel() => (size, size),
+                _ if is_private || (calls.inlined[id.index()] && !calls.needed[id.index()]) => {
+                    (1, 1)
+                }
+                (_, Some(stated)) => stated,
+                // These stages have no work-groups.
+                _ if matches!(function.conv, ir::CallingConv::Ps | ir::CallingConv::Vs) => {
+                    (1, target.wave_size)
+                }
+                _ => (1, limit),
+            };
         if size.1 > limit || size.1 == 0 {
             return Err(Error::new(
                 function.pos,
@@ -337,23 +457,6 @@ fn group_sizes(module: &Module, calls: &CallGraph, limit: u32) -> Result<Vec<(u3
         }
     }
     Ok(sizes)
-}
-
-pub fn float_mode(function: &ir::Function) -> FloatMode {
-    let keeps = |name| {
-        function
-            .attrs
-            .get(name)
-            .map(|mode| !mode.starts_with("preserve-sign") && !mode.starts_with("positive-zero"))
-    };
-    let flag = |name| function.attrs.get(name).map(|value| value == "true");
-    let general = keeps("denormal-fp-math").unwrap_or(true);
-    FloatMode {
-        denormals_f32: keeps("denormal-fp-math-f32").unwrap_or(general),
-        denormals_f16_f64: general,
-        ieee: flag("amdgpu-ieee").unwrap_or(!function.conv.is_shader()),
-        dx10_clamp: flag("amdgpu-dx10-clamp").unwrap_or(true),
-    }
 }
 
 fn sources(module: &Module) -> Sources {

@@ -54,8 +54,14 @@ impl Cell {
     }
 }
 
+/// How many phi arguments promotion may make. Every variable of a state machine needs one for each
+/// state, so past this some stay in memory.
+pub fn budget(graph: &Graph) -> usize {
+    (1 << 16) + 8 * graph.nodes.len()
+}
+
 /// Tells whether anything was promoted.
-pub fn promote_allocas(graph: &mut Graph) -> bool {
+pub fn promote_allocas(graph: &mut Graph, budget: &mut usize) -> bool {
     if graph.objects.iter().all(|object| object.slot.is_none()) {
         return false;
     }
@@ -74,10 +80,11 @@ pub fn promote_allocas(graph: &mut Graph) -> bool {
         current,
         undo: Vec::new(),
     };
-    let phis = promoter.place_phis(&shape);
+    let phis = promoter.place_phis(&shape, budget);
     promoter.rename(&shape, &phis);
+    let is_any = !promoter.accesses.is_empty();
     graph.refresh();
-    true
+    is_any
 }
 
 fn promotable_accesses(graph: &mut Graph) -> Vec<(Value, Reach)> {
@@ -200,8 +207,8 @@ impl Promoter<'_> {
     }
 
     /// Each block's new phis, with their cells. Only a cell that some block may read before it
-    /// writes it gets any.
-    fn place_phis(&mut self, shape: &Shape) -> Vec<Vec<(usize, Value)>> {
+    /// writes it gets any. An alloca whose phis the budget does not cover loses its accesses.
+    fn place_phis(&mut self, shape: &Shape, budget: &mut usize) -> Vec<Vec<(usize, Value)>> {
         let mut writers: Vec<Vec<BlockId>> = vec![Vec::new(); self.cells.len()];
         let mut crosses_blocks = vec![false; self.cells.len()];
         for block in self.graph.block_ids() {
@@ -217,22 +224,31 @@ impl Promoter<'_> {
             }
         }
         let frontiers = shape.frontiers(self.graph, true);
-        let mut phis: Vec<Vec<(usize, Value)>> = vec![Vec::new(); self.graph.blocks.len()];
+        let mut joins: Vec<(usize, BlockId)> = Vec::new();
+        let mut last_cell = vec![usize::MAX; self.graph.blocks.len()];
+        let mut stays = vec![false; self.graph.objects.len()];
         for (cell, mut work) in
             writers.into_iter().enumerate().filter(|entry| crosses_blocks[entry.0])
         {
-            while let Some(block) = work.pop() {
+            while let Some(block) = work.pop().filter(|_| *budget > 0) {
                 for &join in &frontiers[block.index()] {
-                    if phis[join.index()].last().is_none_or(|last| last.0 != cell) {
-                        let args = Values::from_elem(
-                            self.current[cell],
-                            self.graph[join].predecessors.len(),
-                        );
-                        phis[join.index()]
-                            .push((cell, self.graph.new_phi(join, self.cells[cell].bits(), &args)));
+                    if std::mem::replace(&mut last_cell[join.index()], cell) != cell {
+                        *budget = budget.saturating_sub(self.graph[join].predecessors.len());
+                        joins.push((cell, join));
                         work.push(join);
                     }
                 }
+            }
+            stays[self.cells[cell].object as usize] |= *budget == 0;
+        }
+        self.accesses.retain(|_, reach| !stays[reach.object as usize]);
+        let mut phis: Vec<Vec<(usize, Value)>> = vec![Vec::new(); self.graph.blocks.len()];
+        for (cell, join) in joins {
+            if !stays[self.cells[cell].object as usize] {
+                let args =
+                    Values::from_elem(self.current[cell], self.graph[join].predecessors.len());
+                let phi = self.graph.new_phi(join, self.cells[cell].bits(), &args);
+                phis[join.index()].push((cell, phi));
             }
         }
         phis

@@ -41,6 +41,7 @@ pub fn allows_misalignment(target: &Target, space: Space) -> bool {
 pub fn allows_access(target: &Target, space: Space, bytes: u32, align: u32) -> bool {
     match space {
         Space::Local => align >= bytes.next_power_of_two(),
+        Space::Flat if bytes > 4 && !target.has(Feature::MultiDwordFlatScratch) => false,
         Space::Flat if target.has(Feature::LdsMisalignedBug) => align >= bytes.next_power_of_two(),
         // Buffer instructions see each lane's words lie apart in scratch memory.
         Space::Private if bytes > 4 && !target.has(Feature::ScratchInsts) => false,

@@ -4,9 +4,11 @@
 //! `half` are one part of their own width. Any other scalar of up to 32 or 64 bits is one part of
 //! 32 or 64, whose spare high bits are arbitrary, and a wider one is 32-bit words, lowest first.
 
+mod aggregate;
 mod amdgcn;
 mod assembly;
 mod atomic;
+mod bfloat;
 mod call;
 mod control;
 mod counting;
@@ -15,11 +17,15 @@ mod float;
 mod input;
 mod integer;
 mod intrinsic;
+mod lifetime;
 mod masked;
 mod matrix;
 mod memory;
 mod operation;
+mod passing;
 mod resource;
+mod shader;
+mod tangle;
 mod transfer;
 mod value;
 mod variadic;
@@ -33,9 +39,10 @@ use super::graph::{Graph, Values};
 use crate as ir;
 use crate::flat::{BlockId, Terminator, Value};
 use crate::{ConstId, Error, FuncId, GlobalId, Inst, InstId, Pos, Result, Span};
-use egisel_gcn::abi::{FunctionInfo, SymbolId};
+use egisel_gcn::abi::{FloatMode, FunctionInfo, InitialExec, SymbolId};
 use egisel_gcn::mir::Assembly;
 use rustc_hash::FxHashMap;
+use tangle::Tangles;
 
 /// Some of the instructions of the source.
 pub enum Places {
@@ -74,6 +81,13 @@ pub fn translate(
         globals: FxHashMap::default(),
         sources: Vec::new(),
         hidden_offset: 0,
+        float_mode: info.float_mode,
+        address_high: super::attributes::number(function, "amdgpu-32bit-address-high-bits")?
+            .unwrap_or(0),
+        initial_exec: None,
+        outgoing_bytes: 0,
+        depth: 0,
+        field_starts: FxHashMap::default(),
         is_one_wave: info.group_size.1 <= plan.target.wave_size,
         variable_arguments: None,
         divergent_operands,
@@ -82,6 +96,7 @@ pub fn translate(
         scalar_arguments: Vec::new(),
     };
     translator.entry(info)?;
+    info.outgoing_bytes = translator.outgoing_bytes;
     info.assembly = translator.assembly;
     info.scalar_arguments = translator.scalar_arguments;
     Ok((translator.graph, translator.places))
@@ -105,6 +120,15 @@ struct Translator<'a> {
     sources: Vec<ir::BlockId>,
     /// Where a kernel's hidden arguments start.
     hidden_offset: u32,
+    float_mode: FloatMode,
+    /// The high half of every 32-bit pointer to constant memory.
+    address_high: u32,
+    initial_exec: Option<InitialExec>,
+    outgoing_bytes: u32,
+    /// How many bodies are being translated: 1 in the root's own.
+    depth: u32,
+    /// For a struct: where each field starts among its parts, and then how many it has.
+    field_starts: FxHashMap<ir::TypeId, Vec<usize>>,
     /// No work-group has more than one wave, so there is nothing for a barrier to wait for.
     is_one_wave: bool,
     /// The flat pointer to the root's variable arguments.
@@ -127,6 +151,15 @@ struct Frame<'a> {
     /// Where `ret` goes, and what each of its predecessors returns.
     exit: BlockId,
     returned: Vec<Values>,
+    /// The source blocks in the order of translation, and the instruction that it has reached.
+    order: Vec<ir::BlockId>,
+    current: InstId,
+    tangles: Tangles,
+    /// The frame slots that die when an inlined body returns.
+    slots: Vec<u32>,
+    /// By instruction, made when first needed: its last user, and the elements of it that are read.
+    last_users: Vec<Option<InstId>>,
+    elements_read: Vec<u8>,
 }
 
 impl<'a> Frame<'a> {
@@ -139,6 +172,12 @@ impl<'a> Frame<'a> {
             source: ir::BlockId::ENTRY,
             exit: NO_BLOCK,
             returned: Vec::new(),
+            order: Vec::new(),
+            current: InstId(0),
+            tangles: Tangles::default(),
+            slots: Vec::new(),
+            last_users: Vec::new(),
+            elements_read: Vec::new(),
         }
     }
 }
@@ -167,9 +206,10 @@ impl<'a> Translator<'a> {
 
     fn parts(&mut self, value: ir::Value) -> Result<Values> {
         Ok(match value {
-            ir::Value::Inst(id) => {
-                Values::from_slice(&self.pool[self.frame.results[id.index()].range()])
-            }
+            ir::Value::Inst(id) => match self.reload(id)? {
+                Some(parts) => parts,
+                None => Values::from_slice(&self.pool[self.frame.results[id.index()].range()]),
+            },
             ir::Value::Arg(index) => self.frame.arguments[index as usize].clone(),
             ir::Value::Const(id) => self.constant(id)?,
         })
@@ -183,6 +223,10 @@ impl<'a> Translator<'a> {
     fn body(&mut self, function: &'a ir::Function, arguments: Vec<Values>) -> Result<Values> {
         let outer = std::mem::replace(&mut self.frame, Frame::new(function, arguments));
         let order = reverse_postorder(function);
+        self.depth += 1;
+        let stack_mark = self.mark_stack();
+        self.frame.tangles = Tangles::find(function, &order);
+        self.frame.order = order.clone();
         self.frame.results = vec![Span::default(); function.insts.len()];
         self.frame.blocks = vec![NO_BLOCK; function.blocks.len()];
         self.frame.blocks[0] = self.block;
@@ -194,7 +238,12 @@ impl<'a> Translator<'a> {
             (self.frame.source, self.block) = (source, self.frame.blocks[source.index()]);
             for id in function.block(source).inst_ids() {
                 self.move_to(function.inst(id).pos);
+                self.frame.current = id;
+                if self.insert_in_place(id)? {
+                    continue;
+                }
                 let parts = self.instruction(function.inst(id))?;
+                self.demote(id, &parts)?;
                 let start = self.pool.len() as u32;
                 self.pool.extend_from_slice(&parts);
                 self.frame.results[id.index()] = Span { start, end: self.pool.len() as u32 };
@@ -204,11 +253,14 @@ impl<'a> Translator<'a> {
         for &source in &order {
             let is_phi = |&id: &InstId| matches!(function.inst(id).op, ir::Op::Phi(_));
             for id in function.block(source).inst_ids().take_while(is_phi) {
-                self.fill_phi(id, self.frame.blocks[source.index()], &mut incoming)?;
+                self.fill_phi(id, source, &mut incoming)?;
             }
         }
+        self.flatten_tangles();
         let frame = std::mem::replace(&mut self.frame, outer);
+        self.depth -= 1;
         self.block = frame.exit;
+        self.release_stack(stack_mark, &frame.slots);
         let widths = self.widths(function.result)?;
         let phi = |(i, &bits): (usize, &u16)| {
             let args: Values = frame.returned.iter().map(|parts| parts[i]).collect();
@@ -223,7 +275,9 @@ impl<'a> Translator<'a> {
         scalar.width() == 16 && len % 2 == 0
     }
 
-    fn fill_phi(&mut self, id: InstId, block: BlockId, incoming: &mut [usize]) -> Result<()> {
+    fn fill_phi(&mut self, id: InstId, home: ir::BlockId, incoming: &mut [usize]) -> Result<()> {
+        let block = self.frame.blocks[home.index()];
+        self.frame.source = home;
         let (function, inst) = (self.frame.function, self.frame.function.inst(id));
         let carried = |t: &mut Self, value| {
             if t.is_in_pairs(inst.ty) { t.operand_words(value) } else { t.parts(value) }
@@ -234,7 +288,9 @@ impl<'a> Translator<'a> {
             incoming[source.index()] = i;
         }
         for i in 0..self.graph[block].predecessors.len() {
-            let source = self.sources[self.graph[block].predecessors[i].index()];
+            self.block = self.graph[block].predecessors[i];
+            let source = self.sources[self.block.index()];
+            self.frame.source = source;
             let parts = carried(self, function.operands(inst)[incoming[source.index()]])?;
             for (&phi, part) in phis.iter().zip(parts) {
                 self.graph[phi].args.push(part);

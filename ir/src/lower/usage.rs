@@ -85,7 +85,12 @@ impl<'a> Scanner<'a> {
             _ => None,
         });
         let mut usage = self.constants(constants.collect());
-        if function.call_sites.iter().any(|site| site.fixed_args.is_some()) {
+        let is_flat = |ty: TypeId| self.space(ty) == Some(Space::Flat);
+        let copies_to_flat =
+            |param: &crate::Param| param.attrs.byval.is_some() && is_flat(param.ty);
+        if function.call_sites.iter().any(|site| site.fixed_args.is_some())
+            || function.params.iter().any(copies_to_flat)
+        {
             usage.inputs.insert(Input::PrivateAperture);
         }
         for inst in &function.insts {
@@ -109,6 +114,18 @@ impl<'a> Scanner<'a> {
                     }
                     None => usage.calls.push(id),
                 },
+                Op::AtomicRmw(_, access)
+                | Op::CmpXchg(_, access)
+                | Op::Load(access)
+                | Op::Store(access)
+                    if access.ordering != crate::Ordering::NotAtomic =>
+                {
+                    let types =
+                        function.operands(inst).iter().map(|&v| self.module.type_of(function, v));
+                    if access.align >= 8 && types.clone().any(is_flat) {
+                        usage.inputs.insert(Input::PrivateAperture);
+                    }
+                }
                 Op::Call(Callee::Indirect, _) => usage.calls_indirectly = true,
                 Op::Cast(CastOp::AddrSpaceCast) => {
                     self.cast(&mut usage, self.module.type_of(function, function.operands(inst)[0]))
@@ -167,5 +184,5 @@ pub fn aperture(segment: Space) -> Input {
 /// The symbol that a call of `llvm.amdgcn.reloc.constant` with these operands names.
 pub fn patch_name<'a>(module: &'a Module, operands: &[Value]) -> Option<&'a str> {
     let &[name] = operands else { return None };
-    module.const_text(name).filter(|name| !name.is_empty() && !name.contains('\0'))
+    module.const_text(name).filter(|name| !name.is_empty() && !name.contains(['\0', '\n', '\r']))
 }

@@ -142,7 +142,14 @@ impl Parser<'_> {
 
     fn param_attr(&mut self, attrs: &mut ParamAttrs) -> Result<bool> {
         if self.token.kind == Kind::String {
-            return self.string_attribute().map(|_| true);
+            let pos = self.token.pos();
+            return match self.string_attribute()?.0.as_str() {
+                name @ "amdgpu-hidden-argument" => Err(crate::Error::new(
+                    pos,
+                    format!("the attribute \"{name}\" is not supported"),
+                )),
+                _ => Ok(true),
+            };
         }
         let before = self.token;
         let word = self.word();

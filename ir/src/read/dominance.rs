@@ -127,6 +127,20 @@ impl Dominance {
         self.intervals[block.index()].is_some()
     }
 
+    /// Some reachable blocks, in the form that [`Dominance::dominates_any`] takes.
+    pub fn among(&self, blocks: impl Iterator<Item = BlockId>) -> Vec<u32> {
+        let mut places: Vec<u32> =
+            blocks.filter_map(|b| Some(self.intervals[b.index()]?.0)).collect();
+        places.sort_unstable();
+        places
+    }
+
+    pub fn dominates_any(&self, above: BlockId, among: &[u32]) -> bool {
+        self.intervals[above.index()].is_some_and(|(start, end)| {
+            among.get(among.partition_point(|&at| at < start)).is_some_and(|&at| at < end)
+        })
+    }
+
     /// Whether every path to `below` goes through `above`; true if there is no such path.
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
         match (self.intervals[above.index()], self.intervals[below.index()]) {

@@ -168,12 +168,15 @@ impl Parser<'_> {
             externally_initialized,
             align: self.module.layout(ty).align as u32,
             section: None,
+            address: None,
             pos: token.pos(),
         };
         while self.eat(b',') {
             if self.token.kind == Kind::Meta {
+                let is_address = self.text(self.token) == "!absolute_symbol";
                 self.bump();
-                self.node()?;
+                let (id, node) = (self.module.globals.len(), self.node()?);
+                self.nodes.addresses.extend(is_address.then_some((id, node)));
             } else if !self.placement(&mut global.align, &mut global.section)? {
                 return self.expected("a property of the variable");
             }

@@ -38,6 +38,8 @@ pub struct Nodes {
     mentioned: FxHashMap<u64, Pos>,
     named: Vec<(String, Node)>,
     of_functions: Vec<(FuncId, String, Node)>,
+    /// Each variable's `!absolute_symbol`, by the variable's index.
+    pub addresses: Vec<(usize, Node)>,
     arguments: Vec<(ConstId, Node)>,
     notes: FxHashMap<WrittenNotes, NotesId>,
     pub families: super::tbaa::Families,
@@ -266,6 +268,11 @@ impl Parser<'_> {
         for (id, name, node) in std::mem::take(&mut self.nodes.of_functions) {
             let tree = self.tree(node, 0)?;
             self.module.functions[id.index()].metadata.push((name, tree));
+        }
+        for (index, node) in std::mem::take(&mut self.nodes.addresses) {
+            if let [Metadata::Int(low), Metadata::Int(end)] = *self.tree(node, 0)?.items() {
+                self.module.globals[index].address = (end == low.wrapping_add(1)).then_some(low);
+            }
         }
         for (id, node) in std::mem::take(&mut self.nodes.arguments) {
             let tree = self.tree(node, DEEPEST - 2)?;

@@ -3,13 +3,15 @@
 use super::{Node, NodeId, Prim, mask};
 
 /// The names that `(mode NAME)` takes, each with its bit in [`Machine::mode`].
-pub const MODE_BITS: [(&str, u8); 6] = [
+pub const MODE_BITS: [(&str, u8); 8] = [
     ("denormals-in-32", 4),
     ("denormals-out-32", 5),
     ("denormals-in-64", 6),
     ("denormals-out-64", 7),
     ("dx10-clamp", 8),
     ("ieee", 9),
+    ("dynamic-32", 10),
+    ("dynamic-64", 11),
 ];
 
 /// What `feature`, `target` and `mode` read.
@@ -19,11 +21,17 @@ pub struct Machine<'a> {
     pub features: u128,
     /// In the order of `Library::parameters`.
     pub parameters: &'a [u64],
-    /// Laid out as the hardware's MODE register.
+    /// Laid out as the hardware's MODE register, but for the two `dynamic` bits.
     pub mode: u32,
 }
 
 impl Machine<'_> {
+    /// Whether a leaf is a denormal bit that only the caller decides.
+    #[inline]
+    pub fn leaves_open(&self, node: &Node) -> bool {
+        node.prim == Prim::Mode && node.value < 8 && self.mode >> (8 + node.value / 2) & 1 != 0
+    }
+
     /// The value of a leaf other than an input. No hint is known to hold.
     #[inline]
     pub fn leaf(&self, node: &Node) -> u64 {

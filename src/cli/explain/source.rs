@@ -51,7 +51,8 @@ impl<'a> Source<'a> {
     }
 
     fn plan(&self) -> Result<Plan<'_>, Failure> {
-        Plan::new(&self.module, &self.target, self.options.level > 0)
+        self.options
+            .plan(&self.module, &self.target)
             .map_err(|error| self.input.failure(error.into()))
     }
 

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use egisel_egraph_isel::explain::Subject;
 use egisel_ir::Module;
-use egisel_ir::lower::Plan;
 use egisel_rule_lang::{RuleId, RuleSet, Term, TermId};
 
 /// The rules that the code of a module owes something to. It is known to compile.
 pub fn chosen_rules(module: &Module, options: &egisel::Options) -> Option<Vec<RuleId>> {
     let target = &options.target(module, &mut Vec::new()).ok()?;
-    let plan = Plan::new(module, target, options.level > 0).ok()?;
+    let plan = options.plan(module, target).ok()?;
     let (rules, mut chosen) = (options.rules.set(), Vec::new());
     let options = &egisel_egraph_isel::Options { level: options.level };
     for &id in plan.functions() {

@@ -6,7 +6,7 @@ use crate::flat::{Flags, Pure, Value};
 use crate::lower::graph::{Op, Values};
 use crate::lower::usage::{input_read_by, patch_name};
 use crate::{self as ir, Inst, Result};
-use egisel_gcn::abi::Input;
+use egisel_gcn::abi::{Input, LINKED_LDS_SIZE};
 use smallvec::smallvec;
 
 /// The starts of the names of `amdgcn` intrinsics that depend on nothing but one lane's arguments.
@@ -85,6 +85,13 @@ impl Translator<'_> {
             };
             return self.checked(name, inst, smallvec![value]);
         }
+        if short == "groupstaticsize"
+            && let Some(symbol) = self.plan.patch_symbol(LINKED_LDS_SIZE)
+        {
+            let size = self.graph.leaf(Op::Symbol(symbol), 64);
+            let value = self.graph.low(size);
+            return self.checked(name, inst, smallvec![value]);
+        }
         let number = match short {
             "wavefrontsize" => Some(self.plan.target.wave_size),
             "groupstaticsize" => Some(self.plan.lds_bytes(self.root)),
@@ -98,6 +105,14 @@ impl Translator<'_> {
             Some(("image", _)) => return self.image(short, inst),
             Some(("raw" | "struct", _)) => return self.buffer(short, inst),
             Some(("s", "buffer.load")) => return self.scalar_buffer_load(short, inst),
+            Some(("implicit", "buffer.ptr")) => {
+                let pointer = self.implicit_buffer()?;
+                return self.checked(name, inst, smallvec![pointer]);
+            }
+            Some(("init", "exec" | "exec.from.input")) => {
+                self.initialise_exec(short, operands)?;
+                return self.checked(name, inst, Values::new());
+            }
             Some(("reloc", "constant")) => {
                 let symbol =
                     patch_name(self.module, operands).and_then(|name| self.plan.patch_symbol(name));

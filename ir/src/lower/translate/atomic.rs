@@ -3,14 +3,17 @@
 use super::Translator;
 use super::memory::Place;
 use super::value::Scalar;
-use crate::flat::{Atomic, Flags, Memory, Pure, Value};
+use crate::flat::{Atomic, Flags, Memory, Pure, Terminator, Value};
 use crate::lower::facts::mask;
 use crate::lower::graph::{Op, Values};
 use crate::lower::space::UNORDERED;
 use crate::{self as ir, BinaryOp, Inst, IntPredicate, Result, RmwOp, TypeId};
-use egisel_gcn::Feature;
-use egisel_gcn::abi::{Ordering, Scope, Space};
+use egisel_gcn::abi::{Denormals, Ordering, Scope, Space};
+use egisel_gcn::{Feature, Target};
 use smallvec::smallvec;
+
+/// As `!noalias.addrspace` numbers it.
+const PRIVATE_SPACE: u32 = 5;
 
 /// The aligned 32 or 64 bits that hold an atomic value, and where in them it lies.
 struct Cell {
@@ -24,6 +27,43 @@ impl Translator<'_> {
         let fence = self.graph.push(Op::Fence(self.sync(ordering, scope)?), 0, &[]);
         self.append(fence);
         Ok(Values::new())
+    }
+
+    /// Makes an atomic access. One of 64 bits that the hardware gets wrong in private memory first
+    /// tests where its address points, and there needs only plain accesses.
+    pub fn atomically(
+        &mut self,
+        inst: &Inst,
+        place: Place,
+        ty: TypeId,
+        access: impl Fn(&mut Self, Place) -> Result<Values>,
+    ) -> Result<Values> {
+        let only_moves = matches!(inst.op, ir::Op::Load(_) | ir::Op::Store(_));
+        if !place.access.is_atomic()
+            || self.atomic_size(place, ty)? < 8
+            || place.access.space != Space::Flat
+            || self.module.notes(inst).excluded_spaces >> PRIVATE_SPACE & 1 != 0
+            || (only_moves && self.plan.target.has(Feature::MultiDwordFlatScratch))
+        {
+            return access(self, place);
+        }
+        let condition = self.graph.make(Op::IsPrivate, 1, Flags::NONE, &[place.address]);
+        let [then, otherwise, join] = [(); 3].map(|()| self.graph.new_block());
+        self.end_block(Terminator::Branch { condition, then, otherwise });
+        let address =
+            self.graph.make(Op::Unflatten(Space::Private), 32, Flags::NONE, &[place.address]);
+        let mut private = self.plain_place(address, Space::Private, 8);
+        private.access.volatile = place.access.volatile;
+        let mut results = Vec::new();
+        for (block, place) in [(then, private), (otherwise, place)] {
+            self.block = block;
+            results.push(access(self, place)?);
+            self.end_block(Terminator::Jump(join));
+        }
+        self.block = join;
+        let merge =
+            |(&a, &b): (&Value, &Value)| self.graph.new_phi(join, self.graph[a].bits, &[a, b]);
+        Ok(results[0].iter().zip(&results[1]).map(merge).collect())
     }
 
     fn cell(&mut self, mut place: Place, bytes: u32) -> Cell {
@@ -97,26 +137,36 @@ impl Translator<'_> {
         access: ir::Access,
         operands: &[ir::Value],
     ) -> Result<Values> {
-        let (place, value, ty) =
-            (self.place(inst, access, operands[0])?, self.parts(operands[1])?, inst.ty);
+        let (place, value) = (self.place(inst, access, operands[0])?, self.parts(operands[1])?);
+        self.atomically(inst, place, inst.ty, |t, place| t.update_at(inst, op, place, &value))
+    }
+
+    fn update_at(
+        &mut self,
+        inst: &Inst,
+        op: RmwOp,
+        place: Place,
+        value: &[Value],
+    ) -> Result<Values> {
+        let ty = inst.ty;
         if place.access.sync == UNORDERED {
             let old = self.load_value(place, ty)?;
-            let new = self.updated(op, ty, &old, &value);
+            let new = self.updated(op, ty, &old, value);
             return self.store_value(place, ty, &new).map(|()| old);
         }
         let bytes = self.atomic_size(place, ty)?;
         let cell = self.cell(place, bytes);
-        let old = match native_update(inst, op, place)
+        let old = match native_update(&self.plan.target, inst, op, place)
             .or_else(|| self.native_float_sum(inst, op, place))
             .filter(|_| bytes >= 4)
         {
             Some(atomic) => {
-                let data = self.packed(ty, &value);
+                let data = self.packed(ty, value);
                 self.atomic(Memory::Atomic(atomic), cell.place, &[data])
             }
             None => self.swap_in_loop(&cell, |t, old| {
                 let old = t.unpacked(ty, old);
-                let new = t.updated(op, ty, &old, &value);
+                let new = t.updated(op, ty, &old, value);
                 t.packed(ty, &new)
             }),
         };
@@ -128,11 +178,12 @@ impl Translator<'_> {
     fn native_float_sum(&self, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
         let (target, has) = (&self.plan.target, |flag| inst.flags.contains(flag));
         let (space, scoped) = (place.access.space, target.has(Feature::AgentFloatAtomics));
-        let mode = crate::lower::plan::float_mode(self.module.function(self.root));
         let suits_mode = has(ir::Flags::IGNORE_DENORMAL_MODE)
             || match inst.ty {
-                TypeId::F32 => mode.denormals_f32 == scoped,
-                _ => mode.denormals_f16_f64,
+                TypeId::F32 => {
+                    self.float_mode.f32 == if scoped { Denormals::Kept } else { Denormals::Flushed }
+                }
+                _ => self.float_mode.f16_f64 == Denormals::Kept,
             };
         let is_near =
             scoped && (place.access.sync.scope != Scope::System || has(ir::Flags::NO_REMOTE));
@@ -221,30 +272,31 @@ impl Translator<'_> {
             let same = t.compare(IntPredicate::Eq, bits, old, &expected);
             t.choose(same, &new, old)
         };
-        let mut old = if place.access.sync == UNORDERED {
-            let old = self.load_value(place, ty)?;
-            let left = outcome(self, &old);
-            self.store_value(place, ty, &left)?;
-            old
-        } else {
-            let bytes = self.atomic_size(place, ty)?;
-            let cell = self.cell(place, bytes);
-            smallvec![match bytes {
-                4.. => self.atomic(Memory::CompareSwap, cell.place, &[expected[0], new[0]]),
-                _ => self.swap_in_loop(&cell, |t, old| outcome(t, &[old])[0]),
-            }]
-        };
+        let mut old = self.atomically(inst, place, ty, |t, place| {
+            if place.access.sync == UNORDERED {
+                let old = t.load_value(place, ty)?;
+                let left = outcome(t, &old);
+                return t.store_value(place, ty, &left).map(|()| old);
+            }
+            let bytes = t.atomic_size(place, ty)?;
+            let cell = t.cell(place, bytes);
+            Ok(smallvec![match bytes {
+                4.. => t.atomic(Memory::CompareSwap, cell.place, &[expected[0], new[0]]),
+                _ => t.swap_in_loop(&cell, |t, old| outcome(t, &[old])[0]),
+            }])
+        })?;
         let succeeded = self.compare(IntPredicate::Eq, bits, &old, &expected);
         old.push(succeeded);
         Ok(old)
     }
 }
 
-fn native_update(inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
+fn native_update(target: &Target, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
     let is_local = place.access.space == Space::Local;
-    // Across PCI Express, which the system's scope may span, only these two are atomic.
+    // On fine-grained memory across PCI Express, only these two work.
     let may_be_remote = !is_local
-        && place.access.sync.scope == Scope::System
+        && (place.access.sync.scope == Scope::System
+            || !target.has(Feature::AgentScopeRemoteAtomics))
         && !inst.flags.intersects(ir::Flags::NO_REMOTE | ir::Flags::NO_FINE_GRAINED);
     Some(match op {
         RmwOp::Xchg => Atomic::Swap,

@@ -4,35 +4,36 @@
 //! the 16-bit elements of a vector go in pairs.
 
 use super::Translator;
+use super::passing::{Passed, Passing};
+use super::shader::stage_of;
 use super::value::Scalar;
 use crate::flat::{Terminator, Value};
 use crate::lower::facts::{Facts, mask};
 use crate::lower::graph::{Op, Values};
 use crate::{self as ir, CallSite, Callee, CallingConv, FuncId, Inst, ParamAttrs, Result, TypeId};
-use egisel_gcn::abi::{Convention, FunctionInfo, Input, Shader, Space, Stage, SymbolId};
+use egisel_gcn::abi::{Convention, FunctionInfo, Space, SymbolId};
 use smallvec::smallvec;
 
 /// A larger result is returned through a pointer, which comes before the arguments.
 const MOST_RESULT_WORDS: usize = 32;
-/// Further `inreg` words go where other words do.
-const MOST_SCALAR_WORDS: u32 = 14;
 
-pub fn stage_of(conv: CallingConv) -> Option<Stage> {
-    Some(match conv {
-        CallingConv::Ps => Stage::Pixel,
-        CallingConv::Cs => Stage::Compute,
-        CallingConv::Vs => Stage::Vertex,
-        CallingConv::Gs => Stage::Geometry,
-        CallingConv::Hs => Stage::Hull,
-        CallingConv::Es => Stage::Export,
-        CallingConv::Ls => Stage::Local,
-        _ => return None,
-    })
+/// The arguments of a call so far. Those on the stack are stored as they come.
+struct Given {
+    passing: Passing,
+    scalars: Values,
+    vectors: Values,
+    top: Option<Value>,
+}
+
+impl Given {
+    fn new(passing: Passing) -> Given {
+        Given { passing, scalars: Values::new(), vectors: Values::new(), top: None }
+    }
 }
 
 impl<'a> Translator<'a> {
     /// The runs of scalars in a type that each start a new word.
-    fn word_groups(&self, ty: TypeId) -> Result<Vec<(Scalar, usize)>> {
+    pub fn word_groups(&self, ty: TypeId) -> Result<Vec<(Scalar, usize)>> {
         let mut groups = Vec::new();
         for (member, _) in self.members(ty)? {
             match self.lanes(member) {
@@ -92,30 +93,40 @@ impl<'a> Translator<'a> {
             self.check_convention(function.conv, Some(function))?;
         }
 
-        let most_scalars = if stage.is_some() { u32::MAX } else { MOST_SCALAR_WORDS };
-        let (mut parameters, mut scalar_parameters) = (0, 0);
-        let mut next_word = |t: &mut Self, inreg: bool| {
-            let (count, input): (_, fn(u32) -> Input) =
-                match inreg && scalar_parameters < most_scalars {
-                    true => (&mut scalar_parameters, Input::ScalarParameter),
-                    false => (&mut parameters, Input::Parameter),
-                };
-            *count += 1;
-            t.graph.leaf(Op::Input(input(*count - 1)), 32)
+        let mut passing = if stage.is_some() {
+            self.shader_passing()
+        } else {
+            Passing::of_call(&self.plan.target)
+        };
+        let next_word = |t: &mut Self, passing: &mut Passing, inreg: bool| {
+            t.graph.leaf(Op::Input(passing.word(inreg).input()), 32)
         };
         let is_indirect = stage.is_none() && self.word_count(function.result)? > MOST_RESULT_WORDS;
-        let result_pointer = is_indirect.then(|| next_word(self, false));
+        let result_pointer = is_indirect.then(|| next_word(self, &mut passing, false));
         let mut arguments = Vec::new();
         for param in &function.params {
+            if let Some(copy @ (size, align)) = self.by_value(param.attrs) {
+                if stage.is_some() {
+                    return self.refuse("a shader cannot have a `byval` parameter");
+                }
+                arguments.push(smallvec![self.received_copy(
+                    param.ty,
+                    passing.bytes(size, align),
+                    copy
+                )?]);
+                continue;
+            }
             let count = self.word_count(param.ty)?;
-            let words: Values = (0..count).map(|_| next_word(self, param.attrs.inreg)).collect();
+            let words: Values =
+                (0..count).map(|_| next_word(self, &mut passing, param.attrs.inreg)).collect();
             self.trust_extension(param, &words);
             arguments.push(self.unpack_words(param.ty, &words)?);
         }
         if function.variadic {
-            let words = [next_word(self, false), next_word(self, false)];
+            let words = [(); 2].map(|()| next_word(self, &mut passing, false));
             self.variable_arguments = Some(self.graph.join_words(&words));
         }
+        self.check_stack_arguments(&passing)?;
         let result = self.body(function, arguments)?;
         let mut words = Values::new();
         match result_pointer {
@@ -126,11 +137,11 @@ impl<'a> Translator<'a> {
             None => words = self.pack_words(function.result, function.result_attrs, &result)?,
         }
         info.convention = match stage {
-            None => Convention::Callable { parameters, results: words.len() as u32 },
-            Some(stage) => {
-                let scalar_results = self.integers_first(function.result, &mut words)?;
-                Convention::Shader(Shader { stage, scalar_parameters, parameters, scalar_results })
-            }
+            None => Convention::Callable {
+                parameters: passing.parameters(),
+                results: words.len() as u32,
+            },
+            Some(stage) => Convention::Shader(self.describe_shader(stage, &passing, &mut words)?),
         };
         self.leave(words);
         Ok(())
@@ -143,20 +154,6 @@ impl<'a> Translator<'a> {
             let signs = if param.attrs.signext { 33 - bits } else { 1 };
             self.graph[words[0]].facts = Facts::new(32, most, most, signs);
         }
-    }
-
-    /// A shader returns integers in scalar registers. Puts their words first, and counts them.
-    fn integers_first(&self, ty: TypeId, words: &mut Values) -> Result<u32> {
-        let sizes = self
-            .word_groups(ty)?
-            .into_iter()
-            .map(|(scalar, len)| (scalar, (scalar.bits as usize * len).div_ceil(32)));
-        let is_float =
-            sizes.flat_map(|(scalar, size)| std::iter::repeat_n(scalar.float.is_some(), size));
-        let mut tagged: Vec<(bool, Value)> = is_float.zip(words.iter().copied()).collect();
-        tagged.sort_by_key(|word| word.0);
-        *words = tagged.iter().map(|word| word.1).collect();
-        Ok(tagged.partition_point(|word| !word.0) as u32)
     }
 
     /// Returns, together with any lanes that were killed.
@@ -243,28 +240,38 @@ impl<'a> Translator<'a> {
                 ..own
             }
         };
-        let mut arguments = Vec::new();
-        for (i, &operand) in operands.iter().enumerate() {
-            arguments.push(self.argument(operand, attrs(i))?);
-        }
         if let (Some(function), None) = (function, symbol) {
+            let mut arguments = Vec::new();
+            for (i, &operand) in operands.iter().enumerate() {
+                arguments.push(self.inlined_argument(operand, attrs(i))?);
+            }
             return self.body(function, arguments);
         }
         self.check_convention(function.map_or(site.conv, |function| function.conv), function)?;
-        let (mut scalars, mut words) = (Values::new(), Values::new());
+        let mut given = Given::new(Passing::of_call(&self.plan.target));
         let (mut result_words, mut result_place) = (self.word_count(inst.ty)?, None);
         if result_words > MOST_RESULT_WORDS {
             let address = self.frame_slot(self.module.layout(inst.ty).size, 4)?;
             (result_words, result_place) = (0, Some(self.plain_place(address, Space::Private, 4)));
-            words.push(address);
+            self.give_words(&mut given, &[address], false);
         }
-        for (i, parts) in arguments.iter().enumerate() {
-            for word in self.pack_words(self.type_of(operands[i]), attrs(i), parts)? {
-                let is_scalar = attrs(i).inreg && scalars.len() < MOST_SCALAR_WORDS as usize;
-                if is_scalar { scalars.push(word) } else { words.push(word) }
+        for (i, &operand) in operands.iter().enumerate() {
+            let (parts, ty) = (self.parts(operand)?, self.type_of(operand));
+            if let Some((size, align)) = self.by_value(attrs(i)) {
+                let from = self.plain_place(parts[0], self.space_of(ty)?, align);
+                let to = self.outgoing(&mut given.top, given.passing.bytes(size, align));
+                self.check_stack_arguments(&given.passing)?;
+                self.copy(to, from, size);
+            } else {
+                let words = self.pack_words(ty, attrs(i), &parts)?;
+                self.give_words(&mut given, &words, attrs(i).inreg);
             }
         }
-        words.extend(variable.into_iter().flat_map(|pointer| self.all_words(pointer)));
+        let pointer = variable.map(|pointer| self.all_words(pointer));
+        self.give_words(&mut given, &pointer.unwrap_or_default(), false);
+        self.check_stack_arguments(&given.passing)?;
+        self.outgoing_bytes = self.outgoing_bytes.max(given.passing.stack_bytes as u32);
+        let Given { mut scalars, vectors: words, .. } = given;
         match (symbol, scalars.len() as u32) {
             (_, 0) => {}
             (Some(symbol), count) if self.scalar_arguments.contains(&(symbol, count)) => {}
@@ -297,16 +304,30 @@ impl<'a> Translator<'a> {
         }
     }
 
+    fn give_words(&mut self, given: &mut Given, words: &[Value], inreg: bool) {
+        for &word in words {
+            match given.passing.word(inreg) {
+                Passed::Scalar(_) => given.scalars.push(word),
+                Passed::Vector(_) => given.vectors.push(word),
+                Passed::Stack(offset) => {
+                    let mut place = self.outgoing(&mut given.top, offset);
+                    place.access.bytes = 4;
+                    let store = self.graph.push_store(place.access, place.address, word);
+                    self.append(store);
+                }
+            }
+        }
+    }
+
     /// An argument, or the address of a copy of what it points to if it is `byval`.
-    fn argument(&mut self, operand: ir::Value, attrs: ParamAttrs) -> Result<Values> {
+    fn inlined_argument(&mut self, operand: ir::Value, attrs: ParamAttrs) -> Result<Values> {
         let (parts, pointer) = (self.parts(operand)?, self.type_of(operand));
-        let Some(ty) = attrs.byval else { return Ok(parts) };
-        let (layout, space) = (self.module.layout(ty), self.space_of(pointer)?);
-        let align = attrs.align.unwrap_or(layout.align as u32);
-        let copy = self.slot(pointer, layout.size, align)?;
+        let Some((size, align)) = self.by_value(attrs) else { return Ok(parts) };
+        let space = self.space_of(pointer)?;
+        let copy = self.slot(pointer, size, align)?;
         let (to, from) =
             (self.plain_place(copy, space, align), self.plain_place(parts[0], space, align));
-        self.copy(to, from, layout.size);
+        self.copy(to, from, size);
         Ok(smallvec![copy])
     }
 }

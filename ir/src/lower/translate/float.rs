@@ -1,4 +1,4 @@
-//! Float arithmetic and conversions. `bfloat` is held as an integer and computed in `float`.
+//! Float arithmetic and conversions.
 
 use super::Translator;
 use super::value::Scalar;
@@ -17,26 +17,6 @@ impl Scalar {
 }
 
 impl Translator<'_> {
-    /// The value in a format that the hardware computes in.
-    pub fn native(&mut self, ty: Scalar, a: Value) -> Value {
-        if ty.is_bfloat() { self.graph.by(Pure::Shl, a, 16) } else { a }
-    }
-
-    /// The reverse of [`Translator::native`]: rounds to nearest even, and keeps a NaN one.
-    pub fn rounded(&mut self, ty: Scalar, a: Value) -> Value {
-        if !ty.is_bfloat() {
-            return a;
-        }
-        let graph = &mut self.graph;
-        let kept = graph.by(Pure::LShr, a, 16);
-        let odd = graph.zero_above(kept, 1);
-        let nudged = graph.binary(Pure::Add, a, odd);
-        let rounded = graph.by(Pure::Add, nudged, 0x7fff);
-        let (is_nan, quiet) = (graph.binary(Pure::FUno, a, a), graph.by(Pure::Or, a, 0x40_0000));
-        let result = graph.select(is_nan, quiet, rounded);
-        graph.by(Pure::LShr, result, 16)
-    }
-
     pub fn float_binary(
         &mut self,
         op: BinaryOp,
@@ -59,7 +39,8 @@ impl Translator<'_> {
 
     /// `frem`, exactly: long division of the significands, several bits an iteration.
     fn remainder(&mut self, ty: Scalar, flags: Flags, a: Value, b: Value) -> Value {
-        let (wide, stride) = if ty == DOUBLE { (DOUBLE, 40) } else { (SINGLE, 16) };
+        let (wide, stride) =
+            if ty == DOUBLE || self.is_in_double(ty) { (DOUBLE, 40) } else { (SINGLE, 16) };
         let [a, b] = [a, b].map(|x| self.float_resize(ty, wide, Flags::NONE, x));
         let bits = wide.width();
         let call = |t: &mut Self, name: &str, args: &[Value]| {
@@ -145,36 +126,15 @@ impl Translator<'_> {
     }
 
     pub fn float_resize(&mut self, from: Scalar, to: Scalar, flags: Flags, a: Value) -> Value {
-        let a = self.native(from, a);
+        let a = if to == DOUBLE { self.native(from, a) } else { self.as_single(from, a) };
         let (have, want) = (self.graph[a].bits, to.width());
         let result = match have.cmp(&want) {
             std::cmp::Ordering::Equal => a,
             std::cmp::Ordering::Less => self.graph.make(Op::Pure(Pure::FPExt), want, flags, &[a]),
-            _ if to.is_bfloat() => self.round_to_odd(a),
+            _ if to.is_bfloat() => a,
             _ => self.graph.make(Op::Pure(Pure::FPTrunc), want, flags, &[a]),
         };
         self.rounded(to, result)
-    }
-
-    /// `fma` of `bfloat`s that are held as `float`s. In `double` the product is exact. So is the
-    /// sum, once a term that is too small to matter but for its sign has been made larger.
-    pub fn narrow_fma(&mut self, ty: Scalar, args: &[Value]) -> Value {
-        const EXACT: Flags = Flags::NONE;
-        let [a, b, c] = [0, 1, 2].map(|i| self.float_resize(SINGLE, DOUBLE, EXACT, args[i]));
-        let product = self.float_binary(BinaryOp::FMul, DOUBLE, EXACT, a, b);
-        let [zero, share, finite] = [0.0, 2f64.powi(-30), 1e100].map(|x| self.float(DOUBLE, x));
-        let [first, second] = [(product, c), (c, product)].map(|(term, other)| {
-            let [size, other] = [term, other].map(|x| self.float_call("fabs", DOUBLE, EXACT, &[x]));
-            let least = self.float_binary(BinaryOp::FMul, DOUBLE, EXACT, other, share);
-            let least = self.float_call("minnum", DOUBLE, EXACT, &[least, finite]);
-            let [is_some, is_small] = [(zero, size), (size, least)]
-                .map(|(x, y)| self.float_compare(FloatPredicate::Olt, DOUBLE, EXACT, x, y));
-            let raised = self.float_call("copysign", DOUBLE, EXACT, &[least, term]);
-            let is_raised = self.graph.binary(Pure::And, is_some, is_small);
-            self.graph.select(is_raised, raised, term)
-        });
-        let sum = self.float_binary(BinaryOp::FAdd, DOUBLE, EXACT, first, second);
-        self.float_resize(DOUBLE, ty, EXACT, sum)
     }
 
     /// `fptrunc.round`: the nearest number, or its neighbour if that lies on the wrong side.
@@ -208,22 +168,9 @@ impl Translator<'_> {
         self.float_call("copysign", ty, Flags::NONE, &[size, a])
     }
 
-    /// A `double` as a `float` whose last bit is set if any was lost, so that it can round again.
-    fn round_to_odd(&mut self, a: Value) -> Value {
-        let graph = &mut self.graph;
-        let near = graph.convert(Pure::FPTrunc, 32, a);
-        let back = graph.convert(Pure::FPExt, 64, near);
-        let [size, near_size] = [a, back].map(|x| graph.intrinsic("fabs", 64, Flags::NONE, &[x]));
-        let grew = graph.binary(Pure::FOlt, size, near_size);
-        let inexact = graph.binary(Pure::FOne, size, near_size);
-        let [grew, inexact] = [grew, inexact].map(|x| graph.convert(Pure::ZExt, 32, x));
-        let cut = graph.binary(Pure::Sub, near, grew);
-        graph.binary(Pure::Or, cut, inexact)
-    }
-
     pub fn float_to_int(&mut self, from: Scalar, bits: u32, signed: bool, a: Value) -> Values {
         if bits <= 64 {
-            let (a, width) = (self.native(from, a), bits.next_multiple_of(32));
+            let (a, width) = (self.as_single(from, a), bits.next_multiple_of(32));
             let whole = self.graph.convert(
                 if signed { Pure::FPToSI } else { Pure::FPToUI },
                 width as u16,

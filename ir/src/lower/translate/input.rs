@@ -56,8 +56,7 @@ impl Translator<'_> {
     }
 
     pub fn trap(&mut self) {
-        let is_shader = super::call::stage_of(self.module.function(self.root).conv).is_some();
-        if trap_reads_queue(&self.plan.target) && !is_shader {
+        if trap_reads_queue(&self.plan.target) && !self.is_shader() {
             let queue = self.input(Input::QueuePointer);
             self.pinned("trap.with-queue", 0, &[queue], true);
         } else {

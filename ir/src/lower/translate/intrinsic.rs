@@ -12,7 +12,6 @@ use smallvec::{SmallVec, smallvec};
 
 /// Intrinsics that only tell optimisers or debuggers something.
 const HINTS: &[&str] = &[
-    "lifetime.",
     "dbg.",
     "assume",
     "experimental.noalias.scope.decl",
@@ -48,14 +47,9 @@ impl Translator<'_> {
             let product = self.float_binary(BinaryOp::FMul, ty, flags, a, b);
             return self.float_binary(BinaryOp::FAdd, ty, flags, product, c);
         }
-        let args: Values = args.iter().map(|&arg| self.native(ty, arg)).collect();
-        if ty.is_bfloat() && name == "fma" {
-            return self.narrow_fma(ty, &args);
-        }
-        let result = self.graph.intrinsic(name, ty.width(), flags, &args);
-        match name {
-            "fabs" | "copysign" if ty.is_bfloat() => self.graph.by(Pure::LShr, result, 16),
-            _ => self.rounded(ty, result),
+        match ty.is_bfloat() {
+            true => self.bfloat_call(name, ty, flags, args),
+            false => self.graph.intrinsic(name, ty.width(), flags, args),
         }
     }
 
@@ -201,7 +195,7 @@ impl Translator<'_> {
             }
             "is.fpclass" if is_float && count == 2 && keeps_length && to.bits == 1 => self
                 .map_lanes(len, operands, |t, x| {
-                    let args = [t.native(from, x[0][0]), x[1][0]];
+                    let args = [t.as_single(from, x[0][0]), x[1][0]];
                     Ok(smallvec![t.graph.intrinsic(name, 1, Flags::NONE, &args)])
                 }),
             "lround" | "llround" | "lrint" | "llrint"
@@ -221,15 +215,12 @@ impl Translator<'_> {
                 .map_lanes(len, operands, |t, x| {
                     Ok(t.saturate_float(from, to.bits, name == "fptosi.sat", x[0][0]))
                 }),
-            "pow" if floats(2) && bits <= 32 => self.map_lanes(len, operands, |t, x| {
-                let [base, power] =
-                    [x[0][0], x[1][0]].map(|x| t.float_resize(from, SINGLE, flags, x));
-                let logarithm = t.float_call("log2", SINGLE, flags, &[base]);
-                let scaled =
-                    t.graph.intrinsic("amdgcn.fmul.legacy", 32, flags, &[power, logarithm]);
-                let result = t.float_call("exp2", SINGLE, flags, &[scaled]);
+            "pow" if floats(2) && from == HALF => self.map_lanes(len, operands, |t, x| {
+                let args = [x[0][0], x[1][0]].map(|x| t.float_resize(from, SINGLE, flags, x));
+                let result = t.float_call(name, SINGLE, flags, &args);
                 Ok(smallvec![t.float_resize(SINGLE, from, flags, result)])
             }),
+            "pow" if floats(2) && bits <= 32 => self.map_floats(name, from, len, flags, operands),
             "powi" if is_float && maps(1) && count == 2 => {
                 let power_bits = self.module.bits(self.type_of(operands[1]));
                 self.map_lanes(len, operands, |t, x| {
@@ -292,9 +283,12 @@ impl Translator<'_> {
             "masked.load" | "masked.store" | "masked.gather" | "masked.scatter" => {
                 self.masked(name, inst, site)
             }
+            "lifetime.start" | "lifetime.end" => {
+                self.lifetime(name == "lifetime.start", operands)?;
+                self.checked(name, inst, Values::new())
+            }
             "stacksave" => {
-                let mark = self.special(Special::StackSave, 32, &[], false);
-                self.graph[mark].uniform = true;
+                let mark = self.save_stack();
                 let parts = self.resize(&[mark], 32, to.bits.max(32), false);
                 self.checked(name, inst, parts)
             }
@@ -381,7 +375,7 @@ impl Translator<'_> {
             }
         }
         let args = [self.native(ty, a), self.resize(&exponent, bits, 32, true)[0]];
-        let result = self.graph.intrinsic("ldexp", ty.width(), flags, &args);
+        let result = self.graph.intrinsic("ldexp", self.graph[args[0]].bits, flags, &args);
         self.rounded(ty, result)
     }
 

@@ -7,12 +7,13 @@ use super::Translator;
 use super::value::Scalar;
 use crate::flat::{Flags, Pure, Value};
 use crate::lower::bits::Bits;
+use crate::lower::cfg::ENTRY;
 use crate::lower::facts::{Facts, PRIVATE_LIMIT};
 use crate::lower::graph::{Access, Object, Op, Values};
 use crate::lower::plan::Home;
 use crate::lower::space::{self, SHARED_CLASS, UNORDERED};
 use crate::{self as ir, GlobalId, Inst, Result, TypeId};
-use egisel_gcn::abi::{Binding, Ordering, Scope, Space, SymbolKind, Sync};
+use egisel_gcn::abi::{Binding, Input, Ordering, Scope, Space, SymbolId, SymbolKind, Sync};
 use egisel_gcn::mir::Special;
 use smallvec::smallvec;
 
@@ -27,7 +28,7 @@ impl Translator<'_> {
     pub fn plain_place(&mut self, address: Value, space: Space, align: u32) -> Place {
         let address = match space {
             Space::Local | Space::Private => address,
-            _ => self.resize(&[address], self.graph[address].bits.into(), 64, false)[0],
+            _ => self.wide_address(address),
         };
         let access = Access {
             space: if space == Space::Constant { Space::Global } else { space },
@@ -44,6 +45,21 @@ impl Translator<'_> {
             after: 0,
         };
         Place { address, access }
+    }
+
+    /// An address in global memory, from a pointer that may hold only its low half.
+    pub fn wide_address(&mut self, pointer: Value) -> Value {
+        let graph = &mut self.graph;
+        if graph[pointer].bits == 64 {
+            return pointer;
+        }
+        let split = graph
+            .with_constant(pointer, Pure::Add)
+            .filter(|_| graph[pointer].flags.contains(Flags::NUW));
+        let (low, offset) = split.unwrap_or((pointer, 0));
+        let high = graph.int(32, self.address_high.into());
+        let base = graph.join_words(&[low, high]);
+        graph.by(Pure::Add, base, offset)
     }
 
     pub fn place(&mut self, inst: &Inst, access: ir::Access, pointer: ir::Value) -> Result<Place> {
@@ -217,10 +233,12 @@ impl Translator<'_> {
 
     pub fn load(&mut self, inst: &Inst, access: ir::Access, pointer: ir::Value) -> Result<Values> {
         let place = self.place(inst, access, pointer)?;
-        if place.access.is_atomic() {
-            self.atomic_size(place, inst.ty)?;
-        }
-        let parts = self.load_value(place, inst.ty)?;
+        let parts = match place.access.is_atomic() {
+            true => {
+                self.atomically(inst, place, inst.ty, |t, place| t.load_value(place, inst.ty))?
+            }
+            false => self.load_value(place, inst.ty)?,
+        };
         if let (Some(range), &[value]) = (self.module.notes(inst).range, &parts[..])
             && range.low < range.high
             && self.graph.access(value).is_some()
@@ -239,10 +257,12 @@ impl Translator<'_> {
     ) -> Result<Values> {
         let (place, ty, parts) =
             (self.place(inst, access, pointer)?, self.type_of(value), self.parts(value)?);
+        let store = |t: &mut Self, place| t.store_value(place, ty, &parts).map(|()| Values::new());
         if place.access.is_atomic() {
-            self.atomic_size(place, ty)?;
+            self.atomically(inst, place, ty, store)
+        } else {
+            store(self, place)
         }
-        self.store_value(place, ty, &parts).map(|()| Values::new())
     }
 
     /// Marks `address`, or else a new frame slot, as pointing into a new object.
@@ -272,7 +292,7 @@ impl Translator<'_> {
     }
 
     /// A private address as a pointer of type `pointer`.
-    fn private_pointer(&mut self, address: Value, pointer: TypeId) -> Result<Value> {
+    pub fn private_pointer(&mut self, address: Value, pointer: TypeId) -> Result<Value> {
         match self.space_of(pointer)? {
             Space::Private => Ok(address),
             Space::Flat if self.module.bits(pointer) == 64 => {
@@ -296,7 +316,9 @@ impl Translator<'_> {
     ) -> Result<Values> {
         let (parts, size) = (self.parts(count)?, self.module.layout(allocated).size);
         if let Some(count) = self.graph.constant(parts[0]).filter(|_| !self.is_in_cycle()) {
-            return Ok(smallvec![self.slot(pointer, size.saturating_mul(count), align)?]);
+            let address = self.slot(pointer, size.saturating_mul(count), align)?;
+            self.own_slot();
+            return Ok(smallvec![address]);
         }
         // The lanes share a stack pointer, so each gets as much as the greediest.
         let count = self.resize(&parts, self.module.bits(self.type_of(count)), 32, false)[0];
@@ -321,6 +343,23 @@ impl Translator<'_> {
         seen[start.index()]
     }
 
+    /// Reads an LDS address from the table, in the first block: every later use shares it.
+    fn look_up(&mut self, table: SymbolId, column: u32, align: u32) -> Value {
+        let graph = &mut self.graph;
+        let (table, row) =
+            (graph.leaf(Op::Symbol(table), 64), graph.leaf(Op::Input(Input::LdsRow), 32));
+        let row = graph.convert(Pure::ZExt, 64, row);
+        let row = graph.binary(Pure::Add, table, row);
+        let address = graph.by(Pure::Add, row, column.into());
+        let mut place = self.plain_place(address, Space::Constant, 4);
+        place.access.bytes = 4;
+        let load = self.graph.push_load(place.access, place.address);
+        self.graph[load].facts =
+            Facts::aligned(32, align.max(4), 2 * u64::from(self.plan.target.lds_bytes));
+        self.graph[ENTRY].body.insert(0, load);
+        load
+    }
+
     pub fn global_address(&mut self, id: GlobalId) -> Result<Value> {
         if let Some(&address) = self.globals.get(&id) {
             return Ok(address);
@@ -335,6 +374,16 @@ impl Translator<'_> {
             }
             Home::Lds(address) => (
                 self.graph.int(32, address.into()),
+                Space::Local,
+                self.module.layout(global.ty).size > 0,
+            ),
+            Home::LinkedLds(symbol) => {
+                let address = self.graph.leaf(Op::Symbol(symbol), 64);
+                self.graph[address].facts = Facts::aligned(64, global.align, i32::MAX as u64);
+                (self.graph.low(address), Space::Local, false)
+            }
+            Home::InTable(table, column) => (
+                self.look_up(table, column, global.align),
                 Space::Local,
                 self.module.layout(global.ty).size > 0,
             ),

@@ -9,7 +9,6 @@ use crate::lower::space::space_numbered;
 use crate::{self as ir, BinaryOp, CastOp, Result, Type, TypeId};
 use egisel_gcn::abi::Space;
 use smallvec::{SmallVec, smallvec};
-use std::ops::Range;
 
 impl Translator<'_> {
     /// Applies `each` to the operands' first elements, then their second, and so on. An operand
@@ -94,6 +93,9 @@ impl Translator<'_> {
             }
             ir::Op::Gep { source } => self
                 .map_lanes(len, operands, |t, x| t.element_pointer(source, ty, flags, operands, x)),
+            ir::Op::ExtractElement if let Some(range) = self.element_range(first, operands[1]) => {
+                self.some_parts(operands[0], range)
+            }
             ir::Op::ExtractElement => {
                 let (vector, index) = (self.parts(operands[0])?, self.element_index(operands[1])?);
                 Ok(self.extract(&vector, to.parts(), index))
@@ -127,7 +129,7 @@ impl Translator<'_> {
             }
             ir::Op::ExtractValue => {
                 let range = self.member_range(first, &operands[1..])?;
-                Ok(Values::from_slice(&self.parts(operands[0])?[range]))
+                self.some_parts(operands[0], range)
             }
             ir::Op::InsertValue => {
                 let (mut whole, range) =
@@ -217,6 +219,9 @@ impl Translator<'_> {
         let (from_bits, to_bits) = (self.lanes(from).0.bits, self.lanes(to).0.bits);
         let is_segment = |space| matches!(space, Space::Local | Space::Private);
         Ok(match (self.space_of(from)?, self.space_of(to)?) {
+            (Space::Constant, Space::Constant | Space::Global) if from_bits < to_bits => {
+                smallvec![self.wide_address(pointer[0])]
+            }
             (from, to) if from == to => self.resize(pointer, from_bits, to_bits, false),
             (Space::Flat, to) if is_segment(to) => {
                 let wide = self.resize(pointer, from_bits, 64, false);
@@ -241,7 +246,7 @@ impl Translator<'_> {
                 self.graph.make(Op::Flatten(space), 64, Flags::NONE, &[pointer])
             }
             _ => {
-                let wide = self.resize(&[pointer], self.graph[pointer].bits.into(), 64, false)[0];
+                let wide = self.wide_address(pointer);
                 if space == Space::Flat {
                     wide
                 } else {
@@ -266,7 +271,7 @@ impl Translator<'_> {
         // The flags speak of partial sums, so hold only while those keep their order and value.
         let mut flags = match space {
             Space::Flat => flags & Flags::INBOUNDS,
-            Space::Local | Space::Private => flags & (Flags::NUW | Flags::INBOUNDS),
+            _ if bits == 32 => flags & (Flags::NUW | Flags::INBOUNDS),
             _ => Flags::NONE,
         };
         for (i, &index) in operands.iter().enumerate().skip(1) {
@@ -321,25 +326,5 @@ impl Translator<'_> {
             self.graph.pick(choices, index, 0)
         };
         (0..size).map(pick).collect()
-    }
-
-    /// Where a member of an aggregate lies among its parts.
-    fn member_range(&self, mut ty: TypeId, indices: &[ir::Value]) -> Result<Range<usize>> {
-        let mut start = 0;
-        for &index in indices {
-            let index =
-                self.module.const_int(index).expect("member indices are constants") as usize;
-            let member = self.module.types.member(ty, index as u64).expect("the index is in range");
-            match &self.module.types[ty] {
-                Type::Struct { fields, .. } => {
-                    for &field in &fields[..index] {
-                        start += self.widths(field)?.len();
-                    }
-                }
-                _ => start += index * self.widths(member)?.len(),
-            }
-            ty = member;
-        }
-        Ok(start..start + self.widths(ty)?.len())
     }
 }

@@ -6,7 +6,8 @@ use super::value::Scalar;
 use crate::flat::{Flags, IF_PROVED, Pure, Value};
 use crate::lower::graph::{Op, Values};
 use crate::{self as ir, Inst, Result, TypeId};
-use egisel_gcn::Feature;
+use egisel_gcn::abi::{Ordering, Scope, Sync};
+use egisel_gcn::{Feature, Field};
 use smallvec::smallvec;
 
 /// Each dimension's name, axes, coordinates, and whether it has layers.
@@ -43,6 +44,26 @@ impl Translator<'_> {
         let refusal =
             || self.refuse(format!("an operand of `llvm.amdgcn.{name}` must be a constant"));
         self.module.const_int(operand).map_or_else(refusal, Ok)
+    }
+
+    /// An access's cache policy. A volatile one passes the caches as any volatile access does.
+    fn policy(&self, name: &str, operands: &[ir::Value], stores: bool) -> Result<u64> {
+        let policy = self.immediate(name, operands[operands.len() - 1])?;
+        if policy & VOLATILE == 0 || name.contains(".atomic.") && !name.contains("load") {
+            return Ok(policy);
+        }
+        let bits = self.plan.target.volatile_bits(stores);
+        let [dlc, sc1] = [Field::Dlc, Field::Sc1].map(|field| u64::from(bits.is(field)));
+        Ok(policy | u64::from(bits.glc) | (dlc * DLC) | (sc1 * SC1))
+    }
+
+    /// Waits for an access if it was volatile, so that the next one cannot overtake it.
+    fn complete_volatile(&mut self, policy: u64) {
+        if policy & VOLATILE != 0 {
+            let sync = Sync { ordering: Ordering::Monotonic, scope: Scope::Agent, one_space: true };
+            let wait = self.graph.push(Op::Fence(sync), 0, &[]);
+            self.append(wait);
+        }
     }
 
     /// Two words as one argument of an operator.
@@ -127,11 +148,25 @@ impl Translator<'_> {
         }
         let (element, len) =
             if data > 0 { self.lanes(self.type_of(operands[0])) } else { (result, len) };
-        let dmask = if is_atomic {
+        let policy = self.policy(name, operands, data > 0)?;
+        let mut dmask = if is_atomic {
             (1 << data_words.len().min(4)) - 1
         } else {
             self.immediate(name, operands[data])? & 15
         };
+        // The elements of the result that a load is to fill. Channels that nothing reads are dropped.
+        let mut kept = u8::MAX;
+        if data == 0 && len > 1 && !says("gather4") && policy & VOLATILE == 0 {
+            let read = self.elements_read();
+            let wanted = (0..4)
+                .filter(|bit| dmask >> bit & 1 != 0)
+                .zip(0..)
+                .filter(|(_, i)| read >> i & 1 != 0);
+            let narrowed: u64 = wanted.map(|(bit, _)| 1 << bit).sum();
+            if narrowed != 0 {
+                (dmask, kept) = (narrowed, read);
+            }
+        }
         let channels = if says("gather4") { 4 } else { dmask.count_ones() as usize };
         let words = if is_atomic {
             data_words.len()
@@ -150,7 +185,6 @@ impl Translator<'_> {
                 self.plan.target.name
             ));
         }
-        let policy = self.immediate(name, operands[operands.len() - 1])?;
         let is_unnormalised = !is_sampled || self.immediate(name, operands[end + 2])? != 0;
         let [narrow, wide] = [true, false].map(|a16| {
             let switches = [is_unnormalised, layered, a16, element.bits == 16];
@@ -178,7 +212,14 @@ impl Translator<'_> {
             t.demand_uniform(value, scalars);
             t.all_words(value)
         });
-        Ok(self.result_in(words, inst.ty))
+        self.complete_volatile(policy);
+        let mut given = self.result_in(words, inst.ty).into_iter();
+        let count = given.len();
+        let element = |i: usize| {
+            let filled = (kept >> i & 1 != 0).then(|| given.next()).flatten();
+            filled.unwrap_or_else(|| self.graph.leaf(Op::Undef, result.width()))
+        };
+        Ok((0..count).map(element).collect())
     }
 
     /// The address, and the condition on which it has 16-bit components. One bit covers them all, so
@@ -296,7 +337,7 @@ impl Translator<'_> {
             let index = self.sized_operand(name, operands[data + 1], 1)?[0];
             address = self.two_operands(index, address);
         }
-        let policy = self.immediate(name, operands[operands.len() - 1])?;
+        let policy = self.policy(name, operands, data > 0)?;
         let format =
             if is_typed { self.immediate(name, operands[operands.len() - 2])? & 0x7f } else { 0 };
         let control =
@@ -322,11 +363,12 @@ impl Translator<'_> {
             t.demand_uniform(value, 0..2);
             t.all_words(value)
         });
+        self.complete_volatile(policy);
         Ok(self.result_in(words, inst.ty))
     }
 
     pub fn scalar_buffer_load(&mut self, name: &str, inst: &Inst) -> Result<Values> {
-        let (&[descriptor, offset, _], bits @ (32 | 64 | 96 | 128 | 256 | 512)) =
+        let (&[descriptor, offset, policy], bits @ (32 | 64 | 96 | 128 | 256 | 512)) =
             (self.frame.function.operands(inst), self.module.bits(inst.ty))
         else {
             return self.unknown(&format!("amdgcn.{name}"));
@@ -334,10 +376,14 @@ impl Translator<'_> {
         let (mut scalars, offset) =
             (self.sized_operand(name, descriptor, 4)?, self.sized_operand(name, offset, 1)?[0]);
         scalars.push(offset);
-        let bits = bits.next_power_of_two();
+        let (bits, policy) = (bits.next_power_of_two(), self.immediate(name, policy)?);
+        let control = (policy & DLC) << 7 | policy & 1;
         let words = self.with_uniform(&scalars, bits as usize / 32, |t, scalars| {
-            let args = [t.graph.join_words(&scalars[..4]), scalars[4]];
-            let value = t.pinned("scalar-buffer.load", bits as u16, &args, false);
+            let mut args: Values = smallvec![t.graph.join_words(&scalars[..4]), scalars[4]];
+            args.extend((control != 0).then(|| t.graph.int(32, control)));
+            let operator =
+                if control == 0 { "scalar-buffer.load" } else { "scalar-buffer.load.coherent" };
+            let value = t.pinned(operator, bits as u16, &args, false);
             t.graph[value].uniform = true;
             t.demand_uniform(value, 0..2);
             t.all_words(value)
