@@ -3,15 +3,29 @@
 //! Each place holds the names of the words that it is certain to equal, and a step may read a word
 //! only from a place that holds its name. Nothing here trusts the allocator's live ranges.
 
+mod places;
+
 use egisel_gcn::mir::{Operand, Reg};
 
+use self::places::Places;
 use crate::convention::is_preserved;
 use crate::lir::{Bank, Block, Op, Program, Step, Word};
 
 /// A word of a variable.
 type Name = (u32, u8);
-/// Sorted pairs of a place and a name that it holds.
-type State = Vec<(u32, Name)>;
+
+#[derive(Clone, PartialEq, Eq)]
+struct State {
+    held: Places,
+    /// By variable: the words of phis that were last given `undef`, and so may be read from anywhere.
+    undefined: Places,
+}
+
+impl State {
+    fn is_undefined(&self, name: Name) -> bool {
+        self.undefined.holds(name.0 as usize, name)
+    }
+}
 
 /// The name of a word whose value does not matter.
 const ANY: Name = (u32::MAX, 0);
@@ -37,10 +51,11 @@ pub fn run(program: &Program, places: &[u32], is_written: IsWritten) -> Result<(
         return Err(format!("v{shared} holds both whole-wave and ordinary values"));
     }
     let mut checker = Checker::new(program, places, is_written);
+    let start = checker.state.clone();
     [Bank::Scalar, Bank::Vector, Bank::Whole]
         .into_iter()
         .filter(|&bank| registers(bank).next().is_some() || bank != Bank::Whole)
-        .try_for_each(|bank| checker.bank(bank))
+        .try_for_each(|bank| checker.bank(bank, &start))
 }
 
 struct Checker<'a> {
@@ -53,11 +68,49 @@ struct Checker<'a> {
     homes: Vec<u32>,
     /// Scalars and their slots, or vectors and theirs.
     bank: Bank,
-    /// By place.
-    held: Vec<Vec<Name>>,
-    /// The last place, which is no register. It holds the phis that were last given `undef`, and
-    /// so may be read from anywhere.
-    nowhere: usize,
+    state: State,
+    /// By variable: the block after which nothing asks for its names.
+    ends: Vec<u32>,
+    /// By block: the names to forget at its end, each with a place that has held it.
+    ending: Vec<Vec<(usize, Name)>>,
+}
+
+/// Forgetting a name too soon could only make a sound allocation fail.
+fn ends(program: &Program, names: &[Vec<Name>], homes: &[u32]) -> Vec<u32> {
+    let mut ends = vec![0; names.len()];
+    // Each loop's header, last block and outer loop, and each block's innermost loop.
+    let mut loops: Vec<(u32, u32, Option<usize>)> = Vec::new();
+    let mut innermost: Vec<Option<usize>> = Vec::new();
+    for (index, block) in (0..).zip(&program.blocks) {
+        let open = std::iter::successors(innermost.last().copied().flatten(), |&at| loops[at].2);
+        let mut inside = open.into_iter().find(|&at| loops[at].1 >= index);
+        let latch = block.lane_predecessors.iter().chain(&block.wave_predecessors).max();
+        if let Some(&latch) = latch.filter(|&&latch| latch >= index) {
+            loops.push((index, latch, inside));
+            inside = Some(loops.len() - 1);
+        }
+        innermost.push(inside);
+        let operands =
+            block.steps.iter().flat_map(|step| &step.operands[..]).chain(&block.exit_operands);
+        let read = operands.filter_map(|operand| {
+            if let Operand::Reg(slice) = operand { Some(slice.reg) } else { None }
+        });
+        for reg in read.chain(block.steps.iter().flat_map(|step| step.results.iter().copied())) {
+            let named = names[reg.0 as usize].iter().filter(|&&name| name != ANY);
+            named.for_each(|name| ends[name.0 as usize] = index);
+        }
+    }
+    for (end, &home) in ends.iter_mut().zip(homes) {
+        // A loop that starts after the definition may come round to the last use again.
+        let latch = |block: u32| {
+            let around = std::iter::successors(innermost[block as usize], |&at| loops[at].2);
+            around.take_while(|&at| loops[at].0 > home).map(|at| loops[at].1).max()
+        };
+        let latches =
+            std::iter::successors(latch(*end), |&last| latch(last).filter(|&next| next > last));
+        *end = latches.last().map_or(*end, |last| last + 1);
+    }
+    ends
 }
 
 impl<'a> Checker<'a> {
@@ -88,26 +141,35 @@ impl<'a> Checker<'a> {
                 };
             }
         }
-        let ends = program
-            .vars
-            .iter()
-            .zip(places)
-            .map(|(var, place)| FIRST_SLOT + place + u32::from(var.words));
-        let nowhere = ends.max().unwrap_or(0) as usize;
-        let held = vec![Vec::new(); nowhere + 1];
-        Checker { program, places, is_written, names, homes, bank: Bank::Scalar, held, nowhere }
+        let vars = program.vars.iter().zip(places);
+        let count = vars.map(|(var, place)| FIRST_SLOT + place + u32::from(var.words)).max();
+        let held = Places::new(count.unwrap_or(FIRST_SLOT) as usize);
+        let state = State { held, undefined: Places::new(names.len()) };
+        let (ends, ending) = (ends(program, &names, &homes), Vec::new());
+        Checker {
+            program,
+            places,
+            is_written,
+            names,
+            homes,
+            bank: Bank::Scalar,
+            state,
+            ends,
+            ending,
+        }
     }
 
-    fn bank(&mut self, bank: Bank) -> Result<(), String> {
+    fn bank(&mut self, bank: Bank, start: &State) -> Result<(), String> {
         self.bank = bank;
         let blocks = &self.program.blocks;
+        self.ending = vec![Vec::new(); blocks.len() + 1];
         let mut entries: Vec<Option<State>> = vec![None; blocks.len()];
         let mut exits = entries.clone();
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (index, block) in blocks.iter().enumerate() {
                 let entry = if index == 0 {
-                    Some(State::new())
+                    Some(start.clone())
                 } else {
                     self.meet(index as u32, block, &exits)
                 };
@@ -135,40 +197,39 @@ impl<'a> Checker<'a> {
         // A wave that skipped a scalar's definition has no lanes that will read it.
         let is_moot =
             |from: u32, name: Name| !self.bank.is_per_lane() && from < self.homes[name.0 as usize];
-        let is_undefined =
-            |state: &State, name: Name| state.binary_search(&(self.nowhere as u32, name)).is_ok();
-        let mut state = latest.clone();
-        if latest.last().is_some_and(|&(place, _)| place as usize == self.nowhere) {
-            let others = known().flat_map(|(_, other)| other);
-            state.extend(others.filter(|fact| is_undefined(latest, fact.1)));
-            state.sort_unstable();
-            state.dedup();
-        }
-        known().for_each(|(from, other)| {
-            state.retain(|fact| {
-                other.binary_search(fact).is_ok()
-                    || is_undefined(other, fact.1)
-                    || is_moot(from, fact.1)
-            })
-        });
-        Some(state)
+        Some(known().fold(latest.clone(), |state, (from, other)| {
+            let both = |ours: &[Name], theirs: &[Name]| {
+                let stays = |name: &&Name| {
+                    theirs.contains(name) || other.is_undefined(**name) || is_moot(from, **name)
+                };
+                let joins = |name: &&Name| state.is_undefined(**name);
+                ours.iter().filter(stays).chain(theirs.iter().filter(joins)).copied().collect()
+            };
+            State {
+                held: state.held.merge(&other.held, both),
+                undefined: state.undefined.merge(&other.undefined, both),
+            }
+        }))
     }
 
     fn block(&mut self, at: usize, entry: &State) -> Result<State, String> {
         let block = &self.program.blocks[at];
-        entry.iter().for_each(|&(place, name)| self.held[place as usize].push(name));
+        self.state = entry.clone();
         for (index, step) in block.steps.iter().enumerate() {
             self.step(step, (at, index))
                 .map_err(|problem| format!("step {index}, {:?}: {problem}", step.op))?;
         }
         block.exit_operands.iter().try_for_each(|&operand| self.read(operand))?;
-        let mut exit = State::new();
-        for (place, names) in (0..).zip(&mut self.held).filter(|(_, names)| !names.is_empty()) {
-            names.sort_unstable();
-            exit.extend(names.drain(..).map(|name| (place, name)));
+        for &(place, name) in &self.ending[at] {
+            self.state.held.remove(place, name);
+            self.state.undefined.remove(name.0 as usize, name);
         }
-        exit.dedup();
-        Ok(exit)
+        Ok(self.state.clone())
+    }
+
+    fn put(&mut self, place: usize, name: Name) {
+        self.state.held.add(place, name);
+        self.ending[self.ends[name.0 as usize] as usize].push((place, name));
     }
 
     /// Where a word of this bank is, and its name.
@@ -186,10 +247,10 @@ impl<'a> Checker<'a> {
         for word in slice.first..slice.first + slice.words {
             if let Some((place, name)) = self.locate(slice.reg, word)
                 && name != ANY
-                && !self.held[place].contains(&name)
-                && !self.held[self.nowhere].contains(&name)
+                && !self.state.held.holds(place, name)
+                && !self.state.is_undefined(name)
             {
-                let (reg, held) = (slice.reg.0, &self.held[place]);
+                let (reg, held) = (slice.reg.0, self.state.held.get(place));
                 return Err(format!(
                     "word {word} of %{reg} is not in {:?} place {place}, which holds {held:?}",
                     self.bank
@@ -209,7 +270,7 @@ impl<'a> Checker<'a> {
             Op::Call(_) => {
                 let clobbered =
                     (0..FIRST_SLOT as u16).filter(|&index| !is_preserved(self.bank, index));
-                clobbered.for_each(|index| self.held[usize::from(index)].clear());
+                clobbered.for_each(|index| self.state.held.clear(index.into()));
             }
             _ => {}
         }
@@ -219,9 +280,9 @@ impl<'a> Checker<'a> {
             .flat_map(|&reg| (0..self.program[reg].words).map(move |word| (reg, word)))
         {
             if let Some((place, name)) = self.locate(reg, word) {
-                self.held[self.nowhere].retain(|&held| held != name);
-                self.held[place].clear();
-                self.held[place].push(name);
+                self.state.undefined.remove(name.0 as usize, name);
+                self.state.held.clear(place);
+                self.put(place, name);
             }
         }
         Ok(())
@@ -234,15 +295,16 @@ impl<'a> Checker<'a> {
         for ((reg, word), from) in self.program.moves(step) {
             let Some((place, name)) = self.locate(reg, word) else { continue };
             let source = if let Word::Of(reg, word) = from { self.locate(reg, word) } else { None };
-            if self.program[reg].mutable {
-                self.held[self.nowhere].retain(|&held| held != name);
-                named.extend((from == Word::Undef).then_some((self.nowhere, name)));
+            match (self.program[reg].mutable, from) {
+                (true, Word::Undef) => self.state.undefined.add(name.0 as usize, name),
+                (true, _) => self.state.undefined.remove(name.0 as usize, name),
+                (false, _) => {}
             }
             let is_free = from == Word::Undef
                 || source.is_some_and(|(from, name)| from == place || name == ANY);
             if is_free || (self.is_written)(index, reg, word) {
                 let is_unchanged =
-                    is_free || source.is_some_and(|(_, name)| self.held[place].contains(&name));
+                    is_free || source.is_some_and(|(_, name)| self.state.held.holds(place, name));
                 overwritten.extend((!is_unchanged).then_some(place));
                 named.push((place, name));
                 named.extend(
@@ -251,15 +313,14 @@ impl<'a> Checker<'a> {
                         .map(|s| (place, s.1)),
                 );
             } else if self.program[reg].mutable {
-                self.held[place].retain(|&held| held != name);
+                self.state.held.remove(place, name);
             }
         }
-        overwritten.into_iter().for_each(|place| self.held[place].clear());
-        for (place, name) in named {
-            if name != ANY && !self.held[place].contains(&name) {
-                self.held[place].push(name);
-            }
-        }
+        overwritten.into_iter().for_each(|place| self.state.held.clear(place));
+        named
+            .into_iter()
+            .filter(|fact| fact.1 != ANY)
+            .for_each(|(place, name)| self.put(place, name));
     }
 }
 

@@ -73,7 +73,7 @@ impl Plan<'_> {
         let g = &mut graph;
         g.simplify();
         origin::trace_addresses(g);
-        let mut budget = promote::budget(g);
+        let mut budget = promote::SPARE_ARGUMENTS;
         for _ in 0..if self.optimize { PROMOTION_ROUNDS } else { 0 } {
             if !promote::promote_allocas(g, &mut budget) {
                 break;

@@ -3,7 +3,8 @@
 //! Divergence spreads from its sources along data edges, from a divergent branch to the phis where
 //! disjoint paths from it meet, and from a loop that lanes leave at different times to the phis
 //! that close it. To find the meetings, each edge of the branch gets a label, and labels move in
-//! block order from each block to its dominance frontier until only one is under way.
+//! block order from each block to its dominance frontier until only one is under way. Once a
+//! function has had its share of that work, every block that a label would reach counts as a meeting.
 
 use super::close::close_loops;
 use super::graph::{Graph, Op};
@@ -17,6 +18,10 @@ use egisel_gcn::mir::Special;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+
+/// How many moves labels may make in all, and for each block.
+const FREE_MOVES: usize = 1 << 12;
+const MOVES_PER_BLOCK: usize = 32;
 
 /// Closes the loops that lanes may leave at different times, and sets every node's `divergent`.
 pub fn analyse(graph: &mut Graph, shape: &Shape) {
@@ -97,6 +102,8 @@ struct Analysis<'a> {
     labels: Vec<Option<u32>>,
     next_label: u32,
     queue: BinaryHeap<Reverse<BlockId>>,
+    moves_left: usize,
+    is_flooded: Vec<bool>,
 }
 
 impl<'a> Analysis<'a> {
@@ -133,6 +140,8 @@ impl<'a> Analysis<'a> {
             labels: vec![None; count],
             next_label: 0,
             queue: BinaryHeap::new(),
+            moves_left: FREE_MOVES + MOVES_PER_BLOCK * count,
+            is_flooded: vec![false; count],
         }
     }
 
@@ -171,15 +180,21 @@ impl<'a> Analysis<'a> {
 
     /// Lanes that were together in the loop `within` go to each of `targets`.
     fn part_ways(&mut self, within: Option<BlockId>, targets: &[BlockId]) {
+        let floods = self.moves_left == 0;
         for &target in targets {
             self.next_label += 1;
             self.reach(within, target, self.next_label);
         }
         while let Some(Reverse(block)) = self.queue.pop() {
             let label = self.labels[block.index()].take().expect("queued blocks have labels");
-            if self.queue.is_empty() {
+            if !floods && self.queue.is_empty() {
                 break;
+            } else if floods && std::mem::replace(&mut self.is_flooded[block.index()], true) {
+                continue;
+            } else if floods {
+                self.join(block);
             }
+            self.moves_left = self.moves_left.saturating_sub(self.frontiers[block.index()].len());
             if let Some(header) =
                 within.filter(|&h| self.escape[block.index()] < self.shape.depth(h))
             {

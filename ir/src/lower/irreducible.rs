@@ -21,7 +21,13 @@ pub fn make_reducible(graph: &mut Graph) {
                 cycle.iter().map(|&block| BlockId(block)).filter(is_entry).collect();
             match entries[..] {
                 [header] => cycle.retain(|&block| block != header.0),
-                _ => dispatch(graph, &entries, |from, to| Some(search.are_together(from.0, to.0))),
+                _ => dispatch(graph, &entries, |from, to| {
+                    Some(if search.are_together(from.0, to.0) {
+                        Route::Inside
+                    } else {
+                        Route::Outside
+                    })
+                }),
             }
             regions.push(cycle);
         }
@@ -84,27 +90,36 @@ impl CycleSearch {
     }
 }
 
-/// Sends edges to `entries` by way of one new block. `is_inside` tells whether an edge comes from
-/// within the cycle, or gives `None` for one that stays as it is.
+/// Edges to one entry that meet before they go on. Those from outside the cycle and from inside it
+/// stay apart, or their meeting would be a new entry.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Route {
+    Outside,
+    Inside,
+    /// From inside, and from this block alone.
+    From(BlockId),
+}
+
+/// Sends edges to `entries` by way of one new block. An edge with no route stays as it is.
 pub fn dispatch(
     graph: &mut Graph,
     entries: &[BlockId],
-    is_inside: impl Fn(BlockId, BlockId) -> Option<bool>,
+    route: impl Fn(BlockId, BlockId) -> Option<Route>,
 ) {
     let header = graph.new_block();
     // For each edge to the header: its entry's number, and what that entry's phis take.
     let mut edges: Vec<(u64, Values)> = Vec::new();
     for (number, &entry) in (0..).zip(entries) {
-        // Edges from outside and from inside stay apart, or their meeting would be a new entry.
-        for side in [false, true] {
-            let is_chosen = |from| is_inside(from, entry) == Some(side);
-            if graph[entry].predecessors.iter().any(|&from| is_chosen(from)) {
-                let gather = graph.gather_edges(entry, is_chosen);
-                let last = |&phi: &Value| graph[phi].args[graph[phi].args.len() - 1];
-                edges.push((number, graph[entry].phis.iter().map(last).collect()));
-                graph.retain_predecessors(entry, |_, from| from != gather);
-                graph.terminate(gather, Terminator::Jump(header));
-            }
+        let mut routes: Vec<Route> =
+            graph[entry].predecessors.iter().filter_map(|&from| route(from, entry)).collect();
+        routes.sort_unstable();
+        routes.dedup();
+        for chosen in routes {
+            let gather = graph.gather_edges(entry, |from| route(from, entry) == Some(chosen));
+            let last = |&phi: &Value| graph[phi].args[graph[phi].args.len() - 1];
+            edges.push((number, graph[entry].phis.iter().map(last).collect()));
+            graph.retain_predecessors(entry, |_, from| from != gather);
+            graph.terminate(gather, Terminator::Jump(header));
         }
     }
     let numbers: Values = edges.iter().map(|edge| graph.int(32, edge.0)).collect();

@@ -104,7 +104,8 @@ impl LdsLayout {
                 && global.linkage == Linkage::External
                 && is_for_shaders
             {
-                self.linked.push(id);
+                self.linked
+                    .extend((!entries.is_empty() || users[id.index()].is_called).then_some(id));
             } else if !entries.is_empty() {
                 let kind = if size(id) == 0 { &mut dynamic } else { &mut fixed };
                 kind.push(id);

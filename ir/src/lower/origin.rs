@@ -73,8 +73,9 @@ fn find_origins(graph: &Graph, live: &[Value]) -> Vec<Option<Origin>> {
     let users = graph.block_ids().any(goes_back).then(|| Users::new(graph, live));
     let mut origins: Vec<Option<Origin>> = vec![None; graph.nodes.len()];
     let mut queued = vec![true; graph.nodes.len()];
-    let mut work: Vec<Value> = live.iter().rev().copied().collect();
-    while let Some(value) = work.pop() {
+    // In turn, so that a phi of many arguments is not looked at again for each.
+    let mut work: std::collections::VecDeque<Value> = live.iter().copied().collect();
+    while let Some(value) = work.pop_front() {
         queued[value.index()] = false;
         let (node, of) = (&graph[value], |arg: &Value| origins[arg.index()]);
         let origin = match node.op {
@@ -101,7 +102,7 @@ fn find_origins(graph: &Graph, live: &[Value]) -> Vec<Option<Origin>> {
                 if let User::Node(user) = user
                     && !std::mem::replace(&mut queued[user.index()], true)
                 {
-                    work.push(user);
+                    work.push_back(user);
                 }
             }
         }

@@ -54,11 +54,11 @@ impl Cell {
     }
 }
 
-/// How many phi arguments promotion may make. Every variable of a state machine needs one for each
+/// How many phi arguments a variable may have for each block that writes it, and how many more a
+/// function's variables may have between them. Every variable of a state machine needs one for each
 /// state, so past this some stay in memory.
-pub fn budget(graph: &Graph) -> usize {
-    (1 << 16) + 8 * graph.nodes.len()
-}
+const ARGUMENTS_PER_WRITER: usize = 32;
+pub const SPARE_ARGUMENTS: usize = 1 << 12;
 
 /// Tells whether anything was promoted.
 pub fn promote_allocas(graph: &mut Graph, budget: &mut usize) -> bool {
@@ -230,16 +230,18 @@ impl Promoter<'_> {
         for (cell, mut work) in
             writers.into_iter().enumerate().filter(|entry| crosses_blocks[entry.0])
         {
-            while let Some(block) = work.pop().filter(|_| *budget > 0) {
+            let mut left = *budget + ARGUMENTS_PER_WRITER * work.len() + 1;
+            while let Some(block) = work.pop().filter(|_| left > 0) {
                 for &join in &frontiers[block.index()] {
                     if std::mem::replace(&mut last_cell[join.index()], cell) != cell {
-                        *budget = budget.saturating_sub(self.graph[join].predecessors.len());
+                        left = left.saturating_sub(self.graph[join].predecessors.len());
                         joins.push((cell, join));
                         work.push(join);
                     }
                 }
             }
-            stays[self.cells[cell].object as usize] |= *budget == 0;
+            *budget = left.min(*budget);
+            stays[self.cells[cell].object as usize] |= left == 0;
         }
         self.accesses.retain(|_, reach| !stays[reach.object as usize]);
         let mut phis: Vec<Vec<(usize, Value)>> = vec![Vec::new(); self.graph.blocks.len()];

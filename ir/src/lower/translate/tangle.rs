@@ -3,12 +3,15 @@
 //! Giving such a cycle one entry uncovers another within it, and so on to a depth that grows with
 //! its size. Here all its irreducible edges go by way of one block, which makes one loop of it. Its
 //! blocks then lose their dominators, so the values that leave one go through the frame.
+//!
+//! Each edge that passes over an entry needs a mask of the lanes that wait on it. So where nothing
+//! can tell which lanes run together, those edges go by way of the one block too.
 
 use super::Translator;
 use super::memory::Place;
 use crate::flat::BlockId;
 use crate::lower::graph::Values;
-use crate::lower::irreducible::{CycleSearch, dispatch};
+use crate::lower::irreducible::{CycleSearch, Route, dispatch};
 use crate::read::dominance::{Dominance, Predecessors};
 use crate::{self as ir, InstId, Result};
 use egisel_gcn::abi::Space;
@@ -16,6 +19,8 @@ use rustc_hash::FxHashMap;
 
 /// A cycle with irreducible edges to no more blocks than this is left as it is.
 const MOST_TARGETS: usize = 8;
+/// More edges to an entry than this are worth one mask between them.
+const MOST_LONE_EDGES: usize = 16;
 
 #[derive(Default)]
 pub struct Tangles {
@@ -24,6 +29,8 @@ pub struct Tangles {
     owners: Vec<Option<usize>>,
     /// By tangle: the blocks that lose their edges from outside, and their retreating ones.
     entries: Vec<Vec<ir::BlockId>>,
+    /// By tangle: whether its entries lose their other edges too.
+    routes_all: Vec<bool>,
     /// The values that go through the frame: each one's block and, once it has one, its slot.
     demoted: FxHashMap<InstId, (ir::BlockId, Option<Place>)>,
 }
@@ -85,7 +92,25 @@ impl Tangles {
                     blocks.clone().for_each(|block| {
                         tangles.owners[block.index()] = Some(tangles.entries.len())
                     });
-                    tangles.entries.push(blocks.filter(is_routed).collect());
+                    let is_call = |id| matches!(function.inst(id).op, ir::Op::Call(..));
+                    let routes_all =
+                        !blocks.clone().any(|block| function.block(block).inst_ids().any(is_call));
+                    let mut blocks: Vec<_> = blocks.collect();
+                    blocks.sort_unstable_by_key(|block| tangles.ranks[block.index()]);
+                    // The one entry from which each block is reached.
+                    let mut heads: FxHashMap<u32, u32> = FxHashMap::default();
+                    blocks.retain(|block| {
+                        let mut earlier =
+                            sources(block.0).filter_map(|from| heads.get(&from).copied());
+                        let head = earlier
+                            .next()
+                            .filter(|&first| !routes_all || earlier.all(|head| head == first));
+                        let head = head.filter(|_| !is_routed(block)).unwrap_or(block.0);
+                        heads.insert(block.0, head);
+                        head == block.0
+                    });
+                    tangles.entries.push(blocks);
+                    tangles.routes_all.push(routes_all);
                 }
             }
         }
@@ -141,15 +166,21 @@ impl Translator<'_> {
 
     /// Reroutes the edges, once the body's phis are filled.
     pub(super) fn flatten_tangles(&mut self) {
-        let Tangles { ranks, owners, entries, .. } = &self.frame.tangles;
+        let Tangles { ranks, owners, entries, routes_all, .. } = &self.frame.tangles;
         for (index, own) in entries.iter().enumerate() {
             let blocks: Vec<BlockId> =
                 own.iter().map(|entry| self.frame.blocks[entry.index()]).collect();
             let source_of: FxHashMap<_, _> = blocks.iter().zip(own).collect();
+            let edges: FxHashMap<_, _> =
+                blocks.iter().map(|&to| (to, self.graph[to].predecessors.len())).collect();
             dispatch(&mut self.graph, &blocks, |from, to| {
-                let (from, to) = (self.sources.get(from.index())?, source_of[&to]);
-                let is_inside = owners[from.index()] == Some(index);
-                (!is_inside || ranks[to.index()] <= ranks[from.index()]).then_some(is_inside)
+                let source = self.sources.get(from.index())?.index();
+                match (owners[source] == Some(index), routes_all[index]) {
+                    (false, _) => Some(Route::Outside),
+                    (true, true) if edges[&to] <= MOST_LONE_EDGES => Some(Route::From(from)),
+                    (true, all) => (all || ranks[source_of[&to].index()] <= ranks[source])
+                        .then_some(Route::Inside),
+                }
             });
         }
     }
