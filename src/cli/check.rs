@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::failure::{self, Failure};
-use super::files::{self, Input};
+use super::files::Input;
 use super::flags::CompileFlags;
+use super::output;
 
 /// Compare compiled kernels with their IR, on launches that are made up
 #[derive(clap::Args)]
@@ -37,6 +38,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    args.flags.check_outputs([&args.input].into_iter().chain(&args.object), [&args.output])?;
     let input = Input::read(&args.input)?;
     let module = args.flags.options()?.read(&input.bytes).map_err(|error| input.failure(error))?;
     let kernels = check::kernels(&module);
@@ -65,9 +67,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if args.json {
         let kernels: Vec<_> =
             verdicts.iter().map(|(name, verdict)| to_json(name, verdict)).collect();
-        files::print(format!("{}\n", json!({ "kernels": kernels })))?;
+        output::print(format!("{}\n", json!({ "kernels": kernels })))?;
     } else {
-        files::print(
+        output::print(
             verdicts.iter().map(|(name, verdict)| describe(name, verdict)).collect::<String>(),
         )?;
     }
@@ -79,7 +81,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if launches.is_empty() {
         return Ok(());
     }
-    files::write(&args.output, egisel_launch::to_json(&launches))?;
+    output::write(&args.output, egisel_launch::to_json(&launches))?;
     failure::note(&format!("`egisel run` replays the differences from {}", args.output.display()));
     Err(Failure::Reported)
 }

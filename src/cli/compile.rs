@@ -1,6 +1,5 @@
 //! `egisel compile`.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,9 +10,10 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::failure::{Failure, note};
-use super::files::{self, Input};
+use super::files::Input;
 use super::flags::CompileFlags;
 use super::llc::LlcFlags;
+use super::output;
 
 const EXAMPLES: &str = "Examples:
   egisel compile kernel.ll --mcpu gfx900 -o kernel.hsaco
@@ -116,7 +116,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         }
     };
     let Some(path) = &args.stats else { return Ok(()) };
-    files::write(path, format!("{:#}\n", serde_json::json!({ "functions": figures })))
+    output::write(path, format!("{:#}\n", serde_json::json!({ "functions": figures })))
 }
 
 /// Reports every failure in the inputs' order, and leaves the last to set the exit status.
@@ -170,19 +170,8 @@ impl Args {
                 inputs.iter().map(named).collect::<Result<_, Failure>>()?
             }
         };
-        let mut writers = HashMap::new();
-        for (input, output) in self.inputs.iter().zip(&outputs).filter(|_| form != Form::Null) {
-            let [from, to] = [input, output].map(|path| path.display());
-            if output != "-" && files::are_same(input, output) {
-                return Err(Failure::usage(format!("the output {to} would replace its own input")));
-            }
-            if let Some(other) = writers.insert(output, input) {
-                return Err(Failure::usage(format!(
-                    "{} and {from} would both be written to {to}",
-                    other.display()
-                )));
-            }
-        }
+        let written = outputs.iter().filter(|_| form != Form::Null);
+        self.flags.check_outputs(&self.inputs, written.chain(&self.stats))?;
         Ok(outputs)
     }
 
@@ -196,10 +185,10 @@ impl Args {
         let input = Input::read(input)?;
         let program = input.compile(options)?;
         match form {
-            Form::Asm => files::write(output, program.listing())?,
-            Form::Obj => files::write(output, program.object())?,
+            Form::Asm => output::write(output, program.listing())?,
+            Form::Obj => output::write(output, program.object())?,
             Form::Hsaco => {
-                files::write(output, program.code_object().map_err(|error| input.failure(error))?)?
+                output::write(output, program.code_object().map_err(|error| input.failure(error))?)?
             }
             Form::Null => {}
         }

@@ -4,7 +4,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::failure::Failure;
-use super::files;
+use super::output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -16,5 +16,5 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "egisel", &mut script);
-    files::print(script)
+    output::print(script)
 }

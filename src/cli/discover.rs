@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use egisel_verify::rules::{Census, Discoverer};
 
 use super::failure::{self, Failure};
-use super::files::{self, Input};
+use super::files::Input;
 use super::flags::CompileFlags;
+use super::output;
 use super::verify::{SolverFlags, progress_bar};
 
 /// Search for rules that would make code cheaper, and print the proved ones
@@ -73,7 +74,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         );
     }
     failure::note(&format!("rules found: {}", discoveries.len()));
-    files::print(text)
+    output::print(text)
 }
 
 fn ir_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {

@@ -10,8 +10,9 @@ mod why;
 use std::path::PathBuf;
 
 use super::failure::Failure;
-use super::files::{self, Input};
+use super::files::Input;
 use super::flags::CompileFlags;
+use super::output;
 use report::Report;
 use source::Source;
 
@@ -39,9 +40,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    if files::are_same(&args.input, &args.output) {
-        return Err(Failure::usage("the report would overwrite the input"));
-    }
+    args.flags.check_outputs([&args.input], [&args.output])?;
     let (input, options) = (Input::read(&args.input)?, args.flags.options()?);
     let mut source = Source::read(&input, &options)?;
     if let Some(name) = &args.function {
@@ -58,5 +57,5 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Some(answer) => answer,
         None => text::render(&Report::new(&source)?),
     };
-    files::write(&args.output, text)
+    output::write(&args.output, text)
 }

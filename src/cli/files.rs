@@ -1,8 +1,8 @@
-//! Reading inputs, and writing results whole or not at all.
+//! Reading inputs, and saying what is wrong with them.
 
 use std::fmt::Display;
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::Level;
@@ -72,9 +72,9 @@ impl Input {
     }
 }
 
-/// Reads rule files. A folder stands for its `.rules` files, in the order of their names.
-pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<egisel::Source>, Failure> {
-    let mut sources = Vec::new();
+/// The rule files that `paths` name. A folder stands for its own, in the order of their names.
+pub fn rule_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    let mut all = Vec::new();
     for path in paths {
         let unreadable =
             |error| Failure::refused(format!("cannot read {}: {error}", path.display()));
@@ -88,54 +88,17 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<egisel::Source>, Failure> {
         if files.is_empty() {
             return Err(Failure::refused(format!("{} holds no .rules file", path.display())));
         }
-        for file in files {
-            let input = Input::read(&file)?;
-            let text = str::from_utf8(&input.bytes)
-                .map_err(|error| input.error_at(error.valid_up_to(), "this is not UTF-8 text"))?;
-            sources.push(egisel::Source::new(&input.name, text));
-        }
+        all.extend(files);
     }
-    Ok(sources)
+    Ok(all)
 }
 
-/// Whether two paths lead to one existing file.
-pub fn are_same(a: &Path, b: &Path) -> bool {
-    let is_a = |b| fs::canonicalize(a).is_ok_and(|a| a == b && a.is_file());
-    fs::canonicalize(b).is_ok_and(is_a)
-}
-
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
-pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::refused(format!("cannot write to standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Writes a file, or standard output for `-`. An older file is replaced only by a whole new one.
-pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
-    if path == "-" {
-        return print(bytes);
-    }
-    replace(path, bytes.as_ref())
-        .map_err(|error| Failure::refused(format!("cannot write {}: {error}", path.display())))
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    // A device or a pipe cannot be replaced, and a link is written through.
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fs::write(path, bytes);
-    }
-    let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-    let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(bytes)?;
-    if let Some(old) = old {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.persist(&path).map(drop).map_err(|error| error.error)
+pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<egisel::Source>, Failure> {
+    let read = |file: &PathBuf| {
+        let input = Input::read(file)?;
+        let text = str::from_utf8(&input.bytes)
+            .map_err(|error| input.error_at(error.valid_up_to(), "this is not UTF-8 text"))?;
+        Ok(egisel::Source::new(&input.name, text))
+    };
+    rule_files(paths)?.iter().map(read).collect()
 }

@@ -47,6 +47,17 @@ impl CompileFlags {
         })
     }
 
+    /// Refuses outputs that would destroy one of `inputs`, a file that these flags name, or each other.
+    pub fn check_outputs<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+        outputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<(), Failure> {
+        let mut read = files::rule_files(&self.rules)?;
+        read.extend(inputs.into_iter().cloned().chain(self.link.iter().cloned()));
+        super::output::check(&read, &outputs.into_iter().cloned().collect::<Vec<_>>())
+    }
+
     /// Compiles `input`, and prints the warnings.
     pub fn compile(&self, input: &Input) -> Result<egisel::Program, Failure> {
         input.compile(&self.options()?)

@@ -12,8 +12,8 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::failure::Failure;
-use super::files;
 use super::flags::CompileFlags;
+use super::output;
 
 /// Programs are tested in batches of this many, between which findings are reported in order.
 const BATCH: u64 = 64;
@@ -141,7 +141,7 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     summary += &format!(
         "{agreed} programs agree, {failed} fail, {discarded} were discarded as undefined\n"
     );
-    files::print(summary + &reach::report(base.rules.set(), &chosen, args.unreached))?;
+    output::print(summary + &reach::report(base.rules.set(), &chosen, args.unreached))?;
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
 
@@ -149,7 +149,9 @@ fn write(args: &Args, name: &str, text: String) -> Result<(), Failure> {
     std::fs::create_dir_all(&args.output).map_err(|error| {
         Failure::refused(format!("cannot make {}: {error}", args.output.display()))
     })?;
-    files::write(&args.output.join(name), text)
+    let path = args.output.join(name);
+    args.flags.check_outputs([], [&path])?;
+    output::write(&path, text)
 }
 
 fn save(
@@ -173,5 +175,5 @@ fn save(
         &format!("{seed}.json"),
         egisel_launch::to_json(std::slice::from_ref(&finding.launch)),
     )?;
-    files::print(format!("{} ({flags}): {reason}\n", path.display()))
+    output::print(format!("{} ({flags}): {reason}\n", path.display()))
 }

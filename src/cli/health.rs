@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use super::explain::source::{Source, printable};
 use super::failure::Failure;
-use super::files::{self, Input};
+use super::files::Input;
 use super::flags::CompileFlags;
+use super::output;
 
 /// A rule blows the graph up if it adds this share of a function's own size,
 const BLOW_UP: f64 = 0.5;
@@ -80,7 +81,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     failures.iter().for_each(Failure::report);
     let (rules, read) = (tally(options.rules.set(), &samples), paths.len() - failures.len());
-    files::print(if args.json {
+    output::print(if args.json {
         let all = serde_json::json!({ "files": read, "functions": samples.len(), "rules": rules });
         format!("{all:#}\n")
     } else {

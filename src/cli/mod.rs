@@ -11,6 +11,7 @@ mod flags;
 mod fuzz;
 mod health;
 mod llc;
+mod output;
 mod run;
 mod targets;
 mod verify;

@@ -8,8 +8,9 @@ use egisel_ir::interpret::{self, Interpreter};
 use egisel_launch::{Launch, Outcome};
 
 use super::failure::{self, Failure};
-use super::files::{self, Input};
+use super::files::Input;
 use super::flags::CompileFlags;
+use super::output;
 
 /// How many elements of a buffer are shown without `--json`.
 const SHOWN: usize = 16;
@@ -48,9 +49,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if args.json {
         let reports: serde_json::Value =
             results().map(|(launch, outcome)| launch.report(outcome)).collect();
-        files::print(format!("{reports}\n"))?;
+        output::print(format!("{reports}\n"))?;
     } else {
-        files::print(
+        output::print(
             results().map(|(launch, outcome)| describe(launch, outcome)).collect::<String>(),
         )?;
     }

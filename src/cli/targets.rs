@@ -55,5 +55,5 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Some(target) => describe(&target.map_err(Failure::usage)?),
         None => list(),
     };
-    super::files::print(&text)
+    super::output::print(&text)
 }

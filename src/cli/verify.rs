@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::failure::{self, Failure};
 use super::files;
+use super::output;
 
 /// Check rule files against the instructions' meanings
 #[derive(clap::Args)]
@@ -154,7 +155,7 @@ fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &Args) -> Result<()
             verdicts.len()
         );
     }
-    files::print(text)?;
+    output::print(text)?;
     if failed > 0 { Err(Failure::Reported) } else { Ok(()) }
 }
 
@@ -208,7 +209,7 @@ fn print_mutants(mutants: &[Mutant], as_json: bool) -> Result<(), Failure> {
         for ((_, key), count) in COLUMNS.iter().zip(tally(mutants.iter())) {
             report[key] = count.into();
         }
-        return files::print(report.to_string() + "\n");
+        return output::print(report.to_string() + "\n");
     }
     let mut text = String::new();
     for (mutant, why) in escaped {
@@ -238,5 +239,5 @@ fn print_mutants(mutants: &[Mutant], as_json: bool) -> Result<(), Failure> {
             "of {wrong} {which}, tests caught {alone:.2}%, and with proof {together:.2}%"
         );
     }
-    files::print(text)
+    output::print(text)
 }

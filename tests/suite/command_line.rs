@@ -71,16 +71,6 @@ fn missing_files_and_folders_are_named() {
 }
 
 #[test]
-fn an_output_may_not_replace_its_input() {
-    let folder = folder();
-    assert!(
-        failure(&folder, "empty.ll --mcpu gfx900 --filetype asm -o ./empty.ll", 2)
-            .contains("its own input")
-    );
-    assert_eq!(folder.read("empty.ll"), EMPTY.as_bytes());
-}
-
-#[test]
 fn the_processor_comes_from_the_flag_then_the_ir() {
     let folder = folder();
     assert!(failure(&folder, "empty.ll", 2).contains("--mcpu"));

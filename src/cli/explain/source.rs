@@ -51,9 +51,7 @@ impl<'a> Source<'a> {
     }
 
     fn plan(&self) -> Result<Plan<'_>, Failure> {
-        self.options
-            .plan(&self.module, &self.target)
-            .map_err(|error| self.input.failure(error.into()))
+        self.options.plan(&self.module, &self.target).map_err(|error| self.input.failure(error))
     }
 
     /// Lowers each function that gets code, and asks something of its selection.
