@@ -6,7 +6,9 @@ use crate::memory::{JUNK, Location, PRIVATE_APERTURE, SCRATCH_ADDRESS, SHARED_AP
 use crate::wave::{Wave, lanes};
 use crate::{Fault, Region};
 use egisel_gcn::meaning::Output;
-use egisel_gcn::{Access, Feature, Format, Inst, Memory, Operand, Reg, Slot, Space, variant};
+use egisel_gcn::{
+    Access, Feature, Field, Format, Inst, Memory, Operand, Reg, Slot, Space, variant,
+};
 
 /// The four SGPRs that describe a buffer.
 #[derive(Clone, Copy)]
@@ -91,7 +93,35 @@ impl Machine<'_> {
         } else {
             return Ok(());
         };
-        Err(Fault::Unsupported(why.into()))
+        Err(Fault::Undefined(why))
+    }
+
+    /// What the way to private memory, or the bus to the host's, does not carry.
+    fn check_route(&self, inst: &Inst, memory: Memory, location: Location) -> Result<(), Fault> {
+        let is_atomic = memory.access == Access::Atomic;
+        let crosses_bus = || {
+            let name = inst.def().mnemonic.trim_end_matches("_x2");
+            let stays =
+                self.target.has(Feature::AgentScopeRemoteAtomics) && !inst.modifiers.is(Field::Sc1);
+            stays || ["_swap", "_cmpswap", "_add"].iter().any(|end| name.ends_with(end))
+        };
+        Err(Fault::Undefined(match location {
+            Location::Swizzled { .. } if memory.space != Space::Flat => return Ok(()),
+            Location::Swizzled { .. } if is_atomic && memory.bytes > 4 => {
+                "a 64-bit flat atomic reaches private memory"
+            }
+            Location::Swizzled { .. }
+                if memory.bytes > 4 && !self.target.has(Feature::MultiDwordFlatScratch) =>
+            {
+                "a flat access of several words reaches private memory"
+            }
+            Location::Global(_) | Location::Clipped { .. }
+                if is_atomic && self.launch.fine_grained && !crosses_bus() =>
+            {
+                "the bus to the host's memory has no such atomic"
+            }
+            _ => return Ok(()),
+        }))
     }
 
     pub fn scalar_load(
@@ -103,27 +133,29 @@ impl Machine<'_> {
     ) -> Result<(), Fault> {
         let mut addresses =
             self.evaluator.one_lane((wave, inst, compiled), &compiled.addresses, 0, 0);
-        let address = addresses.next().expect("a load has an address").1;
+        let mut address = addresses.next().expect("a load has an address").1;
         drop(addresses);
         let bytes = &mut [0; 64][..memory.bytes.into()];
         if memory.space == Space::Buffer {
             let descriptor = BufferDescriptor::of(wave, inst);
             let size = descriptor.field(64, 32) * descriptor.field(48, 14).max(1);
-            let (address, valid) =
-                ((descriptor.field(0, 48) & !3) + address, size.saturating_sub(address));
+            let valid = size.saturating_sub(address);
+            address += descriptor.field(0, 48) & !3;
             self.memory.read(Location::Clipped { address, valid }, bytes)?;
         } else if inst.def().variant & variant::SADDR != 0
             && wave.scalar(inst.operand(Slot::Soffset)) as i64 + i64::from(inst.modifiers.offset)
                 < 0
         {
-            return Err(Fault::Unsupported(
-                "a scalar load's two offsets have a negative sum".into(),
-            ));
+            return Err(Fault::Undefined("a scalar load's two offsets have a negative sum"));
         } else {
             self.memory.read_scalar(address, bytes)?;
         }
         for (register, bytes) in inst.operands[0].span().zip(bytes.chunks_exact(4)) {
             wave.scalars[register] = word(bytes);
+            // Compilers widen these loads, so the fault is to use such a word.
+            let is_stale = !inst.modifiers.glc && self.memory.caches.is_stale_as_scalar(address);
+            wave.stale |= u128::from(is_stale) << register;
+            address = address.wrapping_add(4);
         }
         Ok(())
     }
@@ -141,8 +173,8 @@ impl Machine<'_> {
             && inst.modifiers.offset < 0
             && self.target.has(Feature::NegativeScratchOffsetBug)
         {
-            return Err(Fault::Unsupported(
-                "a scratch access with a scalar base faults on a negative offset".into(),
+            return Err(Fault::Undefined(
+                "a scratch access with a scalar base faults on a negative offset",
             ));
         }
         self.evaluator.all_lanes((wave, inst, compiled), &compiled.addresses, exec, [0; 3]);
@@ -161,6 +193,7 @@ impl Machine<'_> {
                 self.formatted_access(wave, inst, location, lane)?;
                 continue;
             }
+            self.check_route(inst, memory, location)?;
             if let Location::Lds(address) = location {
                 wave.reached_lds = true;
                 self.check_lds(wave, inst, address, size as u32)?;

@@ -3,6 +3,7 @@
 
 use crate::code::{Compiled, Stage};
 use crate::cross_lane::dpp_source;
+use crate::inexact::{approximates, perturb};
 use crate::wave::{LANES, Wave, lanes};
 use egisel_gcn::meaning::{Input, Output};
 use egisel_gcn::{Field, Flags, Inst, Kind};
@@ -16,6 +17,7 @@ const MAX_INPUTS: usize = 12;
 pub(crate) struct Evaluator {
     lanes: Lanes,
     values: Vec<u64>,
+    is_inexact: bool,
 }
 
 /// What an input holds in one lane. `extra` stands for memory, or for an attribute's parameters.
@@ -40,6 +42,10 @@ fn input_value(wave: &Wave, inst: &Inst, input: Input, lane: usize, extra: [u64;
 }
 
 impl Evaluator {
+    pub fn new(is_inexact: bool) -> Evaluator {
+        Evaluator { is_inexact, ..Evaluator::default() }
+    }
+
     /// The outputs of `stage` for one lane.
     pub fn one_lane<'a>(
         &'a mut self,
@@ -134,6 +140,11 @@ impl Evaluator {
             let values = self
                 .output(&compiled.values, Output::Result(index))
                 .expect("a meaning gives each result");
+            let perturbed = (self.is_inexact && approximates(inst.opcode)).then(|| {
+                let source = |lane| wave.read(inst.sources()[0], 0, lane);
+                std::array::from_fn(|lane| perturb(inst.opcode, source(lane), values[lane]))
+            });
+            let values = perturbed.as_ref().unwrap_or(values);
             if wanted.kind == Kind::Mask {
                 let bits = lanes(mask).fold(0, |bits, lane| bits | values[lane] << lane);
                 wave.set_scalar(operand, bits);

@@ -4,7 +4,7 @@
 //! to be complete: an operation stays outstanding until an `s_waitcnt` proves otherwise.
 
 use crate::Fault;
-use egisel_gcn::{Feature, Format, Inst, Reg, Slot, Target, Unit, Wait};
+use egisel_gcn::{Feature, Flags, Format, Inst, Reg, Slot, Target, Unit, Wait};
 use std::collections::VecDeque;
 
 /// Cycles from issue to completion in the cycle model.
@@ -107,6 +107,15 @@ impl Counters {
 
     /// Fails if `inst` touches a register that an outstanding operation has yet to finish with.
     pub fn check(&self, target: &Target, inst: &Inst) -> Result<(), Fault> {
+        if inst.def().has(Flags::INVALIDATES)
+            && self.check_landed(&[Stream::Vector, Stream::FlatVector]).is_err()
+        {
+            return Err(Fault::Undefined("a cache is invalidated while a load may still fill it"));
+        }
+        let exports = &self.queues[Stream::Export as usize];
+        if exports.complete != exports.issued && inst.changes_exec() {
+            return Err(Fault::MissingWait { register: Reg::EXEC, counter: "expcnt" });
+        }
         for stream in STREAMS {
             let queue = &self.queues[stream as usize];
             if queue.complete == queue.issued {
@@ -135,7 +144,17 @@ impl Counters {
 
     /// Fails if any register still awaits a load.
     pub fn check_all_landed(&self) -> Result<(), Fault> {
-        for stream in STREAMS.into_iter().filter(|&stream| stream != Stream::Export) {
+        self.check_landed(&[
+            Stream::Vector,
+            Stream::Lds,
+            Stream::Scalar,
+            Stream::FlatVector,
+            Stream::FlatLds,
+        ])
+    }
+
+    fn check_landed(&self, streams: &[Stream]) -> Result<(), Fault> {
+        for &stream in streams {
             let complete = self.queues[stream as usize].complete;
             if let Some(register) =
                 self.last_use.iter().position(|uses| uses[stream as usize] > complete)

@@ -9,7 +9,9 @@ use crate::machine::Machine;
 use crate::memory::{
     DESCRIPTORS_ADDRESS, IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, PACKET_ADDRESS,
 };
-use crate::memory::{Memory, PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE};
+use crate::memory::{
+    Memory, PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE, junk,
+};
 use crate::wave::Wave;
 use crate::{CodeObject, Error, Fault, buffer_address};
 use egisel_gcn::{Feature, Operand, Reg, Target};
@@ -17,12 +19,11 @@ use egisel_launch::{Arg, Launch};
 
 /// Bytes a lane that a kernel with a dynamic stack gets beyond its fixed size.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
-const MAX_PRIVATE_BYTES: u32 = 128 << 10;
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
 /// OpenCL keeps an image's channel type and order after its descriptor; here they are zero.
 const DESCRIPTOR_BYTES: usize = 64;
 /// No wave's scratch offset is zero, so that code which forgets to add it fails.
-const FIRST_WAVE_OFFSET: u64 = 1024;
+pub(crate) const FIRST_WAVE_OFFSET: u64 = 1024;
 
 fn refuse<T>(why: String) -> Result<T, Fault> {
     Err(Fault::Launch(why))
@@ -55,7 +56,9 @@ impl Descriptor {
             u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
         };
         let address = IMAGE_ADDRESS + offset;
-        let dynamic_stack = if word(56) >> 11 & 1 != 0 { DYNAMIC_STACK_BYTES } else { 0 };
+        let most_private = object.target().most_scratch_bytes();
+        let room = most_private.saturating_sub(word(4));
+        let dynamic_stack = if word(56) >> 11 & 1 != 0 { DYNAMIC_STACK_BYTES.min(room) } else { 0 };
         let descriptor = Descriptor {
             address,
             lds_bytes: word(0),
@@ -75,9 +78,9 @@ impl Descriptor {
         if !descriptor.entry.is_multiple_of(256) {
             return refuse(format!("the entry of `{name}` is not aligned to 256 bytes"));
         }
-        if descriptor.private_bytes > MAX_PRIVATE_BYTES {
+        if descriptor.private_bytes > most_private {
             return refuse(format!(
-                "the kernel needs more than {MAX_PRIVATE_BYTES} bytes of scratch a lane"
+                "the kernel needs more than {most_private} bytes of scratch a lane"
             ));
         }
         Ok(descriptor)
@@ -179,11 +182,9 @@ pub(crate) fn run_kernel(
     machine.memory.allocate(QUEUE_ADDRESS, queue(), Some(Vec::new()));
     let scratch = FIRST_WAVE_OFFSET
         + u64::from(items.div_ceil(descriptor.wave_size)) * descriptor.wave_scratch();
-    machine.memory.allocate(SCRATCH_ADDRESS, vec![0; scratch as usize], None);
+    machine.memory.allocate(SCRATCH_ADDRESS, junk(scratch as usize), None);
 
-    // The MODE register takes rounding and denormals from bits 19:12, and two more single bits.
-    let rsrc1 = descriptor.rsrc1;
-    let mode = check_mode(rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9)?;
+    let (rsrc1, mode) = (descriptor.rsrc1, initial_mode(descriptor.rsrc1)?);
     // With preloaded arguments, the first 256 bytes are for firmware that cannot preload.
     let entry = descriptor.entry.wrapping_add(if descriptor.preloads() > 0 { 256 } else { 0 });
     let has_all = machine.target.has(Feature::FixedSgprCount);
@@ -192,10 +193,10 @@ pub(crate) fn run_kernel(
         Wave::new(machine.target, entry, sgprs, descriptor.vector_registers(machine.target), mode);
     let user_sgprs =
         descriptor.user_sgprs(machine.target, machine.memory.allocation(KERNARG_ADDRESS))?;
+    let is_split = machine.target.has(Feature::WorkgroupProcessors) && rsrc1 >> 29 & 1 != 0;
     let mut code = Code::new(object);
     for group in launch.groups() {
-        machine.memory.lds.clear();
-        machine.memory.lds.resize(lds_bytes.next_multiple_of(4) as usize, 0);
+        machine.memory.lds = junk(lds_bytes.next_multiple_of(4) as usize);
         let size = launch.group_size(group);
         let count = size.iter().product::<u32>().div_ceil(descriptor.wave_size) as usize;
         let mut waves = vec![blank.clone(); count];
@@ -203,9 +204,15 @@ pub(crate) fn run_kernel(
             wave.index = index;
             start_wave(wave, machine.target, &descriptor, &user_sgprs, group, size);
         }
+        machine.memory.caches.start_group(count, is_split);
         machine.run_group(&mut code, &mut waves, group)?;
     }
     Ok(())
+}
+
+/// The MODE register takes rounding and denormals from bits 19:12, and two more single bits.
+pub(crate) fn initial_mode(rsrc1: u32) -> Result<u32, Fault> {
+    check_mode(rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9)
 }
 
 fn start_wave(

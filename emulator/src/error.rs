@@ -37,6 +37,18 @@ pub enum Fault {
     UnsettledLds {
         address: u32,
     },
+    /// Global memory is read after a signal from a wave that had not waited for its store there.
+    UnsettledStore {
+        address: u64,
+    },
+    /// Global memory is read after a signal from its writer, through a cache not invalidated since.
+    StaleCache {
+        address: u64,
+    },
+    /// A register is read that a scalar load filled from memory that a vector store had changed.
+    StaleScalar {
+        register: Reg,
+    },
     Hazard {
         description: &'static str,
         missing: u8,
@@ -55,8 +67,17 @@ pub enum Fault {
     BadJump {
         address: u64,
     },
-    /// Something that the hardware leaves undefined, or that is not modelled.
+    /// Something that the hardware leaves undefined, or gets wrong.
+    Undefined(&'static str),
+    /// Something that is not modelled.
     Unsupported(String),
+}
+
+impl Fault {
+    /// Whether the emulator is what falls short, so that nothing is known against the code.
+    pub fn is_inconclusive(&self) -> bool {
+        matches!(self, Fault::Launch(_) | Fault::Unsupported(_) | Fault::Decode(_))
+    }
 }
 
 impl fmt::Display for Fault {
@@ -64,6 +85,26 @@ impl fmt::Display for Fault {
         let name = |register: &Reg| Operand::Reg(*register, 1);
         match self {
             Fault::Launch(why) | Fault::Unsupported(why) => f.write_str(why),
+            Fault::Undefined(why) => f.write_str(why),
+            Fault::UnsettledStore { address } => {
+                write!(
+                    f,
+                    "memory at {address:#x} is read after a signal from a wave that had not waited for its store there"
+                )
+            }
+            Fault::StaleCache { address } => {
+                write!(
+                    f,
+                    "another wave's store at {address:#x} is read through a cache that has not been invalidated"
+                )
+            }
+            Fault::StaleScalar { register } => {
+                write!(
+                    f,
+                    "{} comes from a scalar load of memory that a vector store has changed",
+                    name(register)
+                )
+            }
             Fault::StepLimit(limit) => {
                 write!(f, "the step limit of {limit} instructions was reached")
             }

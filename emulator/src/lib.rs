@@ -2,10 +2,11 @@
 //!
 //! It evaluates the meanings in the instruction definitions, 64 lanes at a time, and stops at
 //! anything that hardware would let pass and then get wrong: a missing wait, a missing wait state,
-//! a register past the descriptor's count, an access outside every buffer.
+//! a stale cache, a register past the descriptor's count, an access outside every buffer.
 
 mod access;
 mod alu;
+mod caches;
 mod code;
 mod control;
 mod counters;
@@ -13,11 +14,13 @@ mod cross_lane;
 mod dispatch;
 mod error;
 mod image;
+mod inexact;
 mod loader;
 mod machine;
 mod matrix;
 mod memory;
 mod shader;
+mod stage;
 mod wave;
 
 pub use error::{Error, Fault, LoadError, Place, Region};
@@ -42,12 +45,14 @@ pub struct Run {
 
 /// Runs one launch. Its groups run one after another, and the waves of a group take turns.
 pub fn run(object: &CodeObject, launch: &Launch, step_limit: u64) -> Result<Run, Error> {
+    let resized = launch.shader.wave_size.map(|lanes| object.with_wave_size(lanes)).transpose()?;
+    let object = resized.as_ref().unwrap_or(object);
     let mut machine = Machine::new(object, launch, step_limit);
     let kernel = object.kernels.iter().find(|kernel| kernel.name == launch.kernel);
     let function = object.symbol(&launch.kernel).filter(|symbol| symbol.is_function);
     match (kernel, function) {
         (Some(kernel), _) => dispatch::run_kernel(&mut machine, object, kernel, launch)?,
-        (None, Some(function)) if !object.is_hsa => {
+        (None, Some(function)) if object.system != Some(egisel_gcn::abi::System::Hsa) => {
             shader::run_shader(&mut machine, object, function)?
         }
         _ => {

@@ -1,17 +1,21 @@
 //! Loads an ELF code object as the runtime would: one image, relocated, with its kernels' metadata.
 
-use crate::LoadError;
 use crate::memory::IMAGE_ADDRESS;
+use crate::stage::Stage;
+use crate::{Fault, LoadError};
+use egisel_gcn::abi::{LINKED_LDS_SIZE, System};
 use egisel_gcn::{Feature, Target};
 use object::elf;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SectionIndex};
 use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Each run has a copy of the image, and a small file can ask for any size of zeros.
 const MAX_IMAGE_BYTES: u64 = 256 << 20;
-const ELFOSABI_AMDGPU_HSA: u8 = 64;
+const SYSTEMS: [(u8, System); 3] = [(64, System::Hsa), (65, System::Pal), (66, System::Mesa)];
+const SHN_AMDGPU_LDS: u16 = 0xff00;
 const NT_AMDGPU_METADATA: u32 = 32;
 
 type File<'a> = ElfFile64<'a, LE>;
@@ -20,8 +24,10 @@ type File<'a> = ElfFile64<'a, LE>;
 #[derive(Clone, Debug)]
 pub struct CodeObject {
     target: Target,
-    /// Such an object has kernels and the functions that they call, but no shaders.
-    pub(crate) is_hsa: bool,
+    /// HSA's objects have kernels and the functions that they call, but no shaders.
+    pub(crate) system: Option<System>,
+    /// By the shader's name.
+    pub(crate) stages: BTreeMap<String, Stage>,
     /// Its first byte lies at `IMAGE_ADDRESS`.
     pub(crate) image: Vec<u8>,
     pub(crate) code: Vec<Range<usize>>,
@@ -50,7 +56,17 @@ struct Metadata {
 #[derive(Deserialize)]
 struct Pipeline {
     #[serde(rename = ".registers", default)]
-    registers: std::collections::BTreeMap<u32, u32>,
+    registers: BTreeMap<u32, u32>,
+    #[serde(rename = ".hardware_stages", default)]
+    stages: BTreeMap<String, HardwareStage>,
+}
+
+#[derive(Deserialize)]
+struct HardwareStage {
+    #[serde(rename = ".entry_point_symbol", default)]
+    symbol: String,
+    #[serde(rename = ".scratch_memory_size", default)]
+    scratch: u32,
 }
 
 impl Metadata {
@@ -130,7 +146,8 @@ impl CodeObject {
         let (image, code, writable, symbols) = Default::default();
         let mut object = CodeObject {
             target,
-            is_hsa: header.e_ident.os_abi == ELFOSABI_AMDGPU_HSA,
+            system: SYSTEMS.iter().find(|row| row.0 == header.e_ident.os_abi).map(|row| row.1),
+            stages: BTreeMap::new(),
             image,
             code,
             writable,
@@ -144,6 +161,34 @@ impl CodeObject {
         };
         object.read_symbols(&file, &bases)?;
         object.relocate(&file, &bases)?;
+        object.read_stages(&file, &metadata.pipelines)?;
+        Ok(object)
+    }
+
+    fn read_stages(&mut self, file: &File, pipelines: &[Pipeline]) -> Result<(), LoadError> {
+        for Pipeline { registers, stages } in pipelines {
+            let described = |(name, stage): (&String, &HardwareStage)| {
+                Some((stage.symbol.clone(), Stage::of_pal(name, stage.scratch, registers)?))
+            };
+            self.stages.extend(stages.iter().filter_map(described));
+        }
+        if let Some((_, section)) = file.elf_section_table().section_by_name(LE, b".AMDGPU.config")
+        {
+            let functions = self.symbols.iter().filter(|symbol| symbol.is_function);
+            let in_order: BTreeMap<_, _> =
+                functions.map(|symbol| (symbol.offset, symbol.name.clone())).collect();
+            self.stages
+                .extend(in_order.into_values().zip(Stage::of_mesa(section.data(LE, file.data())?)));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn with_wave_size(&self, lanes: u32) -> Result<CodeObject, Fault> {
+        let mut object = self.clone();
+        object
+            .target
+            .set_feature(Feature::Wave64, lanes == 64)
+            .map_err(|why| Fault::Launch(why.to_string()))?;
         Ok(object)
     }
 
@@ -251,10 +296,26 @@ impl CodeObject {
                 continue;
             }
             let symbols = sections.symbol_table_by_index(LE, file.data(), link)?;
+            // Variables in LDS are placed as Mesa's linker does: in turn, each with its alignment.
+            let (mut in_lds, mut lds_size) = (BTreeMap::new(), 0u64);
+            for (index, symbol) in
+                (0..).zip(symbols.iter()).filter(|(_, s)| s.st_shndx(LE) == SHN_AMDGPU_LDS)
+            {
+                let start =
+                    lds_size.checked_next_multiple_of(symbol.st_value(LE)).unwrap_or(lds_size);
+                in_lds.insert(index, start);
+                lds_size = start.saturating_add(symbol.st_size(LE));
+            }
             for relocation in relocations {
                 let symbol = symbols.symbols().get(relocation.r_sym(LE, false) as usize);
                 let symbol = symbol.ok_or_else(|| invalid("a relocation names no symbol"))?;
                 let address = match symbol.is_undefined(LE) && relocation.r_sym(LE, false) != 0 {
+                    false if symbol.st_shndx(LE) == SHN_AMDGPU_LDS => {
+                        in_lds[&relocation.r_sym(LE, false)]
+                    }
+                    true if symbols.symbol_name(LE, symbol)? == LINKED_LDS_SIZE.as_bytes() => {
+                        lds_size
+                    }
                     false => {
                         let base = bases.get(usize::from(symbol.st_shndx(LE)));
                         base.map_or(0, |base| IMAGE_ADDRESS + base)

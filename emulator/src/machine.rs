@@ -32,7 +32,7 @@ impl<'a> Machine<'a> {
     pub fn new(object: &'a CodeObject, launch: &'a Launch, step_limit: u64) -> Machine<'a> {
         let mut memory = Memory::default();
         memory.allocate(IMAGE_ADDRESS, object.image.clone(), Some(object.writable.clone()));
-        let (evaluator, unsettled_lds) = Default::default();
+        let (evaluator, unsettled_lds) = (Evaluator::new(launch.inexact), Vec::new());
         Machine {
             object,
             target: object.target(),
@@ -75,6 +75,7 @@ impl<'a> Machine<'a> {
 
     /// A wave that has ended no longer counts towards a barrier.
     fn release_barrier(&mut self, waves: &mut [Wave]) {
+        self.memory.caches.release_barrier();
         let waiting = |wave: &&mut Wave| wave.state == State::AtBarrier;
         let latest =
             waves.iter_mut().filter(waiting).map(|wave| wave.counters.clock).max().unwrap_or(0);
@@ -102,6 +103,7 @@ impl<'a> Machine<'a> {
         let next = wave.pc;
         wave.counters.clock +=
             u64::from(self.target.cycles(inst.def())) * u64::from(wait_states_of(inst));
+        self.memory.caches.issue(self.target, wave.index, inst);
         self.execute(wave, inst, decoded.compiled.as_deref())?;
         wave.counters.issue(self.target, inst, wave.reached_lds);
         if wave.pc != next {
@@ -119,7 +121,8 @@ impl<'a> Machine<'a> {
     fn check(&self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         self.check_register_counts(wave, inst)?;
         wave.counters.check(self.target, inst)?;
-        if self.target.has(Feature::Gfx101Hazards) {
+        check_stale(wave, inst)?;
+        if self.target.has(Feature::Gfx101Hazards) || self.target.has(Feature::StaleVcczBug) {
             if let Some(race) = wave.races.check(self.target, inst).filter(|race| race.is_certain) {
                 return Err(Fault::Race(race.description));
             }
@@ -128,6 +131,13 @@ impl<'a> Machine<'a> {
             if matches!(inst.opcode, op::S_SETPC_B64 | op::S_SWAPPC_B64) {
                 wave.races = Races::default();
             }
+        }
+        if inst.def().has(Flags::REPEATS_SOURCE)
+            && let [first, others @ ..] = inst.sources()
+            && inst.sources().iter().all(|source| source.reg().is_some())
+            && !others.contains(first)
+        {
+            return Err(Fault::Undefined("the first source is neither of the others"));
         }
         if self.target.has(Feature::Offset3fBug)
             && inst.def().has(Flags::BRANCH)
@@ -140,7 +150,9 @@ impl<'a> Machine<'a> {
         {
             return Err(Fault::RegisterCount { register: next, allowed: wave.vgprs });
         }
-        if let Some((hazard, missing)) = wave.hazards.check(self.target, inst) {
+        if let Some((hazard, missing)) =
+            wave.hazards.check(self.target, inst).filter(|found| !found.0.is_precaution)
+        {
             return Err(Fault::Hazard { description: hazard.description, missing });
         }
         wave.hazards.advance(self.target, inst);
@@ -231,5 +243,25 @@ impl<'a> Machine<'a> {
             lane: wave.lane.or(lanes(wave.exec()).next()).unwrap_or(0),
         };
         Error { fault, place: Some(Box::new(place)) }
+    }
+}
+
+fn check_stale(wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
+    if wave.stale == 0 {
+        return Ok(());
+    }
+    let scalars = |operands: &[Operand]| -> u128 {
+        operands
+            .iter()
+            .flat_map(|operand| operand.registers())
+            .filter(|&r| r < 128)
+            .fold(0, |set, r| set | 1 << r)
+    };
+    let read = scalars(inst.sources()) & wave.stale;
+    wave.stale &= !scalars(inst.results());
+    if read == 0 {
+        Ok(())
+    } else {
+        Err(Fault::StaleScalar { register: Reg(read.trailing_zeros() as u16) })
     }
 }

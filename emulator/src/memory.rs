@@ -1,6 +1,7 @@
 //! Global memory, LDS and scratch. Every allocation lies far from the others, so that a stray
 //! address belongs to none.
 
+use crate::caches::Caches;
 use crate::{Fault, Region};
 use std::ops::Range;
 
@@ -14,8 +15,9 @@ pub(crate) const KERNARG_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 1);
 pub(crate) const PACKET_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 2);
 pub(crate) const QUEUE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 3);
 pub(crate) const SCRATCH_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 4);
-
 pub(crate) const DESCRIPTORS_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 5);
+/// Where a driver describes a shader's scratch memory.
+pub(crate) const TABLE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 6);
 
 /// The high half of a flat address in LDS.
 pub const SHARED_APERTURE: u32 = 0x1_0000;
@@ -24,6 +26,13 @@ pub const PRIVATE_APERTURE: u32 = 0x2_0000;
 
 /// What a register or a byte holds when nothing has given it a value.
 pub(crate) const JUNK: u32 = 0xbadc_0de5;
+
+/// Memory that nothing has written.
+pub(crate) fn junk(bytes: usize) -> Vec<u8> {
+    let mut junk = JUNK.to_le_bytes().repeat(bytes.div_ceil(4));
+    junk.truncate(bytes);
+    junk
+}
 
 /// Where the buffer of the argument with this index starts.
 pub const fn buffer_address(argument: usize) -> u64 {
@@ -61,6 +70,26 @@ pub(crate) struct Memory {
     pub lds: Vec<u8>,
     /// The addresses of the running wave's scratch memory.
     pub own_scratch: Range<u64>,
+    pub caches: Caches,
+    /// The low half of the address of PAL's global information table, whose high half the code chooses.
+    pub table_low: Option<u32>,
+}
+
+impl Location {
+    /// The address and the length of as much of an access as goes to memory that waves share.
+    fn shared(self, bytes: usize) -> Option<(u64, usize)> {
+        let (address, bytes) = match self {
+            Location::Global(address) => (address, bytes),
+            Location::Clipped { address, valid } => (address, within(bytes, valid)),
+            Location::Lds(_) | Location::Swizzled { .. } => return None,
+        };
+        (bytes > 0).then_some((address, bytes))
+    }
+}
+
+/// A buffer's range is tested a dword at a time, by that dword's first byte.
+fn within(bytes: usize, valid: u64) -> usize {
+    (bytes as u64).min(valid.next_multiple_of(4)) as usize
 }
 
 /// The nearest slot, and the distance from its start.
@@ -112,7 +141,12 @@ impl Memory {
         let (slot, start) = slot_of(address);
         let size = self.allocations.get(slot).map_or(0, |allocation| allocation.bytes.len());
         if start >= size || start + out.len() > size.next_multiple_of(out.len()) {
-            return Err(Memory::missed(address, out.len()));
+            return match self.table_low.map(|low| (address as u32).wrapping_sub(low)) {
+                Some(offset @ (0 | 16)) => {
+                    self.read(Location::Global(TABLE_ADDRESS + u64::from(offset)), out)
+                }
+                _ => Err(Memory::missed(address, out.len())),
+            };
         }
         let (inside, beyond) = out.split_at_mut(out.len().min(size - start));
         beyond.fill(JUNK as u8);
@@ -123,13 +157,28 @@ impl Memory {
         out.fill(0);
         self.pieces(location, out.len(), false, |at, piece| {
             out[at..][..piece.len()].copy_from_slice(piece)
-        })
+        })?;
+        if let Location::Lds(_) = location {
+            self.caches.load_lds();
+        }
+        location
+            .shared(out.len())
+            .map_or(Ok(()), |(address, bytes)| self.caches.load(address, &mut out[..bytes]))
     }
 
+    /// No store is longer than 16 bytes.
     pub fn write(&mut self, location: Location, data: &[u8]) -> Result<(), Fault> {
+        let mut old = [0; 16];
         self.pieces(location, data.len(), true, |at, piece| {
+            old[at..][..piece.len()].copy_from_slice(piece);
             piece.copy_from_slice(&data[at..][..piece.len()])
-        })
+        })?;
+        if let Location::Lds(_) = location {
+            self.caches.store_lds();
+        } else if let Some((address, bytes)) = location.shared(data.len()) {
+            self.caches.store(address, &old, &data[..bytes]);
+        }
+        Ok(())
     }
 
     /// Visits each contiguous piece of an access, with its position in the access.
@@ -171,9 +220,8 @@ impl Memory {
                     done += count;
                 }
             }
-            // The range is tested a dword at a time, by that dword's first byte.
             Location::Clipped { address, valid } => {
-                let count = (bytes as u64).min(valid.next_multiple_of(4)) as usize;
+                let count = within(bytes, valid);
                 if count > 0 {
                     visit(0, self.global(address, count, write)?);
                 }

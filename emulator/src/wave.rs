@@ -49,6 +49,8 @@ pub(crate) struct Wave {
     pub hazards: Tracker,
     pub clause: Clause,
     pub races: Races,
+    /// The scalar registers whose values the scalar cache may have got wrong.
+    pub stale: u128,
     /// Whether the flat access that is running has reached LDS.
     pub reached_lds: bool,
     /// LDS writes that may be outstanding: the instruction's number and the bytes.
@@ -80,6 +82,7 @@ impl Wave {
             state: State::Running,
             scratch_base: [JUNK; 2],
             races: Races::default(),
+            stale: 0,
             reached_lds: false,
             pc,
             end: None,

@@ -241,3 +241,49 @@ fn an_object_that_asks_for_too_much_memory_is_refused() {
     let error = load(1_000_000_000).unwrap_err().to_string();
     assert!(error.contains("limit of 256 MiB"), "{error}");
 }
+
+#[test]
+fn vccz_is_stale_after_a_write_to_half_of_vcc() {
+    let body = "s_mov_b32 vcc_lo, 0; s_mov_b32 vcc_hi, 0; ?; s_nop 4; s_cbranch_vccnz 0";
+    assert!(matches!(fault(body, "", "s_mov_b64 vcc, vcc"), Fault::Race(_)));
+}
+
+#[test]
+fn a_reload_of_exec_delays_memory() {
+    let body = "v_readlane_b32 exec_lo, v1, 1; ?; global_load_dword v2, v1, s[0:1]";
+    assert!(matches!(fault(body, "s_nop 3", "s_nop 4"), Fault::Hazard { missing: 1, .. }));
+}
+
+#[test]
+fn no_load_is_pending_at_an_invalidation() {
+    let body = "global_load_dword v2, v1, s[0:1]; ?; buffer_wbinvl1_vol";
+    assert!(matches!(fault(body, "", "s_waitcnt vmcnt(0)"), Fault::Undefined(_)));
+}
+
+#[test]
+fn a_scale_repeats_its_first_source() {
+    assert!(matches!(fault("v_div_scale_f32 v2, vcc, ?, v1, v3", "v4", "v3"), Fault::Undefined(_)));
+}
+
+#[test]
+fn a_scalar_load_does_not_see_vector_stores() {
+    // The first wave changes the second word, and not the first.
+    let body = "global_store_dword v1, v1, s[0:1]; s_waitcnt vmcnt(0); s_load_dwordx2 s[8:9], s[0:1], 0; s_waitcnt lgkmcnt(0); v_mov_b32 v2, ?";
+    assert_eq!(fault(body, "s9", "s8"), Fault::StaleScalar { register: Reg::sgpr(9) });
+}
+
+#[test]
+fn lds_starts_as_junk() {
+    let words = run_on(
+        "gfx900",
+        "ds_read_b32 v2, v1; s_waitcnt lgkmcnt(0); global_store_dword v1, v2, s[0:1]",
+    )
+    .unwrap();
+    assert!(words.iter().all(|&word| word != 0));
+}
+
+#[test]
+fn a_scalar_maximum_of_equals_sets_scc() {
+    let body = "s_max_u32 s8, 5, 5; s_cselect_b32 s8, 1, 0; v_mov_b32 v2, s8; global_store_dword v1, v2, s[0:1]";
+    assert_eq!(run_on("gfx900", body).unwrap()[0], 1);
+}

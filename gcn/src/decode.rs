@@ -434,7 +434,12 @@ impl Reader<'_> {
         }
         let to_lds = self.get(16, 1) != 0;
         let code = self.get(18, 7 + u32::from(self.is_gfx10()));
-        self.find_memory(Format::Mubuf, code, shape, 14).filter(|_| !to_lds)
+        let opcode = self.find_memory(Format::Mubuf, code, shape, 14).filter(|_| !to_lds)?;
+        // llc sets gfx942's scope bits on gfx90a too, where they mean nothing.
+        if opcode.def().has(Flags::SCOPED) && !self.target.has(Feature::ScopeBits) {
+            self.modifiers = Modifiers::NONE;
+        }
+        Some(opcode)
     }
 
     fn image(&mut self) -> Option<Opcode> {

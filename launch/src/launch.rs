@@ -23,6 +23,10 @@ pub struct Launch {
     pub dims: u32,
     /// Bytes of LDS after the kernel's own, for its external LDS arrays.
     pub dynamic_lds: u32,
+    /// The buffers are in the host's memory, and a bus lies between.
+    pub fine_grained: bool,
+    /// Instructions that approximate err as far as the manuals let them.
+    pub inexact: bool,
     pub args: Vec<Arg>,
     pub shader: Shader,
 }
@@ -33,7 +37,19 @@ impl Launch {
         let dims = grid.iter().rposition(|&size| size > 1).map_or(1, |axis| axis as u32 + 1);
         let (name, kernel) = (kernel.to_owned(), kernel.to_owned());
         let shader = Shader::default();
-        Launch { name, kernel, grid, workgroup, offset: [0; 3], dims, dynamic_lds: 0, args, shader }
+        Launch {
+            name,
+            kernel,
+            grid,
+            workgroup,
+            offset: [0; 3],
+            dims,
+            dynamic_lds: 0,
+            fine_grained: false,
+            inexact: false,
+            args,
+            shader,
+        }
     }
 
     /// The number of work-groups along each axis, partial ones included.
@@ -104,6 +120,10 @@ struct WrittenLaunch {
     dims: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dynamic_lds: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    fine_grained: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    inexact: bool,
     #[serde(default)]
     args: Vec<WrittenArg>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -163,6 +183,8 @@ pub fn to_json(launches: &[Launch]) -> String {
             offset: launch.offset.into(),
             dims: Some(launch.dims),
             dynamic_lds: Some(launch.dynamic_lds).filter(|&bytes| bytes != 0),
+            fine_grained: launch.fine_grained,
+            inexact: launch.inexact,
             args: launch.args.iter().map(WrittenArg::from).collect(),
             shader: Some(launch.shader.clone()).filter(|shader| *shader != Shader::default()),
         };
@@ -205,7 +227,11 @@ impl WrittenLaunch {
         if !(1..=3).contains(&launch.dims) {
             return Err("`dims` must be 1, 2 or 3".into());
         }
+        (launch.fine_grained, launch.inexact) = (self.fine_grained, self.inexact);
         launch.shader = self.shader.unwrap_or_default();
+        if launch.shader.wave_size.is_some_and(|lanes| lanes != 32 && lanes != 64) {
+            return Err("`wave_size` must be 32 or 64".into());
+        }
         let items = grid.into_iter().map(u64::from).product();
         for (index, arg) in self.args.into_iter().enumerate() {
             launch

@@ -229,7 +229,10 @@ impl<'a> Dispatch<'a> {
                 Arg::Value { bytes, .. } => bytes.clone(),
                 Arg::Buffer(buffer) => {
                     let bytes = self.place_buffer(index, buffer, false);
-                    if matches!(buffer.role, Role::Lanes | Role::Export(_) | Role::Returned) {
+                    if matches!(
+                        buffer.role,
+                        Role::Lanes | Role::Export(_) | Role::Returned | Role::Implicit
+                    ) {
                         continue;
                     }
                     bytes

@@ -35,6 +35,8 @@ pub enum Role {
     Export(String),
     /// Not an input: an equal share for each work-item of what the shader returns in `v0` on.
     Returned,
+    /// No argument: what `llvm.amdgcn.implicit.buffer.ptr` points to.
+    Implicit,
 }
 
 impl Role {
@@ -92,6 +94,9 @@ impl Role {
 pub struct Shader {
     /// The lanes of each wave that start active; by default, all that have a work-item.
     pub live: Option<u64>,
+    /// The lanes of a wave, for an object that does not say: Mesa's do not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wave_size: Option<u32>,
     /// For channel `c` of attribute `a`, entry `4a + c`: the value at the first vertex, and what
     /// the barycentrics `i` and `j` are multiplied by.
     pub attributes: Vec<[f32; 3]>,

@@ -1,6 +1,6 @@
 //! Runs one launch in the emulator, and holds the result against the interpreter's.
 
-use egisel_emulator::{CodeObject, Fault};
+use egisel_emulator::CodeObject;
 use egisel_ir::FloatKind;
 use egisel_ir::interpret::{Difference, Run};
 use egisel_launch::{Arg, Element, Expect, Launch};
@@ -21,7 +21,7 @@ pub enum Comparison {
     Differs(Box<Mismatch>),
 }
 
-/// `run` is a strict run of `launch`. An error says why the code could not be launched at all.
+/// `run` is a strict run of `launch`. An error says why the emulator cannot judge the code.
 pub fn compare(launch: &Launch, run: &Run, object: &CodeObject) -> Result<Comparison, String> {
     let differs = |launch, reason, stopped| {
         Ok(Comparison::Differs(Mismatch { launch, reason, stopped }.into()))
@@ -30,7 +30,7 @@ pub fn compare(launch: &Launch, run: &Run, object: &CodeObject) -> Result<Compar
     let step_limit = 1_000_000 + 500 * run.steps;
     let emulated = match egisel_emulator::run(object, launch, step_limit) {
         Ok(emulated) => emulated,
-        Err(error) if matches!(error.fault, Fault::Launch(_)) => return Err(error.to_string()),
+        Err(error) if error.fault.is_inconclusive() => return Err(error.to_string()),
         Err(error) => return differs(expecting(launch, run, None), error.to_string(), true),
     };
     let Some(difference) = run.first_difference(&emulated.buffers) else {

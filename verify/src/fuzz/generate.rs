@@ -134,9 +134,7 @@ pub fn program(seed: u64, target: egisel_gcn::Features, rules: &RuleSet) -> Prog
     let callees = if generator.chance(20) { generator.rng.u8(1..4) } else { 0 };
     let mut functions: Vec<Function> = (0..callees).map(|_| generator.callee()).collect();
     functions.push(generator.kernel());
-    // Compiled `bfloat` arithmetic flushes along with `float`'s, a documented departure from the IR.
-    let has_bfloat = generator.palette.iter().any(|ty| ty.scalar == Scalar::Float(FloatKind::BF16));
-    if generator.chance(10) && !has_bfloat {
+    if generator.chance(10) {
         let types = generator.pick(&["-f32", "-f32", ""]);
         let flush = format!(r#""denormal-fp-math{types}"="preserve-sign,preserve-sign""#);
         functions.iter_mut().for_each(|function| function.attributes.push(flush.clone()));

@@ -315,6 +315,7 @@ impl Program {
                 })
             }));
         }
-        Launch::new("fuzz", [items, 1, 1], [self.group_size, 1, 1], args)
+        let launch = Launch::new("fuzz", [items, 1, 1], [self.group_size, 1, 1], args);
+        Launch { inexact: rng.bool(), ..launch }
     }
 }
