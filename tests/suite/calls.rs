@@ -65,14 +65,19 @@ fn objects_from_egisel_and_llc_call_each_other() {
           %b = add i32 %a, %scaled
           ret i32 %b
         }";
-    let both = |processor| [(processor, &caller[..], callee), (processor, callee, &caller[..])];
-    for (processor, ours, theirs) in FAMILIES.into_iter().flat_map(both) {
+    link_both_ways(&FAMILIES, &caller, callee, &launches(|i| 8 * i + i % 70 + i / 70));
+}
+
+/// Runs launches with each module compiled by egisel and the other by llc.
+fn link_both_ways(processors: &[&str], caller: &str, callee: &str, launches: &str) {
+    let both = |&processor| [(processor, caller, callee), (processor, callee, caller)];
+    for (processor, ours, theirs) in processors.iter().flat_map(both) {
         println!("for {processor}");
         let folder = Folder::new();
         let program = compile_with(&format!("{HEADER}{ours}"), &Options::new(processor));
         folder.write("ours.o", program.object());
         folder.write("theirs.ll", format!("{HEADER}{theirs}"));
-        folder.write("k.json", launches(|i| 8 * i + i % 70 + i / 70));
+        folder.write("k.json", launches);
         folder.run(&format!("llc-22 {} -filetype=obj theirs.ll -o theirs.o", llc_flags(processor)));
         folder.run("ld.lld-22 -shared ours.o theirs.o -o k.hsaco");
         folder.run("egisel run k.hsaco k.json");
@@ -158,4 +163,39 @@ fn only_a_kernels_last_callee_may_leave_preserved_registers_unsaved() {
         );
         assert_eq!(compile(&ir).listing().contains("scratch_store"), saves, "{after}");
     }
+}
+
+#[test]
+fn copies_and_scalar_words_pass_between_egisel_and_llc() {
+    let signature =
+        "i32 inreg %a, ptr addrspace(5) byval([3 x i32]) align 4 %copy, <4 x i32> inreg %b, i32 %x";
+    let caller = kernel(
+        "%own = alloca [3 x i32], align 4, addrspace(5)
+         %last = getelementptr i32, ptr addrspace(5) %own, i32 2
+         store i32 %i, ptr addrspace(5) %last
+         %sum = call i32 @take(i32 inreg %group, ptr addrspace(5) byval([3 x i32]) align 4 %own, <4 x i32> inreg <i32 1, i32 2, i32 3, i32 4>, i32 %lane)
+         %after = load volatile i32, ptr addrspace(5) %last
+         %result = add i32 %sum, %after",
+    ) + &format!("declare hidden i32 @take({signature})");
+    let callee = format!(
+        "define hidden i32 @take({signature}) {{
+           %last = getelementptr i32, ptr addrspace(5) %copy, i32 2
+           %held = load volatile i32, ptr addrspace(5) %last
+           store volatile i32 0, ptr addrspace(5) %last
+           %fourth = extractelement <4 x i32> %b, i32 3
+           %scaled = mul i32 %held, %fourth
+           %some = add i32 %scaled, %a
+           %all = add i32 %some, %x
+           ret i32 %all
+         }}"
+    );
+    let launches = launches(|i| 5 * i + i % 70 + i / 70);
+    // Elsewhere llc's callers and callees disagree about `inreg` between themselves.
+    link_both_ways(&["gfx942"], &caller, &callee, &launches);
+    link_both_ways(
+        &FAMILIES,
+        &caller.replace(" inreg", ""),
+        &callee.replace(" inreg", ""),
+        &launches,
+    );
 }

@@ -2,6 +2,7 @@
 //! oracle for encodings and file formats: `apt-get install llvm-22 clang-22 lld-22`.
 
 mod addressing;
+mod attributes;
 mod branches;
 mod calls;
 mod checking;
@@ -11,6 +12,8 @@ mod determinism;
 mod explain;
 mod fences;
 mod flat_offsets;
+mod growth;
+mod hardware;
 mod images;
 mod lines;
 mod listings;
@@ -20,6 +23,7 @@ mod masks;
 mod matrices;
 mod metadata;
 mod occupancy;
+mod outputs;
 mod pixels;
 mod processors;
 mod readers;
@@ -28,6 +32,7 @@ mod results;
 mod rules;
 mod scheduling;
 mod selection;
+mod shaders;
 mod spills;
 mod support;
 mod tangles;

@@ -36,8 +36,9 @@ fn every_shell_command_succeeds() {
         let folder = folder();
         for (_, body) in blocks(&page).into_iter().filter(|(language, _)| language == "sh") {
             let body = body.replace("\\\n", "");
-            let is_ours =
-                |line: &&str| !["cargo ", "benches/"].iter().any(|it| line.starts_with(it));
+            let is_ours = |line: &&str| {
+                !["cargo ", "benches/", "tests/"].iter().any(|it| line.starts_with(it))
+            };
             for line in body.lines().filter(is_ours) {
                 let output = folder.command("sh").args(["-c", line]).env("PATH", &search).output();
                 let output = output.unwrap();

@@ -104,6 +104,14 @@ impl Code {
         self.0.iter().filter(|line| line.contains(text)).count()
     }
 
+    /// What the instructions count for in a hazard.
+    pub fn wait_states(&self) -> u32 {
+        let states = |line: &String| {
+            line.strip_prefix("s_nop ").map_or(1, |count| count.parse::<u32>().unwrap() + 1)
+        };
+        self.0.iter().filter(|line| !line.ends_with(':')).map(states).sum()
+    }
+
     /// Asserts that these texts are on lines in this order. Neighbours may share a line.
     #[track_caller]
     pub fn assert_order(&self, texts: &[&str]) {
