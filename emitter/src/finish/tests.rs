@@ -242,6 +242,43 @@ fn gfx942_waits_for_results_that_others_forward() {
     }
 }
 
+#[test]
+fn the_rarer_entries_of_the_tables_get_their_wait_states() {
+    for (processor, text) in [
+        (
+            "gfx900",
+            "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 28, 1), 0 \n + s_nop 1 \n v_mov_b32 v0, v1",
+        ),
+        ("gfx900", "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), 0 \n v_mov_b32 v0, v1"),
+        (
+            "gfx908",
+            "v_mov_b32 v0, 1 \n v_accvgpr_read_b32 v1, a0 \n + s_nop 0 \n ds_write_b32 v2, v0",
+        ),
+        (
+            "gfx900:xnack-",
+            "global_store_dwordx4 v[8:9], v[0:3], off \n + s_nop 0 \n ds_read_b32 v0, v4",
+        ),
+    ] {
+        assert_inserts_on(processor, hazards::insert, text);
+    }
+    for text in [
+        "global_atomic_add v[0:1], v2, off \n + s_waitcnt 0xff7f \n s_denorm_mode 15",
+        "s_mov_b32 s0, exec_lo \n v_readfirstlane_b32 s1, v0 \n + s_waitcnt_depctr 0xfffe \n v_cmpx_eq_u32 v0, v1",
+    ] {
+        assert_inserts_on("gfx1010", |blocks, target| races::insert(blocks, target, false), text);
+    }
+}
+
+#[test]
+fn an_export_keeps_exec_until_it_is_done() {
+    assert_inserts(
+        |blocks| waits::insert(blocks, &target()),
+        "exp param0 v0, v1, v2, v3
+         + s_waitcnt expcnt(0)
+         s_mov_b64 exec, s[0:1]",
+    );
+}
+
 #[track_caller]
 fn assert_simplifies(before: &str, after: &str) {
     let target = &target();
