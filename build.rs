@@ -17,7 +17,7 @@ fn main() -> io::Result<()> {
     }
     sources.sort_by(|a, b| a.name.cmp(&b.name));
     let compiled =
-        egisel_rule_lang::compile(&sources, sources.len(), &egisel_gcn::instruction_set());
+        egisel_rule_lang::compile(&sources, sources.len(), &egisel_isa::instruction_set());
     let rules = compiled.unwrap_or_else(|errors| {
         errors.iter().for_each(|error| eprintln!("{}", error.describe(&sources)));
         process::exit(1)

@@ -6,8 +6,8 @@ use std::fmt::Write;
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use egisel::{Options, Rules};
 use egisel_emitter::{Context, Platform};
-use egisel_gcn::Target;
-use egisel_ir::lower::Plan;
+use egisel_isa::Target;
+use egisel_middle::Lowering;
 
 /// Rounds of a hash with table look-ups, each of 9 instructions. If `branches` is set, each round
 /// also has a divergent branch round a store.
@@ -51,8 +51,8 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
     let (target, platform, rules) =
         (Target::by_name("gfx900").unwrap(), Platform::default(), Rules::built_in());
     let options = Options { check_passes: false, ..Options::new(target.name) };
-    let module = egisel_ir::read(source.as_bytes()).unwrap();
-    let plan = Plan::new(&module, &target, Default::default(), true).unwrap();
+    let module = egisel_llvm_ir::read(source.as_bytes()).unwrap();
+    let plan = Lowering::new(&module, &target, Default::default(), true).unwrap();
     let size = |id| module.function(id).insts.len();
     let largest = plan.functions().iter().copied().max_by_key(|&id| size(id)).unwrap();
     let context = Context { target: &target, platform: &platform, linkage: plan.linkage() };
@@ -74,9 +74,9 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
     let mut group = criterion.benchmark_group(name);
     group.throughput(Throughput::Elements(size(largest) as u64)).sample_size(20);
     let large = BatchSize::LargeInput;
-    group.bench_function("read", |b| b.iter(|| egisel_ir::read(source.as_bytes())));
+    group.bench_function("read", |b| b.iter(|| egisel_llvm_ir::read(source.as_bytes())));
     group.bench_function("lower", |b| {
-        b.iter(|| Plan::new(&module, &target, Default::default(), true)?.lower(largest))
+        b.iter(|| Lowering::new(&module, &target, Default::default(), true)?.lower(largest))
     });
     group.bench_function("select", |b| b.iter(select));
     group.bench_function("schedule", |b| b.iter_batched(|| selected.clone(), schedule, large));

@@ -6,7 +6,7 @@ use std::process::Command;
 use criterion::{Criterion, criterion_group, criterion_main};
 use egisel::{Rules, Source};
 use egisel_rule_lang::RuleSet;
-use egisel_verify::rules;
+use egisel_verify as rules;
 
 fn loading(criterion: &mut Criterion) {
     let built_in = Rules::built_in();

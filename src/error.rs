@@ -13,8 +13,8 @@ pub enum Error {
     Internal(String),
 }
 
-impl From<egisel_ir::Error> for Error {
-    fn from(error: egisel_ir::Error) -> Self {
+impl From<egisel_llvm_ir::Error> for Error {
+    fn from(error: egisel_llvm_ir::Error) -> Self {
         Error::Input { offset: Some(error.pos.0 as usize), message: error.message }
     }
 }

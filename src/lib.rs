@@ -26,7 +26,7 @@ use std::time::Duration;
 
 pub use egisel_emitter::Figures;
 pub use egisel_rule_lang::Source;
-pub use egisel_verify::rules::RuleErrors;
+pub use egisel_verify::RuleErrors;
 pub use error::Error;
 pub use library::Library;
 pub use options::{Observer, Options, Stage};
@@ -45,7 +45,10 @@ pub fn compile(source: &[u8], options: &Options) -> Result<Program, Error> {
 }
 
 /// Compiles IR that has already been read.
-pub fn compile_module(module: &egisel_ir::Module, options: &Options) -> Result<Program, Error> {
+pub fn compile_module(
+    module: &egisel_llvm_ir::Module,
+    options: &Options,
+) -> Result<Program, Error> {
     contain_panics(|| pipeline::compile_module(module, options, Times::default()))
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use egisel_ir::Module;
+use egisel_llvm_ir::Module;
 
 use crate::error::contain_panics;
 use crate::{Error, Options};
@@ -16,7 +16,7 @@ pub struct Library(Arc<Module>);
 impl Library {
     /// Reads text or bitcode.
     pub fn read(source: &[u8]) -> Result<Library, Error> {
-        contain_panics(|| Ok(Library(Arc::new(egisel_ir::read(source)?))))
+        contain_panics(|| Ok(Library(Arc::new(egisel_llvm_ir::read(source)?))))
     }
 }
 
@@ -30,7 +30,7 @@ impl Options {
     /// Reads a module, and links it with [`Options::libraries`].
     pub fn read(&self, source: &[u8]) -> Result<Module, Error> {
         contain_panics(|| {
-            let mut module = egisel_ir::read(source)?;
+            let mut module = egisel_llvm_ir::read(source)?;
             module.link(&self.libraries)?;
             Ok(module)
         })

@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use egisel_emitter::Platform;
-use egisel_gcn::abi::System;
-use egisel_gcn::{Feature, Target};
-use egisel_ir::Module;
-use egisel_ir::lower::Plan;
+use egisel_isa::abi::System;
+use egisel_isa::{Feature, Target};
+use egisel_llvm_ir::Module;
+use egisel_middle::Lowering;
 
 use crate::{Error, Library, Rules};
 
@@ -85,7 +85,7 @@ impl Options {
         let mut named = defined()
             .filter_map(|function| Some((function.attrs.get("target-cpu")?, function.pos)))
             .filter(|(name, _)| !name.is_empty());
-        let refuse = |error: egisel_gcn::TargetError| Error::Options(error.to_string());
+        let refuse = |error: egisel_isa::TargetError| Error::Options(error.to_string());
         let mut target = if let Some(processor) = &self.processor {
             let target = Target::by_name(processor).map_err(refuse)?;
             if let Some((other, _)) = named.find(|(name, _)| *name != target.name) {
@@ -99,9 +99,10 @@ impl Options {
             if let Some((other, pos)) = named.find(|(other, _)| *other != name) {
                 let message =
                     format!("the functions name both {name} and {other}: choose with `--mcpu`");
-                return Err(egisel_ir::Error::new(pos, message).into());
+                return Err(egisel_llvm_ir::Error::new(pos, message).into());
             }
-            Target::by_name(name).map_err(|error| egisel_ir::Error::new(pos, error.to_string()))?
+            Target::by_name(name)
+                .map_err(|error| egisel_llvm_ir::Error::new(pos, error.to_string()))?
         };
 
         // These two are part of the target id, so the IR's choice holds unless the caller made one.
@@ -114,7 +115,7 @@ impl Options {
             [(Feature::Xnack, target.xnack), (Feature::SramEcc, target.sramecc)]
         {
             let choice = stated().find(|item| item.get(1..) == Some(feature.name()));
-            if let (Some(choice), egisel_gcn::Setting::Any) = (choice, setting) {
+            if let (Some(choice), egisel_isa::Setting::Any) = (choice, setting) {
                 target.apply_attributes(choice).map_err(refuse)?;
             }
         }
@@ -150,8 +151,8 @@ impl Options {
 
     /// The first step of lowering `module`.
     #[doc(hidden)]
-    pub fn plan<'a>(&self, module: &'a Module, target: &Target) -> Result<Plan<'a>, Error> {
-        Ok(Plan::new(module, target, self.platform(module)?.system, self.level > 0)?)
+    pub fn plan<'a>(&self, module: &'a Module, target: &Target) -> Result<Lowering<'a>, Error> {
+        Ok(Lowering::new(module, target, self.platform(module)?.system, self.level > 0)?)
     }
 
     pub(crate) fn platform(&self, module: &Module) -> Result<Platform, Error> {

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use egisel_emitter::{Context, Function};
-use egisel_ir::lower::Plan;
-use egisel_ir::{FuncId, Module};
+use egisel_llvm_ir::{FuncId, Module};
+use egisel_middle::Lowering;
 use rayon::prelude::*;
 
 use crate::{Error, Options, Program, Stage};
@@ -65,7 +65,7 @@ pub fn compile_module(
     }
     let compiled =
         egisel_emitter::Module::new(&context, functions).map_err(|(index, message)| {
-            egisel_ir::Error::new(module.function(plan.functions()[index]).pos, message)
+            egisel_llvm_ir::Error::new(module.function(plan.functions()[index]).pos, message)
         })?;
     warnings.extend(compiled.warnings());
     Ok(Program { module: compiled, warnings, times })
@@ -74,7 +74,7 @@ pub fn compile_module(
 fn compile_function(
     module: &Module,
     id: FuncId,
-    plan: &Plan,
+    plan: &Lowering,
     context: &Context,
     options: &Options,
     times: &mut Times,
@@ -88,7 +88,7 @@ fn compile_function(
     };
     let emitter_error = |error| match error {
         egisel_emitter::Error::Unsupported(message) => {
-            egisel_ir::Error::new(source.pos, message).into()
+            egisel_llvm_ir::Error::new(source.pos, message).into()
         }
         egisel_emitter::Error::Internal(message) => {
             Error::Internal(format!("in `{name}`: {message}"))

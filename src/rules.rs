@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use egisel_rule_lang::{Aligned, RuleSet, Source};
-use egisel_verify::rules::{Cache, RuleErrors, load};
+use egisel_verify::{Cache, RuleErrors, load};
 
 /// `build.rs` compiles `rules/` to these tables, which are used where they lie.
 static TABLES: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/rules.bin")));

@@ -24,7 +24,7 @@ const MOST_TURNS: usize = 100;
 /// A module of `shape` with about `size` instructions.
 fn module(shape: Shape, size: usize) -> String {
     const PARTS: usize = 1000;
-    let sample = egisel_ir::read(shape(PARTS).as_bytes()).unwrap();
+    let sample = egisel_llvm_ir::read(shape(PARTS).as_bytes()).unwrap();
     let instructions: usize = sample.functions.iter().map(|function| function.insts.len()).sum();
     shape(size * PARTS / instructions)
 }

@@ -30,9 +30,9 @@ impl From<Error> for Reply {
 impl Reply {
     /// An error, with its place if `ir` is text. Bitcode has no lines that the caller could find.
     pub fn refusing(ir: &[u8], error: Error) -> Reply {
-        let place = match (&error, egisel_ir::to_text(ir)) {
+        let place = match (&error, egisel_llvm_ir::to_text(ir)) {
             (&Error::Input { offset: Some(offset), .. }, Ok(Cow::Borrowed(text))) => {
-                egisel_ir::Pos(offset as u32).line_column(text)
+                egisel_llvm_ir::Pos(offset as u32).line_column(text)
             }
             _ => (0, 0),
         };

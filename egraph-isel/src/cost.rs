@@ -1,6 +1,6 @@
 //! The cost model. A unit is one cycle of issue time; the small terms only break ties.
 
-use egisel_gcn::{Def, Target, Unit};
+use egisel_isa::{Def, Target, Unit};
 
 /// A move of one register.
 pub(crate) const MOVE: f32 = 4.0 + INSTRUCTION;

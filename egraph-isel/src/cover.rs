@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use egg::Id;
-use egisel_gcn::abi::SymbolId;
-use egisel_gcn::{Modifiers, Opcode};
-use egisel_ir::flat::Value;
+use egisel_isa::{Modifiers, Opcode};
+use egisel_middle::ssa::Value;
+use egisel_mir::info::SymbolId;
 use egisel_rule_lang::RuleId;
 
-use crate::graph::Position;
+use crate::egraph::Position;
 
 /// Where a value is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! What the skeleton asks of the cover: its effects, and the operands of its phis, calls and
 //! terminators.
 
-use egisel_ir::Error;
-use egisel_ir::flat::{BlockId, Function, Op, Terminator, Value};
+use egisel_llvm_ir::Error;
+use egisel_middle::ssa::{BlockId, Function, Op, Terminator, Value};
 
 use crate::import::Skeleton;
 use crate::operators;

@@ -11,13 +11,15 @@ mod trace;
 mod usage;
 mod verdict;
 
-use egisel_gcn::{Environment, Target, mir};
-use egisel_ir::{Error, Pos, flat};
+use egisel_isa::{Environment, Target};
+use egisel_llvm_ir::{Error, Pos};
+use egisel_middle::ssa;
+use egisel_mir as mir;
 use egisel_rule_lang::{RuleId, RuleSet};
 
 use crate::saturate::Graph;
-use crate::{Options, choose, emit};
-pub use choices::{Alternative, Choice, Class, Explanation, Form, Way};
+use crate::{Options, build_mir, choose};
+pub use choices::{Alternative, Choice, Explanation, Form, ShownClass, Way};
 use trace::Trace;
 pub use usage::Usage;
 pub use verdict::{Outcome, Verdict};
@@ -25,7 +27,7 @@ pub use verdict::{Outcome, Verdict};
 /// A function, with all that [`select`](crate::select) would be given for it.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
-    pub function: &'a flat::Function,
+    pub function: &'a ssa::Function,
     pub rules: &'a RuleSet,
     pub target: &'a Target,
     pub options: &'a Options,
@@ -38,7 +40,8 @@ impl Subject<'_> {
     pub fn explain(&self) -> Result<(mir::Function, Explanation), Error> {
         self.traced(|trace| {
             let mut sources = Vec::new();
-            let code = emit::emit(self.function, self.target, trace.selection, Some(&mut sources));
+            let code =
+                build_mir::emit(self.function, self.target, trace.selection, Some(&mut sources));
             (code, trace.explanation(&sources))
         })
     }

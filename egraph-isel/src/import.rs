@@ -7,14 +7,13 @@
 //! `zero-poison` stay on their nodes, which no `equal` rule then sees.
 
 use egg::Id;
-use egisel_ir::Error;
-use egisel_ir::flat::{self, BlockId, Function, IF_PROVED, Pure, Value};
+use egisel_llvm_ir::Error;
+use egisel_middle::ssa::{self, BlockId, Function, IF_PROVED, Pure, Value};
 use egisel_rule_lang::{Flags, Kind, OpId, Term, TermId};
 use smallvec::SmallVec;
 
+use crate::egraph::{self, Known, Position, fact_width};
 use crate::facts::Facts;
-use crate::graph::Known;
-use crate::graph::{self, Position, fact_width};
 use crate::matcher::Bindings;
 use crate::node::{MAX_ARITY, Node, Op};
 use crate::operators::Operators;
@@ -54,7 +53,7 @@ impl Skeleton {
         let op = self.operators[value.index()]?;
         let children: SmallVec<[Id; MAX_ARITY]> =
             node.args.iter().map(|&a| self.class(a)).collect();
-        Some(graph::operation(&graph.classes, op, Flags::NONE, &children))
+        Some(egraph::operation(&graph.classes, op, Flags::NONE, &children))
     }
 }
 
@@ -66,7 +65,7 @@ struct Importer<'a, 'g> {
     /// By value.
     uses: Vec<u32>,
     /// The first leaf of each input.
-    inputs: Vec<(egisel_gcn::abi::Input, Id)>,
+    inputs: Vec<(egisel_mir::info::Input, Id)>,
 }
 
 /// Every use of a value: by a phi, the body or a terminator.
@@ -123,7 +122,7 @@ impl Importer<'_, '_> {
     fn defined_class(&mut self, value: Value) -> Result<Id, Error> {
         let node = &self.function.nodes[value.index()];
         match node.op {
-            flat::Op::Undef if node.bits <= 64 => Ok(self.graph.constant(0, node.bits)),
+            ssa::Op::Undef if node.bits <= 64 => Ok(self.graph.constant(0, node.bits)),
             _ => self.class(value),
         }
     }
@@ -132,19 +131,19 @@ impl Importer<'_, '_> {
         let node = &self.function.nodes[value.index()];
         let bits = node.bits;
         let id = match node.op {
-            flat::Op::Const(constant) => self.graph.constant(constant, bits),
-            flat::Op::Undef => self.structural(Op::UNDEF, node, 0)?,
-            flat::Op::Symbol(symbol) => self.structural(Op::SYMBOL, node, symbol.0.into())?,
-            flat::Op::Freeze => self.structural(Op::FREEZE, node, 0)?,
-            flat::Op::Tuple => self.structural(Op::TUPLE, node, 0)?,
-            flat::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
-            flat::Op::Intrinsic(name) if self.function.names[name.0 as usize] == IF_PROVED => {
+            ssa::Op::Const(constant) => self.graph.constant(constant, bits),
+            ssa::Op::Undef => self.structural(Op::UNDEF, node, 0)?,
+            ssa::Op::Symbol(symbol) => self.structural(Op::SYMBOL, node, symbol.0.into())?,
+            ssa::Op::Freeze => self.structural(Op::FREEZE, node, 0)?,
+            ssa::Op::Tuple => self.structural(Op::TUPLE, node, 0)?,
+            ssa::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
+            ssa::Op::Intrinsic(name) if self.function.names[name.0 as usize] == IF_PROVED => {
                 let condition = self.class(node.args[0])?;
                 let is_proved = self.graph.classes.data(condition).facts.constant() == Some(1);
                 self.class(node.args[if is_proved { 1 } else { 2 }])?
             }
-            flat::Op::Pure(_) | flat::Op::Intrinsic(_) => self.pure(value)?,
-            flat::Op::Input(input) => match self.inputs.iter().find(|known| known.0 == input) {
+            ssa::Op::Pure(_) | ssa::Op::Intrinsic(_) => self.pure(value)?,
+            ssa::Op::Input(input) => match self.inputs.iter().find(|known| known.0 == input) {
                 Some(&(_, id)) => id,
                 None => {
                     let id = self.leaf(value, 0);
@@ -152,16 +151,16 @@ impl Importer<'_, '_> {
                     id
                 }
             },
-            flat::Op::Memory(..) | flat::Op::Pinned(_) => {
+            ssa::Op::Memory(..) | ssa::Op::Pinned(_) => {
                 let op = self.operator(node)?;
                 self.skeleton.operators[value.index()] = Some(op);
                 self.leaf(value, self.graph.classes.analysis.now)
             }
-            flat::Op::Phi
-            | flat::Op::Fence(_)
-            | flat::Op::Call(_)
-            | flat::Op::CallResult(_)
-            | flat::Op::Special(_) => self.leaf(value, self.graph.classes.analysis.now),
+            ssa::Op::Phi
+            | ssa::Op::Fence(_)
+            | ssa::Op::Call(_)
+            | ssa::Op::CallResult(_)
+            | ssa::Op::Special(_) => self.leaf(value, self.graph.classes.analysis.now),
         };
         let class = self.graph.classes.data_mut(id);
         class.uses += self.uses[value.index()];
@@ -170,7 +169,7 @@ impl Importer<'_, '_> {
         Ok(id)
     }
 
-    fn operator(&mut self, node: &flat::Node) -> Result<OpId, Error> {
+    fn operator(&mut self, node: &ssa::Node) -> Result<OpId, Error> {
         let mut widths: SmallVec<[u16; MAX_ARITY]> = SmallVec::new();
         for &arg in &node.args {
             let class = self.class(arg)?;
@@ -182,9 +181,9 @@ impl Importer<'_, '_> {
     fn leaf(&mut self, value: Value, anchor: Position) -> Id {
         let flat = &self.function.nodes[value.index()];
         let node = Node::with_payload(Op::LEAF, flat.bits, value.0.into(), &[]);
-        let mut class = graph::describe(&mut self.graph.classes, &node);
+        let mut class = egraph::describe(&mut self.graph.classes, &node);
         (class.anchor, class.divergent) = (anchor, flat.divergent);
-        let effect = !matches!(flat.op, flat::Op::Input(_));
+        let effect = !matches!(flat.op, ssa::Op::Input(_));
         if (1..=64).contains(&flat.bits) {
             let facts = Facts::within(flat.range, flat.trailing_zeros, fact_width(flat.bits));
             // The skeleton's node is still emitted, and needs a class of its own for that.
@@ -192,10 +191,10 @@ impl Importer<'_, '_> {
                 class.facts = facts;
             }
         }
-        graph::insert(&mut self.graph.classes, node, class)
+        egraph::insert(&mut self.graph.classes, node, class)
     }
 
-    fn structural(&mut self, op: Op, flat: &flat::Node, payload: u64) -> Result<Id, Error> {
+    fn structural(&mut self, op: Op, flat: &ssa::Node, payload: u64) -> Result<Id, Error> {
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
         for &arg in &flat.args {
             children.push(if op == Op::FREEZE {
@@ -208,11 +207,11 @@ impl Importer<'_, '_> {
             Op::TUPLE => Node::new(op, flat.bits, Flags::NONE, &children),
             _ => Node::with_payload(op, flat.bits, payload, &children),
         };
-        let mut class = graph::describe(&mut self.graph.classes, &node);
+        let mut class = egraph::describe(&mut self.graph.classes, &node);
         if op == Op::SLICE && flat.bits <= 64 {
             class.facts = Facts::within(flat.range, flat.trailing_zeros, fact_width(flat.bits));
         }
-        Ok(graph::insert(&mut self.graph.classes, node, class))
+        Ok(egraph::insert(&mut self.graph.classes, node, class))
     }
 
     fn pure(&mut self, value: Value) -> Result<Id, Error> {
@@ -230,9 +229,9 @@ impl Importer<'_, '_> {
             return Ok(id);
         }
         // These compute exactly, whatever the flags allow, and are worth seeing through.
-        let exact = matches!(flat.op, flat::Op::Pure(Pure::FNeg | Pure::Select));
+        let exact = matches!(flat.op, ssa::Op::Pure(Pure::FNeg | Pure::Select));
         let flags = if exact { Flags::NONE } else { flat.flags.without(SPENT) };
-        Ok(self.graph.add(graph::operation(&self.graph.classes, op, flags, &children)))
+        Ok(self.graph.add(egraph::operation(&self.graph.classes, op, flags, &children)))
     }
 
     /// The class that the first matching flag-reading rule offers for a value.
@@ -245,8 +244,8 @@ impl Importer<'_, '_> {
                 continue;
             }
             if let Some(guard) = rule.guard {
-                let node = graph::operation(&self.graph.classes, op, Flags::NONE, children);
-                let root = graph::describe(&mut self.graph.classes, &node);
+                let node = egraph::operation(&self.graph.classes, op, Flags::NONE, children);
+                let root = egraph::describe(&mut self.graph.classes, &node);
                 if !self.graph.matcher.holds(&self.graph.classes, guard, &bindings, &root) {
                     continue;
                 }
@@ -266,7 +265,7 @@ impl Importer<'_, '_> {
         let constant = class.and_then(|id| classes.data(id).facts.constant());
         match rules.term(term) {
             Term::Var(slot) => {
-                node.op != flat::Op::Undef && class.is_some_and(|id| bindings.bind(slot, id))
+                node.op != ssa::Op::Undef && class.is_some_and(|id| bindings.bind(slot, id))
             }
             Term::Const(slot) => {
                 constant.is_some() && class.is_some_and(|id| bindings.bind(slot, id))

@@ -2,16 +2,15 @@
 //!
 //! [`select`] names the steps in order; `docs/architecture.md` gives the reasons for them.
 
-mod bus;
+mod build_mir;
+mod constant_bus;
 mod cost;
 mod cover;
 mod demand;
-mod emit;
-mod encode;
+mod egraph;
 pub mod explain;
 mod extract;
 mod facts;
-mod graph;
 mod import;
 mod matcher;
 mod node;
@@ -19,9 +18,12 @@ mod operators;
 mod place;
 mod saturate;
 mod tiling;
+mod variants;
 
-use egisel_gcn::{Environment, Target, mir};
-use egisel_ir::{Error, flat};
+use egisel_isa::{Environment, Target};
+use egisel_llvm_ir::Error;
+use egisel_middle::ssa;
+use egisel_mir as mir;
 use egisel_rule_lang::RuleSet;
 
 use crate::cover::Cover;
@@ -40,7 +42,7 @@ pub struct Options {
 
 /// Chooses the machine instructions for one function.
 pub fn select(
-    function: &flat::Function,
+    function: &ssa::Function,
     rules: &RuleSet,
     target: &Target,
     options: &Options,
@@ -49,7 +51,7 @@ pub fn select(
     let mut graph = Graph::new(rules, environment.machine(), options.budget(function));
     let selection = choose(function, target, options, &mut graph)?;
     drop(graph);
-    Ok(emit::emit(function, target, &selection, None))
+    Ok(build_mir::emit(function, target, &selection, None))
 }
 
 /// What has been decided, before it is written out.
@@ -62,7 +64,7 @@ struct Selection {
 }
 
 fn choose(
-    function: &flat::Function,
+    function: &ssa::Function,
     target: &Target,
     options: &Options,
     graph: &mut Graph,
@@ -82,7 +84,7 @@ impl Options {
         values[usize::from(self.level.min(3))]
     }
 
-    fn budget(&self, function: &flat::Function) -> Budget {
+    fn budget(&self, function: &ssa::Function) -> Budget {
         Budget {
             depth: self.by_level([0, 2, 3, 4]),
             rounds: self.by_level([0, 0, 1, 1]),

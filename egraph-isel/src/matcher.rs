@@ -8,8 +8,8 @@ use egisel_rule_lang::{Expr, Flags, Glance, Kind, MAX_SLOTS, RuleId, RuleSet, Te
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use crate::egraph::{Class, Classes, Known};
 use crate::facts::{self, Facts};
-use crate::graph::{Class, Classes, Known};
 use crate::node::{MAX_ARITY, Node, Op};
 
 /// Matches of one rule at one node past this many are dropped, so large classes cost no more.

@@ -1,8 +1,8 @@
 //! Finds the operator of the rule files that a flat node stands for.
 
-use egisel_gcn::abi::{AccessId, Space};
-use egisel_ir::Error;
-use egisel_ir::flat::{Function, Memory, Node, Op};
+use egisel_llvm_ir::Error;
+use egisel_middle::ssa::{Function, Memory, Node, Op};
+use egisel_mir::info::{AccessId, Space};
 use egisel_rule_lang::{OpId, RuleSet};
 use rustc_hash::FxHashMap;
 

@@ -1,71 +1,15 @@
 //! Gives each chosen value a block: the latest that dominates its uses, but outside any loop that
 //! does not change it.
 
-use egisel_ir::flat::{Block, BlockId, Function};
+use egisel_cfg::Tree;
+use egisel_middle::ssa::{BlockId, Function};
 
 use crate::cost;
 use crate::cover::{Bank, Cover, Origin, Piece, Slot};
 use crate::demand::Demand;
+use crate::egraph::Position;
 use crate::extract::{Extraction, is_immediate};
-use crate::graph::Position;
 use crate::import::Skeleton;
-
-/// By block: its parent in some tree, a far ancestor and its depth. With the far ancestors, a walk
-/// up the tree takes logarithmic time.
-type Links = Vec<(BlockId, BlockId, u32)>;
-
-fn links(function: &Function, parent: impl Fn(&Block) -> BlockId) -> Links {
-    let mut links = vec![(BlockId(0), BlockId(0), 0)];
-    for parent in function.blocks[1..].iter().map(parent) {
-        let (_, far, depth) = links[parent.index()];
-        let (_, farther, far_depth) = links[far.index()];
-        let even = depth - far_depth == far_depth - links[farther.index()].2;
-        links.push((parent, if even { farther } else { parent }, depth + 1));
-    }
-    links
-}
-
-pub(crate) struct Dominators {
-    links: Links,
-    /// Here a block's parent is the preheader of its loop.
-    outward: Links,
-}
-
-impl Dominators {
-    fn new(function: &Function) -> Self {
-        let preheader = |header: BlockId| function.blocks[header.index()].dominator;
-        Self {
-            links: links(function, |block| block.dominator),
-            outward: links(function, |block| block.loop_header.map_or(BlockId(0), preheader)),
-        }
-    }
-
-    /// `block`, or the preheader of the outermost loop round it that does not hold `anchor`.
-    pub fn hoist(&self, function: &Function, mut block: BlockId, anchor: BlockId) -> BlockId {
-        let can_leave = |block: BlockId| function.blocks[block.index()].loop_header > Some(anchor);
-        while can_leave(block) {
-            let (parent, far, _) = self.outward[block.index()];
-            block = if can_leave(far) { far } else { parent };
-        }
-        block
-    }
-
-    /// A block comes after its dominators, so the later of two is never the answer.
-    pub fn common(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
-        while a != b {
-            if a < b {
-                std::mem::swap(&mut a, &mut b);
-            }
-            let ((parent, far, depth), other) = (self.links[a.index()], self.links[b.index()]);
-            if depth == other.2 && far != other.1 {
-                (a, b) = (far, other.1);
-            } else {
-                a = if far >= b { far } else { parent };
-            }
-        }
-        a
-    }
-}
 
 /// A block that would compute more values than this, only because some of the paths from it share
 /// them, leaves each to the paths that use it. The arms of a large switch are the usual case.
@@ -92,7 +36,6 @@ pub(crate) struct Placement {
     pub placed: Vec<Placed>,
     /// By slot.
     pub making: Vec<Making>,
-    pub dominators: Dominators,
 }
 
 /// What is known of a slot's readers.
@@ -113,9 +56,8 @@ pub(crate) fn place(
     demands: &[Demand],
     extraction: &Extraction,
 ) -> Placement {
-    let dominators = Dominators::new(function);
     let making = vec![Making::Once; cover.items.len() * 2];
-    let mut placement = Placement { placed: Vec::new(), making, dominators };
+    let mut placement = Placement { placed: Vec::new(), making };
     let mut crowded = vec![false; function.blocks.len()];
     let speculated = placement.walk(function, skeleton, cover, demands, extraction, &crowded);
     crowded.iter_mut().zip(speculated).for_each(|(crowded, n)| *crowded = n > MOST_SPECULATED);
@@ -127,15 +69,15 @@ pub(crate) fn place(
     placement
 }
 
-impl Placement {
-    fn read(&self, known: &mut Option<Readers>, new: Readers) {
-        *known = Some(known.map_or(new, |old| {
-            let block = self.dominators.common(old.block, new.block);
-            let within = [old, new].iter().any(|readers| readers.within && readers.block == block);
-            Readers { block, within, remakes: old.remakes.max(new.remakes) }
-        }));
-    }
+fn read(dominators: &Tree, known: &mut Option<Readers>, new: Readers) {
+    *known = Some(known.map_or(new, |old| {
+        let block = dominators.common(old.block, new.block);
+        let within = [old, new].iter().any(|readers| readers.within && readers.block == block);
+        Readers { block, within, remakes: old.remakes.max(new.remakes) }
+    }));
+}
 
+impl Placement {
     /// Places users before what they read. Gives, by block, how many values it speculates.
     fn walk(
         &mut self,
@@ -146,13 +88,14 @@ impl Placement {
         extraction: &Extraction,
         crowded: &[bool],
     ) -> Vec<u32> {
+        let dominators = &function.loops.dominators;
         let at = |block| Readers { block, within: true, remakes: 0 };
         let origin = |slot| cover.tiles[extraction.choice(slot) as usize].origin;
         let mut speculated = vec![0; function.blocks.len()];
         let mut readers: Vec<Option<Readers>> = vec![None; self.making.len()];
         for (demand, &slot) in demands.iter().zip(&extraction.roots) {
             if !is_immediate(cover, demand) {
-                self.read(&mut readers[slot.index()], at(demand.block));
+                read(dominators, &mut readers[slot.index()], at(demand.block));
             }
         }
         self.placed.clear();
@@ -166,7 +109,7 @@ impl Placement {
             for slot in slots {
                 let Some(own) = readers[slot.index()] else { continue };
                 let tile = extraction.choice(slot);
-                let block = self.dominators.hoist(function, own.block, anchor);
+                let block = function.loops.hoisted(own.block, anchor);
                 let is_copy = origin(slot) == Origin::Copy;
                 let is_cheap = origin(slot) == Origin::Constant
                     || is_copy && slot.bank() == Bank::Lanes && item.bits != 1
@@ -190,7 +133,9 @@ impl Placement {
                     (Making::Once, at(block))
                 };
                 self.making[slot.index()] = making;
-                cover.leaves(tile).for_each(|leaf| self.read(&mut readers[leaf.index()], operands));
+                cover
+                    .leaves(tile)
+                    .for_each(|leaf| read(dominators, &mut readers[leaf.index()], operands));
             }
         }
         speculated

@@ -10,7 +10,7 @@ use egisel_rule_lang::expr::Machine;
 use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
 use smallvec::SmallVec;
 
-use crate::graph::{self, Classes, Known};
+use crate::egraph::{self, Classes, Known};
 use crate::matcher::{Bindings, Match, Matcher, Root, compute};
 use crate::node::{MAX_ARITY, Node};
 
@@ -46,7 +46,7 @@ pub(crate) struct Graph<'a> {
 impl<'a> Graph<'a> {
     pub fn new(rules: &'a RuleSet, machine: Machine<'a>, budget: Budget) -> Self {
         Self {
-            classes: graph::new_classes(rules, machine),
+            classes: egraph::new_classes(rules, machine),
             rules,
             matcher: Matcher::default(),
             budget,
@@ -57,7 +57,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn constant(&mut self, value: u64, bits: u16) -> Id {
-        graph::constant(&mut self.classes, value, bits)
+        egraph::constant(&mut self.classes, value, bits)
     }
 
     /// The class of a node, with every equal form that the budget allows.
@@ -103,7 +103,7 @@ impl<'a> Graph<'a> {
         if let Some(known) = self.classes.lookup(node) {
             return known;
         }
-        let class = graph::describe(&mut self.classes, &node);
+        let class = egraph::describe(&mut self.classes, &node);
         if let Some(value) = class.facts.constant() {
             return self.constant(value, node.bits);
         }
@@ -118,7 +118,7 @@ impl<'a> Graph<'a> {
             self.record(rule, id, self.classes.nodes().len());
             return id;
         }
-        let id = graph::insert(&mut self.classes, node, class);
+        let id = egraph::insert(&mut self.classes, node, class);
         self.apply(first, id, depth);
         self.classes.find(id)
     }
@@ -184,7 +184,7 @@ impl<'a> Graph<'a> {
                 }
                 let children: SmallVec<[Id; MAX_ARITY]> =
                     args.iter().map(|&arg| self.build_at(arg, bindings, depth, built)).collect();
-                let id = self.add_at(graph::operation(&self.classes, op, flags, &children), depth);
+                let id = self.add_at(egraph::operation(&self.classes, op, flags, &children), depth);
                 built.push((term, id));
                 id
             }

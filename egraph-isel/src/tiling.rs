@@ -5,15 +5,15 @@
 //! until the other is covered.
 
 use egg::{Id, Language};
-use egisel_gcn::abi::SymbolId;
-use egisel_gcn::{Opcode, Target, Unit};
-use egisel_ir::flat::{self, Function, Value};
+use egisel_isa::{Opcode, Target, Unit};
+use egisel_middle::ssa::{self, Function, Value};
+use egisel_mir::info::SymbolId;
 use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
 
-use crate::bus::Bus;
+use crate::constant_bus::Bus;
 use crate::cost;
 use crate::cover::{Bank, Cover, Item, Origin, Piece, Slot, Tile};
-use crate::graph::Known;
+use crate::egraph::Known;
 use crate::import::Skeleton;
 use crate::matcher::{Match, Root};
 use crate::node::{Node, Op};
@@ -110,7 +110,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let class = self.graph.classes.find(class);
         let constant = data.facts.constant();
         let anchor = if constant.is_some() { 0 } else { data.anchor };
-        let block = &self.function.blocks[self.skeleton.blocks[anchor as usize].0 as usize];
+        let block = self.skeleton.blocks[anchor as usize];
         let forms = self.graph.classes.forms(class);
         let leaf = forms.iter().find(|node| node.op == Op::LEAF && constant.is_none());
         self.cover.items.push(Item {
@@ -121,7 +121,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
             born: data.born,
             uses: data.uses,
             tiles: 0..0,
-            weight: cost::weight(block.loop_depth),
+            weight: cost::weight(self.function.loops.depth(block)),
             bits: data.bits,
             divergent: data.divergent && constant.is_none(),
         });
@@ -287,12 +287,12 @@ impl<'a, 'g> Tiler<'a, 'g> {
         }
         let node = &self.function.nodes[value.index()];
         let banks: &[Bank] = match node.op {
-            flat::Op::Phi if !node.divergent && node.bits != 1 => &[Bank::Lanes, Bank::Wave],
-            flat::Op::Input(input) if !crate::emit::is_vector(input) => &[Bank::Wave],
-            flat::Op::Special(_) if !node.divergent && node.bits != 1 => &[Bank::Wave],
-            flat::Op::CallResult(_) if !node.divergent && node.bits != 1 => {
+            ssa::Op::Phi if !node.divergent && node.bits != 1 => &[Bank::Lanes, Bank::Wave],
+            ssa::Op::Input(input) if !crate::build_mir::is_vector(input) => &[Bank::Wave],
+            ssa::Op::Special(_) if !node.divergent && node.bits != 1 => &[Bank::Wave],
+            ssa::Op::CallResult(_) if !node.divergent && node.bits != 1 => {
                 let is_call =
-                    matches!(self.function.nodes[node.args[0].index()].op, flat::Op::Call(_));
+                    matches!(self.function.nodes[node.args[0].index()].op, ssa::Op::Call(_));
                 if is_call { &[Bank::Lanes] } else { &[Bank::Wave] }
             }
             _ => &[Bank::Lanes],

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use egisel_gcn::abi::FunctionInfo;
-use egisel_gcn::{Budget, Feature, Target, mir};
+use egisel_isa::{Budget, Feature, Target};
+use egisel_mir as mir;
+use egisel_mir::info::FunctionInfo;
 
 use crate::code::Code;
-use crate::{
-    accumulate, assign, check, constrain, convention, exec, lds_limit, lower, modes, repeats,
-    scatter, tidy,
-};
+use crate::exec::{self, modes};
+use crate::post::{agprs, exec_peephole, lds_limit, redundant_moves};
+use crate::regalloc::{self, checker, constraints, nsa};
+use crate::{convention, rewrite};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -78,9 +79,9 @@ pub fn allocate(
     let mir::Function { info, accesses, .. } = function;
     let mut boundary = convention::apply(&mut program, &info, &inputs, target)?;
     modes::run(&mut program);
-    constrain::run(&mut program, target);
+    constraints::run(&mut program, target);
     if target.scattered_address > 0 {
-        scatter::run(&mut program, target);
+        nsa::run(&mut program, target);
     }
     let mut budget = budget(&info, target);
     if boundary.has_stack_pointer() {
@@ -94,13 +95,13 @@ pub fn allocate(
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
     // A callee, inline assembly or a product may want the accumulation registers for itself.
-    let takes_twins = accumulate::takes_twins(&program, target);
+    let takes_twins = agprs::takes_twins(&program, target);
     let are_free = !boundary.has_stack_pointer() && info.assembly.is_empty() && !takes_twins;
     let mut assign = |budget, waves| {
         let accumulators = if are_free { target.spare_accumulators(waves) } else { 0 };
         let accumulators = accumulators.min(info.register_limits.agprs.unwrap_or(u32::MAX));
-        let room = assign::Room { budget, accumulators, most_waves };
-        assign::run(&mut program, &mut boundary, room, target)
+        let room = regalloc::Room { budget, accumulators, most_waves };
+        regalloc::run(&mut program, &mut boundary, room, target)
     };
     // What cannot be spilt may cost the waves or the counts that were asked for, though never a
     // work-group's.
@@ -111,20 +112,20 @@ pub fn allocate(
         result => result,
     }?;
     if checking {
-        check::run(&program, &allocation.places, &|step, reg, word| {
+        checker::run(&program, &allocation.places, &|step, reg, word| {
             allocation.is_written(step, reg, word)
         })
         .map_err(|problem| Error::Internal(format!("wrong register allocation: {problem}")))?;
     }
-    let lower::Written { mut blocks, assembly, frame_bytes } =
-        lower::run(&program, &allocation, &boundary, &info, target)?;
+    let rewrite::Written { mut blocks, assembly, frame_bytes } =
+        rewrite::run(&program, &allocation, &boundary, &info, target)?;
     if target.has(Feature::LdsNeedsM0) {
         lds_limit::run(&mut blocks);
     }
-    repeats::run(&mut blocks, &program);
-    tidy::run(&mut blocks, target);
+    redundant_moves::run(&mut blocks, &program);
+    exec_peephole::run(&mut blocks, target);
     if takes_twins {
-        accumulate::run(&mut blocks);
+        agprs::run(&mut blocks);
     }
     Ok(Code {
         info,
@@ -135,7 +136,7 @@ pub fn allocate(
         frame_bytes,
         entry: boundary.entry,
         grows_stack: boundary.grows_stack,
-        spare_pair: egisel_gcn::Reg::sgpr(allocation.spare_pair),
+        spare_pair: egisel_isa::Reg::sgpr(allocation.spare_pair),
         named: boundary.named(&program),
     })
 }

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use egisel_gcn::abi::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
-use egisel_gcn::asm::Statement;
-use egisel_gcn::{Budget, Feature, Inst, Opcode, Operand, Reg, Target};
+use egisel_isa::asm::Statement;
+use egisel_isa::{Budget, Feature, Inst, Opcode, Operand, Reg, Target};
+use egisel_mir::info::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
 
 /// An allocated function, with its prologue and epilogue.
 #[derive(Clone, Debug)]

@@ -1,9 +1,10 @@
 //! Where values are when a function starts, calls and returns. The convention is llc's, so that
 //! code from both compilers links together.
 
-use egisel_gcn::abi::{Convention, FunctionInfo, Input, Shader, VECTOR_ARGUMENTS};
-use egisel_gcn::mir::{Operand, Reg, Slice};
-use egisel_gcn::{self as gcn, Feature, Modifiers, Target, op};
+use egisel_isa::abi::VECTOR_ARGUMENTS;
+use egisel_isa::{self as isa, Feature, Modifiers, Target, op};
+use egisel_mir::info::{Convention, FunctionInfo, Input, Shader};
+use egisel_mir::{Operand, Reg, Slice};
 
 use crate::Error;
 use crate::code::Entry;
@@ -72,17 +73,17 @@ impl Boundary {
     }
 
     /// How many registers it takes to cover those that are named outright.
-    pub fn named(&self, program: &Program) -> gcn::Budget {
+    pub fn named(&self, program: &Program) -> isa::Budget {
         let count = |bank| {
             let vars = program.vars.iter().filter(|var| var.bank == bank);
             let ends = vars.filter_map(|var| {
                 var.fixed
-                    .filter(|&place| bank == Bank::Vector || gcn::Reg(place).is_sgpr())
+                    .filter(|&place| bank == Bank::Vector || isa::Reg(place).is_sgpr())
                     .map(|place| place + u16::from(var.words))
             });
             ends.max().map_or(0, u32::from)
         };
-        gcn::Budget { sgprs: count(Bank::Scalar), vgprs: count(Bank::Vector) }
+        isa::Budget { sgprs: count(Bank::Scalar), vgprs: count(Bank::Vector) }
     }
 
     /// Puts a kernel's inputs where [`Boundary::entry`] now says that they arrive.
@@ -230,7 +231,7 @@ impl Prologue<'_> {
 
     fn compute(
         &mut self,
-        opcode: gcn::Opcode,
+        opcode: isa::Opcode,
         bank: Bank,
         words: u8,
         operands: &[Operand],
@@ -270,7 +271,7 @@ impl Prologue<'_> {
             }
             (Input::SharedAperture | Input::PrivateAperture, _) => {
                 let shared = input == Input::SharedAperture;
-                let base = if shared { gcn::Reg::SHARED_BASE } else { gcn::Reg::PRIVATE_BASE };
+                let base = if shared { isa::Reg::SHARED_BASE } else { isa::Reg::PRIVATE_BASE };
                 let base = self.program.fixed(Bank::Special, 2, base.0);
                 part(self.compute(op::S_MOV_B64, Bank::Scalar, 2, &[self.program.all_of(base)]), 1)
             }

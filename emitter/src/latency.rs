@@ -1,6 +1,6 @@
 //! How long results take to arrive, in cycles. These steer choices; correctness never rests on them.
 
-use egisel_gcn::{Def, Unit};
+use egisel_isa::{Def, Unit};
 
 /// What a full-rate instruction takes to issue.
 pub const ISSUE: u32 = 4;

@@ -5,9 +5,10 @@
 //! edges that a lane takes, so values on the two sides of a divergent branch may share a register:
 //! each side writes only its own lanes.
 
-use egisel_gcn::abi::{AccessId, Origin, SymbolId, Sync};
-use egisel_gcn::mir::{Class, Operand, Reg, Slice};
-use egisel_gcn::{self as gcn, Modifiers, Opcode, Target};
+use egisel_isa::abi::Origin;
+use egisel_isa::{self as isa, Modifiers, Opcode, Target};
+use egisel_mir::info::{AccessId, SymbolId, Sync};
+use egisel_mir::{Class, Operand, Reg, Slice};
 use smallvec::{SmallVec, smallvec};
 
 /// Where a variable is kept.
@@ -197,7 +198,7 @@ impl Block {
 
     /// A guess at how often it runs.
     pub fn frequency(&self) -> u32 {
-        1 << (3 * self.loop_depth.min(6))
+        egisel_cfg::frequency(self.loop_depth, 6)
     }
 }
 
@@ -240,11 +241,11 @@ impl Program {
             match *class {
                 Class::Vector(words) => program.var(Bank::Vector, words),
                 Class::Scalar(words) => program.var(Bank::Scalar, words),
-                Class::Scc => program.fixed(Bank::Special, 1, gcn::Reg::SCC.0),
+                Class::Scc => program.fixed(Bank::Special, 1, isa::Reg::SCC.0),
             };
         }
-        program.exec = program.fixed(Bank::Special, mask_words, gcn::Reg::EXEC.0);
-        program.scc = program.fixed(Bank::Special, 1, gcn::Reg::SCC.0);
+        program.exec = program.fixed(Bank::Special, mask_words, isa::Reg::EXEC.0);
+        program.scc = program.fixed(Bank::Special, 1, isa::Reg::SCC.0);
         program
     }
 
@@ -289,7 +290,7 @@ impl Program {
     }
 
     pub fn is_scc(&self, reg: Reg) -> bool {
-        self[reg].bank == Bank::Special && self[reg].fixed == Some(gcn::Reg::SCC.0)
+        self[reg].bank == Bank::Special && self[reg].fixed == Some(isa::Reg::SCC.0)
     }
 
     pub fn words_in(&self, operand: Operand) -> u8 {
@@ -370,7 +371,7 @@ pub struct MaskOps {
 
 impl MaskOps {
     pub fn of(words: u8) -> MaskOps {
-        use gcn::op::*;
+        use isa::op::*;
         let [mov, and, and_not, or, xor, select, not_equal] = match words {
             1 => [
                 S_MOV_B32,

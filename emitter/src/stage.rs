@@ -1,7 +1,8 @@
 //! The registers in which the hardware and the driver start each stage's shaders.
 
-use egisel_gcn::abi::{Input, PIXEL_INPUT_WORDS, PIXEL_INPUTS, Shader, Stage, System};
-use egisel_gcn::{Feature, Target};
+use egisel_isa::abi::{PIXEL_INPUT_WORDS, PIXEL_INPUTS, System};
+use egisel_isa::{Feature, Target};
+use egisel_mir::info::{Input, Shader, Stage};
 
 /// Sets of a pixel shader's inputs: the barycentrics of either kind, and the position's `w`.
 const PERSPECTIVE: u32 = 0xf;

@@ -12,6 +12,7 @@ mod rule_set;
 pub mod sexp;
 mod sieve;
 mod signature;
+pub mod template;
 
 pub use compile::{Compiler, VERSION, compile};
 pub use diagnostic::{Diagnostic, Source, Span, closest};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use egisel_difftest::check::{self, Status, Verdict};
 use egisel_emulator::CodeObject;
-use egisel_verify::check::{self, Status, Verdict};
 use rayon::prelude::*;
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use egisel_verify::rules::{Census, Discoverer};
+use egisel_verify::{Census, Discoverer};
 
 use super::failure::{self, Failure};
 use super::files::Input;
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     for path in ir_files(&args.paths)? {
         let input = Input::read(&path)?;
         let mut count = || -> Result<(), egisel::Error> {
-            let module = egisel_ir::read(&input.bytes)?;
+            let module = egisel_llvm_ir::read(&input.bytes)?;
             let target = first_target.get_or_insert(options.target(&module, &mut Vec::new())?);
             let plan = options.plan(&module, target)?;
             for &id in plan.functions() {

@@ -9,12 +9,12 @@ mod why;
 
 use std::path::PathBuf;
 
+use super::explain::report::Report;
+use super::explain::source::Source;
 use super::failure::Failure;
 use super::files::Input;
 use super::flags::CompileFlags;
 use super::output;
-use report::Report;
-use source::Source;
 
 /// Show how the code was chosen, or why a rule was not
 #[derive(clap::Args)]

@@ -65,7 +65,7 @@ impl Input {
 
     fn render(&self, level: Level<'_>, offset: Option<usize>, message: &str) -> String {
         // A place in bitcode is a place in the text that it decodes to.
-        match offset.and_then(|at| Some((at, egisel_ir::to_text(&self.bytes).ok()?))) {
+        match offset.and_then(|at| Some((at, egisel_llvm_ir::to_text(&self.bytes).ok()?))) {
             Some((at, text)) => failure::located(level, &self.name, &text, at..at, message),
             None => failure::plain(level, &format!("{}: {message}", self.name)),
         }

@@ -5,9 +5,9 @@ mod reach;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use egisel_gcn::Target;
-use egisel_ir::Module;
-use egisel_verify::fuzz::{Case, Finding, Outcome};
+use egisel_difftest::fuzz::{Case, Finding, Outcome};
+use egisel_isa::Target;
+use egisel_llvm_ir::Module;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use egisel_emulator::CodeObject;
-use egisel_ir::interpret::{self, Interpreter};
+use egisel_interpreter::{self as interpreter, Interpreter};
 use egisel_launch::{Launch, Outcome};
 
 use super::failure::{self, Failure};
@@ -82,14 +82,14 @@ fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outc
     let module = choices.read(&input.bytes).map_err(|error| input.failure(error))?;
     // Little depends on the processor, so the IR need not name one that is supported.
     let waves = match choices.target(&module, &mut Vec::new()) {
-        Ok(target) => interpret::Options::on(&target),
+        Ok(target) => egisel_difftest::interpreting_for(&target),
         Err(error) if choices.processor.is_some() => return Err(input.failure(error)),
-        Err(_) => interpret::Options::default(),
+        Err(_) => interpreter::Options::default(),
     };
     let interpreter = Interpreter::new(&module);
-    let step_limit = args.step_limit.unwrap_or(interpret::DEFAULT_STEP_LIMIT);
-    let options = interpret::Options { step_limit, ..waves };
-    let explain = |error: interpret::Error| match error.pos {
+    let step_limit = args.step_limit.unwrap_or(interpreter::DEFAULT_STEP_LIMIT);
+    let options = interpreter::Options { step_limit, ..waves };
+    let explain = |error: interpreter::Error| match error.pos {
         Some(pos) => format!("{}:{}: {error}", input.name, pos.line_column(&input.bytes).0),
         None => error.to_string(),
     };

@@ -1,6 +1,6 @@
 //! `egisel targets`: the processors, and the features of one.
 
-use egisel_gcn::{Property, Target};
+use egisel_isa::{Property, Target};
 
 use super::failure::Failure;
 

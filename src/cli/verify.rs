@@ -5,15 +5,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use egisel_rule_lang::{RuleId, RuleSet, closest};
-use egisel_verify::rules::{
-    self, Cache, Fate, Mutant, Mutation, Prover, Settings, Solver, Status, Unproved, Verdict,
+use egisel_verify::{
+    Cache, Fate, Mutant, Mutation, Prover, Settings, Solver, Status, Unproved, Verdict,
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::failure::{self, Failure};
-use super::files;
-use super::output;
+use super::{files, output};
 
 /// Check rule files against the instructions' meanings
 #[derive(clap::Args)]
@@ -68,7 +67,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (set, ids) = if args.paths.is_empty() {
         (built_in.set(), built_in.set().rules().collect())
     } else {
-        extended = rules::extend(built_in.set(), &files::read_rules(&args.paths)?)
+        extended = egisel_verify::extend(built_in.set(), &files::read_rules(&args.paths)?)
             .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?;
         (&extended.0, extended.1.clone())
     };
@@ -82,11 +81,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let names: std::collections::BTreeSet<_> =
             ids.iter().map(|&id| set.rule(id).name).collect();
         bar.set_length(names.len() as u64);
-        let mutants = rules::mutate(set, &ids, &settings, prover);
+        let mutants = egisel_verify::mutate(set, &ids, &settings, prover);
         bar.finish_and_clear();
         return print_mutants(&mutants.map_err(Failure::refused)?, args.json);
     }
-    let verdicts = rules::verify(set, &ids, &settings, prover.as_ref());
+    let verdicts = egisel_verify::verify(set, &ids, &settings, prover.as_ref());
     bar.finish_and_clear();
     print_verdicts(set, &verdicts.map_err(Failure::refused)?, &args)
 }
@@ -126,7 +125,7 @@ fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &Args) -> Result<()
     let sources = set.sources();
     for verdict in verdicts {
         if let Status::Failed(error) = &verdict.status {
-            failure::note(&(rules::render(error, &sources, failure::has_colour()) + "\n"));
+            failure::note(&(egisel_verify::render(error, &sources, failure::has_colour()) + "\n"));
         }
     }
     let count = |name| verdicts.iter().filter(|verdict| verdict.status.name() == name).count();

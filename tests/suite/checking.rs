@@ -1,7 +1,7 @@
 //! `egisel check` and `egisel fuzz` find wrong code, and do not accuse right code.
 
-use egisel_ir::{BinaryOp, Module, Op};
-use egisel_verify::fuzz::{Outcome, Symptom};
+use egisel_difftest::fuzz::{Outcome, Symptom};
+use egisel_llvm_ir::{BinaryOp, Module, Op};
 
 use crate::support::{Folder, compile, read};
 

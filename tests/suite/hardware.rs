@@ -106,12 +106,12 @@ fn number_after(line: &str, start: &str) -> u32 {
 
 #[test]
 fn a_narrow_gather_owns_four_registers() {
+    // A pixel shader's inputs would take as many registers by themselves.
+    let ir = source("gather4-d16").replace("amdgpu_ps", "amdgpu_vs");
     for processor in ["gfx900", "gfx906", "gfx908"] {
-        let first = number_after(
-            code("gather4-d16", processor).0.iter().find(|line| line.contains("gather4")).unwrap(),
-            " v[",
-        );
-        assert!(program("gather4-d16", processor).statistics()[0].vgprs >= first + 4);
+        let program = compile_with(&ir, &Options::new(processor));
+        let first = number_after(&Code::of(&program, "gather").0[0], "gather4_lz v[");
+        assert!(program.statistics()[0].vgprs >= first + 4);
     }
 }
 
@@ -200,9 +200,10 @@ fn a_wide_store_keeps_its_data_for_a_wait_state() {
 
 #[test]
 fn a_division_scales_one_of_its_own_operands() {
-    // Each operand that is uniform needs a copy, and the copies must be one.
+    // Each operand that is uniform or constant needs a copy, and the copies must be one.
     let ir = "define double @f(double inreg %a, double inreg %b) {\n%q = fdiv double %a, %b\nret double %q\n}
-              define float @g(float inreg %a, float inreg %b) {\n%q = fdiv float %a, %b\nret float %q\n}";
+              define float @g(float inreg %a, float inreg %b) {\n%q = fdiv float %a, %b\nret float %q\n}
+              define float @h(float %b) {\n%q = fdiv float 3.75, %b\nret float %q\n}";
     for processor in FAMILIES {
         let listing = compile_with(ir, &Options::new(processor)).listing();
         let scales: Vec<Vec<&str>> = listing
@@ -211,7 +212,7 @@ fn a_division_scales_one_of_its_own_operands() {
             .map(|line| line.split(", ").collect())
             .collect();
         assert!(
-            scales.len() == 4 && scales.iter().all(|scale| scale[3..].contains(&scale[2])),
+            scales.len() == 6 && scales.iter().all(|scale| scale[3..].contains(&scale[2])),
             "{scales:?}"
         );
     }

@@ -1,7 +1,7 @@
 //! Matrix products.
 
-use egisel_gcn::hazard::{Tracker, wait_states_of};
-use egisel_gcn::{Inst, Target, op};
+use egisel_isa::hazard::{Tracker, wait_states_of};
+use egisel_isa::{Inst, Target, op};
 use serde_json::{Value, json};
 
 use crate::support::{Folder, read};
@@ -128,7 +128,7 @@ fn assert_nops_are_needed(target: &Target, mut code: &[u8]) {
         }
         let needed = tracker.check(target, &inst).map_or(0, |(_, states)| states);
         // A kernel starts with a scalar load, after any padding.
-        if inst.def().unit() != egisel_gcn::Unit::Smem {
+        if inst.def().unit() != egisel_isa::Unit::Smem {
             let given: u8 = nops.iter().map(wait_states_of).sum();
             assert_eq!(needed, given, "before `{}` on {}", inst.display(target), target.name);
         }

@@ -51,7 +51,7 @@ fn each_processor_and_target_id_has_llcs_elf_flags() {
     let ir = "target triple = \"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel void @k() { ret void }";
     let folder = Folder::new();
     let ids = ["gfx90a:sramecc-:xnack+", "gfx942:sramecc+", "gfx908:xnack-", "gfx1010:xnack+"];
-    for id in egisel_gcn::Target::all().iter().map(|target| target.name).chain(ids) {
+    for id in egisel_isa::Target::all().iter().map(|target| target.name).chain(ids) {
         folder
             .write("k.ll", ir)
             .run(&format!("llc-22 {} -filetype=obj k.ll -o k.o", llc_flags(id)));

@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 
 use egisel::{Error, Options, Rules, Source};
 use egisel_emulator::CodeObject;
-use egisel_ir::interpret::{self, Interpreter};
+use egisel_interpreter::{self as interpreter, Interpreter};
 use egisel_launch::{Arg, Launch};
 use fastrand::Rng;
 
@@ -39,7 +39,7 @@ fn use_rules(bytes: &[u8]) -> bool {
     let mut files = Rules::built_in().set().sources();
     files.retain(|file| file.name.ends_with("operators.rules"));
     files.push(Source::new("damaged.rules", String::from_utf8_lossy(bytes)));
-    let isa = egisel_gcn::instruction_set();
+    let isa = egisel_isa::instruction_set();
     let compiled = egisel_rule_lang::compile(&files, files.len() - 1, &isa);
     let describe = |diagnostics| egisel::RuleErrors { sources: files, diagnostics }.render(false);
     compiled.map_err(describe).is_ok()
@@ -51,12 +51,13 @@ fn use_object(bytes: &[u8], launches: &[Launch]) -> bool {
     true
 }
 
-fn use_launches(bytes: &[u8], module: &egisel_ir::Module, object: &[u8]) -> bool {
+fn use_launches(bytes: &[u8], module: &egisel_llvm_ir::Module, object: &[u8]) -> bool {
     let Ok(mut launches) = egisel_launch::parse(bytes) else { return false };
     // Running a launch takes a few copies of its buffers, which may rightly be as large as 1 GiB.
     let is_large = |arg: &Arg| matches!(arg, Arg::Buffer(buffer) if buffer.bytes.len() > 1 << 24);
     launches.retain(|launch| !launch.args.iter().any(is_large));
-    let options = interpret::Options { step_limit: STEP_LIMIT, strict: true, ..Default::default() };
+    let options =
+        interpreter::Options { step_limit: STEP_LIMIT, strict: true, ..Default::default() };
     for launch in &launches {
         if let Ok(run) = Interpreter::new(module).run(launch, &options) {
             drop(launch.check(&run.buffers()));
@@ -67,7 +68,7 @@ fn use_launches(bytes: &[u8], module: &egisel_ir::Module, object: &[u8]) -> bool
 
 /// Each function of the cases by itself, and the smaller of `generated` programs.
 fn modules(generated: u64) -> Vec<String> {
-    let mut modules = vec![read("ir/tests/bitcode/every-construct.ll")];
+    let mut modules = vec![read("llvm-ir/tests/bitcode/every-construct.ll")];
     for folder in ["faults", "inputs", "lowering", "missed", "topics"] {
         for path in sources(&format!("tests/cases/{folder}")) {
             let ir = fs::read_to_string(path).unwrap();
@@ -110,7 +111,7 @@ fn formats(generated: u64, sparseness: usize) -> [Format; 5] {
         let ir = fs::read_to_string(&path).unwrap();
         let text = fs::read(path.with_extension("json")).unwrap();
         let (module, parsed) =
-            (egisel_ir::read(ir.as_bytes()).unwrap(), egisel_launch::parse(&text).unwrap());
+            (egisel_llvm_ir::read(ir.as_bytes()).unwrap(), egisel_launch::parse(&text).unwrap());
         let object = compile(&ir).code_object().unwrap();
         objects.push((object.clone(), Box::new(move |bytes| use_object(bytes, &parsed))));
         launches.push((text, Box::new(move |bytes| use_launches(bytes, &module, &object))));

@@ -193,9 +193,9 @@ pub fn text(bytes: &[u8]) -> String {
 }
 
 /// A program for gfx900 from the fuzzer.
-pub fn generated(seed: u64) -> egisel_verify::fuzz::Case {
-    let target = &egisel_gcn::Target::all()[0];
-    egisel_verify::fuzz::Case::generate(seed, target, egisel::Rules::built_in().set())
+pub fn generated(seed: u64) -> egisel_difftest::fuzz::Case {
+    let target = &egisel_isa::Target::all()[0];
+    egisel_difftest::fuzz::Case::generate(seed, target, egisel::Rules::built_in().set())
 }
 
 /// The language and the contents of each fenced block.

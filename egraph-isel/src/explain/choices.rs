@@ -1,7 +1,7 @@
 //! Each chosen tile, beside those that it beat.
 
 use egg::{Id, Language};
-use egisel_ir::Pos;
+use egisel_llvm_ir::Pos;
 use egisel_rule_lang::RuleId;
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,7 @@ pub struct Explanation {
     pub blocks: Vec<Vec<Option<usize>>>,
     pub choices: Vec<Choice>,
     /// The e-graph.
-    pub classes: Vec<Class>,
+    pub classes: Vec<ShownClass>,
 }
 
 /// One way to compute a value.
@@ -49,7 +49,7 @@ pub struct Alternative {
 }
 
 /// Expressions that are all the same value.
-pub struct Class {
+pub struct ShownClass {
     pub name: String,
     pub knowledge: String,
     pub forms: Vec<Form>,
@@ -88,13 +88,13 @@ impl Trace<'_, '_> {
         Explanation { blocks, choices, classes }
     }
 
-    fn class(&self, class: Id, places: &FxHashMap<Id, usize>) -> Class {
+    fn class(&self, class: Id, places: &FxHashMap<Id, usize>) -> ShownClass {
         let forms = self.members(class).nodes.iter().map(|(number, node)| Form {
             operator: self.operator(node),
             operands: node.children().iter().map(|child| places[child]).collect(),
             rule: self.makers[*number].map(|entry| self.history[entry].0),
         });
-        Class {
+        ShownClass {
             name: self.value(class, 1),
             knowledge: self.knowledge(class),
             forms: forms.collect(),

@@ -1,7 +1,7 @@
 //! Finds the parts of a guard that stop a match.
 
 use egg::Id;
-use egisel_gcn::{Feature, Property};
+use egisel_isa::{Feature, Property};
 use egisel_rule_lang::RuleId;
 use egisel_rule_lang::expr::{MODE_BITS, Node, Prim};
 

@@ -38,7 +38,7 @@ pub(super) struct Miss {
     pub bound: Option<Id>,
 }
 
-pub(super) struct Search<'t, 'g> {
+pub(super) struct NearMiss<'t, 'g> {
     trace: &'t Trace<'t, 'g>,
     steps: usize,
     pub matches: Vec<Found>,
@@ -46,8 +46,8 @@ pub(super) struct Search<'t, 'g> {
 }
 
 impl<'g> Trace<'_, 'g> {
-    pub fn search(&self, rule: RuleId, class: Id) -> Search<'_, 'g> {
-        let mut search = Search { trace: self, steps: 0, matches: Vec::new(), miss: None };
+    pub fn search(&self, rule: RuleId, class: Id) -> NearMiss<'_, 'g> {
+        let mut search = NearMiss { trace: self, steps: 0, matches: Vec::new(), miss: None };
         search.solve(&[(self.subject.rules.rule(rule).pattern, class)], &Found::default(), 0);
         search
     }
@@ -59,7 +59,7 @@ impl<'g> Trace<'_, 'g> {
     }
 }
 
-impl Search<'_, '_> {
+impl NearMiss<'_, '_> {
     /// `goals` are met from the last to the first.
     fn solve(&mut self, goals: &[(TermId, Id)], found: &Found, progress: usize) {
         let Some((&(term, class), rest)) = goals.split_last() else {

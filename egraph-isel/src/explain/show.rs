@@ -1,13 +1,13 @@
 //! Values, patterns and tiles as text.
 
 use egg::{Id, Language};
-use egisel_ir::flat::{self, Value};
+use egisel_middle::ssa::{self, Value};
 use egisel_rule_lang::expr::{mask, sign_extend};
 use egisel_rule_lang::{Flags, RuleId, Term, TermId};
 
 use super::trace::Trace;
 use crate::cover::Piece;
-use crate::graph::fact_width;
+use crate::egraph::fact_width;
 use crate::node::{Node, Op};
 use crate::operators;
 
@@ -60,9 +60,9 @@ impl Trace<'_, '_> {
             Op::LEAF => {
                 let leaf = self.flat(Value(node.payload() as u32));
                 return match leaf.op {
-                    flat::Op::Input(input) => format!("{input:?}"),
-                    flat::Op::Phi => "phi".to_owned(),
-                    flat::Op::Call(_) | flat::Op::CallResult(_) => "call".to_owned(),
+                    ssa::Op::Input(input) => format!("{input:?}"),
+                    ssa::Op::Phi => "phi".to_owned(),
+                    ssa::Op::Call(_) | ssa::Op::CallResult(_) => "call".to_owned(),
                     _ => operators::name(self.subject.function, leaf),
                 };
             }

@@ -3,16 +3,15 @@
 use std::ops::Range;
 
 use egg::{Id, Language};
-use egisel_ir::Pos;
-use egisel_ir::flat::{self, Value};
+use egisel_llvm_ir::Pos;
+use egisel_middle::ssa::{self, Value};
 use egisel_rule_lang::{Kind, RuleId};
 use rustc_hash::FxHashMap;
 
 use super::Subject;
 use crate::Selection;
 use crate::cover::{Bank, Item, Origin, Slot};
-use crate::graph::Class;
-use crate::graph::Known;
+use crate::egraph::{Class, Known};
 use crate::node::{Node, Op};
 use crate::saturate::Graph;
 
@@ -87,7 +86,7 @@ impl<'a, 'g> Trace<'a, 'g> {
         self.graph.classes.data(class)
     }
 
-    pub fn flat(&self, value: Value) -> &flat::Node {
+    pub fn flat(&self, value: Value) -> &ssa::Node {
         &self.subject.function.nodes[value.index()]
     }
 
@@ -134,8 +133,7 @@ impl<'a, 'g> Trace<'a, 'g> {
         let mut next = 0;
         while self.rule_of(tile).is_some() && next < values.len().min(MOST) {
             for &arg in &self.flat(values[next]).args {
-                let is_pure =
-                    matches!(self.flat(arg).op, flat::Op::Pure(_) | flat::Op::Intrinsic(_));
+                let is_pure = matches!(self.flat(arg).op, ssa::Op::Pure(_) | ssa::Op::Intrinsic(_));
                 let has_code = || self.chosen(self.selection.skeleton.class(arg)).next().is_some();
                 if is_pure && !has_code() && !values.contains(&arg) {
                     values.push(arg);

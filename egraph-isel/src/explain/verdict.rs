@@ -1,8 +1,8 @@
 //! Answers "why did my rule not fire?".
 
 use egg::Id;
-use egisel_gcn::Opcode;
-use egisel_ir::Pos;
+use egisel_isa::Opcode;
+use egisel_llvm_ir::Pos;
 use egisel_rule_lang::{Kind, OpId, RuleId, Term, TermId};
 
 use super::choices::{Alternative, Way};

@@ -5,7 +5,7 @@
 //! Where other blocks may run between, a lane mask is built up edge by edge, and a uniform value
 //! is written only by the edge that has the lanes.
 
-use egisel_gcn::mir::{BlockId, Operand, Reg, Slice};
+use egisel_mir::{BlockId, Operand, Reg, Slice};
 
 use super::Lineariser;
 use super::graph::Role;

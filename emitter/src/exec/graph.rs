@@ -4,7 +4,8 @@
 //! order is a preorder of the dominator tree with loops kept whole. A node is therefore followed
 //! by everything that it dominates, and one branch can skip all of that.
 
-use egisel_gcn::mir::{self, Terminator};
+use egisel_cfg::{BlockId, Tree};
+use egisel_mir::{self as mir, Terminator};
 use smallvec::{SmallVec, smallvec};
 
 /// No node. It compares after every real one.
@@ -97,20 +98,15 @@ fn nodes_of(function: &mir::Function) -> Vec<Node> {
 }
 
 fn find_anchors(nodes: &mut [Node]) {
-    let mut dominator = vec![0; nodes.len()];
+    let dominators = Tree::of_dominators(nodes.len(), |node| {
+        let Node { role, predecessors, .. } = &nodes[node.index()];
+        predecessors.iter().filter(move |_| *role != Role::End).map(|&from| BlockId(from as u32))
+    });
+    let dominator = |node: usize| dominators.parent(BlockId(node as u32)).index();
     for index in 1..nodes.len() {
-        // Latest first, so that a long chain of tests is climbed once.
-        let predecessors = nodes[index].predecessors.iter().rev().copied();
-        let common = predecessors.reduce(|mut a, mut b| {
-            while a != b {
-                (a, b) = (a.min(b), dominator[a.max(b)]);
-            }
-            a
-        });
-        dominator[index] = common.filter(|_| nodes[index].role != Role::End).unwrap_or(0);
-        let mut anchor = dominator[index];
+        let mut anchor = dominator(index);
         while nodes[index].heads.is_none() && nodes[anchor].scope != nodes[index].scope {
-            anchor = dominator[nodes[anchor].scope];
+            anchor = dominator(nodes[anchor].scope);
         }
         nodes[index].anchor = anchor;
     }
@@ -183,19 +179,18 @@ fn find_exits(nodes: &mut [Node]) {
 /// Finds post-dominators, with a latch leading to its loop's exits.
 fn find_rejoins(nodes: &mut [Node]) {
     let end = nodes.len() - 1;
-    let mut follower = vec![end; nodes.len()];
-    for index in (0..end).rev() {
-        let onward = match nodes[index].role {
+    let mirrored = |node: usize| BlockId((end - node) as u32);
+    let post_dominators = Tree::of_dominators(nodes.len(), |node| {
+        let node = &nodes[end - node.index()];
+        let onward = match node.role {
             Role::Latch(header) => nodes[header].heads.as_ref().map_or(&[][..], |l| &l.exits),
-            _ => &nodes[index].successors,
+            _ => &node.successors,
         };
-        let common = onward.iter().copied().reduce(|mut a, mut b| {
-            while a != b {
-                (a, b) = (a.max(b), follower[a.min(b)]);
-            }
-            a
-        });
-        follower[index] = common.unwrap_or(end);
+        onward.iter().copied().map(mirrored)
+    });
+    let mut follower: Vec<usize> =
+        (0..=end).map(|node| end - post_dominators.parent(mirrored(node)).index()).collect();
+    for index in (0..end).rev() {
         if nodes[index].divergent {
             for_loops_left(nodes, index, follower[index], |left| left.divergent = true);
         }

@@ -1,8 +1,8 @@
 //! Carries a block's instructions over, and tracks which lane masks are zero in inactive lanes.
 
-use egisel_gcn::abi::Convention;
-use egisel_gcn::mir::{self, Instruction, Operand, Reg};
-use egisel_gcn::{Kind, Opcode, Unit, op};
+use egisel_isa::{Kind, Opcode, Unit, op};
+use egisel_mir::info::Convention;
+use egisel_mir::{self as mir, Instruction, Operand, Reg};
 
 use super::Lineariser;
 use crate::lir::{Bank, MaskOps, Mode, Op, Step};

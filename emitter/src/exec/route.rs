@@ -3,8 +3,8 @@
 //! The wave always goes to the earliest node at which lanes may be waiting. The nodes that may have
 //! waiting lanes when a node starts form a sorted chain, of which each node stores only the first.
 
-use egisel_gcn::mir::{self, Op};
-use egisel_gcn::{Flags, Unit};
+use egisel_isa::{Flags, Unit};
+use egisel_mir::{self as mir, Op};
 
 use super::graph::{NONE, Node, Role};
 

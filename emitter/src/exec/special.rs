@@ -1,8 +1,9 @@
 //! Expands the operations that concern exec modes, the stack pointer and inline assembly.
 
-use egisel_gcn::abi::{Convention, STACK_ALIGN};
-use egisel_gcn::mir::{Assembly, Class, Constraint, Instruction, Operand, Reg, Slice, Special};
-use egisel_gcn::{self as gcn, Field, Modifiers, Opcode, is_inline_constant, op};
+use egisel_isa::abi::STACK_ALIGN;
+use egisel_isa::{self as isa, Field, Modifiers, Opcode, is_inline_constant, op};
+use egisel_mir::info::Convention;
+use egisel_mir::{Assembly, Class, Constraint, Instruction, Operand, Reg, Slice, Special};
 
 use super::Lineariser;
 use crate::convention::STACK_POINTER;
@@ -112,7 +113,7 @@ impl Lineariser<'_> {
         // The hardware waits for a pixel wave's last export. RDNA can be told that there is none.
         let exports =
             !matches!(self.info.convention, Convention::Shader(shader) if !shader.exports);
-        if self.is_pixel_shader() && (exports || !self.target.has(gcn::Feature::Gfx10Insts)) {
+        if self.is_pixel_shader() && (exports || !self.target.has(isa::Feature::Gfx10Insts)) {
             let modifiers = Modifiers::NONE
                 .with(Field::Target, NULL_EXPORT)
                 .with(Field::Done, 1)
@@ -165,7 +166,7 @@ impl Lineariser<'_> {
             Constraint::Fixed(reg, words) if reg.is_vgpr() => {
                 self.program.fixed(Bank::Vector, words, reg.index())
             }
-            Constraint::Fixed(reg, words) if reg < gcn::Reg::EXEC => {
+            Constraint::Fixed(reg, words) if reg < isa::Reg::EXEC => {
                 self.program.fixed(Bank::Scalar, words, reg.0)
             }
             Constraint::Fixed(reg, words) => self.program.fixed(Bank::Special, words, reg.0),

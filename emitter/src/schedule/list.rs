@@ -11,15 +11,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::graph::{Graph, NONE, Pressure, Region, SCALAR, VECTOR};
-use super::pressure::Tracker;
+use super::dag::{Dag, NONE, Pressure, Region, SCALAR, VECTOR};
+use super::pressure::PressureTracker;
 
 /// No node jumps further than this many places, which bounds the cost of a jump.
 const WINDOW: usize = 512;
 
 /// A node, by its place in the reference order.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Candidate {
     deadline: i64,
     /// When its operands should have arrived.
     earliest: u32,
@@ -39,8 +39,8 @@ struct Successor {
 }
 
 pub struct Scheduler<'a> {
-    graph: &'a Graph,
-    tracker: Tracker<'a>,
+    graph: &'a Dag,
+    tracker: PressureTracker<'a>,
     limit: Pressure,
     /// The most vector words that have been live so far.
     pub vector_peak: i32,
@@ -51,7 +51,7 @@ pub struct Scheduler<'a> {
     /// By register, the node that defines it.
     definers: Vec<u32>,
     place_of: Vec<u32>,
-    places: Vec<Place>,
+    places: Vec<Candidate>,
     successors: Vec<Successor>,
     /// By bank, the pressure before each place.
     gaps: [Vec<i32>; 2],
@@ -63,7 +63,12 @@ pub struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(graph: &'a Graph, tracker: Tracker<'a>, registers: usize, limit: Pressure) -> Self {
+    pub fn new(
+        graph: &'a Dag,
+        tracker: PressureTracker<'a>,
+        registers: usize,
+        limit: Pressure,
+    ) -> Self {
         let mut definers = vec![NONE; registers];
         for word in graph.words.iter().filter(|word| word.defined_by != NONE) {
             definers[word.register.0 as usize] = word.defined_by;
@@ -156,7 +161,7 @@ impl<'a> Scheduler<'a> {
                 });
             }
             let unplaced_predecessors = graph.edges(node).len() as u32;
-            self.places.push(Place {
+            self.places.push(Candidate {
                 deadline: time,
                 earliest,
                 unplaced_predecessors,

@@ -1,8 +1,8 @@
 //! Which words of the machine IR's registers are live at the end of each block, for one lane.
 
-use egisel_gcn::mir::{Function, Operand, Reg, Slice, Terminator};
+use egisel_mir::{Function, Operand, Reg, Slice, Terminator};
 
-use super::graph::{Pressure, bank_and_size};
+use super::dag::{Pressure, bank_and_size};
 
 const FREE_VISITS: usize = 1 << 18;
 const VISITS_PER_READ: usize = 24;

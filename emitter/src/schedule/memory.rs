@@ -1,10 +1,10 @@
 //! Which memory operations and side effects must stay in order.
 
-use egisel_gcn::abi::{Access, Ordering, Space};
-use egisel_gcn::mir::{Instruction, Op};
+use egisel_mir::info::{Access, Ordering, Space};
+use egisel_mir::{Instruction, Op};
 
 /// How an instruction is ordered beyond its operands.
-pub enum Effect<'a> {
+pub enum MemoryEffect<'a> {
     None,
     Read(&'a Access),
     Write(&'a Access),
@@ -14,25 +14,25 @@ pub enum Effect<'a> {
     Wall,
 }
 
-impl<'a> Effect<'a> {
+impl<'a> MemoryEffect<'a> {
     pub fn of(instruction: &Instruction, accesses: &'a [Access]) -> Self {
         let def = match instruction.op {
             Op::Machine(opcode) => opcode.def(),
-            Op::Copy | Op::Join | Op::SymbolAddress(_) => return Effect::None,
-            Op::Fence(_) => return Effect::Fence,
-            _ => return Effect::Wall,
+            Op::Copy | Op::Join | Op::SymbolAddress(_) => return MemoryEffect::None,
+            Op::Fence(_) => return MemoryEffect::Fence,
+            _ => return MemoryEffect::Wall,
         };
         match instruction.access.map(|id| &accesses[id.0 as usize]) {
-            _ if def.writes_exec() => Effect::Wall,
-            None if def.memory.is_some() || def.has_side_effects() => Effect::Fence,
-            None => Effect::None,
+            _ if def.writes_exec() => MemoryEffect::Wall,
+            None if def.memory.is_some() || def.has_side_effects() => MemoryEffect::Fence,
+            None => MemoryEffect::None,
             Some(access) => match access.sync.ordering {
-                _ if access.volatile => Effect::Fence,
-                Ordering::NotAtomic if def.has_side_effects() => Effect::Write(access),
-                Ordering::NotAtomic if access.invariant => Effect::None,
-                Ordering::NotAtomic => Effect::Read(access),
-                Ordering::Monotonic => Effect::Write(access),
-                _ => Effect::Fence,
+                _ if access.volatile => MemoryEffect::Fence,
+                Ordering::NotAtomic if def.has_side_effects() => MemoryEffect::Write(access),
+                Ordering::NotAtomic if access.invariant => MemoryEffect::None,
+                Ordering::NotAtomic => MemoryEffect::Read(access),
+                Ordering::Monotonic => MemoryEffect::Write(access),
+                _ => MemoryEffect::Fence,
             },
         }
     }
@@ -88,14 +88,14 @@ pub struct MemoryOrder<'a>([History<'a>; 3]);
 
 impl<'a> MemoryOrder<'a> {
     /// Records an effect of `node`, and names each earlier node that it must follow.
-    pub fn add(&mut self, node: u32, effect: &Effect<'a>, mut follow: impl FnMut(u32)) {
+    pub fn add(&mut self, node: u32, effect: &MemoryEffect<'a>, mut follow: impl FnMut(u32)) {
         let (access, writes) = match *effect {
-            Effect::None => return,
-            Effect::Fence | Effect::Wall => {
+            MemoryEffect::None => return,
+            MemoryEffect::Fence | MemoryEffect::Wall => {
                 return self.0.iter_mut().for_each(|history| history.fence(node, &mut follow));
             }
-            Effect::Read(access) => (access, false),
-            Effect::Write(access) => (access, true),
+            MemoryEffect::Read(access) => (access, false),
+            MemoryEffect::Write(access) => (access, true),
         };
         let kinds = match access.space {
             Space::Global | Space::Constant => 0..1,

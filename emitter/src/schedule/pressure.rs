@@ -2,20 +2,20 @@
 
 use std::cmp::Reverse;
 
-use super::graph::{Graph, NONE, Pressure, Region, SCALAR, VECTOR};
+use super::dag::{Dag, NONE, Pressure, Region, SCALAR, VECTOR};
 
 /// Follows the live words as nodes are placed one after another.
-pub struct Tracker<'a> {
-    graph: &'a Graph,
+pub struct PressureTracker<'a> {
+    graph: &'a Dag,
     /// By word, the readers that are not placed yet.
     unread: Vec<u32>,
     placed: Vec<bool>,
 }
 
-impl<'a> Tracker<'a> {
-    pub fn new(graph: &'a Graph) -> Self {
+impl<'a> PressureTracker<'a> {
+    pub fn new(graph: &'a Dag) -> Self {
         let unread = graph.words.iter().map(|word| word.readers).collect();
-        Tracker { graph, unread, placed: vec![false; graph.nodes.len()] }
+        PressureTracker { graph, unread, placed: vec![false; graph.nodes.len()] }
     }
 
     pub fn is_placed(&self, node: u32) -> bool {

@@ -4,7 +4,7 @@
 //! would fit. Attempts are repeated until every sequence of answers has been tried. If none
 //! succeeds, the one that came furthest explains why.
 
-use super::syntax::{RuleSyntax, Shape, Tree};
+use super::syntax::{RuleSyntax, Tree, TreeKind};
 use super::{Compiler, Tables};
 use crate::expr::{Builder, NodeId, Prim, Value};
 use crate::rule_set::RuleRow;
@@ -198,9 +198,9 @@ impl Attempt<'_> {
         let span = tree.written.span;
         let mut bits = want.unwrap_or(0);
         let term = match &tree.shape {
-            &Shape::Var(slot) => self.bind(slot, bits, span).map(|()| Term::Var(slot))?,
-            &Shape::Const(slot) => self.bind(slot, bits, span).map(|()| Term::Const(slot))?,
-            &Shape::As(slot) => {
+            &TreeKind::Var(slot) => self.bind(slot, bits, span).map(|()| Term::Var(slot))?,
+            &TreeKind::Const(slot) => self.bind(slot, bits, span).map(|()| Term::Const(slot))?,
+            &TreeKind::As(slot) => {
                 let inner = self.pattern(&tree.children[0], want)?;
                 bits = self.tables.set.bits(inner);
                 if bits == 0 {
@@ -209,12 +209,12 @@ impl Attempt<'_> {
                 }
                 self.bind(slot, bits, span).map(|()| Term::As(slot, inner))?
             }
-            Shape::Expression(literal) => {
+            TreeKind::Expression(literal) => {
                 let value = self.builder.value(literal);
                 let id = self.constant_at(value, bits, literal)?;
                 Term::Literal(self.builder.graph.as_constant(id)?)
             }
-            Shape::Op(instances, flags) => {
+            TreeKind::Op(instances, flags) => {
                 let set = &self.tables.set;
                 let fits = |op: &OpId| want.is_none_or(|bits| set.operator(*op).bits == bits);
                 let fitting: Vec<_> = instances.iter().copied().filter(fits).collect();

@@ -1,7 +1,7 @@
 //! Types the right side of a rule, once the pattern has given its variables widths.
 
 use super::instantiate::{Attempt, bits_in_words};
-use super::syntax::{Shape, Tree};
+use super::syntax::{Tree, TreeKind};
 use crate::expr::{NodeId, Prim, Value};
 use crate::sexp::Sexp;
 use crate::{
@@ -47,7 +47,7 @@ impl Attempt<'_> {
         }
         // Instructions are made in the order written, since they may have effects.
         for (binding, tree) in rule.bound.iter().enumerate() {
-            if let Shape::Inst(..) = tree.shape {
+            if let TreeKind::Inst(..) = tree.shape {
                 self.bound(binding, Want::Preferably(32))?;
             }
         }
@@ -71,22 +71,22 @@ impl Attempt<'_> {
         self.checkpoint()?;
         let span = tree.written.span;
         let typed = match &tree.shape {
-            &Shape::Var(slot) => self.push(Term::Var(slot), self.widths[slot as usize], None),
-            Shape::Expression(written) => self.constant(written, want)?,
-            Shape::Op(instances, flags) => self.operation(tree, instances, *flags, want)?,
-            Shape::Inst(signature, modifiers) => {
+            &TreeKind::Var(slot) => self.push(Term::Var(slot), self.widths[slot as usize], None),
+            TreeKind::Expression(written) => self.constant(written, want)?,
+            TreeKind::Op(instances, flags) => self.operation(tree, instances, *flags, want)?,
+            TreeKind::Inst(signature, modifiers) => {
                 self.instruction(tree, signature, modifiers, want)?
             }
-            &Shape::Bound(binding, 0) => self.bound(binding, want)?,
-            &Shape::Bound(binding, index) => {
+            &TreeKind::Bound(binding, 0) => self.bound(binding, want)?,
+            &TreeKind::Bound(binding, index) => {
                 let instruction = self.bound(binding, want)?;
                 self.result(index, instruction, &self.rule.bound[binding], tree)?
             }
-            &Shape::Result(index) => {
+            &TreeKind::Result(index) => {
                 let instruction = self.term(&tree.children[0], Want::Preferably(32))?;
                 self.result(index, instruction, &tree.children[0], tree)?
             }
-            &Shape::Word(index) => {
+            &TreeKind::Word(index) => {
                 let whole = self.term(&tree.children[0], Want::Preferably(64))?;
                 if whole.bits == 1 || u16::from(index) >= whole.bits.div_ceil(32) {
                     let message =
@@ -95,17 +95,17 @@ impl Attempt<'_> {
                 }
                 self.push(Term::Word(index, whole.id), 32, whole.home)
             }
-            Shape::Join => self.join(tree)?,
-            &Shape::Modified { slot, neg, abs } => {
+            TreeKind::Join => self.join(tree)?,
+            &TreeKind::Modified { slot, neg, abs } => {
                 let bits = self.widths[slot as usize];
                 if ![16, 32, 64].contains(&bits) || bits != want.bits() {
                     return self.mismatch(span, want.bits().max(16), bits);
                 }
                 self.push(Term::Modified { slot, neg, abs }, bits, None)
             }
-            Shape::Exec => self.push(Term::Exec, 1, Some(PortKind::LaneMask)),
-            Shape::Off => return self.report(Diagnostic::new(span, "`off` cannot stand here")),
-            Shape::Const(_) | Shape::As(_) | Shape::Invalid => {
+            TreeKind::Exec => self.push(Term::Exec, 1, Some(PortKind::LaneMask)),
+            TreeKind::Off => return self.report(Diagnostic::new(span, "`off` cannot stand here")),
+            TreeKind::Const(_) | TreeKind::As(_) | TreeKind::Invalid => {
                 unreachable!("the parser gives these only in patterns and failed rules")
             }
         };
@@ -117,7 +117,8 @@ impl Attempt<'_> {
 
     fn bound(&mut self, binding: usize, want: Want) -> Option<Typed> {
         let tree = &self.rule.bound[binding];
-        let adapts = matches!(want, Want::Exactly(_)) || matches!(tree.shape, Shape::Expression(_));
+        let adapts =
+            matches!(want, Want::Exactly(_)) || matches!(tree.shape, TreeKind::Expression(_));
         let suits = |typed: &Typed| !adapts || typed.bits == want.bits();
         let made = self.shared.iter().find(|(it, typed)| *it == binding && suits(typed));
         if let Some(&(_, typed)) = made {
@@ -136,11 +137,14 @@ impl Attempt<'_> {
         tree: &Tree,
     ) -> Option<Typed> {
         let source = match source.shape {
-            Shape::Bound(binding, 0) => &self.rule.bound[binding],
+            TreeKind::Bound(binding, 0) => &self.rule.bound[binding],
             _ => source,
         };
-        let results =
-            if let Shape::Inst(signature, _) = source.shape { &signature.results[..] } else { &[] };
+        let results = if let TreeKind::Inst(signature, _) = source.shape {
+            &signature.results[..]
+        } else {
+            &[]
+        };
         let Some(port) = results.get(usize::from(index)) else {
             let message = format!("expected an instruction that has a result {index}");
             let error = Diagnostic::new(tree.written.span, message);
@@ -193,16 +197,17 @@ impl Attempt<'_> {
     /// Whether a term can have a width, as far as can be seen without making it.
     fn can_have(&mut self, tree: &Tree, bits: u16, depth: usize) -> bool {
         match &tree.shape {
-            &Shape::Var(slot) => self.widths[slot as usize] == bits,
-            &Shape::Bound(binding, _) => match self.shared.iter().find(|(it, _)| *it == binding) {
+            &TreeKind::Var(slot) => self.widths[slot as usize] == bits,
+            &TreeKind::Bound(binding, _) => match self.shared.iter().find(|(it, _)| *it == binding)
+            {
                 Some((_, typed)) if typed.bits == bits => true,
                 _ => self.can_have(&self.rule.bound[binding], bits, depth),
             },
-            Shape::Expression(written) => {
+            TreeKind::Expression(written) => {
                 let value = self.builder.value(written);
                 !matches!(value, Value::Node(id) if u16::from(self.builder.graph.width(id)) != bits)
             }
-            Shape::Op(instances, _) => instances.iter().any(|&op| {
+            TreeKind::Op(instances, _) => instances.iter().any(|&op| {
                 self.tables.set.operator(op).bits == bits
                     && (depth == 0 || self.takes_args(op, tree, depth - 1))
             }),
@@ -272,7 +277,7 @@ impl Attempt<'_> {
             let message = format!("operand `{}` of `{}` {reason}", port.name, signature.mnemonic);
             this.report(Diagnostic::new(tree.written.span, message))
         };
-        if let Shape::Off = tree.shape {
+        if let TreeKind::Off = tree.shape {
             return match port.optional {
                 true => Some(self.push(Term::Off, 0, None).id),
                 false => refuse(self, "cannot be `off`".to_owned()),

@@ -17,7 +17,7 @@ pub(super) struct RuleSyntax<'a> {
     pub guards: Vec<&'a Sexp>,
     pub within: Option<f32>,
     pub domain: Option<&'a Sexp>,
-    /// The values of the right side's `let`s, which [`Shape::Bound`] indexes.
+    /// The values of the right side's `let`s, which [`TreeKind::Bound`] indexes.
     pub bound: Vec<Tree<'a>>,
     pub result: Tree<'a>,
 }
@@ -29,12 +29,12 @@ pub(super) struct Variable<'a> {
 
 /// A piece of either side of a rule.
 pub(super) struct Tree<'a> {
-    pub shape: Shape<'a>,
+    pub shape: TreeKind<'a>,
     pub children: Vec<Tree<'a>>,
     pub written: &'a Sexp,
 }
 
-pub(super) enum Shape<'a> {
+pub(super) enum TreeKind<'a> {
     Var(u8),
     Const(u8),
     As(u8),
@@ -164,12 +164,12 @@ fn is_literal(text: &str) -> bool {
 }
 
 impl<'a> Parser<'a, '_> {
-    fn report(&mut self, error: Diagnostic) -> Shape<'a> {
+    fn report(&mut self, error: Diagnostic) -> TreeKind<'a> {
         self.errors.push(error);
-        Shape::Invalid
+        TreeKind::Invalid
     }
 
-    fn fail(&mut self, span: Span, message: impl Into<String>) -> Shape<'a> {
+    fn fail(&mut self, span: Span, message: impl Into<String>) -> TreeKind<'a> {
         self.report(Diagnostic::new(span, message))
     }
 
@@ -215,7 +215,7 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    fn unbound(&mut self, written: &Sexp) -> Shape<'a> {
+    fn unbound(&mut self, written: &Sexp) -> TreeKind<'a> {
         let mut known: Vec<_> = self.variables.iter().map(|variable| variable.name).collect();
         known.extend(&self.constants);
         known.extend(self.scope.iter().map(|entry| entry.0));
@@ -250,10 +250,10 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn check_root(&mut self, mut root: &Tree) {
-        while let Shape::As(_) = root.shape {
+        while let TreeKind::As(_) = root.shape {
             root = &root.children[0];
         }
-        if !matches!(root.shape, Shape::Op(..) | Shape::Invalid) {
+        if !matches!(root.shape, TreeKind::Op(..) | TreeKind::Invalid) {
             self.fail(root.written.span, "a pattern starts with an operator");
         }
     }
@@ -261,21 +261,22 @@ impl<'a> Parser<'a, '_> {
     fn pattern(&mut self, written: &'a Sexp) -> Tree<'a> {
         let mut children = Vec::new();
         let shape = match written.form() {
-            None if written.atom().is_some_and(is_literal) => Shape::Expression(written),
-            None => self.declare(written, false).map_or(Shape::Invalid, Shape::Var),
+            None if written.atom().is_some_and(is_literal) => TreeKind::Expression(written),
+            None => self.declare(written, false).map_or(TreeKind::Invalid, TreeKind::Var),
             Some(("const", [value])) if value.atom().is_some_and(is_literal) => {
-                Shape::Expression(value)
+                TreeKind::Expression(value)
             }
             Some(("const", [name])) => {
-                self.declare(name, true).map_or(Shape::Invalid, Shape::Const)
+                self.declare(name, true).map_or(TreeKind::Invalid, TreeKind::Const)
             }
             Some(("as", [name, inner])) => {
                 children.push(self.pattern(inner));
                 if self.slot_of(name.atom().unwrap_or_default()).is_some() {
                     self.fail(name.span, format!("`{name}` is bound already"));
                 }
-                let constant = matches!(children[0].shape, Shape::Const(_) | Shape::Expression(_));
-                self.declare(name, constant).map_or(Shape::Invalid, Shape::As)
+                let constant =
+                    matches!(children[0].shape, TreeKind::Const(_) | TreeKind::Expression(_));
+                self.declare(name, constant).map_or(TreeKind::Invalid, TreeKind::As)
             }
             Some((head, rest)) => {
                 let (flags, args) = self.flags_and_args(rest);
@@ -327,7 +328,7 @@ impl<'a> Parser<'a, '_> {
         flags: Flags,
         arity: usize,
         written: &Sexp,
-    ) -> Option<Shape<'a>> {
+    ) -> Option<TreeKind<'a>> {
         let set = &self.compiler.base.set;
         let (name, widths) = self.split_widths(head);
         let mut instances: Vec<_> = set.operators_named(name).collect();
@@ -353,10 +354,10 @@ impl<'a> Parser<'a, '_> {
             let error = Diagnostic::new(written.head_span(), format!("`{name}` has no such width"));
             return Some(self.report(error.with_help(format!("there are {}", known.join(", ")))));
         }
-        Some(Shape::Op(instances, flags))
+        Some(TreeKind::Op(instances, flags))
     }
 
-    fn unknown_head(&mut self, head: &str, written: &Sexp, place: Place) -> Shape<'a> {
+    fn unknown_head(&mut self, head: &str, written: &Sexp, place: Place) -> TreeKind<'a> {
         let Compiler { base, instructions, .. } = self.compiler;
         if instructions.contains_key(head) {
             let error = Diagnostic::new(
@@ -390,13 +391,13 @@ impl<'a> Parser<'a, '_> {
             }
             Some(("join", parts)) if code && !parts.is_empty() => {
                 operands.extend(parts);
-                Shape::Join
+                TreeKind::Join
             }
             Some((head @ ("result" | "word"), [index, value])) if code => {
                 operands.push(value);
                 match index.atom().and_then(|index| index.parse().ok()) {
-                    Some(index) if head == "word" => Shape::Word(index),
-                    Some(index) => Shape::Result(index),
+                    Some(index) if head == "word" => TreeKind::Word(index),
+                    Some(index) => TreeKind::Result(index),
                     None => self.fail(index.span, "expected a small number, counted from 0"),
                 }
             }
@@ -422,21 +423,21 @@ impl<'a> Parser<'a, '_> {
         Tree { shape, children, written }
     }
 
-    fn expression(&mut self, written: &'a Sexp) -> Shape<'a> {
+    fn expression(&mut self, written: &'a Sexp) -> TreeKind<'a> {
         match written
             .atom()
             .filter(|name| !self.constants.contains(name))
             .and_then(|name| self.slot_of(name))
         {
-            Some(slot) if self.variables[slot as usize].constant => Shape::Var(slot),
+            Some(slot) if self.variables[slot as usize].constant => TreeKind::Var(slot),
             _ => {
                 self.check_bound(written, &mut Vec::new());
-                Shape::Expression(written)
+                TreeKind::Expression(written)
             }
         }
     }
 
-    fn right_atom(&mut self, written: &'a Sexp, code: bool) -> Shape<'a> {
+    fn right_atom(&mut self, written: &'a Sexp, code: bool) -> TreeKind<'a> {
         let Some(name) = written.atom() else {
             return self.fail(written.span, "expected a value, an operator or an instruction");
         };
@@ -444,22 +445,28 @@ impl<'a> Parser<'a, '_> {
             if !code && self.is_code(&self.bound[binding]) {
                 return self.fail(written.span, "machine code cannot stand beneath an operator");
             }
-            return Shape::Bound(binding, result);
+            return TreeKind::Bound(binding, result);
         }
         match (name, self.slot_of(name)) {
-            _ if self.constants.contains(&name) || is_literal(name) => Shape::Expression(written),
-            _ if self.compiler.library.definitions.contains_key(name) => Shape::Expression(written),
-            (_, Some(slot)) => Shape::Var(slot),
-            ("off", _) if code => Shape::Off,
-            ("exec", _) if code => Shape::Exec,
+            _ if self.constants.contains(&name) || is_literal(name) => {
+                TreeKind::Expression(written)
+            }
+            _ if self.compiler.library.definitions.contains_key(name) => {
+                TreeKind::Expression(written)
+            }
+            (_, Some(slot)) => TreeKind::Var(slot),
+            ("off", _) if code => TreeKind::Off,
+            ("exec", _) if code => TreeKind::Exec,
             _ => self.unbound(written),
         }
     }
 
     fn is_code(&self, tree: &Tree) -> bool {
         match tree.shape {
-            Shape::Bound(binding, _) => self.is_code(&self.bound[binding]),
-            Shape::Var(_) | Shape::Expression(_) | Shape::Op(..) | Shape::Invalid => false,
+            TreeKind::Bound(binding, _) => self.is_code(&self.bound[binding]),
+            TreeKind::Var(_) | TreeKind::Expression(_) | TreeKind::Op(..) | TreeKind::Invalid => {
+                false
+            }
             _ => true,
         }
     }
@@ -482,8 +489,8 @@ impl<'a> Parser<'a, '_> {
             let value = self.right(value, inner);
             let names = names.list().unwrap_or(std::slice::from_ref(names));
             let results = match value.shape {
-                Shape::Inst(signature, _) => signature.results.len().max(1),
-                Shape::Invalid => names.len(),
+                TreeKind::Inst(signature, _) => signature.results.len().max(1),
+                TreeKind::Invalid => names.len(),
                 _ => 1,
             };
             if names.len() > results {
@@ -502,7 +509,7 @@ impl<'a> Parser<'a, '_> {
         body
     }
 
-    fn modified(&mut self, value: &Sexp, rest: &[Sexp]) -> Shape<'a> {
+    fn modified(&mut self, value: &Sexp, rest: &[Sexp]) -> TreeKind<'a> {
         let Some(slot) = self.slot_of(value.atom().unwrap_or_default()) else {
             return self.unbound(value);
         };
@@ -514,7 +521,7 @@ impl<'a> Parser<'a, '_> {
                 _ => return self.fail(pair[0].span, "expected `:neg 1` or `:abs 1`"),
             }
         }
-        Shape::Modified { slot, neg, abs }
+        TreeKind::Modified { slot, neg, abs }
     }
 
     fn instruction(
@@ -523,7 +530,7 @@ impl<'a> Parser<'a, '_> {
         rest: &'a [Sexp],
         operands: &mut Vec<&'a Sexp>,
         written: &Sexp,
-    ) -> Shape<'a> {
+    ) -> TreeKind<'a> {
         let mnemonic = &signature.mnemonic;
         let mut modifiers: Vec<(&Field, &Sexp)> = Vec::new();
         let mut rest = rest.iter();
@@ -557,7 +564,7 @@ impl<'a> Parser<'a, '_> {
             let help = format!("write `({mnemonic} {})`", names.join(" "));
             return self.report(Diagnostic::new(written.span, message).with_help(help));
         }
-        Shape::Inst(signature, modifiers)
+        TreeKind::Inst(signature, modifiers)
     }
 }
 

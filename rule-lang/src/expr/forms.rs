@@ -7,7 +7,7 @@ use crate::{Diagnostic, Span};
 
 /// How a built-in function takes its operands.
 #[derive(Clone, Copy)]
-enum Shape {
+enum Arguments {
     /// As many operands as the primitive has, all as wide as the result.
     Plain(Prim),
     /// Folds one or more operands from the left.
@@ -31,13 +31,13 @@ enum Shape {
     Variadic(usize),
 }
 
-const fn compare(prim: Prim, swap: bool, negate: bool) -> Shape {
-    Shape::Compare { prim, swap, negate }
+const fn compare(prim: Prim, swap: bool, negate: bool) -> Arguments {
+    Arguments::Compare { prim, swap, negate }
 }
 
 #[rustfmt::skip]
-const FUNCTIONS: &[(&str, Shape)] = {
-    use {Prim::*, Shape::*};
+const FUNCTIONS: &[(&str, Arguments)] = {
+    use {Prim::*, Arguments::*};
     &[
         ("+", Chain(Add)), ("-", Chain(Sub)), ("*", Chain(Mul)), ("neg", Special(1)),
         ("and", Chain(And)), ("or", Chain(Or)), ("xor", Chain(Xor)), ("not", Plain(Not)),
@@ -90,12 +90,12 @@ impl Builder<'_> {
     pub(super) fn built_in(&mut self, name: &str, operands: &[Sexp], span: Span) -> Option<Value> {
         let &(_, shape) = FUNCTIONS.iter().find(|(known, _)| *known == name)?;
         let (least, exact) = match shape {
-            Shape::Plain(prim) => (prim.arity(), true),
-            Shape::Chain(prim) => (1 + usize::from(prim == Prim::Sub), false),
-            Shape::Shift(_) | Shape::Compare { .. } | Shape::Convert(_) => (2, true),
-            Shape::Class | Shape::Hint(_) => (1, true),
-            Shape::Special(count) => (count, true),
-            Shape::Variadic(least) => (least, false),
+            Arguments::Plain(prim) => (prim.arity(), true),
+            Arguments::Chain(prim) => (1 + usize::from(prim == Prim::Sub), false),
+            Arguments::Shift(_) | Arguments::Compare { .. } | Arguments::Convert(_) => (2, true),
+            Arguments::Class | Arguments::Hint(_) => (1, true),
+            Arguments::Special(count) => (count, true),
+            Arguments::Variadic(least) => (least, false),
         };
         if operands.len() < least || (exact && operands.len() > least) {
             let wanted = format!("{}{least}", if exact { "" } else { "at least " });
@@ -112,19 +112,19 @@ impl Builder<'_> {
     fn function(
         &mut self,
         name: &str,
-        shape: Shape,
+        shape: Arguments,
         written: &[Sexp],
         span: Span,
     ) -> Option<Value> {
         let operands: Vec<Operand> = written.iter().map(|it| (self.value(it), it.span)).collect();
-        if let Shape::Plain(prim) | Shape::Compare { prim, .. } = shape
+        if let Arguments::Plain(prim) | Arguments::Compare { prim, .. } = shape
             && prim.reads_float()
         {
             written.iter().for_each(|operand| self.refuse_integer_as_float(operand));
         }
         match shape {
-            Shape::Plain(prim) => self.uniform(prim, &operands, span),
-            Shape::Chain(prim) => {
+            Arguments::Plain(prim) => self.uniform(prim, &operands, span),
+            Arguments::Chain(prim) => {
                 let width = operands.iter().find_map(|&(value, _)| self.width_of(value));
                 let mut total = operands[0];
                 if let Some(width) = width {
@@ -135,8 +135,8 @@ impl Builder<'_> {
                 }
                 Some(total.0)
             }
-            Shape::Shift(prim) => self.shift(prim, operands[0], operands[1], span),
-            Shape::Compare { prim, swap, negate } => {
+            Arguments::Shift(prim) => self.shift(prim, operands[0], operands[1], span),
+            Arguments::Compare { prim, swap, negate } => {
                 let mut ids = self.same_width(&operands, prim.reads_float())?;
                 if swap {
                     ids.reverse();
@@ -144,8 +144,8 @@ impl Builder<'_> {
                 let holds = self.graph.op(prim, &ids);
                 Some(Value::Node(if negate { self.graph.op(Prim::Not, &[holds]) } else { holds }))
             }
-            Shape::Convert(prim) => self.conversion(name, prim, operands[0], operands[1]),
-            Shape::Hint(prim) => {
+            Arguments::Convert(prim) => self.conversion(name, prim, operands[0], operands[1]),
+            Arguments::Hint(prim) => {
                 let id = self.settle(operands[0].0, span)?;
                 Some(match self.graph.nodes()[id as usize] {
                     Node { prim: Prim::Input, value, .. } => {
@@ -156,8 +156,8 @@ impl Builder<'_> {
                     }
                 })
             }
-            Shape::Class => self.class(name, operands[0]).map(Value::Node),
-            Shape::Special(_) | Shape::Variadic(_) => self.special(name, &operands, span),
+            Arguments::Class => self.class(name, operands[0]).map(Value::Node),
+            Arguments::Special(_) | Arguments::Variadic(_) => self.special(name, &operands, span),
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use egisel_gcn::mir::{Class, Function, Operand, Reg, Terminator};
+use egisel_mir::{Class, Function, Operand, Reg, Terminator};
 
 /// One word of a register.
 type Word = (Reg, u8);

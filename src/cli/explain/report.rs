@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use egisel_egraph_isel::explain::{self, Explanation};
-use egisel_gcn::mir;
+use egisel_mir as mir;
 use egisel_rule_lang::{RuleId, RuleSet};
 use serde::Serialize;
 
@@ -112,7 +112,7 @@ impl Report {
         for (name, line, (code, explanation)) in selections {
             let Explanation { blocks, choices, classes } = explanation;
             let choices = choices.into_iter().map(|it| choice(source, it, &mut mention)).collect();
-            let class = |class: explain::Class| Class {
+            let class = |class: explain::ShownClass| Class {
                 name: class.name,
                 knowledge: class.knowledge,
                 needed: class.needed,

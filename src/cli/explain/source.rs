@@ -2,9 +2,9 @@
 
 use egisel::Options;
 use egisel_egraph_isel::explain::Subject;
-use egisel_gcn::Target;
-use egisel_ir::lower::Plan;
-use egisel_ir::{Module, Pos};
+use egisel_isa::Target;
+use egisel_llvm_ir::{Module, Pos};
+use egisel_middle::Lowering;
 use egisel_rule_lang::{RuleSet, closest};
 
 use crate::cli::failure::Failure;
@@ -23,8 +23,8 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn read(input: &'a Input, options: &'a Options) -> Result<Self, Failure> {
-        let refuse = |error: egisel_ir::Error| input.failure(error.into());
-        let text = egisel_ir::to_text(&input.bytes).map_err(refuse)?;
+        let refuse = |error: egisel_llvm_ir::Error| input.failure(error.into());
+        let text = egisel_llvm_ir::to_text(&input.bytes).map_err(refuse)?;
         let (module, mut warnings) =
             (options.read(&text).map_err(|it| input.failure(it))?, Vec::new());
         let target =
@@ -50,14 +50,14 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    fn plan(&self) -> Result<Plan<'_>, Failure> {
+    fn plan(&self) -> Result<Lowering<'_>, Failure> {
         self.options.plan(&self.module, &self.target).map_err(|error| self.input.failure(error))
     }
 
     /// Lowers each function that gets code, and asks something of its selection.
     pub fn ask<T>(
         &self,
-        question: impl Fn(&egisel_ir::Function, Subject) -> Result<T, egisel_ir::Error>,
+        question: impl Fn(&egisel_llvm_ir::Function, Subject) -> Result<T, egisel_llvm_ir::Error>,
     ) -> Result<Vec<T>, Failure> {
         let plan = self.plan()?;
         let options = egisel_egraph_isel::Options { level: self.options.level };

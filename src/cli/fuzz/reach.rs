@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use egisel_egraph_isel::explain::Subject;
-use egisel_ir::Module;
+use egisel_llvm_ir::Module;
 use egisel_rule_lang::{RuleId, RuleSet, Term, TermId};
 
 /// The rules that the code of a module owes something to. It is known to compile.
@@ -37,7 +37,7 @@ fn opcodes(set: &RuleSet, term: TermId, found: &mut Vec<u16>) {
 /// How many of the rules, and of the instructions that they name, were chosen. If `lists` is set,
 /// the others are named.
 pub fn report(set: &RuleSet, chosen: &BTreeSet<RuleId>, lists: bool) -> String {
-    let isa = egisel_gcn::instruction_set();
+    let isa = egisel_isa::instruction_set();
     let names = |rules: &mut dyn Iterator<Item = RuleId>| {
         let (mut names, mut found) = (BTreeSet::new(), Vec::new());
         for rule in rules.map(|id| set.rule(id)) {

@@ -1,0 +1,213 @@
+//! Decides which operands of an instruction are scalar registers or literals, of which an encoding
+//! has room for only so many. A function asks the same few questions thousands of times, so the
+//! answers are kept.
+
+use egisel_isa::{Fit, Flags, Kind, Modifiers, Number, Opcode, Source, Target, fit};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// An operand, before its bank is settled.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Given {
+    Off,
+    /// The result of an earlier instruction, in that bank.
+    Vector,
+    Scalar,
+    Const {
+        value: u64,
+        condition: bool,
+    },
+    Item {
+        item: u32,
+        uniform: bool,
+        condition: bool,
+    },
+}
+
+/// Which operands go on the scalar bus first.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Variant {
+    /// Those that may, starting from this one of them.
+    From(usize),
+    /// Only constants: the uniform values may be in vector registers already.
+    Constants,
+}
+
+/// An encoding, and whether it needs the first two operands exchanged.
+type Encoding = (Fit, bool);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Seating {
+    pub encoding: Option<Encoding>,
+    /// A bit for each operand that is in a vector register, and for each that is in the encoding.
+    vectors: u32,
+    constants: u32,
+    /// How many operands could be scalar, and whether any of them is a variable.
+    pub choices: u8,
+    pub variable: bool,
+}
+
+impl Seating {
+    pub fn source(&self, index: usize, operand: Given) -> Source {
+        match operand {
+            Given::Const { value, .. } if self.constants >> index & 1 != 0 => Source::Const(value),
+            _ if self.vectors >> index & 1 != 0 => Source::Vgpr,
+            _ => scalar(index, operand),
+        }
+    }
+}
+
+fn scalar(index: usize, operand: Given) -> Source {
+    match operand {
+        Given::Item { item, .. } => Source::Sgpr(item),
+        _ => Source::Sgpr(u32::MAX - index as u32),
+    }
+}
+
+pub(crate) struct Bus<'a> {
+    target: &'a Target,
+    known: FxHashMap<(Opcode, u64), Seating>,
+}
+
+impl<'a> Bus<'a> {
+    pub fn new(target: &'a Target) -> Self {
+        Self { target, known: FxHashMap::default() }
+    }
+
+    pub fn seat(
+        &mut self,
+        opcode: Opcode,
+        operands: &[Given],
+        modifiers: &Modifiers,
+        variant: Variant,
+    ) -> Seating {
+        let work_out = || seat(self.target, opcode, operands, modifiers, variant);
+        if operands.len() > 4 || *modifiers != Modifiers::NONE {
+            return work_out();
+        }
+        *self.known.entry((opcode, question(opcode, operands, variant))).or_insert_with(work_out)
+    }
+}
+
+/// All that an encoding can tell of some operands: their kinds, and which are the same.
+fn question(opcode: Opcode, operands: &[Given], variant: Variant) -> u64 {
+    let mut question = if let Variant::From(first) = variant { first as u64 + 1 } else { 0 };
+    let mut identities = [None; 4];
+    for (index, (&operand, slot)) in operands.iter().zip(opcode.def().sources).enumerate() {
+        let (kind, identity) = match operand {
+            Given::Off => (0, None),
+            Given::Vector => (1, None),
+            Given::Scalar => (2, None),
+            Given::Item { item, uniform, condition } => {
+                (4 | u64::from(uniform) << 1 | u64::from(condition), Some((false, item)))
+            }
+            Given::Const { value, condition } => {
+                let literal = slot.literal_for(value).map(|dword| (true, dword));
+                // A pair of floats takes no inline constant but zero.
+                let is_zero_pair = value == 0 && slot.number == Number::PackedFloat;
+                let class = u64::from(is_zero_pair) << 1 | u64::from(slot.is_inline(value));
+                (8 | class << 1 | u64::from(condition), literal)
+            }
+        };
+        identities[index] = identity;
+        let first = identities.iter().position(|other| other.is_some() && *other == identity);
+        question = question << 8 | kind << 4 | first.map_or(0, |first| first as u64 + 1);
+    }
+    question
+}
+
+/// Starts with each operand where it can always be, then moves to scalar registers or literals
+/// those that the encoding has room for.
+fn seat(
+    target: &Target,
+    opcode: Opcode,
+    operands: &[Given],
+    modifiers: &Modifiers,
+    variant: Variant,
+) -> Seating {
+    let mut seating = Seating::default();
+    let mut sources: SmallVec<[Source; 4]> = SmallVec::new();
+    let mut movable: SmallVec<[usize; 4]> = SmallVec::new();
+    for (index, (&operand, slot)) in operands.iter().zip(opcode.def().sources).enumerate() {
+        let takes_constant = matches!(slot.kind, Kind::Any | Kind::Scalar);
+        let plain = |condition: bool| match slot.kind {
+            Kind::Any | Kind::Vgpr if !condition => Source::Vgpr,
+            _ => scalar(index, operand),
+        };
+        sources.push(match operand {
+            Given::Off => Source::Off,
+            Given::Vector => Source::Vgpr,
+            Given::Scalar => scalar(index, operand),
+            Given::Const { value, .. }
+                if slot.kind == Kind::Literal || takes_constant && slot.is_inline(value) =>
+            {
+                Source::Const(value)
+            }
+            Given::Const { condition, .. } => {
+                movable.extend(takes_constant.then_some(index));
+                plain(condition)
+            }
+            Given::Item { uniform, condition, .. } => {
+                if uniform && slot.kind == Kind::Any && !condition {
+                    seating.variable = true;
+                    movable.extend((variant != Variant::Constants).then_some(index));
+                }
+                plain(condition)
+            }
+        });
+    }
+    seating.encoding = best_fit(target, opcode, &sources, modifiers);
+    if seating.encoding.is_none() {
+        return seating;
+    }
+    seating.choices = movable.len() as u8;
+    if let Variant::From(first) = variant
+        && first < movable.len()
+    {
+        movable.rotate_left(first);
+    }
+    for index in movable {
+        let literal = match operands[index] {
+            Given::Const { value, .. } => Some(Source::Const(value)),
+            _ => None,
+        };
+        for attempt in literal.into_iter().chain([scalar(index, operands[index])]) {
+            let before = sources.clone();
+            sources[index] = attempt;
+            if opcode.def().has(Flags::REPEATS_SOURCE) {
+                let repeats = |&other: &usize| operands[other] == operands[index];
+                (0..operands.len()).filter(repeats).for_each(|other| sources[other] = attempt);
+            }
+            if let Some(better) = best_fit(target, opcode, &sources, modifiers) {
+                seating.encoding = Some(better);
+                break;
+            }
+            sources = before;
+        }
+    }
+    for (index, source) in sources.iter().enumerate() {
+        seating.vectors |= u32::from(*source == Source::Vgpr) << index;
+        seating.constants |= u32::from(matches!(source, Source::Const(_))) << index;
+    }
+    seating
+}
+
+fn best_fit(
+    target: &Target,
+    opcode: Opcode,
+    sources: &[Source],
+    fields: &Modifiers,
+) -> Option<Encoding> {
+    let plain = fit(target, opcode, sources, fields).ok();
+    let commuted = opcode.def().commuted.filter(|_| {
+        sources[0] == Source::Vgpr
+            && sources[1] != Source::Vgpr
+            && plain.is_none_or(|f| f.bytes > 4)
+    });
+    let swapped = commuted.and_then(|commuted| {
+        let mut sources: SmallVec<[Source; 4]> = sources.into();
+        sources.swap(0, 1);
+        fit(target, commuted, &sources, &fields.commuted()).ok()
+    });
+    swapped.map(|fit| (fit, true)).or(plain.map(|fit| (fit, false)))
+}

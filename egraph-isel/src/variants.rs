@@ -1,0 +1,386 @@
+//! Turns one match of a `select` or `refine` rule into tiles.
+//!
+//! A rule names instructions, and says nothing of where their operands are. An operand that may be
+//! in either bank gives the tile variants, since a vector instruction reads only so many scalars.
+//! Whether an instruction can be encoded, on this target and with these operands, is asked of its
+//! definition; a variant that cannot is dropped.
+
+use egg::Id;
+use egisel_isa::{Field, Kind, Modifiers, Number, Opcode, OperandDef, Source, Unit};
+use egisel_rule_lang::{Term, TermId};
+use smallvec::SmallVec;
+
+use crate::constant_bus::{Given, Variant};
+use crate::cost;
+use crate::cover::{Bank, Origin, Piece, Slot};
+use crate::egraph::Known;
+use crate::matcher::{Match, compute};
+use crate::tiling::Tiler;
+
+/// What a term of the right side has become.
+#[derive(Clone, Copy)]
+enum Made {
+    Step { step: u16, index: u8, vector: bool },
+    Other(Piece),
+}
+
+/// One operand of an instruction, before its bank is settled.
+#[derive(Clone, Copy)]
+enum Operand {
+    Item(u32),
+    /// As a register would hold it, and the width of the value.
+    Const(u64, u16),
+    Made(Made),
+}
+
+/// One tile in the making.
+struct Encoder<'t, 'a, 'g> {
+    tiler: &'t mut Tiler<'a, 'g>,
+    found: &'t Match,
+    /// The bank of joins and copies that no instruction decides.
+    bank: Bank,
+    variant: Variant,
+    made: SmallVec<[(TermId, Made); 8]>,
+    steps: u16,
+    last_scc_writer: Option<u16>,
+    cost: f32,
+    /// The most operands of one instruction that could be scalar, and whether any is a variable.
+    choices: (usize, bool),
+}
+
+fn is_code(term: Term) -> bool {
+    !matches!(term, Term::Var(_) | Term::Literal(_) | Term::Computed(_) | Term::Op { .. })
+}
+
+impl Tiler<'_, '_> {
+    /// The result of an instruction that a right side comes down to, if it does to one.
+    pub(crate) fn deciding_result(&self, term: TermId) -> Option<(Unit, &'static OperandDef)> {
+        let result = |opcode: u16, index: u8| {
+            let def = Opcode::from_index(opcode.into()).def();
+            def.results.get(usize::from(index)).map(|result| (def.unit(), result))
+        };
+        match self.graph.rules.term(term) {
+            Term::Inst { opcode, .. } => result(opcode, 0),
+            Term::Result(index, inner) => match self.graph.rules.term(inner) {
+                Term::Inst { opcode, .. } => result(opcode, index),
+                _ => None,
+            },
+            Term::Word(_, inner) => self.deciding_result(inner),
+            Term::Join(parts) => {
+                let results = parts.iter().filter_map(|&part| self.deciding_result(part));
+                results.max_by_key(|(_, result)| result.kind == Kind::Vgpr)
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds the tiles that a match gives an item.
+    pub(crate) fn encode(&mut self, item: u32, found: &Match) {
+        let result = self.graph.rules.rule(found.rule).result;
+        let (bits, divergent) = {
+            let item = &self.cover.items[item as usize];
+            (item.bits, item.divergent)
+        };
+        let banks: &[Bank] = match self.deciding_result(result).map(|(_, result)| result.kind) {
+            _ if bits == 0 => &[Bank::Lanes],
+            None => &[Bank::Lanes, Bank::Wave],
+            Some(Kind::Scc) => &[Bank::Wave],
+            Some(Kind::Vgpr) => &[Bank::Lanes],
+            Some(_) if bits == 1 => &[Bank::Lanes],
+            Some(_) => &[Bank::Wave],
+        };
+        for &bank in banks.iter().filter(|&&bank| bank == Bank::Lanes || !divergent) {
+            let slot = Slot::new(item, bank);
+            let (count, variable) = self.encode_variant(slot, found, Variant::From(0));
+            for first in 1..count {
+                self.encode_variant(slot, found, Variant::From(first));
+            }
+            if variable {
+                self.encode_variant(slot, found, Variant::Constants);
+            }
+        }
+    }
+
+    fn encode_variant(&mut self, slot: Slot, found: &Match, variant: Variant) -> (usize, bool) {
+        let start = self.cover.pieces.len();
+        let result = self.graph.rules.rule(found.rule).result;
+        let mut encoder = Encoder {
+            tiler: self,
+            found,
+            bank: slot.bank(),
+            variant,
+            made: SmallVec::new(),
+            steps: 0,
+            last_scc_writer: None,
+            cost: 0.0,
+            choices: (0, false),
+        };
+        let complete = encoder.whole(result, slot).is_some();
+        let Encoder { cost, choices, .. } = encoder;
+        if complete {
+            self.finish_tile(slot, Origin::Rule(found.rule), cost, start);
+        } else {
+            self.cover.pieces.truncate(start);
+        }
+        choices
+    }
+}
+
+impl Encoder<'_, '_, '_> {
+    fn push(&mut self, piece: Piece) {
+        self.tiler.cover.pieces.push(piece);
+    }
+
+    fn step(&mut self, piece: Piece, vector: bool) -> Made {
+        self.push(piece);
+        self.steps += 1;
+        Made::Step { step: self.steps - 1, index: 0, vector }
+    }
+
+    fn whole(&mut self, result: TermId, slot: Slot) -> Option<()> {
+        let value = self.operand(result)?;
+        if let Operand::Made(Made::Step { step, .. }) = value
+            && self.tiler.cover.is_scc(slot)
+            && self.last_scc_writer != Some(step)
+        {
+            return None;
+        }
+        if matches!(value, Operand::Made(Made::Step { index: 1.., .. })) && self.bank == Bank::Lanes
+        {
+            self.cost *= cost::SECOND_RESULT;
+        }
+        if let (1, Bank::Lanes, Some((_, mask))) =
+            (self.tiler.cover.item(slot).bits, self.bank, self.tiler.deciding_result(result))
+            && mask.dwords(self.tiler.target) != self.tiler.target.mask_dwords()
+        {
+            return None;
+        }
+        if self.tiler.cover.item(slot).bits != 0 {
+            let piece = self.in_register(value, self.bank)?;
+            self.push(piece);
+        }
+        Some(())
+    }
+
+    fn class(&mut self, term: TermId) -> Id {
+        self.tiler.graph.build(term, &self.found.bindings)
+    }
+
+    fn of_class(&mut self, class: Id) -> Operand {
+        let data = self.tiler.graph.classes.data(class);
+        match data.facts.constant() {
+            Some(value) => {
+                Operand::Const(self.tiler.cover.register_value(value, data.bits), data.bits)
+            }
+            None => Operand::Item(self.tiler.item(class)),
+        }
+    }
+
+    fn operand(&mut self, term: TermId) -> Option<Operand> {
+        let rules = self.tiler.graph.rules;
+        let bits = rules.bits(term);
+        let made = match rules.term(term) {
+            Term::Literal(value) => {
+                return Some(Operand::Const(self.tiler.cover.register_value(value, bits), bits));
+            }
+            Term::Computed(expression) => {
+                let value = compute(&self.tiler.graph.classes, expression, &self.found.bindings);
+                return Some(Operand::Const(self.tiler.cover.register_value(value, bits), bits));
+            }
+            value if !is_code(value) => {
+                let class = self.class(term);
+                return Some(self.of_class(class));
+            }
+            _ if let Some(known) = self.made.iter().find(|known| known.0 == term) => {
+                return Some(Operand::Made(known.1));
+            }
+            Term::Off => Made::Other(Piece::Off),
+            Term::Exec => Made::Other(Piece::Exec),
+            Term::Inst { opcode, operands, modifiers } => {
+                let mut fields = Modifiers::NONE;
+                let opcode = Opcode::from_index(opcode.into());
+                for modifier in modifiers {
+                    let field = Field::ALL[modifier.field as usize];
+                    let classes = &self.tiler.graph.classes;
+                    let value = compute(classes, modifier.value, &self.found.bindings) as i64;
+                    // A field that this target lacks may be left as it is.
+                    if value != Modifiers::NONE.get(field) {
+                        field
+                            .range(opcode, self.tiler.target)
+                            .filter(|range| range.contains(&value))?;
+                        fields.set(field, value);
+                    }
+                }
+                self.instruction(opcode, operands, fields)?
+            }
+            Term::Result(index, inner) => {
+                let Operand::Made(Made::Step { step, .. }) = self.operand(inner)? else {
+                    return None;
+                };
+                let (_, result) = self.tiler.deciding_result(term)?;
+                Made::Step { step, index, vector: result.kind == Kind::Vgpr }
+            }
+            Term::Join(parts) => self.join(term, parts)?,
+            Term::Word(first, inner) => {
+                let whole = self.operand(inner)?;
+                let vector = match whole {
+                    Operand::Made(Made::Step { vector, .. }) => vector,
+                    _ => self.bank == Bank::Lanes,
+                };
+                let piece = self.in_register(whole, self.bank)?;
+                self.push(piece);
+                self.step(Piece::Words { first, words: 1 }, vector)
+            }
+            _ => return None,
+        };
+        self.made.push((term, made));
+        Some(Operand::Made(made))
+    }
+
+    fn join(&mut self, term: TermId, parts: &[TermId]) -> Option<Made> {
+        let bank = match self.tiler.deciding_result(term) {
+            Some((_, result)) if result.kind == Kind::Vgpr => Bank::Lanes,
+            Some(_) => Bank::Wave,
+            None => self.bank,
+        };
+        let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
+        for &part in parts {
+            pieces.push(match self.operand(part)? {
+                Operand::Const(value, bits) => {
+                    let words = self.tiler.cover.words(bits);
+                    self.cost += cost::MOVE * f32::from(words);
+                    self.tiler.cover.constant(value, words)
+                }
+                other => {
+                    self.cost += cost::JOIN_PART;
+                    self.in_register(other, bank)?
+                }
+            });
+        }
+        self.tiler.cover.pieces.extend(pieces);
+        Some(self.step(Piece::Join { parts: parts.len() as u8, bank }, bank == Bank::Lanes))
+    }
+
+    /// An operand as a register; fails for a divergent value in a scalar one.
+    fn in_register(&mut self, operand: Operand, bank: Bank) -> Option<Piece> {
+        let item = match operand {
+            Operand::Made(Made::Step { step, index, .. }) => {
+                return Some(Piece::Result { step, index });
+            }
+            Operand::Made(Made::Other(piece)) => return Some(piece),
+            Operand::Item(item) => item,
+            Operand::Const(value, bits) => {
+                let class =
+                    self.tiler.graph.constant(if bits == 1 { value & 1 } else { value }, bits);
+                self.tiler.item(class)
+            }
+        };
+        let possible = bank == Bank::Lanes || !self.tiler.cover.items[item as usize].divergent;
+        possible.then_some(Piece::Slot(Slot::new(item, bank)))
+    }
+
+    /// A float source, looking through the negation or absolute value that a modifier can do.
+    fn float_source(&mut self, term: TermId, bit: u8, modifiers: &mut Modifiers) -> Operand {
+        let class = self.class(term);
+        let Some((inner, neg, abs)) = self.tiler.modified(class) else {
+            return self.of_class(class);
+        };
+        if modifiers.abs & bit == 0 {
+            modifiers.neg ^= if neg { bit } else { 0 };
+            modifiers.abs |= if abs { bit } else { 0 };
+        }
+        self.of_class(inner)
+    }
+
+    fn instruction(
+        &mut self,
+        opcode: Opcode,
+        terms: &[TermId],
+        mut fields: Modifiers,
+    ) -> Option<Made> {
+        let (def, target, rules) = (opcode.def(), self.tiler.target, self.tiler.graph.rules);
+        let modifiable = || Field::Abs.range(opcode, target).map_or(0, |range| *range.end() as u8);
+        let mut operands: SmallVec<[Operand; 4]> = SmallVec::new();
+        for (index, (&term, source)) in terms.iter().zip(def.sources).enumerate() {
+            let float = source.number == Number::Float && modifiable() >> index & 1 != 0;
+            let whole =
+                rules.bits(term) == source.bits && fields.src_sel == Modifiers::NONE.src_sel;
+            operands.push(if float && whole && !is_code(rules.term(term)) {
+                self.float_source(term, 1 << index, &mut fields)
+            } else {
+                self.operand(term)?
+            });
+        }
+        let given: SmallVec<[Given; 4]> = operands.iter().map(|&it| self.given(it)).collect();
+        let seating = self.tiler.bus.seat(opcode, &given, &fields, self.variant);
+        self.choices =
+            (self.choices.0.max(seating.choices.into()), self.choices.1 || seating.variable);
+        let encoding = seating.encoding?;
+        let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
+        for (index, (&operand, slot)) in operands.iter().zip(def.sources).enumerate() {
+            if slot.kind == Kind::Scc {
+                match operand {
+                    Operand::Made(Made::Step { step, .. })
+                        if self.last_scc_writer != Some(step) =>
+                    {
+                        return None;
+                    }
+                    Operand::Made(_) => {}
+                    // The condition is computed just here, over any earlier one.
+                    _ => self.last_scc_writer = None,
+                }
+            }
+            let mask = slot.kind != Kind::Scc && self.width(operand) == Some(1);
+            if mask && slot.dwords(target) != target.mask_dwords() && slot.bits != 1 {
+                return None;
+            }
+            pieces.push(match seating.source(index, given[index]) {
+                Source::Const(value) => self.tiler.cover.constant(value, slot.dwords(target)),
+                Source::Vgpr => self.in_register(operand, Bank::Lanes)?,
+                _ => self.in_register(operand, if mask { Bank::Lanes } else { Bank::Wave })?,
+            });
+        }
+        let opcode = match def.commuted {
+            Some(commuted) if encoding.1 => {
+                pieces.swap(0, 1);
+                fields = fields.commuted();
+                commuted
+            }
+            _ => opcode,
+        };
+        let cover = &mut self.tiler.cover;
+        cover.pieces.extend(pieces);
+        let mut modifiers = 0;
+        if fields != Modifiers::NONE {
+            modifiers = cover.modifiers.len() as u32;
+            cover.modifiers.push(fields);
+        }
+        self.cost += cost::instruction(target, def, encoding.0.bytes);
+        if def.results.iter().any(|result| result.kind == Kind::Scc) {
+            self.last_scc_writer = Some(self.steps);
+        }
+        let vector = def.results.first().is_some_and(|result| result.kind == Kind::Vgpr);
+        Some(self.step(Piece::Instruction { opcode, modifiers }, vector))
+    }
+
+    fn given(&self, operand: Operand) -> Given {
+        match operand {
+            Operand::Made(Made::Other(Piece::Off)) => Given::Off,
+            Operand::Made(Made::Step { vector: true, .. }) => Given::Vector,
+            Operand::Made(_) => Given::Scalar,
+            Operand::Const(value, bits) => Given::Const { value, condition: bits == 1 },
+            Operand::Item(item) => {
+                let known = &self.tiler.cover.items[item as usize];
+                Given::Item { item, uniform: !known.divergent, condition: known.bits == 1 }
+            }
+        }
+    }
+
+    fn width(&self, operand: Operand) -> Option<u16> {
+        match operand {
+            Operand::Item(item) => Some(self.tiler.cover.items[item as usize].bits),
+            Operand::Const(_, bits) => Some(bits),
+            Operand::Made(_) => None,
+        }
+    }
+}

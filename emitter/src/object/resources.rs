@@ -1,0 +1,153 @@
+//! What a function needs of the hardware, with everything that it calls.
+
+use egisel_isa::{Feature, Target, Usage};
+use egisel_mir::info::Convention;
+
+use super::Context;
+use crate::post::{Function, Registers};
+
+/// The stack that is set aside for code that cannot be seen. The runtime may add to it.
+const UNKNOWN_STACK_BYTES: u32 = 16384;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    pub registers: Registers,
+    /// Bytes a lane.
+    pub scratch: u32,
+    /// Recursion, an unknown callee or an alloca of unknown size may need more than `scratch`.
+    pub dynamic_stack: bool,
+}
+
+impl Resources {
+    /// With the special registers that the wave is charged for.
+    pub fn sgprs(&self, target: &Target) -> u32 {
+        self.registers.sgprs + target.extra_sgprs(self.registers.vcc, self.registers.flat_scratch)
+    }
+
+    /// Where the accumulation registers start, if they share a file with the VGPRs.
+    pub fn first_agpr(&self) -> u32 {
+        self.registers.vgprs.max(1).next_multiple_of(4)
+    }
+
+    /// The vector registers of both kinds that the wave is charged for.
+    pub fn vgprs(&self, target: &Target) -> u32 {
+        match self.registers.agprs {
+            agprs @ 1.. if target.has(Feature::UnifiedVectorFile) => self.first_agpr() + agprs,
+            agprs => agprs.max(self.registers.vgprs),
+        }
+    }
+
+    pub fn waves(&self, function: &Function, target: &Target) -> u32 {
+        let info = &function.info;
+        let (sgprs, vgprs) = (self.sgprs(target), self.vgprs(target));
+        let waves = target.occupancy(Usage {
+            sgprs,
+            vgprs,
+            lds: info.lds_bytes,
+            group_size: info.group_size.1,
+        });
+        info.waves.map_or(waves, |(_, most)| waves.min(most))
+    }
+}
+
+/// One for each function. Fails with a function's index and its need, if that is too much stack.
+pub fn total(functions: &[Function], context: &Context) -> Result<Vec<Resources>, (usize, u32)> {
+    let mut defined_by = vec![None; context.linkage.symbols.len()];
+    for (index, function) in functions.iter().enumerate() {
+        defined_by[function.info.symbol.0 as usize] = Some(index);
+    }
+    let callees = |index: usize| {
+        functions[index]
+            .callees
+            .iter()
+            .map(|callee| callee.and_then(|id| defined_by[id.0 as usize]))
+    };
+    let mut callers = vec![Vec::new(); functions.len()];
+    let mut unsettled = vec![0; functions.len()];
+    for (caller, count) in unsettled.iter_mut().enumerate() {
+        for callee in callees(caller).flatten() {
+            callers[callee].push(caller);
+            *count += 1;
+        }
+    }
+
+    // Callees come first. Whatever is left over can reach a cycle.
+    let mut order: Vec<usize> =
+        (0..functions.len()).filter(|&index| unsettled[index] == 0).collect();
+    let mut next = 0;
+    while let Some(&callee) = order.get(next) {
+        for &caller in &callers[callee] {
+            unsettled[caller] -= 1;
+            order.extend((unsettled[caller] == 0).then_some(caller));
+        }
+        next += 1;
+    }
+    order.extend((0..functions.len()).filter(|&index| unsettled[index] > 0));
+
+    let callable =
+        functions.iter().filter(|f| matches!(f.info.convention, Convention::Callable { .. }));
+    let largest_frame = callable.clone().map(|f| f.frame_bytes).max().unwrap_or(0);
+    let any_callable = callable.fold(Registers::default(), |all, f| all.union(f.registers));
+    let calls_unknown = (0..functions.len()).any(|index| callees(index).any(|c| c.is_none()));
+    let mut totals = vec![Resources::default(); functions.len()];
+    // The stack that is certain, with no allowance for what cannot be seen.
+    let mut certain = vec![0u32; functions.len()];
+    let most = context.target.most_scratch_bytes();
+    for index in order {
+        let function = &functions[index];
+        let deepest = callees(index).flatten().map(|callee| certain[callee]).max().unwrap_or(0);
+        certain[index] = deepest + function.frame_bytes;
+        if certain[index] > most {
+            return Err((index, certain[index]));
+        }
+        let scratch = if function.grows_stack { UNKNOWN_STACK_BYTES } else { 0 };
+        let mut total = Resources {
+            registers: function.registers,
+            scratch,
+            dynamic_stack: function.grows_stack,
+        };
+        for callee in callees(index) {
+            let callee = match callee {
+                Some(callee) if unsettled[callee] == 0 => totals[callee],
+                _ => {
+                    let foreign = if calls_unknown {
+                        allowed(function, context.target)
+                    } else {
+                        Registers::default()
+                    };
+                    let registers = any_callable.union(foreign);
+                    // A function in a cycle runs at least once, however large its frame.
+                    let once = callee.map_or(largest_frame, |callee| functions[callee].frame_bytes);
+                    Resources {
+                        registers,
+                        scratch: UNKNOWN_STACK_BYTES.max(once),
+                        dynamic_stack: true,
+                    }
+                }
+            };
+            total.registers = total.registers.union(callee.registers);
+            total.scratch = total.scratch.max(callee.scratch);
+            total.dynamic_stack |= callee.dynamic_stack;
+        }
+        total.scratch = (total.scratch + function.frame_bytes).min(most);
+        totals[index] = total;
+    }
+    Ok(totals)
+}
+
+/// Code in another object may use every register that the largest work-group leaves to a wave.
+fn allowed(caller: &Function, target: &Target) -> Registers {
+    let waves = target.least_waves(caller.info.group_size.1.max(target.max_group_size));
+    let budget = target.budget(waves, target.extra_sgprs(true, true));
+    // In one file, llc's callable functions take half for each kind of register.
+    let vgprs = budget.vgprs;
+    let agprs = if target.has(Feature::MaiInsts) { vgprs } else { 0 };
+    let share = if target.has(Feature::UnifiedVectorFile) { vgprs / 2 } else { 0 };
+    Registers {
+        sgprs: budget.sgprs,
+        vgprs: vgprs - share,
+        agprs: agprs - share,
+        vcc: true,
+        flat_scratch: true,
+    }
+}

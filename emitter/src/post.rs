@@ -1,0 +1,208 @@
+//! Everything between register allocation and a function's bytes.
+
+pub mod agprs;
+mod dataflow;
+pub mod exec_peephole;
+mod expand;
+mod hazards;
+mod jumps;
+pub mod lds_limit;
+mod line;
+pub mod redundant_moves;
+mod relax;
+mod remedies;
+mod stores;
+#[cfg(test)]
+mod tests;
+mod waits;
+
+use egisel_isa::{Feature, Operand, Reg, Target};
+use egisel_mir::info::{Convention, FunctionInfo, SymbolId};
+
+pub(crate) use line::{Block, Line, Tag};
+
+use crate::Error;
+use crate::code::{Code, Entry, Item};
+use crate::object::{Context, Relocation};
+
+/// A compiled function.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub(crate) info: FunctionInfo,
+    pub(crate) entry: Entry,
+    pub(crate) frame_bytes: u32,
+    pub(crate) grows_stack: bool,
+    pub(crate) spills: [u32; 2],
+    /// `None` stands for a call through a pointer.
+    pub(crate) callees: Vec<Option<SymbolId>>,
+    pub(crate) registers: Registers,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) bytes: Vec<u8>,
+    /// Their offsets are from the function's start.
+    pub(crate) relocations: Vec<Relocation>,
+}
+
+/// The registers that some code names. Each count is one more than the highest number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Registers {
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub vcc: bool,
+    pub flat_scratch: bool,
+}
+
+impl Registers {
+    fn add(&mut self, operand: Operand) {
+        let Operand::Reg(register, dwords) = operand.highest() else { return };
+        let end = u32::from(register.index()) + u32::from(dwords);
+        match register {
+            _ if register.is_agpr() => self.agprs = self.agprs.max(end),
+            _ if register.is_vgpr() => self.vgprs = self.vgprs.max(end),
+            _ if register.is_sgpr() => self.sgprs = self.sgprs.max(end),
+            Reg::VCC | Reg::VCC_HI => self.vcc = true,
+            _ => self.flat_scratch |= operand.overlaps(Operand::Reg(Reg::FLAT_SCRATCH, 2)),
+        }
+    }
+
+    pub fn union(self, other: Registers) -> Registers {
+        Registers {
+            sgprs: self.sgprs.max(other.sgprs),
+            vgprs: self.vgprs.max(other.vgprs),
+            agprs: self.agprs.max(other.agprs),
+            vcc: self.vcc || other.vcc,
+            flat_scratch: self.flat_scratch || other.flat_scratch,
+        }
+    }
+}
+
+/// Makes allocated code safe to run, and encodes it.
+pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
+    let items = code.blocks.iter().flat_map(|block| &block.items);
+    let callee = |item: &Item| if let Item::Call(_, callee) = item { Some(*callee) } else { None };
+    let callees = items.filter_map(callee).collect();
+
+    let mut blocks = expand::expand(&mut code, context);
+    jumps::simplify(&mut blocks);
+    let (target, is_called) =
+        (context.target, matches!(code.info.convention, Convention::Callable { .. }));
+    waits::insert(&mut blocks, target);
+    if target.has(Feature::Vscnt) {
+        stores::settle(&mut blocks, is_called);
+    }
+    remedies::insert(&mut blocks, target, is_called);
+    hazards::insert(&mut blocks, target);
+    let Encoded { bytes, relocations } = loop {
+        match encode(&blocks, target)? {
+            Ok(encoded) => break encoded,
+            Err(Unreachable::Far(branches)) => {
+                relax::lengthen(&mut blocks, &branches, code.spare_pair);
+                remedies::insert(&mut blocks, target, is_called);
+            }
+            Err(Unreachable::Astray(branches)) => {
+                for (block, position) in branches.into_iter().rev() {
+                    blocks[block].insert(position + 1, Line::nop(1));
+                }
+            }
+        }
+    };
+
+    let Code { info, entry, frame_bytes, grows_stack, spills, named, .. } = code;
+    let mut registers = Registers {
+        sgprs: named.sgprs.max(entry.sgprs().into()),
+        vgprs: named.vgprs.max(if target.has(Feature::PackedTid) {
+            1
+        } else {
+            u32::from(entry.last_item_axis) + 1
+        }),
+        agprs: 0,
+        vcc: false,
+        flat_scratch: entry.scratch,
+    };
+    if let Convention::Shader(shader) = &info.convention {
+        let initial = crate::stage::initial_sgprs(shader, target).into();
+        registers.sgprs =
+            named.sgprs.max(if entry.scratch { initial } else { shader.scalar_parameters });
+        registers.vgprs = registers.vgprs.max(entry.pixel_inputs.vgprs(shader));
+    }
+    for line in blocks.iter().flatten() {
+        line.inst.operands.iter().for_each(|&operand| registers.add(operand));
+        line.inst.also_needs(target).inspect(|&unnamed| registers.add(Operand::Reg(unnamed, 1)));
+    }
+    Ok(Function {
+        info,
+        entry,
+        frame_bytes,
+        grows_stack,
+        spills,
+        callees,
+        registers,
+        blocks,
+        bytes,
+        relocations,
+    })
+}
+
+struct Encoded {
+    bytes: Vec<u8>,
+    relocations: Vec<Relocation>,
+}
+
+/// Why some branches cannot stay as they are.
+enum Unreachable {
+    /// Some of these, which are all the branches, are out of reach.
+    Far(Vec<relax::BranchSpan>),
+    /// Those at these blocks and positions have a distance that the processor gets wrong.
+    Astray(Vec<(usize, usize)>),
+}
+
+fn encode(blocks: &[Block], target: &Target) -> Result<Result<Encoded, Unreachable>, Error> {
+    let mut bytes = Vec::with_capacity(blocks.iter().map(|block| 8 * block.len()).sum());
+    let (mut starts, mut branches, mut relocations) = (Vec::new(), Vec::new(), Vec::new());
+    let mut distances = Vec::new();
+    for (index, block) in blocks.iter().enumerate() {
+        starts.push(bytes.len() as i64);
+        for (position, Line { inst, tag }) in block.iter().enumerate() {
+            inst.encode(target, &mut bytes).map_err(|why| {
+                Error::Internal(format!("`{}` has no encoding: {why}", inst.display(target)))
+            })?;
+            let last_word = bytes.len() - 4;
+            match *tag {
+                Tag::Branch(destination) => {
+                    branches.push((last_word, destination as usize, (index, position)))
+                }
+                Tag::Distance(destination) => distances.push((last_word, destination as usize)),
+                Tag::Relocated { symbol, kind, addend } => relocations.push(Relocation {
+                    offset: last_word as u64,
+                    kind,
+                    symbol: symbol.0 as usize,
+                    addend: addend.into(),
+                }),
+                _ => {}
+            }
+        }
+    }
+    // Both kinds count from the end of an instruction of four bytes: the branch, or `s_getpc_b64`.
+    let spans = branches.iter().map(|&(at, destination, place)| relax::BranchSpan {
+        place,
+        bytes: starts[destination] - (at as i64 + 4),
+    });
+    if spans.clone().any(|span| !(-relax::REACH..relax::REACH).contains(&span.bytes)) {
+        return Ok(Err(Unreachable::Far(spans.collect())));
+    }
+    for (at, destination) in distances {
+        let distance = (starts[destination] - (at as i64 - 4)) as i32;
+        bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
+    }
+    let mut astray = Vec::new();
+    for (relax::BranchSpan { place, bytes: distance }, &(at, ..)) in spans.zip(&branches) {
+        let words = (distance / 4) as i16;
+        astray.extend((words == 0x3f && target.has(Feature::Offset3fBug)).then_some(place));
+        bytes[at..at + 2].copy_from_slice(&words.to_le_bytes());
+    }
+    Ok(if astray.is_empty() {
+        Ok(Encoded { bytes, relocations })
+    } else {
+        Err(Unreachable::Astray(astray))
+    })
+}

@@ -1,0 +1,228 @@
+//! Removes the mask arithmetic that turns out not to matter once copies have vanished.
+//!
+//! Nested joins restore `exec` several times over, and the last join of a kernel need not restore
+//! it at all. With those writes gone, the masks that were saved for them are dead too, and a
+//! comparison that only narrows `exec` can write it directly.
+
+use egisel_isa::{Feature, Flags, Format, Inst, Opcode, Operand, Reg, Target, Unit, op};
+
+use crate::code::{Block, Item};
+
+/// Scalar registers by number, with SCC in a place that no register has.
+type SgprSet = u128;
+const SCC: SgprSet = 1 << 125;
+const EXEC: SgprSet = 3 << Reg::EXEC.0;
+const VCC: SgprSet = 3 << Reg::VCC.0;
+/// Memory instructions read `flat_scratch` without naming it.
+const ALWAYS_LIVE: SgprSet = 3 << Reg::FLAT_SCRATCH.0;
+
+/// How far a comparison is moved to meet the instruction that narrows `exec` by it.
+const REACH: usize = 12;
+
+#[derive(Clone, Copy, Default)]
+struct Effect {
+    reads: SgprSet,
+    writes: SgprSet,
+    removable: bool,
+}
+
+fn registers(operands: &[Operand]) -> SgprSet {
+    operands.iter().fold(0, |set, operand| match *operand {
+        Operand::SCC => set | SCC,
+        Operand::Reg(Reg::NULL, _) => set,
+        Operand::Reg(Reg(first @ ..128), words) => set | ((1 << words) - 1) << first,
+        _ => set,
+    })
+}
+
+fn effect(item: &Item, target: &Target) -> Effect {
+    let mask = |register| registers(&[Operand::Reg(register, target.mask_dwords())]);
+    let reading = |reads| Effect { reads, ..Effect::default() };
+    match item {
+        Item::Inst(inst, _) if inst.opcode == op::S_SETPC_B64 => reading(!(SCC | VCC)),
+        Item::Inst(inst, _) => {
+            let def = inst.def();
+            let exec = |condition: bool| if condition { mask(Reg::EXEC) } else { 0 };
+            let is_limited = def.unit() == Unit::Lds && target.has(Feature::LdsNeedsM0);
+            let limit = if is_limited { 1 << Reg::M0.0 } else { 0 };
+            Effect {
+                reads: registers(inst.sources()) | exec(def.reads_exec()) | limit,
+                writes: registers(inst.results()) | exec(def.writes_exec()),
+                removable: def.unit() == Unit::Salu
+                    && (!def.has_side_effects() || without_save(inst).is_some()),
+            }
+        }
+        Item::Branch { opcode, .. } => reading(match *opcode {
+            op::S_BRANCH => 0,
+            op::S_CBRANCH_EXECZ => mask(Reg::EXEC),
+            op::S_CBRANCH_VCCNZ => mask(Reg::VCC),
+            _ => SCC,
+        }),
+        Item::Call(..) => reading(!(SCC | VCC)),
+        Item::Assembly(_) => reading(SgprSet::MAX),
+        Item::SymbolAddress { pair, .. } => {
+            Effect { reads: 0, writes: 3 << pair.0 | SCC, removable: false }
+        }
+        // A wide fence has cache operations, which are vector instructions.
+        Item::Fence(sync) if target.scope_rules(sync.scope).invalidate.is_empty() => reading(0),
+        Item::Fence(_) => reading(mask(Reg::EXEC)),
+    }
+}
+
+impl Effect {
+    fn is_dead(&self, live: SgprSet) -> bool {
+        self.removable && self.writes & (live | ALWAYS_LIVE) == 0
+    }
+
+    fn live_before(&self, live: SgprSet) -> SgprSet {
+        if self.is_dead(live) { live } else { live & !self.writes | self.reads }
+    }
+}
+
+fn live_out(block: &Block, live_in: &[SgprSet]) -> SgprSet {
+    match block.items.last() {
+        Some(Item::Inst(inst, _)) if inst.def().has(Flags::ENDS_BLOCK) => return 0,
+        Some(Item::Branch { .. }) => {}
+        // A shader's results go on to code that is not here.
+        _ => return !SCC,
+    }
+    let targets = block.items.iter().rev().map_while(|item| match item {
+        Item::Branch { target, .. } => Some(live_in[*target as usize]),
+        _ => None,
+    });
+    targets.fold(0, |live, more| live | more)
+}
+
+/// No block but the last may run off its end.
+pub fn run(blocks: &mut [Block], target: &Target) {
+    let effects: Vec<Vec<Effect>> = blocks
+        .iter()
+        .map(|block| block.items.iter().map(|item| effect(item, target)).collect())
+        .collect();
+    let mut live_in = vec![0; blocks.len()];
+    let mut seen: Vec<Option<SgprSet>> = vec![None; blocks.len()];
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (index, block) in blocks.iter().enumerate().rev() {
+            let out = live_out(block, &live_in);
+            if seen[index].replace(out) != Some(out) {
+                live_in[index] =
+                    effects[index].iter().rev().fold(out, |live, effect| effect.live_before(live));
+                changed = true;
+            }
+        }
+    }
+    for (block, effects) in blocks.iter_mut().zip(effects) {
+        let live = live_out(block, &live_in);
+        sweep(&mut block.items, effects, live, target);
+    }
+}
+
+fn sweep(items: &mut Vec<Item>, mut effects: Vec<Effect>, mut live: SgprSet, target: &Target) {
+    let mut kept = vec![true; items.len()];
+    for index in (0..items.len()).rev() {
+        kept[index] &= !effects[index].is_dead(live);
+        if !kept[index] {
+            continue;
+        }
+        if let Item::Inst(inst, _) = &mut items[index]
+            && effects[index].writes & EXEC != 0
+        {
+            if registers(&inst.results()[..inst.results().len().min(1)]) & live == 0 {
+                *inst = without_save(inst).unwrap_or(*inst);
+            }
+            if let Some((from, fused)) = fuse(&items[..=index], &effects, live, target) {
+                (kept[from], items[index]) = (false, Item::Inst(fused, None));
+            }
+            effects[index] = effect(&items[index], target);
+        }
+        live = effects[index].live_before(live);
+    }
+    let mut kept = kept.into_iter();
+    items.retain(|_| kept.next().unwrap_or(true));
+}
+
+/// What a `saveexec` does to `exec`, alone.
+fn without_save(inst: &Inst) -> Option<Inst> {
+    let (opcode, words) = match inst.opcode {
+        op::S_AND_SAVEEXEC_B64 => (op::S_AND_B64, 2),
+        op::S_ANDN1_SAVEEXEC_B64 => (op::S_ANDN2_B64, 2),
+        op::S_AND_SAVEEXEC_B32 => (op::S_AND_B32, 1),
+        op::S_ANDN1_SAVEEXEC_B32 => (op::S_ANDN2_B32, 1),
+        _ => return None,
+    };
+    let exec = Operand::Reg(Reg::EXEC, words);
+    Some(Inst::new(opcode, &[exec, Operand::SCC], &[exec, inst.sources()[0]], inst.modifiers))
+}
+
+/// The comparison that the last item narrows `exec` by, and the `v_cmpx` that replaces both.
+fn fuse(
+    items: &[Item],
+    effects: &[Effect],
+    live: SgprSet,
+    target: &Target,
+) -> Option<(usize, Inst)> {
+    let [before @ .., Item::Inst(narrow, _)] = items else { return None };
+    let ops = crate::lir::MaskOps::of(target.mask_dwords());
+    let (mask, inverted) = match (narrow.opcode, narrow.sources()) {
+        // There, a `v_cmpx` would nearly always need another instruction before it.
+        _ if target.has(Feature::Gfx101Hazards) => return None,
+        (opcode, &[mask]) if opcode == ops.mov => (mask, false),
+        (opcode, &[Operand::Reg(Reg::EXEC, _), mask])
+            if opcode == ops.and || opcode == ops.and_not =>
+        {
+            (mask, opcode == ops.and_not)
+        }
+        _ => return None,
+    };
+    let only_exec = target.has(Feature::NoSdstCmpx);
+    let touched = registers(&[mask]) | EXEC;
+    let ends_search = |&index: &usize| {
+        effects[index].writes & touched != 0 || effects[index].reads & touched & !EXEC != 0
+    };
+    let from = (0..before.len()).rev().take(REACH).find(ends_search)?;
+    let Item::Inst(compare, _) = &before[from] else { return None };
+    let leaves_sources = |item: &Item| match item {
+        Item::Inst(inst, _) => !inst
+            .results()
+            .iter()
+            .any(|result| compare.sources().iter().any(|s| s.overlaps(*result))),
+        _ => false,
+    };
+    let still_read = if inverted || only_exec { touched & !EXEC | SCC } else { SCC };
+    if compare.def().format != Format::Vopc
+        || compare.results() != [mask]
+        || live & still_read != 0
+        || !before[from + 1..].iter().all(leaves_sources)
+    {
+        return None;
+    }
+    let mut fused = Inst { opcode: writing_exec(compare.opcode, inverted)?, ..*compare };
+    if only_exec {
+        fused.operands[0] = narrow.operands[0];
+    }
+    Some((from, fused))
+}
+
+/// Each comparison beside its complement; floats have their own, since NaN fails both `lt` and `ge`.
+const INTEGER_COMPLEMENTS: [(&str, &str); 3] = [("lt", "ge"), ("le", "gt"), ("eq", "ne")];
+const FLOAT_COMPLEMENTS: [(&str, &str); 7] = [
+    ("lt", "nlt"),
+    ("le", "nle"),
+    ("gt", "ngt"),
+    ("ge", "nge"),
+    ("eq", "neq"),
+    ("lg", "nlg"),
+    ("o", "u"),
+];
+
+fn writing_exec(compare: Opcode, inverted: bool) -> Option<Opcode> {
+    let (mut relation, kind) = compare.name().strip_prefix("v_cmp_")?.split_once('_')?;
+    if inverted {
+        let pairs: &[_] =
+            if kind.starts_with('f') { &FLOAT_COMPLEMENTS } else { &INTEGER_COMPLEMENTS };
+        relation =
+            pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == relation)?.1;
+    }
+    Opcode::by_name(&format!("v_cmpx_{relation}_{kind}"))
+}

@@ -1,0 +1,252 @@
+//! Turns allocated code into real instructions: the memory model's cache bits, waits and cache
+//! operations, the addresses of symbols, and each instruction's shortest spelling.
+
+use egisel_isa::abi::Scope;
+use egisel_isa::asm::Statement;
+use egisel_isa::{
+    Feature, Format, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op,
+};
+use egisel_mir::info::{
+    Access, Binding, Convention, Ordering, Space, SymbolId, SymbolKind, Sync, Visibility,
+};
+
+use super::line::{Block, Line, Tag, falls_through};
+use crate::code::{Code, Item};
+use crate::object::{Context, RelocationKind};
+
+pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
+    let is_called = matches!(code.info.convention, Convention::Callable { .. });
+    let mut blocks = Vec::with_capacity(code.blocks.len() + 1);
+    // A caller leaves its arguments in flight.
+    blocks.push(if is_called {
+        vec![Line::wait(context.target, Wait::ALL, Tag::Plain)]
+    } else {
+        Vec::new()
+    });
+    for block in std::mem::take(&mut code.blocks) {
+        let mut out = Expansion { context, lines: Vec::with_capacity(block.items.len() * 9 / 8) };
+        for item in block.items {
+            match item {
+                Item::Inst(inst, Some(id)) => out.access(inst, &code.accesses[id.0 as usize]),
+                Item::Inst(inst, None) => out.plain(inst),
+                Item::Fence(sync) => out.fence(sync),
+                Item::Branch { opcode, target } => out.branch(opcode, target + 1),
+                Item::SymbolAddress { pair, symbol } => out.address(pair, symbol),
+                Item::Call(inst, _) => out.lines.push(Line { inst, tag: Tag::Call }),
+                Item::Assembly(index) => out.assembly(&code.assembly[index as usize]),
+            }
+        }
+        blocks.push(out.lines);
+    }
+    // A shader that returns values runs on into code that the driver appends.
+    if let Some(last) = blocks.last_mut().filter(|last| falls_through(last)) {
+        last.push(Line::wait(context.target, Wait::ALL, Tag::Optional));
+    }
+    blocks
+}
+
+/// The message after which the next stage reads what a geometry shader has stored.
+const GEOMETRY_DONE: i32 = 3;
+
+fn acquires(ordering: Ordering) -> bool {
+    matches!(
+        ordering,
+        Ordering::Acquire | Ordering::AcquireRelease | Ordering::SequentiallyConsistent
+    )
+}
+
+fn releases(ordering: Ordering) -> bool {
+    matches!(
+        ordering,
+        Ordering::Release | Ordering::AcquireRelease | Ordering::SequentiallyConsistent
+    )
+}
+
+fn drain(vm: bool, lgkm: bool) -> Wait {
+    let count = |drained, otherwise| if drained { 0 } else { otherwise };
+    Wait { vm: count(vm, Wait::NONE.vm), lgkm: count(lgkm, Wait::NONE.lgkm), ..Wait::NONE }
+}
+
+struct Expansion<'a> {
+    context: &'a Context<'a>,
+    lines: Block,
+}
+
+impl Expansion<'_> {
+    fn plain(&mut self, inst: Inst) {
+        let target = self.context.target;
+        if inst.opcode == op::S_BARRIER && !target.has(Feature::BackOffBarrier) {
+            self.wait(Wait::ALL);
+            self.wait_for_stores(true);
+        }
+        if inst.opcode == op::S_SENDMSG && inst.modifiers.offset & 15 == GEOMETRY_DONE {
+            self.wait(drain(true, false));
+            self.wait_for_stores(true);
+        }
+        if inst.opcode == op::S_TRAP_QUEUE {
+            // The wave does not go on, so what these registers held is not missed.
+            let queue =
+                Inst::new(op::S_MOV_B64, &[Operand::sgpr(0, 2)], inst.sources(), Modifiers::NONE);
+            let trap = Inst::immediate(op::S_TRAP, inst.modifiers.offset);
+            return self.lines.extend([queue, trap].map(Line::plain));
+        }
+        let tag = if inst.opcode == op::S_SETPC_B64 { Tag::Return } else { Tag::Plain };
+        self.lines.push(Line { inst: inst.shortened(target), tag });
+    }
+
+    fn assembly(&mut self, statements: &[Statement]) {
+        let mut starts = Vec::with_capacity(statements.len() + 1);
+        for statement in statements {
+            starts.push(self.lines.len());
+            self.plain(statement.inst);
+        }
+        starts.push(self.lines.len());
+        for (statement, &at) in statements.iter().zip(&starts) {
+            if let Some(target) = statement.target {
+                self.lines[at].tag = Tag::Skip(starts[target] as i32 - at as i32);
+            }
+        }
+    }
+
+    fn branch(&mut self, opcode: Opcode, target: u32) {
+        let condition = |source: &egisel_isa::OperandDef| match source.kind {
+            egisel_isa::Kind::Fixed(register) => {
+                Operand::Reg(register, self.context.target.mask_dwords())
+            }
+            _ => Operand::SCC,
+        };
+        let sources: Vec<Operand> = opcode.def().sources.iter().map(condition).collect();
+        let inst = Inst::new(opcode, &[], &sources, Modifiers::NONE);
+        self.lines.push(Line { inst, tag: Tag::Branch(target) });
+    }
+
+    fn wait(&mut self, wait: Wait) {
+        if wait != Wait::NONE {
+            self.lines.push(Line::wait(self.context.target, wait, Tag::Optional));
+        }
+    }
+
+    fn wait_for_stores(&mut self, needed: bool) {
+        if needed && self.context.target.has(Feature::Vscnt) {
+            self.lines.push(Line { inst: Inst::wait_for_stores(), tag: Tag::AfterStores });
+        }
+    }
+
+    fn cache_operations(&mut self, operations: &[(Opcode, Modifiers)]) {
+        let line = |&(opcode, modifiers)| Line::plain(Inst::new(opcode, &[], &[], modifiers));
+        self.lines.extend(operations.iter().map(line));
+    }
+
+    /// Completes earlier accesses, having first written them back if `publish` is set.
+    fn complete_earlier(&mut self, rules: &ScopeRules, sync: Sync, publish: bool) {
+        let wait = drain(rules.waits_vm, rules.waits_lgkm && !sync.one_space);
+        if publish && !rules.write_back.is_empty() {
+            self.cache_operations(rules.write_back);
+            self.lines.push(Line::wait(self.context.target, wait, Tag::Plain));
+        } else {
+            self.wait(wait);
+        }
+        self.wait_for_stores(rules.waits_vm);
+    }
+
+    fn fence(&mut self, sync: Sync) {
+        let rules = self.context.target.scope_rules(sync.scope);
+        self.complete_earlier(rules, sync, releases(sync.ordering));
+        if acquires(sync.ordering) {
+            self.cache_operations(rules.invalidate);
+        }
+    }
+
+    fn access(&mut self, mut inst: Inst, access: &Access) {
+        let def = inst.def();
+        let kind = def.memory.map_or(egisel_isa::Access::Atomic, |memory| memory.access);
+        let sync = access.sync;
+        if def.unit() == Unit::Smem {
+            let tag = if access.invariant { Tag::Plain } else { Tag::ReadsWritable };
+            return self.lines.push(Line { inst, tag });
+        }
+        // Only the work-group sees LDS, where accesses are in order, and only the lane sees scratch.
+        let scope = match access.space {
+            _ if sync.ordering == Ordering::NotAtomic => Scope::SingleThread,
+            Space::Private => Scope::SingleThread,
+            Space::Local if sync.one_space => Scope::SingleThread,
+            Space::Local => sync.scope.min(Scope::Workgroup),
+            Space::Flat | Space::Global | Space::Constant => sync.scope,
+        };
+        let rules = self.context.target.scope_rules(scope);
+        let cached = def.unit() == Unit::Vmem;
+        let is_plain =
+            cached && kind != egisel_isa::Access::Atomic && sync.ordering == Ordering::NotAtomic;
+        if cached {
+            let bits = match kind {
+                egisel_isa::Access::Load => &rules.load,
+                egisel_isa::Access::Store => &rules.store,
+                egisel_isa::Access::Atomic => &rules.update,
+            };
+            let stores = kind == egisel_isa::Access::Store;
+            let bits = match is_plain {
+                true if access.volatile => self.context.target.volatile_bits(stores),
+                true if access.nontemporal => self.context.target.nontemporal_bits(stores),
+                _ => *bits,
+            };
+            inst.modifiers.glc |= bits.glc;
+            inst.modifiers.slc |= bits.slc;
+            inst.modifiers.switches |= bits.switches;
+        }
+        if releases(sync.ordering) {
+            self.complete_earlier(rules, sync, kind != egisel_isa::Access::Load);
+        }
+        let is_global = def.format == Format::Flat && access.space != Space::Flat;
+        self.lines.push(Line { inst, tag: if is_global { Tag::Global } else { Tag::Plain } });
+        if is_plain && access.volatile {
+            self.wait(drain(true, false));
+            self.wait_for_stores(def.only_stores());
+        }
+        if acquires(sync.ordering) && kind != egisel_isa::Access::Store {
+            let raised = def.counters();
+            self.wait(drain(raised.vm && rules.waits_vm, raised.lgkm && rules.waits_lgkm));
+            self.wait_for_stores(def.only_stores() && rules.waits_vm);
+            self.cache_operations(rules.invalidate);
+        }
+    }
+
+    fn address(&mut self, pair: Reg, symbol: SymbolId) {
+        use RelocationKind::*;
+        let whole = Operand::Reg(pair, 2);
+        let [low, high] = [0, 1].map(|word| Operand::Reg(pair.plus(word), 1));
+        let literal = Operand::Literal(0);
+        let mut relocated =
+            |opcode, results: &[Operand], sources: &[Operand], kind: Option<_>, addend| {
+                let tag = kind.map_or(Tag::Plain, |kind| Tag::Relocated { symbol, kind, addend });
+                self.lines
+                    .push(Line { inst: Inst::new(opcode, results, sources, Modifiers::NONE), tag });
+            };
+        let described = &self.context.linkage.symbols[symbol.0 as usize];
+        if matches!(described.kind, SymbolKind::Patched | SymbolKind::Lds { .. }) {
+            return relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
+        }
+        if self.context.platform.has_absolute_addresses() {
+            relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
+            return relocated(op::S_MOV_B32, &[high], &[literal], Some(AbsoluteHigh), 0);
+        }
+        // Another code object may define or replace such a symbol, so its address is in a table.
+        let may_be_absent =
+            described.binding == Binding::Weak && matches!(described.kind, SymbolKind::External);
+        let by_slot = may_be_absent
+            || (described.binding != Binding::Local && described.visibility == Visibility::Default);
+        let kinds = if by_slot { [SlotLow, SlotHigh] } else { [RelativeLow, RelativeHigh] };
+        // Each addend is the literal's distance from the end of `s_getpc_b64`.
+        relocated(op::S_GETPC_B64, &[whole], &[], None, 0);
+        relocated(op::S_ADD_U32, &[low, Operand::SCC], &[low, literal], Some(kinds[0]), 4);
+        relocated(
+            op::S_ADDC_U32,
+            &[high, Operand::SCC],
+            &[high, literal, Operand::SCC],
+            Some(kinds[1]),
+            12,
+        );
+        if by_slot {
+            relocated(op::S_LOAD_DWORDX2, &[whole], &[whole], None, 0);
+        }
+    }
+}

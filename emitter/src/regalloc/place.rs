@@ -1,0 +1,211 @@
+//! Gives each bundle the lowest registers that are free wherever it is live.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use egisel_isa::Reg;
+
+use super::Pool;
+use super::bundle::{Bundle, Bundles};
+use super::busy::{Busy, Set};
+use super::ranges::Ranges;
+
+/// Where the bundles of one bank went.
+#[derive(Default)]
+pub struct Placement {
+    /// By bundle.
+    pub places: Vec<u32>,
+    /// One more than the highest place in use, `vcc` aside.
+    pub count: u32,
+}
+
+/// What decides when a bundle is placed.
+#[derive(Clone, Copy)]
+struct Footprint {
+    bundle: u32,
+    width: u32,
+    start: u32,
+    end: u32,
+    area: u32,
+}
+
+type Order = fn(&Footprint) -> (Reverse<u32>, u32);
+
+/// Orders to try. No one is best: tuples want to go first, and single words pack without waste in
+/// the order of their definitions.
+const ORDERS: [Order; 4] = [
+    |shape| (Reverse(shape.width), shape.start),
+    |shape| (Reverse(shape.area), shape.start),
+    |shape| (Reverse(0), shape.start),
+    |shape| (Reverse(shape.end), 0),
+];
+
+/// Large functions try another order only if that may raise their occupancy.
+const FEW_BUNDLES: usize = 400;
+/// How often the bundles that cost a wave are moved to the front, and the most that are so treated.
+const PROMOTIONS: usize = 3;
+const MANY_BUNDLES: usize = 20_000;
+
+fn shapes(bundles: &Bundles) -> Vec<Footprint> {
+    let free =
+        bundles.all.iter().enumerate().filter(|(_, b)| !b.tracks.is_empty() && b.place.is_none());
+    let shapes = free.map(|(index, bundle)| {
+        let mut shape = Footprint {
+            bundle: index as u32,
+            width: bundle.tracks.len() as u32,
+            start: u32::MAX,
+            end: 0,
+            area: 0,
+        };
+        for segment in bundle.tracks.iter().flatten() {
+            (shape.start, shape.end) = (shape.start.min(segment.start), shape.end.max(segment.end));
+            shape.area += segment.end - segment.start;
+        }
+        shape
+    });
+    shapes.collect()
+}
+
+fn fit(busy: &Busy, bundle: &Bundle, mut places: Set) -> Option<u16> {
+    for (offset, track) in bundle.tracks.iter().enumerate() {
+        let taken = track
+            .iter()
+            .fold(Set::EMPTY, |taken, segment| taken | busy.taken(segment.start, segment.end));
+        places = places & !taken.lowered(offset);
+    }
+    places.first()
+}
+
+fn occupy(busy: &mut Busy, bundle: &Bundle, place: u16) {
+    for (place, track) in (place..).zip(&bundle.tracks) {
+        track.iter().for_each(|segment| busy.take(segment.start, segment.end, Set::single(place)));
+    }
+}
+
+/// Places a bank of registers, if it fits. No placement can use fewer than `least`, and `worth`
+/// says what a count is worth in waves.
+pub fn registers(
+    bundles: &Bundles,
+    ranges: &Ranges,
+    pool: &Pool,
+    least: u32,
+    worth: impl Fn(u32) -> u32,
+) -> Option<Placement> {
+    let mut shapes = shapes(bundles);
+    let mut best: Option<Placement> = None;
+    let mut best_order = ORDERS[0];
+    for order in ORDERS {
+        shapes.sort_unstable_by_key(|shape| (order(shape), shape.bundle));
+        let limit = best.as_ref().map_or(u32::MAX, |best| best.count - 1);
+        if let Some(better) = in_order(bundles, ranges, pool, &shapes, limit) {
+            (best, best_order) = (Some(better), order);
+        }
+        let is_enough = |count| {
+            count <= least
+                || ((shapes.len() > FEW_BUNDLES || pool.vcc.is_some())
+                    && worth(count) == worth(least))
+        };
+        if best.as_ref().is_some_and(|best| is_enough(best.count)) {
+            break;
+        }
+    }
+    let mut best = best?;
+    let Some(goal) = (least..best.count).rev().find(|&count| worth(count) > worth(best.count))
+    else {
+        return Some(best);
+    };
+    if shapes.len() > MANY_BUNDLES || !ranges.calls.is_empty() {
+        return Some(best);
+    }
+    // What ends up highest was placed too late.
+    shapes.sort_unstable_by_key(|shape| (best_order(shape), shape.bundle));
+    let mut places = best.places.clone();
+    for _ in 0..PROMOTIONS {
+        shapes.sort_by_key(|shape| places[shape.bundle as usize] + shape.width <= goal);
+        let Some(other) = in_order(bundles, ranges, pool, &shapes, u32::MAX) else { break };
+        places.clone_from(&other.places);
+        best = if other.count < best.count { other } else { best };
+        if best.count <= goal {
+            break;
+        }
+    }
+    Some(best)
+}
+
+fn in_order(
+    bundles: &Bundles,
+    ranges: &Ranges,
+    pool: &Pool,
+    shapes: &[Footprint],
+    limit: u32,
+) -> Option<Placement> {
+    const UNPLACED: u32 = u32::MAX;
+    let mut busy = Busy::new(ranges.positions());
+    let mut places = vec![UNPLACED; bundles.all.len()];
+    let end_of = |bundle: &Bundle, place: u16| {
+        let is_special = pool.vcc.is_some() && !Reg(place).is_sgpr();
+        if is_special { 0 } else { u32::from(place) + bundle.tracks.len() as u32 }
+    };
+    let mut count = 0;
+    ranges.calls.iter().for_each(|&call| busy.take(call, call + 1, !pool.preserved));
+    for (bundle, slot) in bundles.all.iter().zip(&mut places) {
+        if let Some(place) = bundle.place {
+            occupy(&mut busy, bundle, place);
+            (*slot, count) = (place.into(), count.max(end_of(bundle, place)));
+        }
+    }
+    let gain = |shape: &Footprint| bundles.all[shape.bundle as usize].vcc_gain;
+    let mut masks: Vec<&Footprint> = shapes.iter().filter(|shape| gain(shape) > 0).collect();
+    masks.sort_by_key(|shape| shape.area / gain(shape));
+    for shape in masks {
+        let bundle = &bundles.all[shape.bundle as usize];
+        if let Some(place) = fit(&busy, bundle, pool.places_for(bundle) & Set::single(Reg::VCC.0)) {
+            occupy(&mut busy, bundle, place);
+            places[shape.bundle as usize] = place.into();
+        }
+    }
+    for shape in shapes {
+        let (bundle, slot) =
+            (&bundles.all[shape.bundle as usize], &mut places[shape.bundle as usize]);
+        if *slot == UNPLACED {
+            let place = fit(&busy, bundle, pool.places_for(bundle))?;
+            occupy(&mut busy, bundle, place);
+            (*slot, count) = (place.into(), count.max(end_of(bundle, place)));
+        }
+        if count > limit {
+            return None;
+        }
+    }
+    Some(Placement { places, count })
+}
+
+/// Places a bank of spill slots, of which there are as many as it takes.
+pub fn slots(bundles: &Bundles, ranges: &Ranges, pool: &Pool) -> Placement {
+    let mut placement = Placement { places: vec![0; bundles.all.len()], ..Placement::default() };
+    let mut shapes = shapes(bundles);
+    shapes.retain(|shape| shape.area > 0);
+    shapes.sort_unstable_by_key(|shape| (shape.start, shape.bundle));
+    let mut busy = Busy::new(ranges.positions());
+    // Past the slots that a set can name, a bundle has its own from its start to its end. These
+    // are heaps of those ends and slots, by width.
+    let mut overflow: Vec<BinaryHeap<Reverse<(u32, u32)>>> =
+        vec![BinaryHeap::new(); usize::from(u8::MAX) + 1];
+    for shape in shapes {
+        let bundle = &bundles.all[shape.bundle as usize];
+        let place = if let Some(place) = fit(&busy, bundle, pool.places_for(bundle)) {
+            occupy(&mut busy, bundle, place);
+            place.into()
+        } else {
+            let taken = &mut overflow[shape.width as usize];
+            let has_ended = taken.peek().is_some_and(|&Reverse((end, _))| end <= shape.start);
+            let reused = if has_ended { taken.pop() } else { None };
+            let place =
+                reused.map_or(placement.count.max(Set::SIZE.into()), |Reverse((_, place))| place);
+            taken.push(Reverse((shape.end, place)));
+            place
+        };
+        placement.places[shape.bundle as usize] = place;
+        placement.count = placement.count.max(place + shape.width);
+    }
+    placement
+}

@@ -1,0 +1,252 @@
+//! Writes the allocated program out as machine instructions, between a prologue and an epilogue.
+
+mod frame;
+mod lanes;
+mod modes;
+mod moves;
+mod shader;
+
+use egisel_isa::{
+    Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Scatter, Target, asm, op,
+};
+use egisel_mir::info::FunctionInfo;
+use egisel_mir::{self as mir, Slice};
+use smallvec::SmallVec;
+
+use crate::Error;
+use crate::code::{Block, Item};
+use crate::convention::{Boundary, RETURN_ADDRESS};
+use crate::lir::{self, Bank, Exit, MaskOps, Mode, Op, Program, Step, Test};
+use crate::regalloc::Allocation;
+use frame::Frame;
+use modes::Switch;
+
+/// The fields of [`Code`](crate::Code) that are written here.
+pub struct Written {
+    pub blocks: Vec<Block>,
+    pub assembly: Vec<Vec<asm::Statement>>,
+    pub frame_bytes: u32,
+}
+
+pub fn run(
+    program: &Program,
+    allocation: &Allocation,
+    boundary: &Boundary,
+    info: &FunctionInfo,
+    target: &Target,
+) -> Result<Written, Error> {
+    let frame = Frame::new(allocation, boundary, info);
+    let mut writer = Writer {
+        program,
+        allocation,
+        boundary,
+        target,
+        frame,
+        items: Vec::new(),
+        assembly: Vec::new(),
+        position: None,
+        switch: Switch::default(),
+        info,
+    };
+    writer.prologue();
+    let blocks = program
+        .blocks
+        .iter()
+        .zip(&allocation.ranges.block_starts)
+        .map(|(block, &start)| writer.block(block, start));
+    let blocks = blocks.collect::<Result<_, _>>()?;
+    Ok(Written { blocks, assembly: writer.assembly, frame_bytes: writer.frame.reported_bytes })
+}
+
+struct Writer<'a> {
+    program: &'a Program,
+    allocation: &'a Allocation,
+    boundary: &'a Boundary,
+    target: &'a Target,
+    info: &'a FunctionInfo,
+    frame: Frame,
+    switch: Switch,
+    items: Vec<Item>,
+    assembly: Vec<Vec<asm::Statement>>,
+    /// Where the step being written reads; none in the prologue and the epilogue.
+    position: Option<u32>,
+}
+
+impl Writer<'_> {
+    fn block(&mut self, block: &lir::Block, start: u32) -> Result<Block, Error> {
+        let mut scc_liveness = self.scc_liveness(block).into_iter();
+        self.items.reserve(block.steps.len() + 2);
+        for (step, position) in block.steps.iter().zip((start..).step_by(2)) {
+            self.position = Some(position);
+            (self.switch.wanted, self.switch.keeps_scc) =
+                (step.mode, scc_liveness.next().unwrap_or(false));
+            self.step(step, position)?;
+        }
+        (self.position, self.switch.wanted) = (None, Mode::Normal);
+        match block.exit {
+            Exit::Jump(target) => self.push(Item::Branch { opcode: op::S_BRANCH, target }),
+            Exit::Branch { test, taken, otherwise } => {
+                let opcode = match (test, &block.exit_operands[..]) {
+                    (Test::AnySet, &[mir::Operand::Reg(mask)]) => self.test(self.register(mask)),
+                    (Test::NoLanes, _) => op::S_CBRANCH_EXECZ,
+                    _ => op::S_CBRANCH_SCC1,
+                };
+                self.push(Item::Branch { opcode, target: taken });
+                self.push(Item::Branch { opcode: op::S_BRANCH, target: otherwise });
+            }
+            Exit::Return => self.epilogue(),
+            Exit::Halt => self.emit(op::S_ENDPGM, &[], &[]),
+        }
+        Ok(Block { items: std::mem::take(&mut self.items) })
+    }
+
+    /// The branch that is taken if the mask is not zero.
+    fn test(&mut self, mask: Operand) -> Opcode {
+        if mask.reg() == Some(Reg::VCC) {
+            return op::S_CBRANCH_VCCNZ;
+        }
+        self.emit(
+            MaskOps::of(self.program.mask_words).not_equal,
+            &[Operand::SCC],
+            &[mask, Operand::Const(0)],
+        );
+        op::S_CBRANCH_SCC1
+    }
+
+    fn step(&mut self, step: &Step, position: u32) -> Result<(), Error> {
+        let result = |index: usize| self.whole_register(step.results[index]);
+        match step.op {
+            Op::Machine(opcode) => {
+                let mut results: SmallVec<[Operand; 2]> =
+                    (0..step.results.len()).map(result).collect();
+                if egisel_isa::is_narrow_gather(self.target, opcode, &step.modifiers) {
+                    results[0] = self.register(Slice { reg: step.results[0], first: 0, words: 2 });
+                }
+                let sources = opcode
+                    .def()
+                    .sources
+                    .iter()
+                    .zip(&step.operands)
+                    .map(|(def, &operand)| self.source(def, operand));
+                let mut sources: SmallVec<[Operand; 5]> = sources.collect();
+                if let further @ [_, ..] = &step.operands[sources.len()..]
+                    && let Some(address) = crate::regalloc::nsa::address_of(step)
+                {
+                    sources[address] = self.address(step.operands[address], further);
+                }
+                let mut inst = Inst::new(opcode, &results, &sources, step.modifiers);
+                if opcode.def().variant & egisel_isa::variant::PRIVATE != 0 {
+                    inst = inst.through_descriptor(self.descriptor(), Operand::Const(0));
+                }
+                self.push(Item::Inst(Inst { origin: step.origin, ..inst }, step.access));
+            }
+            Op::Copy => self.copy(step, position),
+            Op::Start => {}
+            Op::FrameBase => self.alloca_address(result(0)),
+            Op::ArgumentBase => self.frame_address(result(0), 0, true),
+            Op::SymbolAddress(symbol) => {
+                let pair = Reg::sgpr(self.allocation.places[step.results[0].0 as usize] as u16);
+                self.push(Item::SymbolAddress { pair, symbol });
+            }
+            Op::Call(symbol) => {
+                let address = self.source(&op::S_SWAPPC_B64.def().sources[0], step.operands[0]);
+                let call = Inst::new(
+                    op::S_SWAPPC_B64,
+                    &[Operand::sgpr(RETURN_ADDRESS, 2)],
+                    &[address],
+                    Modifiers::NONE,
+                );
+                self.push(Item::Call(Inst { origin: step.origin, ..call }, symbol));
+                self.after_call();
+            }
+            Op::Fence(sync) => self.push(Item::Fence(sync)),
+            Op::Assembly { statement, .. } => {
+                self.assembly(&self.info.assembly[statement as usize], step)?
+            }
+        }
+        Ok(())
+    }
+
+    /// An image's address from its words: a tuple if they have come out as neighbours.
+    fn address(&self, first: mir::Operand, further: &[mir::Operand]) -> Operand {
+        let number = |word: &mir::Operand| match *word {
+            mir::Operand::Reg(slice) => self.register(slice).reg().map(|reg| reg.index() as u8),
+            _ => None,
+        };
+        let numbers: Vec<u8> = [first].iter().chain(further).filter_map(number).collect();
+        if numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1])) {
+            Operand::vgpr(numbers[0].into(), numbers.len() as u8)
+        } else {
+            Operand::Scattered(Scatter::new(&numbers))
+        }
+    }
+
+    fn assembly(&mut self, assembly: &mir::Assembly, step: &Step) -> Result<(), Error> {
+        let results =
+            step.results.iter().take(assembly.results.len()).map(|&reg| self.whole_register(reg));
+        let operands = step.operands.iter().map(|&operand| match operand {
+            mir::Operand::Reg(slice) => Ok(self.register(slice)),
+            mir::Operand::Const { bits, .. } => Ok(Operand::Const(bits)),
+            _ => Err(Error::Unsupported(
+                "inline assembly whose immediate operand is not a constant".into(),
+            )),
+        });
+        let operands = results.map(Ok).chain(operands).collect::<Result<Vec<_>, _>>()?;
+        let statements = asm::substitute(&assembly.template, &operands)
+            .and_then(|text| asm::parse_block(self.target, &text))
+            .map_err(|error| Error::Unsupported(format!("inline assembly: {}", error.message)))?;
+        self.push(Item::Assembly(self.assembly.len() as u32));
+        self.assembly.push(statements);
+        Ok(())
+    }
+
+    fn whole_register(&self, reg: mir::Reg) -> Operand {
+        self.register(Slice { reg, first: 0, words: self.program[reg].words })
+    }
+
+    fn register(&self, slice: Slice) -> Operand {
+        let index = self.allocation.places[slice.reg.0 as usize] as u16 + u16::from(slice.first);
+        match self.program[slice.reg].bank {
+            Bank::Vector | Bank::Whole => Operand::vgpr(index, slice.words),
+            _ => Operand::Reg(Reg(index), slice.words),
+        }
+    }
+
+    fn source(&self, def: &OperandDef, operand: mir::Operand) -> Operand {
+        match operand {
+            mir::Operand::Reg(slice) => self.register(slice),
+            mir::Operand::Const { bits, .. } => Operand::Const(bits),
+            mir::Operand::Exec => self.exec(),
+            mir::Operand::Off => Operand::Off,
+            mir::Operand::Undef { words } => match def.kind {
+                Kind::Vgpr | Kind::Any => Operand::vgpr(0, words),
+                Kind::Scalar | Kind::Literal => Operand::Const(0),
+                Kind::Scc => Operand::SCC,
+                Kind::Mask => self.exec(),
+                Kind::Sgpr | Kind::Fixed(_) => Operand::sgpr(0, words),
+            },
+        }
+    }
+
+    fn exec(&self) -> Operand {
+        Operand::Reg(Reg::EXEC, self.program.mask_words)
+    }
+
+    fn emit(&mut self, opcode: Opcode, results: &[Operand], sources: &[Operand]) {
+        self.push(Item::Inst(Inst::new(opcode, results, sources, Modifiers::NONE), None));
+    }
+
+    /// A scalar instruction with one result, and perhaps SCC.
+    fn scalar(&mut self, opcode: Opcode, result: Operand, sources: &[Operand]) {
+        self.emit(opcode, &[result, Operand::SCC][..opcode.def().results.len()], sources);
+    }
+
+    /// A register that is free during this step, after the first `skip` such.
+    fn spare(&self, bank: Bank, skip: usize) -> u16 {
+        let Some(position) = self.position else {
+            return self.allocation.spare_pair + skip as u16;
+        };
+        let spare = self.allocation.spare_at(self.program, bank, position).iter().nth(skip);
+        spare.expect("allocation keeps registers back")
+    }
+}

@@ -1,0 +1,203 @@
+//! Orders each block's instructions, before registers are assigned.
+//!
+//! Occupancy comes first: each block gets a reference order of low register pressure, and the worst
+//! block decides how many waves the function can have. Then every register that this many waves
+//! leave free is spent on hiding memory latency.
+
+mod dag;
+mod list;
+mod live;
+mod memory;
+mod pressure;
+
+use dag::{Dag, Pressure, Region, SCALAR, VECTOR, indices};
+use egisel_isa::{Reg, Target};
+use egisel_mir::info::FunctionInfo;
+use egisel_mir::{Function, Instruction, Op};
+
+use crate::code::{Code, Item};
+use list::Scheduler;
+use pressure::{PressureTracker, highest};
+
+/// Registers that allocation needs beyond the live values: for aligned tuples, and for exec masks.
+const HEADROOM: Pressure = [1, 10];
+
+/// A schedule that comes this near to the limit may not survive allocation, which cannot fill
+/// every gap between tuples.
+const RISKY_WITHIN: i32 = 12;
+
+/// The scheduler gives up no wave of this many.
+const FEWEST_TRADED_TO: u32 = 4;
+
+/// Schedules a function. If early loads took it near its limit, the result is a way back.
+pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
+    let mut plan = Schedule::new(function, target, i32::MAX, 0);
+    // Waves hide latency, and so do loads in flight. Waves go only for more than their share of time.
+    let waves = plan.waves(target);
+    if plan.peak + 4 > plan.limit && waves > FEWEST_TRADED_TO {
+        let fewer = (waves * 3 / 4).max(FEWEST_TRADED_TO);
+        let roomy = Schedule::new(function, target, i32::MAX, target.budget(fewer, 0).vgprs as i32);
+        if roomy.time * u64::from(waves) < plan.time * u64::from(roomy.waves(target)) {
+            plan = roomy;
+        }
+    }
+    let is_risky = plan.peak > plan.needed && plan.peak + RISKY_WITHIN > plan.limit;
+    let goal = (plan.limit + HEADROOM[VECTOR]) as u32;
+    let retreat = is_risky.then(|| Retreat { function: function.clone(), goal, peak: plan.peak });
+    plan.apply(function);
+    retreat
+}
+
+/// A function as it was before scheduling.
+pub struct Retreat {
+    function: Function,
+    /// The VGPRs that the schedule meant to stay within, and the most words that it had live.
+    goal: u32,
+    peak: i32,
+}
+
+impl Retreat {
+    /// If `code` missed the occupancy that its schedule aimed at, tries a more frugal schedule, and
+    /// returns whichever has more waves.
+    pub fn improve<E>(
+        mut self,
+        code: Code,
+        target: &Target,
+        allocate: impl FnOnce(Function) -> Result<Code, E>,
+    ) -> Result<Code, E> {
+        let waves = |vgprs| target.waves_with_vgprs(vgprs);
+        let used = vgprs(&code);
+        if used <= self.goal || waves(used) == waves(self.goal) {
+            return Ok(code);
+        }
+        let ceiling = self.peak - (used - self.goal) as i32 - target.vgpr_granule as i32 / 2;
+        Schedule::new(&self.function, target, ceiling, 0).apply(&mut self.function);
+        let frugal = allocate(self.function)?;
+        Ok(if waves(vgprs(&frugal)) > waves(used) { frugal } else { code })
+    }
+}
+
+fn vgprs(code: &Code) -> u32 {
+    let end = |item: &Item| match item {
+        Item::Inst(inst, _) => inst.results().iter().map(|result| result.span().end).max(),
+        _ => None,
+    };
+    let highest = code.blocks.iter().flat_map(|block| &block.items).filter_map(end).max();
+    highest.unwrap_or(0).saturating_sub(Reg::vgpr(0).0.into()) as u32
+}
+
+/// An order for each block. The figures are live vector words.
+struct Schedule {
+    graph: Dag,
+    orders: Vec<Vec<u32>>,
+    /// The most in the reference orders, the most allowed, and the most in `orders`.
+    needed: i32,
+    limit: i32,
+    peak: i32,
+    /// One wave's cycles, with loops weighted by their depth.
+    time: u64,
+}
+
+impl Schedule {
+    /// It stays under `ceiling`, and may take `granted` VGPRs even if that costs waves.
+    fn new(function: &Function, target: &Target, ceiling: i32, granted: i32) -> Schedule {
+        let graph = Dag::new(function);
+        let mut tracker = PressureTracker::new(&graph);
+        let comfortable = limit(&function.info, target, [0; 2]);
+        let mut needed = [0; 2];
+        let mut orders = Vec::with_capacity(graph.regions.len());
+        for region in &graph.regions {
+            let (order, pressure) = reference_order(&mut tracker, region, comfortable);
+            needed = highest(needed, pressure);
+            orders.push(order);
+        }
+        let mut limit = limit(&function.info, target, highest(needed, [granted, 0]));
+        limit[VECTOR] = limit[VECTOR].min(ceiling);
+        let mut scheduler = Scheduler::new(&graph, tracker, function.classes.len(), limit);
+        let mut time = 0;
+        for ((region, order), block) in graph.regions.iter().zip(&mut orders).zip(&function.blocks)
+        {
+            let start = scheduler.now;
+            *order = scheduler.run(region, order);
+            time += u64::from(scheduler.now - start)
+                * u64::from(egisel_cfg::frequency(block.loop_depth, 2));
+        }
+        let peak = scheduler.vector_peak;
+        Schedule { graph, orders, needed: needed[VECTOR], limit: limit[VECTOR], peak, time }
+    }
+
+    fn waves(&self, target: &Target) -> u32 {
+        target.waves_with_vgprs(
+            (self.peak.max(self.needed) + HEADROOM[VECTOR])
+                .min(self.limit + HEADROOM[VECTOR])
+                .max(1) as u32,
+        )
+    }
+
+    fn apply(&self, function: &mut Function) {
+        for (block, order) in function.blocks.iter_mut().zip(&self.orders) {
+            if !order.is_sorted() {
+                reorder(&mut block.instructions, &self.graph, order);
+            }
+        }
+    }
+}
+
+/// The source order, unless that takes more than `comfortable` and the lazy order takes less. Even
+/// where another block sets the limit, less pressure leaves more room for early loads.
+fn reference_order(
+    tracker: &mut PressureTracker,
+    region: &Region,
+    comfortable: Pressure,
+) -> (Vec<u32>, Pressure) {
+    let source: Vec<u32> = region.nodes.clone().collect();
+    let pressure = tracker.peak(region, &source);
+    if excess(pressure, comfortable) > 0 {
+        let lazy = tracker.lazy_order(region);
+        let lower = tracker.peak(region, &lazy);
+        if excess(lower, comfortable) < excess(pressure, comfortable) {
+            return (lazy, lower);
+        }
+    }
+    (source, pressure)
+}
+
+/// How far a pressure is over a limit. A wave has about a quarter as many VGPRs to lose as SGPRs.
+fn excess(pressure: Pressure, limit: Pressure) -> i32 {
+    4 * (pressure[VECTOR] - limit[VECTOR]).max(0) + (pressure[SCALAR] - limit[SCALAR]).max(0)
+}
+
+/// The most live words that cost no more waves than `needed` does.
+fn limit(info: &FunctionInfo, target: &Target, needed: Pressure) -> Pressure {
+    let extra = target.extra_sgprs(true, info.frame_bytes > 0);
+    let most = target.waves_with_groups(info.lds_bytes, info.group_size.1);
+    let most = info.waves.map_or(most, |(_, wanted)| most.min(wanted));
+    let allowed = crate::budget(info, target);
+    let with_headroom = |bank: usize| (needed[bank] + HEADROOM[bank]) as u32;
+    let vgprs =
+        target.budget(target.waves_with_vgprs(needed[VECTOR] as u32).min(most), extra).vgprs;
+    let sgprs = target
+        .budget(target.waves_with_sgprs(with_headroom(SCALAR) + extra).min(most), extra)
+        .sgprs;
+    [
+        vgprs.min(allowed.vgprs) as i32 - HEADROOM[VECTOR],
+        sgprs.min(allowed.sgprs) as i32 - HEADROOM[SCALAR],
+    ]
+}
+
+fn reorder(instructions: &mut Vec<Instruction>, graph: &Dag, order: &[u32]) {
+    let mut old = std::mem::replace(instructions, Vec::with_capacity(instructions.len()));
+    let moved_out = || Instruction {
+        op: Op::Copy,
+        results: Default::default(),
+        operands: Default::default(),
+        modifiers: Default::default(),
+        access: None,
+        origin: Default::default(),
+    };
+    for &node in order {
+        let run = &mut old[indices(&graph.nodes[node as usize].instructions)];
+        instructions
+            .extend(run.iter_mut().map(|instruction| std::mem::replace(instruction, moved_out())));
+    }
+}

@@ -1,0 +1,346 @@
+//! The dependence graph of a function's blocks, with the register words that each node touches.
+//!
+//! A node is one instruction or, where SCC is live, the whole run from its definition to its last
+//! use. So no order of the nodes can make two SCC lifetimes overlap.
+
+use std::ops::Range;
+
+use egisel_isa::Unit;
+use egisel_mir::{Block, Class, Function, Instruction, Op, Operand, Reg, Slice, Terminator};
+
+use super::live::{LiveOut, live_out};
+use super::memory::{MemoryEffect, MemoryOrder};
+use crate::latency;
+
+pub const NONE: u32 = u32::MAX;
+pub const VECTOR: usize = 0;
+pub const SCALAR: usize = 1;
+
+/// Register words, by bank.
+pub type Pressure = [i32; 2];
+
+/// A scalar register that a vector instruction writes is this late for a memory instruction.
+const SCALAR_FORWARDING: u32 = 5 * latency::ISSUE;
+
+pub struct DagNode {
+    /// Within its block.
+    pub instructions: Range<u32>,
+    pub cycles: u32,
+    /// Cycles after its issue until its results can be read.
+    pub latency: u32,
+    /// The length of the longest chain of nodes before it.
+    pub depth: u32,
+    /// The words that it defines and that something reads later.
+    pub defined: Pressure,
+    /// Whether it defines a word that is read after the block.
+    pub escapes: bool,
+    /// Whether it may be put off until a successor needs it.
+    pub deferrable: bool,
+    edges: Range<u32>,
+    reads: Range<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    pub from: u32,
+    pub latency: u32,
+}
+
+/// One word of a register, as one block sees it.
+#[derive(Clone, Copy)]
+pub struct LocalWord {
+    pub bank: u8,
+    pub live_out: bool,
+    pub register: Reg,
+    /// `NONE` if it is live on entry.
+    pub defined_by: u32,
+    /// The nodes that read it.
+    pub readers: u32,
+    last_read: u32,
+}
+
+/// A block's share of the graph.
+pub struct Region {
+    pub nodes: Range<u32>,
+    /// Words live on entry.
+    pub entry: Pressure,
+}
+
+#[derive(Default)]
+pub struct Dag {
+    pub nodes: Vec<DagNode>,
+    pub words: Vec<LocalWord>,
+    pub regions: Vec<Region>,
+    edges: Vec<Dependence>,
+    /// Each is a word, and no node reads one twice.
+    reads: Vec<u32>,
+}
+
+pub fn indices(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+impl Dag {
+    pub fn new(function: &Function) -> Dag {
+        let mut builder = DagBuilder::new(function);
+        for (block, live_out) in function.blocks.iter().zip(live_out(function)) {
+            builder.add_block(block, &live_out);
+        }
+        builder.graph
+    }
+
+    /// The edges into a node, all of which come from earlier nodes.
+    pub fn edges(&self, node: u32) -> &[Dependence] {
+        &self.edges[indices(&self.nodes[node as usize].edges)]
+    }
+
+    pub fn reads(&self, node: u32) -> &[u32] {
+        &self.reads[indices(&self.nodes[node as usize].reads)]
+    }
+}
+
+pub fn bank_and_size(class: Class) -> (usize, u32) {
+    match class {
+        Class::Vector(words) => (VECTOR, words.into()),
+        Class::Scalar(words) => (SCALAR, words.into()),
+        Class::Scc => (SCALAR, 0),
+    }
+}
+
+fn slices(operands: &[Operand]) -> impl Iterator<Item = Slice> {
+    operands.iter().filter_map(|o| if let Operand::Reg(slice) = o { Some(*slice) } else { None })
+}
+
+struct DagBuilder<'a> {
+    function: &'a Function,
+    graph: Dag,
+    /// By register, where its words start in `word_of`.
+    first_word: Vec<u32>,
+    /// The latest [`LocalWord`] that stands for each word of each register.
+    word_of: Vec<u32>,
+    /// The first word of the current block; earlier ones are stale.
+    block_words: u32,
+    /// By register, the phi that it feeds, or the index of the last instruction to read it as SCC.
+    feeds: Vec<Option<Reg>>,
+    scc_until: Vec<u32>,
+    /// For each read, its node and the read of the same word before it.
+    read_chain: Vec<(u32, u32)>,
+    /// By node, the last edge that left it, and whether it runs on the vector unit.
+    last_edge: Vec<u32>,
+    is_vector: Vec<bool>,
+}
+
+impl<'a> DagBuilder<'a> {
+    fn new(function: &'a Function) -> Self {
+        let mut total = 0;
+        let start = |&class: &Class| {
+            total += bank_and_size(class).1;
+            total - bank_and_size(class).1
+        };
+        let first_word: Vec<u32> = function.classes.iter().map(start).collect();
+        let mut feeds = vec![None; first_word.len()];
+        for phi in function.blocks.iter().flat_map(|block| &block.phis) {
+            slices(&phi.operands).for_each(|slice| feeds[slice.reg.0 as usize] = Some(phi.result));
+        }
+        DagBuilder {
+            function,
+            graph: Dag::default(),
+            scc_until: vec![0; first_word.len()],
+            first_word,
+            word_of: vec![NONE; total as usize],
+            block_words: 0,
+            feeds,
+            read_chain: Vec::new(),
+            last_edge: Vec::new(),
+            is_vector: Vec::new(),
+        }
+    }
+
+    fn class(&self, register: Reg) -> Class {
+        self.function.classes[register.0 as usize]
+    }
+
+    fn known_word(&self, register: Reg, index: u32) -> Option<u32> {
+        let word = self.word_of[(self.first_word[register.0 as usize] + index) as usize];
+        (word != NONE && word >= self.block_words).then_some(word)
+    }
+
+    fn new_word(&mut self, register: Reg, index: u32, defined_by: u32) -> u32 {
+        let (word, bank) =
+            (self.graph.words.len() as u32, bank_and_size(self.class(register)).0 as u8);
+        self.word_of[(self.first_word[register.0 as usize] + index) as usize] = word;
+        self.graph.words.push(LocalWord {
+            bank,
+            live_out: false,
+            register,
+            defined_by,
+            readers: 0,
+            last_read: NONE,
+        });
+        word
+    }
+
+    fn add_block(&mut self, block: &'a Block, live_out: &LiveOut) {
+        self.block_words = self.graph.words.len() as u32;
+        let count = block.instructions.len() as u32;
+        let condition = match &block.terminator {
+            Terminator::Branch { condition, .. } => std::slice::from_ref(condition),
+            _ => &[],
+        };
+        let operands = block.instructions.iter().map(|i| &i.operands[..]).chain([condition]);
+        for (index, operands) in operands.enumerate() {
+            for slice in
+                slices(operands).filter(|s| self.function.classes[s.reg.0 as usize] == Class::Scc)
+            {
+                self.scc_until[slice.reg.0 as usize] = index as u32;
+            }
+        }
+
+        let first = self.graph.nodes.len() as u32;
+        let mut memory = MemoryOrder::default();
+        let (mut start, mut wall) = (0, None);
+        while start < count {
+            let (mut end, mut last) = (start, start);
+            while end <= last && end < count {
+                let results = &block.instructions[end as usize].results;
+                last = results.iter().map(|r| self.scc_until[r.0 as usize]).fold(last, u32::max);
+                end += 1;
+            }
+            let node = self.graph.nodes.len() as u32;
+            let edges = self.graph.edges.len() as u32;
+            let reads = self.graph.reads.len() as u32;
+            self.graph.nodes.push(DagNode {
+                instructions: start..end,
+                cycles: 0,
+                latency: 0,
+                depth: 0,
+                defined: [0; 2],
+                escapes: false,
+                deferrable: true,
+                edges: edges..edges,
+                reads: reads..reads,
+            });
+            self.last_edge.push(NONE);
+            self.is_vector.push(false);
+            let mut is_wall = last == count;
+            for instruction in &block.instructions[indices(&(start..end))] {
+                let effect = MemoryEffect::of(instruction, &self.function.accesses);
+                is_wall |= matches!(effect, MemoryEffect::Wall);
+                self.graph.nodes[node as usize].deferrable &=
+                    matches!(effect, MemoryEffect::None | MemoryEffect::Read(_));
+                memory.add(node, &effect, |from| self.follow(from, 0));
+                self.add_instruction(node, instruction);
+            }
+            wall.into_iter().for_each(|from| self.follow(from, 0));
+            if is_wall {
+                (wall.replace(node).unwrap_or(first)..node).for_each(|from| self.follow(from, 0));
+            }
+            let added = &mut self.graph.nodes[node as usize];
+            added.edges.end = self.graph.edges.len() as u32;
+            added.reads.end = self.graph.reads.len() as u32;
+            start = end;
+        }
+        let entry = self.count_live_words(live_out);
+        self.graph.regions.push(Region { nodes: first..self.graph.nodes.len() as u32, entry });
+    }
+
+    /// Makes the newest node follow `from`.
+    fn follow(&mut self, from: u32, latency: u32) {
+        let node = self.graph.nodes.len() - 1;
+        let known = self.last_edge[from as usize];
+        if from as usize == node {
+        } else if known != NONE && known >= self.graph.nodes[node].edges.start {
+            let edge = &mut self.graph.edges[known as usize];
+            edge.latency = edge.latency.max(latency);
+        } else {
+            self.last_edge[from as usize] = self.graph.edges.len() as u32;
+            self.graph.edges.push(Dependence { from, latency });
+            let depth = self.graph.nodes[from as usize].depth + 1;
+            self.graph.nodes[node].depth = self.graph.nodes[node].depth.max(depth);
+        }
+    }
+
+    fn add_instruction(&mut self, node: u32, instruction: &Instruction) {
+        let def = if let Op::Machine(opcode) = instruction.op { Some(opcode.def()) } else { None };
+        let unit = def.map(|def| def.unit());
+        for slice in slices(&instruction.operands) {
+            let size = bank_and_size(self.class(slice.reg)).1;
+            for index in u32::from(slice.first)..size.min((slice.first + slice.words).into()) {
+                let word = self.known_word(slice.reg, index);
+                let word = word.unwrap_or_else(|| self.new_word(slice.reg, index, NONE));
+                self.read(node, word, unit == Some(Unit::Vmem));
+            }
+        }
+        for &result in &instruction.results {
+            (0..bank_and_size(self.class(result)).1)
+                .for_each(|index| _ = self.new_word(result, index, node));
+            if let Some(phi) = self.feeds[result.0 as usize] {
+                self.follow_readers(phi);
+            }
+        }
+        let added = &mut self.graph.nodes[node as usize];
+        added.cycles += match instruction.op {
+            Op::Join | Op::Input(_) | Op::Fence(_) => 0,
+            _ => def.map_or(latency::ISSUE, |def| def.cycles.into()),
+        };
+        added.latency = added.latency.max(def.map_or(0, latency::of_result));
+        self.is_vector[node as usize] |= unit == Some(Unit::Valu) || instruction.op == Op::Copy;
+    }
+
+    fn read(&mut self, node: u32, index: u32, by_memory: bool) {
+        let word = &mut self.graph.words[index as usize];
+        let from = word.defined_by;
+        if from == node || self.read_chain.get(word.last_read as usize).is_some_and(|r| r.0 == node)
+        {
+            return;
+        }
+        self.read_chain.push((node, word.last_read));
+        word.last_read = self.graph.reads.len() as u32;
+        word.readers += 1;
+        self.graph.reads.push(index);
+        if from != NONE {
+            let forwarded =
+                by_memory && usize::from(word.bank) == SCALAR && self.is_vector[from as usize];
+            let latency = self.graph.nodes[from as usize].latency;
+            self.follow(from, if forwarded { latency.max(SCALAR_FORWARDING) } else { latency });
+        }
+    }
+
+    /// A phi's next value can take the phi's register, and so need no copy, only if it is defined
+    /// after the present value's readers.
+    fn follow_readers(&mut self, phi: Reg) {
+        for index in 0..bank_and_size(self.class(phi)).1 {
+            let Some(word) = self.known_word(phi, index) else { continue };
+            let mut read = self.graph.words[word as usize].last_read;
+            while let Some(&(reader, before)) = self.read_chain.get(read as usize) {
+                self.follow(reader, 0);
+                read = before;
+            }
+        }
+    }
+
+    /// Fills in what each node of the block leaves live, and returns what is live on entry.
+    fn count_live_words(&mut self, live_out: &LiveOut) -> Pressure {
+        let mut entry = live_out.passing;
+        for &(register, mask) in &live_out.named {
+            let (bank, size) = bank_and_size(self.class(register));
+            for index in (0..size).filter(|index| mask >> index & 1 != 0) {
+                match self.known_word(register, index) {
+                    Some(word) => self.graph.words[word as usize].live_out = true,
+                    None => entry[bank] += 1,
+                }
+            }
+        }
+        let words = &self.graph.words[self.block_words as usize..];
+        for word in words.iter().filter(|word| word.live_out || word.readers > 0) {
+            match self.graph.nodes.get_mut(word.defined_by as usize) {
+                Some(node) => {
+                    node.defined[usize::from(word.bank)] += 1;
+                    node.escapes |= word.live_out;
+                }
+                None => entry[usize::from(word.bank)] += 1,
+            }
+        }
+        entry
+    }
+}

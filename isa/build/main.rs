@@ -1,0 +1,210 @@
+//! Turns `defs/*.def` into the static instruction table, so that nothing is parsed at start-up.
+
+mod expand;
+mod numbering;
+
+use egisel_rule_lang::Source;
+use egisel_rule_lang::sexp::{self, Sexp};
+use expand::{Definitions, atom, list, number};
+use numbering::Numbering;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::PathBuf;
+
+fn main() {
+    println!("cargo::rerun-if-changed=defs");
+    let entries = std::fs::read_dir("defs").expect("the defs folder");
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.expect("a file").path()).collect();
+    paths.sort();
+    let mut definitions = Definitions::default();
+    for path in paths.iter().filter(|path| path.extension().is_some_and(|e| e == "def")) {
+        let text = std::fs::read_to_string(path).expect("a readable file");
+        let (forms, errors) = sexp::read(&text, 0);
+        if let Some(error) = errors.first() {
+            panic!("{}", error.describe(&[Source::new(path.display().to_string(), text)]));
+        }
+        forms.iter().for_each(|form| definitions.expand(form, &[]));
+    }
+    let out = PathBuf::from(std::env::var("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let defines: Vec<String> = forms(&definitions, "define").map(Sexp::to_string).collect();
+    std::fs::write(out.join("defines.def"), defines.join("\n")).expect("a writable folder");
+    std::fs::write(out.join("table.rs"), table(&definitions)).expect("a writable folder");
+}
+
+fn forms<'a>(definitions: &'a Definitions, head: &'a str) -> impl Iterator<Item = &'a Sexp> {
+    definitions.forms.iter().filter(move |form| atom(&list(form)[0]) == head)
+}
+
+fn table(definitions: &Definitions) -> String {
+    let mut entries = BTreeMap::new();
+    for form in forms(definitions, "inst") {
+        let [_, mnemonic, encoding, ..] = list(form) else { panic!("incomplete: {form}") };
+        let shapes = list(encoding)[2..].iter().map(|shape| format!("_{}", atom(shape)));
+        let name = atom(mnemonic).to_owned() + &shapes.collect::<String>();
+        assert!(entries.insert(name, list(form)).is_none(), "defined twice: {form}");
+    }
+    let mut other_names = Vec::new();
+    let numberings = ["gfx8", "gfx10"].map(|generation| {
+        let form = forms(definitions, "numbering").find(|form| atom(&list(form)[1]) == generation);
+        Numbering::read(form.expect("each generation has a numbering"), &mut other_names)
+    });
+    let mut lists = BTreeMap::new();
+    let mut constants = String::new();
+    let mut rows = String::new();
+    for (index, (name, entry)) in entries.iter().enumerate() {
+        let cycles = forms(definitions, "cycles")
+            .find(|form| list(form)[2..].iter().any(|pattern| matches(atom(pattern), name)))
+            .map_or(4, |form| number(&list(form)[1]));
+        writeln!(constants, "pub const {}: Opcode = Opcode({index});", name.to_uppercase())
+            .unwrap();
+        writeln!(rows, "{},", row(name, entry, cycles, &numberings, &mut lists)).unwrap();
+    }
+    let mut text = format!(
+        "/// A constant for each opcode.\npub mod op {{\nuse super::Opcode;\n{constants}}}\n\
+         static DEFS: [Def; {}] = [\n{rows}];\n",
+        entries.len()
+    );
+    writeln!(text, "const OTHER_NAMES: &[&str] = &{other_names:?};").unwrap();
+    for (operands, index) in lists {
+        writeln!(text, "const OPERANDS_{index}: &[OperandDef] = &[{operands}];").unwrap();
+    }
+    text
+}
+
+/// Whether `name` fits a pattern in which `*` stands for anything.
+fn matches(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        None => pattern == name,
+        Some((head, rest)) => name
+            .strip_prefix(head)
+            .is_some_and(|tail| (0..=tail.len()).any(|i| matches(rest, &tail[i..]))),
+    }
+}
+
+/// `mad-mix` as `MadMix`.
+fn camel(name: &str) -> String {
+    name.split('-').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
+}
+
+fn row(
+    name: &str,
+    entry: &[Sexp],
+    cycles: u32,
+    numberings: &[Numbering; 2],
+    lists: &mut BTreeMap<String, usize>,
+) -> String {
+    let encoding = list(&entry[2]);
+    let variant = encoding[2..].iter().map(|shape| match atom(shape) {
+        "soff" => "variant::SADDR".into(),
+        "svs" => "variant::SADDR | variant::OFFEN".into(),
+        "st" => "variant::IDXEN".into(),
+        "long" => "0".into(),
+        "bothen" => "variant::OFFEN | variant::IDXEN".into(),
+        other => format!("variant::{}", other.to_uppercase()),
+    });
+    let variant = variant.reduce(|a, b| format!("{a} | {b}")).unwrap_or("0".into());
+    let (mut results, mut sources, mut needs) = (String::new(), String::new(), String::new());
+    let mut lacks = String::new();
+    let features = |names: &[Sexp]| {
+        names.iter().map(|n| format!("Feature::{},", camel(atom(n)))).collect::<String>()
+    };
+    let (mut flags, mut meaning) = ("Flags::NONE".to_owned(), String::new());
+    let (mut memory, mut commuted) = ("None".to_owned(), "None".to_owned());
+    for clause in &entry[3..] {
+        match clause.form() {
+            Some(("out", operands)) => results.extend(operands.iter().map(operand)),
+            Some(("in", operands)) => sources.extend(operands.iter().map(operand)),
+            Some(("needs", names)) => needs += &features(names),
+            Some(("lacks", names)) => lacks += &features(names),
+            Some(("means", bindings)) => meaning.extend(bindings.iter().map(Sexp::to_string)),
+            Some(("commuted", [other])) => {
+                commuted = format!("Some(op::{})", atom(other).to_uppercase())
+            }
+            Some(("memory", [space, access, bytes])) => {
+                let (space, access, bytes) =
+                    (camel(atom(space)), camel(atom(access)), number(bytes));
+                memory = format!(
+                    "Some(Memory {{ space: Space::{space}, access: Access::{access}, bytes: {bytes} }})"
+                );
+            }
+            Some(_) => panic!("{name}: unknown clause {clause}"),
+            None if atom(clause) == "commutes" => {
+                commuted = format!("Some(op::{})", name.to_uppercase())
+            }
+            None => {
+                write!(flags, ".with(Flags::{})", atom(clause).to_uppercase().replace('-', "_"))
+                    .unwrap()
+            }
+        }
+    }
+    // `op_sel` came with GFX9.
+    if entry[3..].iter().any(|clause| clause.atom() == Some("op-sel")) {
+        needs += "Feature::Gfx9Insts,";
+    }
+    let own = numbering::spelling(atom(&encoding[0]), number(&encoding[1]), 0);
+    let [gfx8, gfx10] = numberings.each_ref().map(|numbering| {
+        numbering.spelling(atom(&entry[1])).unwrap_or_else(|| {
+            let dropped = features(&numbering.drops_rest);
+            lacks += if needs.contains(&dropped) { "" } else { &dropped };
+            own.clone()
+        })
+    });
+    let mut shared = |operands: String| {
+        let next = lists.len();
+        *lists.entry(operands).or_insert(next)
+    };
+    format!(
+        "Def {{ name: {name:?}, mnemonic: {:?}, format: Format::{}, \
+         spellings: [{gfx8}, {own}, {gfx10}], variant: {variant}, \
+         results: OPERANDS_{}, sources: OPERANDS_{}, cycles: {cycles}, memory: {memory}, flags: {flags}, \
+         commuted: {commuted}, needs: Features::of(&[{needs}]), \
+         lacks: Features::of(&[{lacks}]), meaning: {meaning:?} }}",
+        atom(&entry[1]),
+        camel(atom(&encoding[0])),
+        shared(results),
+        shared(sources),
+    )
+}
+
+/// `SLOT:KIND:TYPE[:MARK]`, or the short name of an implicit operand.
+fn operand(sexp: &Sexp) -> String {
+    let text = match atom(sexp) {
+        "scc" => "scc:scc:b1",
+        "m0" => "m0:m0:b32",
+        "vcc" => "vcc:vcc:b1",
+        "sdst" => "sdst:mask:b1",
+        "mask" => "mask:mask:b1",
+        other => other,
+    };
+    let parts: Vec<&str> = text.split(':').collect();
+    let [slot, kind, type_name, marks @ ..] = &parts[..] else { panic!("bad operand {text}") };
+    let kind = match *kind {
+        "m0" | "vcc" => format!("Fixed(Reg::{})", kind.to_uppercase()),
+        other => camel(other),
+    };
+    let (number, bits) = match *type_name {
+        "v2i16" => ("PackedInt", "32"),
+        "v2f16" => ("PackedFloat", "32"),
+        "v2i32" => ("PackedInt", "64"),
+        "v2f32" => ("PackedFloat", "64"),
+        "mixed" => ("Mixed", "32"),
+        "var" => ("Unsigned", "0"),
+        _ => match type_name.split_at(1) {
+            ("b" | "u", bits) => ("Unsigned", bits),
+            ("i", bits) => ("Signed", bits),
+            ("f", bits) => ("Float", bits),
+            _ => panic!("bad type in {text}"),
+        },
+    };
+    let file =
+        camel(marks.iter().find(|mark| ["agpr", "either"].contains(mark)).unwrap_or(&"vgpr"));
+    let tied = [("tied", 0), ("tied1", 1)].into_iter().find(|(mark, _)| marks.contains(mark));
+    format!(
+        "OperandDef {{ slot: Slot::{}, kind: Kind::{kind}, bits: {bits}, number: Number::{number}, \
+         tied: {:?}, early_clobber: {}, optional: {}, file: File::{file} }},",
+        camel(slot),
+        tied.map(|(_, result)| result),
+        marks.contains(&"early"),
+        marks.contains(&"optional"),
+    )
+}

@@ -1,0 +1,84 @@
+//! What the hardware and the runtimes fix about how code is entered and run.
+
+/// The system that loads the code, which the target triple names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum System {
+    /// ROCm and other HSA runtimes.
+    #[default]
+    Hsa,
+    Pal,
+    Mesa,
+}
+
+/// The symbol that Mesa's linker gives the size of LDS, once it has placed its variables there.
+pub const LINKED_LDS_SIZE: &str = "llvm.amdgcn.groupstaticsize";
+
+/// How many words of a call's arguments go in VGPRs. The rest go on the stack.
+pub const VECTOR_ARGUMENTS: u32 = 31;
+/// The stack pointer's alignment, in bytes a lane.
+pub const STACK_ALIGN: u32 = 16;
+
+impl crate::Target {
+    /// The SGPRs that hold a call's `inreg` words. The first four are free for that only where
+    /// there is no scratch descriptor.
+    pub fn argument_sgprs(&self) -> impl Iterator<Item = u16> + use<> {
+        let first = if self.has(crate::Feature::ArchitectedFlatScratch) { 4 } else { 0 };
+        (0..first).chain(16..30)
+    }
+}
+
+/// The IR instruction that some code comes from, as its offset in the input, or 0 for none.
+/// Instructions are the same wherever they come from, so all origins compare equal.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct Origin(pub u32);
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Origin) -> bool {
+        true
+    }
+}
+
+impl std::hash::Hash for Origin {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
+
+pub const PIXEL_INPUTS: usize = 16;
+/// The VGPRs that the hardware fills for each: barycentrics, then the position and the rest.
+pub const PIXEL_INPUT_WORDS: [u8; PIXEL_INPUTS] = [2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatMode {
+    pub f32: Denormals,
+    pub f16_f64: Denormals,
+    pub ieee: bool,
+    pub dx10_clamp: bool,
+}
+
+/// What float instructions do with denormals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denormals {
+    Flushed = 0,
+    /// Results are flushed.
+    ReadOnly = 1,
+    /// Sources are read as zero.
+    WrittenOnly = 2,
+    Kept = 3,
+    /// Any of those, as the caller has it.
+    Dynamic,
+}
+
+impl Denormals {
+    /// Its two bits of the MODE register.
+    pub fn field(self) -> u32 {
+        (self as u32).min(Denormals::Kept as u32)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    SingleThread,
+    Wavefront,
+    Workgroup,
+    Agent,
+    System,
+}

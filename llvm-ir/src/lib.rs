@@ -1,0 +1,39 @@
+//! LLVM IR: its types, its text and bitcode, and linking. It knows no target.
+
+/// Declares a dense index into one of the IR's tables.
+macro_rules! index_type {
+    ($name:ident) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+
+mod bitcode;
+mod constant;
+pub mod dominance;
+mod error;
+mod function;
+mod inst;
+mod layout;
+mod link;
+mod metadata;
+mod module;
+mod read;
+mod types;
+
+pub use bitcode::to_text;
+pub use constant::*;
+pub use error::*;
+pub use function::*;
+pub use inst::*;
+pub use layout::*;
+pub use metadata::*;
+pub use module::*;
+pub use read::*;
+pub use types::*;

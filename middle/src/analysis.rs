@@ -1,0 +1,11 @@
+//! What can be learnt of a function without changing what it does.
+
+pub mod access_groups;
+pub mod clobber;
+pub mod divergence;
+pub mod induction;
+pub mod known_bits;
+pub mod placement;
+pub mod polynomial;
+pub mod provenance;
+pub mod users;

@@ -1,0 +1,46 @@
+//! Who uses each value.
+
+use crate::ssa::graph::Graph;
+use crate::ssa::{BlockId, Terminator, Value};
+
+#[derive(Clone, Copy)]
+pub enum User {
+    Node(Value),
+    Branch(BlockId),
+}
+
+pub struct Users {
+    starts: Vec<u32>,
+    users: Vec<User>,
+}
+
+impl Users {
+    pub fn new(graph: &Graph, live: &[Value]) -> Self {
+        let each = |visit: &mut dyn FnMut(Value, User)| {
+            for &user in live {
+                let args = graph.floating_args(user).unwrap_or_else(|| &graph[user].args);
+                args.iter().for_each(|&arg| visit(arg, User::Node(user)));
+            }
+            for block in graph.block_ids() {
+                if let Terminator::Branch { condition, .. } = graph[block].end {
+                    visit(condition, User::Branch(block));
+                }
+            }
+        };
+        let mut starts = vec![0u32; graph.nodes.len() + 1];
+        each(&mut |value, _| starts[value.index()] += 1);
+        for i in 1..starts.len() {
+            starts[i] += starts[i - 1];
+        }
+        let mut users = vec![User::Branch(BlockId(0)); starts[graph.nodes.len()] as usize];
+        each(&mut |value, user| {
+            starts[value.index()] -= 1;
+            users[starts[value.index()] as usize] = user;
+        });
+        Users { starts, users }
+    }
+
+    pub fn of(&self, value: Value) -> &[User] {
+        &self.users[self.starts[value.index()] as usize..self.starts[value.index() + 1] as usize]
+    }
+}

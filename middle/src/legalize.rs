@@ -1,0 +1,347 @@
+//! Walks a function's LLVM IR once, inlining as it goes, and builds its [`Graph`].
+//!
+//! A source value becomes a list of *parts*: those of each scalar in it, in order. An `i1` and a
+//! `half` are one part of their own width. Any other scalar of up to 32 or 64 bits is one part of
+//! 32 or 64, whose spare high bits are arbitrary, and a wider one is 32-bit words, lowest first.
+
+mod aggregate;
+mod amdgcn;
+mod assembly;
+mod atomic;
+mod bfloat;
+mod call;
+pub mod condition_phis;
+mod control;
+mod counting;
+mod fixed;
+mod float;
+pub mod frame;
+mod input;
+mod integer;
+mod intrinsic;
+mod irreducible;
+pub mod lcssa;
+mod lifetime;
+pub mod loops;
+pub mod markers;
+mod masked;
+mod matrix;
+mod memory;
+mod operation;
+mod passing;
+mod resource;
+mod shader;
+mod tangle;
+mod transfer;
+mod value;
+mod variadic;
+mod vector;
+mod wave;
+mod wide;
+
+use egisel_isa::abi::FloatMode;
+use egisel_llvm_ir::{
+    self as ir, ConstId, Error, FuncId, GlobalId, Inst, InstId, Pos, Result, Span,
+};
+use egisel_mir::Assembly;
+use egisel_mir::info::{FunctionInfo, InitialExec, SymbolId};
+use rustc_hash::FxHashMap;
+
+use crate::Lowering;
+use crate::ssa::graph::{Graph, Values};
+use crate::ssa::{BlockId, Terminator, Value};
+use tangle::Tangles;
+
+/// Some of the instructions of the source.
+pub enum Places {
+    /// Sorted.
+    These(Vec<Pos>),
+    All,
+}
+
+impl Places {
+    fn contains(&self, pos: Pos) -> bool {
+        match self {
+            Places::These(places) => places.binary_search(&pos).is_ok(),
+            Places::All => true,
+        }
+    }
+}
+
+/// The graph, and the place in the source that each stamp stands for.
+pub fn translate(
+    plan: &Lowering,
+    id: FuncId,
+    info: &mut FunctionInfo,
+    divergent_operands: &Places,
+) -> Result<(Graph, Vec<Pos>)> {
+    let function = plan.module.function(id);
+    let mut translator = Translator {
+        plan,
+        module: plan.module,
+        root: id,
+        graph: Graph::new(2 * function.insts.len() + 32),
+        block: BlockId::ENTRY,
+        frame: Frame::new(function, Vec::new()),
+        places: vec![function.pos],
+        pool: Vec::new(),
+        constants: FxHashMap::default(),
+        globals: FxHashMap::default(),
+        sources: Vec::new(),
+        hidden_offset: 0,
+        float_mode: info.float_mode,
+        address_high: crate::module::attributes::number(
+            function,
+            "amdgpu-32bit-address-high-bits",
+        )?
+        .unwrap_or(0),
+        initial_exec: None,
+        outgoing_bytes: 0,
+        depth: 0,
+        field_starts: FxHashMap::default(),
+        is_one_wave: info.group_size.1 <= plan.target.wave_size,
+        variable_arguments: None,
+        divergent_operands,
+        killed: Vec::new(),
+        assembly: Vec::new(),
+        scalar_arguments: Vec::new(),
+    };
+    translator.entry(info)?;
+    info.outgoing_bytes = translator.outgoing_bytes;
+    info.assembly = translator.assembly;
+    info.scalar_arguments = translator.scalar_arguments;
+    Ok((translator.graph, translator.places))
+}
+
+struct Translator<'a> {
+    plan: &'a Lowering<'a>,
+    module: &'a ir::Module,
+    /// The function that is being compiled.
+    root: FuncId,
+    graph: Graph,
+    /// Where effects go.
+    block: BlockId,
+    frame: Frame<'a>,
+    places: Vec<Pos>,
+    /// The parts of instructions' results.
+    pool: Vec<Value>,
+    constants: FxHashMap<ConstId, Values>,
+    globals: FxHashMap<GlobalId, Value>,
+    /// For each block that has been ended, the source block that it is part of.
+    sources: Vec<ir::BlockId>,
+    /// Where a kernel's hidden arguments start.
+    hidden_offset: u32,
+    float_mode: FloatMode,
+    /// The high half of every 32-bit pointer to constant memory.
+    address_high: u32,
+    initial_exec: Option<InitialExec>,
+    outgoing_bytes: u32,
+    /// How many bodies are being translated: 1 in the root's own.
+    depth: u32,
+    /// For a struct: where each field starts among its parts, and then how many it has.
+    field_starts: FxHashMap<ir::TypeId, Vec<usize>>,
+    /// No work-group has more than one wave, so there is nothing for a barrier to wait for.
+    is_one_wave: bool,
+    /// The flat pointer to the root's variable arguments.
+    variable_arguments: Option<Value>,
+    /// The instructions whose scalar operands may differ between lanes.
+    divergent_operands: &'a Places,
+    /// Open blocks that the lanes which a shader kills go to.
+    killed: Vec<BlockId>,
+    assembly: Vec<Assembly>,
+    scalar_arguments: Vec<(SymbolId, u32)>,
+}
+
+/// One copy of a function's body: the root's, or one that is being inlined.
+struct Frame<'a> {
+    function: &'a ir::Function,
+    arguments: Vec<Values>,
+    results: Vec<Span>,
+    blocks: Vec<BlockId>,
+    source: ir::BlockId,
+    /// Where `ret` goes, and what each of its predecessors returns.
+    exit: BlockId,
+    returned: Vec<Values>,
+    /// The source blocks in the order of translation, and the instruction that it has reached.
+    order: Vec<ir::BlockId>,
+    current: InstId,
+    tangles: Tangles,
+    /// The frame slots that die when an inlined body returns.
+    slots: Vec<u32>,
+    /// By instruction, made when first needed: its last user, and the elements of it that are read.
+    last_users: Vec<Option<InstId>>,
+    elements_read: Vec<u8>,
+}
+
+impl<'a> Frame<'a> {
+    fn new(function: &'a ir::Function, arguments: Vec<Values>) -> Self {
+        Frame {
+            function,
+            arguments,
+            results: Vec::new(),
+            blocks: Vec::new(),
+            source: ir::BlockId::ENTRY,
+            exit: BlockId::NONE,
+            returned: Vec::new(),
+            order: Vec::new(),
+            current: InstId(0),
+            tangles: Tangles::default(),
+            slots: Vec::new(),
+            last_users: Vec::new(),
+            elements_read: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Translator<'a> {
+    fn refuse<T>(&self, message: impl Into<String>) -> Result<T> {
+        Err(Error::new(self.places[self.graph.stamp as usize], message))
+    }
+
+    fn move_to(&mut self, pos: Pos) {
+        self.graph.stamp = self.places.len() as u32;
+        self.places.push(pos);
+    }
+
+    /// Puts a node at the end of the current block.
+    fn append(&mut self, value: Value) -> Value {
+        self.graph[self.block].body.push(value);
+        value
+    }
+
+    fn end_block(&mut self, end: Terminator) {
+        self.sources.resize(self.graph.blocks.len(), ir::BlockId::ENTRY);
+        self.sources[self.block.index()] = self.frame.source;
+        self.graph.terminate(self.block, end);
+    }
+
+    fn parts(&mut self, value: ir::Value) -> Result<Values> {
+        Ok(match value {
+            ir::Value::Inst(id) => match self.reload(id)? {
+                Some(parts) => parts,
+                None => Values::from_slice(&self.pool[self.frame.results[id.index()].range()]),
+            },
+            ir::Value::Arg(index) => self.frame.arguments[index as usize].clone(),
+            ir::Value::Const(id) => self.constant(id)?,
+        })
+    }
+
+    fn type_of(&self, value: ir::Value) -> ir::TypeId {
+        self.module.type_of(self.frame.function, value)
+    }
+
+    /// Translates a body from the current block on, and returns its result.
+    fn body(&mut self, function: &'a ir::Function, arguments: Vec<Values>) -> Result<Values> {
+        let outer = std::mem::replace(&mut self.frame, Frame::new(function, arguments));
+        let successors = |block: BlockId| {
+            function.successors(ir::BlockId(block.0)).iter().map(|to| BlockId(to.0))
+        };
+        let order = egisel_cfg::reverse_postorder(function.blocks.len(), successors);
+        let order: Vec<_> = order.into_iter().map(|block| ir::BlockId(block.0)).collect();
+        self.depth += 1;
+        let stack_mark = self.mark_stack();
+        self.frame.tangles = Tangles::find(function, &order);
+        self.frame.order = order.clone();
+        self.frame.results = vec![Span::default(); function.insts.len()];
+        self.frame.blocks = vec![BlockId::NONE; function.blocks.len()];
+        self.frame.blocks[0] = self.block;
+        for source in &order[1..] {
+            self.frame.blocks[source.index()] = self.graph.new_block();
+        }
+        self.frame.exit = self.graph.new_block();
+        for &source in &order {
+            (self.frame.source, self.block) = (source, self.frame.blocks[source.index()]);
+            for id in function.block(source).inst_ids() {
+                self.move_to(function.inst(id).pos);
+                self.frame.current = id;
+                if self.insert_in_place(id)? {
+                    continue;
+                }
+                let parts = self.instruction(function.inst(id))?;
+                self.demote(id, &parts)?;
+                let start = self.pool.len() as u32;
+                self.pool.extend_from_slice(&parts);
+                self.frame.results[id.index()] = Span { start, end: self.pool.len() as u32 };
+            }
+        }
+        let mut incoming = vec![0; function.blocks.len()];
+        for &source in &order {
+            let is_phi = |&id: &InstId| matches!(function.inst(id).op, ir::Op::Phi(_));
+            for id in function.block(source).inst_ids().take_while(is_phi) {
+                self.fill_phi(id, source, &mut incoming)?;
+            }
+        }
+        self.flatten_tangles();
+        let frame = std::mem::replace(&mut self.frame, outer);
+        self.depth -= 1;
+        self.block = frame.exit;
+        self.release_stack(stack_mark, &frame.slots);
+        let widths = self.widths(function.result)?;
+        let phi = |(i, &bits): (usize, &u16)| {
+            let args: Values = frame.returned.iter().map(|parts| parts[i]).collect();
+            if args.len() == 1 { args[0] } else { self.graph.new_phi(frame.exit, bits, &args) }
+        };
+        Ok(widths.iter().enumerate().map(phi).collect())
+    }
+
+    /// Whether a phi of this type holds halves two to a register, as packed arithmetic wants them.
+    fn is_in_pairs(&self, ty: ir::TypeId) -> bool {
+        let (scalar, len) = self.lanes(ty);
+        scalar.width() == 16 && len % 2 == 0
+    }
+
+    fn fill_phi(&mut self, id: InstId, home: ir::BlockId, incoming: &mut [usize]) -> Result<()> {
+        let block = self.frame.blocks[home.index()];
+        self.frame.source = home;
+        let (function, inst) = (self.frame.function, self.frame.function.inst(id));
+        let carried = |t: &mut Self, value| {
+            if t.is_in_pairs(inst.ty) { t.operand_words(value) } else { t.parts(value) }
+        };
+        let phis = carried(self, ir::Value::Inst(id))?;
+        self.graph.stamp = phis.first().map_or(0, |&phi| self.graph[phi].stamp);
+        for (i, source) in function.targets(inst).iter().enumerate() {
+            incoming[source.index()] = i;
+        }
+        for i in 0..self.graph[block].predecessors.len() {
+            self.block = self.graph[block].predecessors[i];
+            let source = self.sources[self.block.index()];
+            self.frame.source = source;
+            let parts = carried(self, function.operands(inst)[incoming[source.index()]])?;
+            for (&phi, part) in phis.iter().zip(parts) {
+                self.graph[phi].args.push(part);
+            }
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: &'a Inst) -> Result<Values> {
+        let operands = self.frame.function.operands(inst);
+        match inst.op {
+            ir::Op::Phi(_) if self.is_in_pairs(inst.ty) => {
+                let words = 0..self.lanes(inst.ty).1 / 2;
+                let phis: Values = words.map(|_| self.graph.new_phi(self.block, 32, &[])).collect();
+                Ok(self.result_in(phis, inst.ty))
+            }
+            ir::Op::Phi(_) => {
+                let widths = self.widths(inst.ty)?;
+                Ok(widths.iter().map(|&bits| self.graph.new_phi(self.block, bits, &[])).collect())
+            }
+            ir::Op::Alloca { allocated, align } => {
+                self.alloca(inst.ty, allocated, operands[0], align)
+            }
+            ir::Op::Load(access) => self.load(inst, access, operands[0]),
+            ir::Op::Store(access) => self.store(inst, access, operands[0], operands[1]),
+            ir::Op::AtomicRmw(op, access) => self.update(inst, op, access, operands),
+            ir::Op::CmpXchg(failure, access) => {
+                self.compare_exchange(inst, failure, access, operands)
+            }
+            ir::Op::Fence(ordering, scope) => self.fence(ordering, scope),
+            ir::Op::Call(callee, site) => {
+                self.call(inst, callee, self.frame.function.call_site(site))
+            }
+            ir::Op::VaArg => self.next_argument(operands[0], inst.ty),
+            op if op.is_terminator() => self.terminator(inst).map(|()| Values::new()),
+            op => self.operation(op, inst.ty, self.flags(inst), operands),
+        }
+    }
+}

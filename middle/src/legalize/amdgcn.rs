@@ -1,0 +1,196 @@
+//! The `llvm.amdgcn` intrinsics. Most are passed on by name, for the rules to know or refuse.
+
+use egisel_isa::abi::LINKED_LDS_SIZE;
+use egisel_llvm_ir::{self as ir, Inst, Result};
+use egisel_mir::info::Input;
+use smallvec::smallvec;
+
+use super::Translator;
+use super::intrinsic::is_listed;
+use crate::module::usage::{input_read_by, patch_name};
+use crate::ssa::graph::{Op, Values};
+use crate::ssa::{Flags, Pure, Value};
+
+/// The starts of the names of `amdgcn` intrinsics that depend on nothing but one lane's arguments.
+const PURE_AMDGCN: &[&str] = &[
+    "rcp",
+    "rsq",
+    "sqrt",
+    "exp2",
+    "log",
+    "sin",
+    "cos",
+    "fract",
+    "frexp.",
+    "ldexp",
+    "class",
+    "fmed3",
+    "fmul.legacy",
+    "fma.legacy",
+    "fmad.ftz",
+    "div.",
+    "trig.preop",
+    "cube",
+    "cvt.",
+    "mul.",
+    "mulhi.",
+    "ubfe",
+    "sbfe",
+    "sffbh",
+    "alignb",
+    "perm",
+    "lerp",
+    "sad.",
+    "msad.",
+    "qsad.",
+    "mqsad.",
+    "fdot",
+    "sdot",
+    "udot",
+    "mbcnt.",
+];
+
+/// Those that also depend on other lanes, but have no effect.
+const CROSS_LANE: &[&str] = &["ds.swizzle", "ds.permute", "ds.bpermute"];
+
+impl Translator<'_> {
+    /// Any value as one operand: a vector is packed into words, and several words into a tuple.
+    fn operand(&mut self, name: &str, value: ir::Value) -> Result<Value> {
+        let (parts, (scalar, len)) = (self.parts(value)?, self.lanes(self.type_of(value)));
+        let words = match parts[..] {
+            [part] if len == 1 => return Ok(part),
+            _ if scalar.bits == 0 => Values::new(),
+            _ => self.words_of(scalar, &parts),
+        };
+        if matches!(words.len(), 1..=4 | 8 | 16) {
+            Ok(self.graph.join_words(&words))
+        } else {
+            self.unknown(name)
+        }
+    }
+
+    pub fn amdgcn(&mut self, short: &str, inst: &Inst, flags: Flags) -> Result<Values> {
+        let (name, operands) = (&format!("amdgcn.{short}"), self.frame.function.operands(inst));
+        let (to, len) = self.lanes(inst.ty);
+        if let Some(input) = input_read_by(short) {
+            let value = match (input, operands) {
+                (Input::SharedAperture | Input::PrivateAperture, &[pointer])
+                    if self.module.bits(self.type_of(pointer)) == 64 =>
+                {
+                    let (pointer, aperture) =
+                        (self.operand(name, pointer)?, self.graph.leaf(Op::Input(input), 32));
+                    let high = self.graph.high(pointer);
+                    self.graph.binary(Pure::Eq, high, aperture)
+                }
+                (Input::SharedAperture | Input::PrivateAperture, _) => return self.unknown(name),
+                _ => self.input(input),
+            };
+            return self.checked(name, inst, smallvec![value]);
+        }
+        if short == "groupstaticsize"
+            && let Some(symbol) = self.plan.patch_symbol(LINKED_LDS_SIZE)
+        {
+            let size = self.graph.leaf(Op::Symbol(symbol), 64);
+            let value = self.graph.low(size);
+            return self.checked(name, inst, smallvec![value]);
+        }
+        let number = match short {
+            "wavefrontsize" => Some(self.plan.target.wave_size),
+            "groupstaticsize" => Some(self.plan.lds_bytes(self.root)),
+            _ => None,
+        };
+        if let Some(number) = number {
+            let value = self.graph.int(32, number.into());
+            return self.checked(name, inst, smallvec![value]);
+        }
+        match short.split_once('.') {
+            Some(("image", _)) => return self.image(short, inst),
+            Some(("raw" | "struct", _)) => return self.buffer(short, inst),
+            Some(("s", "buffer.load")) => return self.scalar_buffer_load(short, inst),
+            Some(("implicit", "buffer.ptr")) => {
+                let pointer = self.implicit_buffer()?;
+                return self.checked(name, inst, smallvec![pointer]);
+            }
+            Some(("init", "exec" | "exec.from.input")) => {
+                self.initialise_exec(short, operands)?;
+                return self.checked(name, inst, Values::new());
+            }
+            Some(("reloc", "constant")) => {
+                let symbol =
+                    patch_name(self.module, operands).and_then(|name| self.plan.patch_symbol(name));
+                let Some(symbol) = symbol else { return self.unknown(name) };
+                let address = self.graph.leaf(Op::Symbol(symbol), 64);
+                let value = self.graph.low(address);
+                return self.checked(name, inst, smallvec![value]);
+            }
+            Some(("div", "scale")) if operands.len() == 3 => {
+                let [above, below] =
+                    [self.operand(name, operands[0])?, self.operand(name, operands[1])?];
+                let scaled = if self.immediate(short, operands[2])? != 0 { above } else { below };
+                let (args, bits) = ([scaled, below, above], self.graph[scaled].bits);
+                let value = self.graph.intrinsic(name, bits, Flags::NONE, &args);
+                let flag = self.graph.intrinsic("amdgcn.div.scale.flag", 1, Flags::NONE, &args);
+                return self.checked(name, inst, smallvec![value, flag]);
+            }
+            Some(("addrspacecast", "nonnull")) => {
+                return self.operation(
+                    ir::Op::Cast(ir::CastOp::AddrSpaceCast),
+                    inst.ty,
+                    flags,
+                    operands,
+                );
+            }
+            None if short == "dead" => return self.filled(inst.ty, Op::Undef),
+            Some(("mul", kind @ ("u24" | "i24"))) if to.bits == 64 => {
+                let args = [self.operand(name, operands[0])?, self.operand(name, operands[1])?];
+                let words = ["mul", "mulhi"].map(|half| {
+                    self.graph.intrinsic(&format!("amdgcn.{half}.{kind}"), 32, flags, &args)
+                });
+                return Ok(smallvec![self.graph.join_words(&words)]);
+            }
+            Some(("make", "buffer.rsrc")) => return self.make_descriptor(short, inst),
+            _ => {}
+        }
+        if let Some(result) = self.wave_intrinsic(short, inst)? {
+            return Ok(result);
+        }
+        if to.bits == 0 && inst.ty != ir::TypeId::VOID {
+            return self.unknown(name);
+        }
+        let mut args: Values =
+            operands.iter().map(|&operand| self.operand(name, operand)).collect::<Result<_>>()?;
+        // The IR promises that a mask is uniform, though the compiler may not see it.
+        if matches!(short, "s.quadmask" | "s.wqm" | "s.bitreplicate")
+            && self.graph[args[0]].bits >= 32
+        {
+            let words = self.all_words(args[0]);
+            let words: Values = words.iter().map(|&word| self.first_lane(word)).collect();
+            args[0] = self.graph.join_words(&words);
+        }
+        let is_single = len == 1 && to.parts() == 1;
+        let words = (to.bits as usize * len).div_ceil(32);
+        if !matches!(words, 0..=4 | 8 | 16) {
+            return self.unknown(name);
+        }
+        let bits = if is_single && words > 0 { to.width() } else { 32 * words as u16 };
+        let result = if is_listed(PURE_AMDGCN, short)
+            && !short.starts_with("permlane")
+            && matches!(args.len(), 1..=4)
+            && bits > 0
+        {
+            self.graph.intrinsic(name, bits, flags, &args)
+        } else {
+            let value = self.pinned(name, bits, &args, bits == 0 || !is_listed(CROSS_LANE, short));
+            self.graph[value].uniform = short.starts_with("s.");
+            value
+        };
+        Ok(match words {
+            0 => Values::new(),
+            _ if is_single => smallvec![result],
+            _ => {
+                let words = self.all_words(result);
+                self.result_in(words, inst.ty)
+            }
+        })
+    }
+}

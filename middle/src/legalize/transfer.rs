@@ -1,0 +1,180 @@
+//! `memcpy`, `memmove` and `memset`: in line where they are short, and otherwise as loops.
+
+use egisel_llvm_ir::{self as ir, CallSite, Result};
+use egisel_mir::info::Space;
+use smallvec::smallvec;
+
+use super::Translator;
+use super::memory::Place;
+use crate::ssa::bit_string::Bits;
+use crate::ssa::graph::Values;
+use crate::ssa::{Pure, Value};
+
+/// The most bytes that are moved without a loop.
+const INLINE_BYTES: u64 = 1024;
+/// How many bytes are loaded before they are stored, in line and in a loop.
+const BATCH: u32 = 64;
+const STRIDE: u64 = 16;
+
+#[derive(Clone, Copy)]
+enum Source {
+    Memory(Place),
+    /// A byte, four times over.
+    Fill(Value),
+}
+
+impl Translator<'_> {
+    pub fn transfer(
+        &mut self,
+        name: &str,
+        site: &CallSite,
+        operands: &[ir::Value],
+    ) -> Result<Values> {
+        let to = self.transfer_place(site, operands, 0)?;
+        let source = if name.starts_with("memset") {
+            let byte = self.parts(operands[1])?[0];
+            let byte = self.graph.zero_above(byte, 8);
+            Source::Fill(self.graph.by(Pure::Mul, byte, 0x0101_0101))
+        } else {
+            Source::Memory(self.transfer_place(site, operands, 1)?)
+        };
+        let (length, bits) =
+            (self.parts(operands[2])?, self.module.bits(self.type_of(operands[2])));
+        let length = self.resize(&length, bits, if bits > 32 { 64 } else { 32 }, false)[0];
+        let overlapping = match source {
+            Source::Memory(from) if name == "memmove" && from.access.may_alias(&to.access) => {
+                Some(from)
+            }
+            _ => None,
+        };
+        match (self.graph.constant(length), overlapping) {
+            (Some(bytes @ ..=INLINE_BYTES), None) => self.move_in_line(to, source, bytes),
+            (Some(bytes), Some(_)) if bytes <= 4 * u64::from(BATCH) => {
+                self.move_bytes(to, source, bytes as u32)
+            }
+            (_, None) => self.move_upwards(to, source, length),
+            (_, Some(from)) => {
+                let same = from.access.space == to.access.space;
+                let [low, high] = [from, to].map(|place| match same {
+                    true => place.address,
+                    false => self.flatten(place.address, place.access.space),
+                });
+                let downwards = self.graph.binary(Pure::ULt, low, high);
+                let upwards = self.graph.not(downwards);
+                self.only_if(upwards, |t| t.move_upwards(to, source, length));
+                self.only_if(downwards, |t| t.move_downwards(to, source, length));
+            }
+        }
+        Ok(Values::new())
+    }
+
+    fn transfer_place(
+        &mut self,
+        site: &CallSite,
+        operands: &[ir::Value],
+        index: usize,
+    ) -> Result<Place> {
+        let (space, address) =
+            (self.space_of(self.type_of(operands[index]))?, self.parts(operands[index])?[0]);
+        let mut place = self.plain_place(address, space, site.arg(index).align.unwrap_or(1));
+        place.access.volatile =
+            operands.get(3).and_then(|&flag| self.module.const_int(flag)) == Some(1);
+        place.access.invariant &= index == 1 && !place.access.volatile;
+        Ok(place)
+    }
+
+    /// Copies an object of known size.
+    pub fn copy(&mut self, to: Place, from: Place, bytes: u64) {
+        if bytes > INLINE_BYTES {
+            let length = self.graph.int(32, bytes);
+            return self.move_upwards(to, Source::Memory(from), length);
+        }
+        self.move_in_line(to, Source::Memory(from), bytes);
+    }
+
+    fn move_in_line(&mut self, to: Place, source: Source, bytes: u64) {
+        for at in (0..bytes).step_by(BATCH as usize) {
+            self.move_at_constant(to, source, at, BATCH.min((bytes - at) as u32));
+        }
+    }
+
+    /// Loads everything, then stores it.
+    fn move_bytes(&mut self, to: Place, source: Source, bytes: u32) {
+        let bits = match source {
+            Source::Memory(from) => self.load_bits(from, bytes, 4),
+            Source::Fill(word) => {
+                let mut bits = Bits::default();
+                for at in (0..bytes).step_by(4) {
+                    bits.push(&mut self.graph, word, 8 * (bytes - at).min(4));
+                }
+                bits
+            }
+        };
+        self.store_bits(to, &bits, 4);
+    }
+
+    fn move_at_constant(&mut self, to: Place, source: Source, at: u64, bytes: u32) {
+        let source = match source {
+            Source::Memory(from) => Source::Memory(self.advanced(from, at)),
+            fill => fill,
+        };
+        let to = self.advanced(to, at);
+        self.move_bytes(to, source, bytes);
+    }
+
+    /// Moves `bytes` at `index`, which is a multiple of them.
+    fn move_at(&mut self, to: Place, source: Source, index: Value, bytes: u32) {
+        let mut indexed = |mut place: Place| {
+            let bits =
+                if matches!(place.access.space, Space::Local | Space::Private) { 32 } else { 64 };
+            let index = self.resize(&[index], self.graph[index].bits.into(), bits, false)[0];
+            place.address = self.graph.binary(Pure::Add, place.address, index);
+            place.access.align = place.access.align.min(bytes);
+            place
+        };
+        let source = match source {
+            Source::Memory(from) => Source::Memory(indexed(from)),
+            fill => fill,
+        };
+        let to = indexed(to);
+        self.move_bytes(to, source, bytes);
+    }
+
+    fn move_upwards(&mut self, to: Place, source: Source, mut length: Value) {
+        if self.graph[length].facts.max < 1 << 31 {
+            length = self.graph.low(length);
+        }
+        let zero = self.graph.int(self.graph[length].bits, 0);
+        let bulk = self.graph.by(Pure::And, length, !(STRIDE - 1));
+        self.move_range(to, source, (zero, bulk), STRIDE);
+        match self.graph.constant(length) {
+            Some(bytes) => {
+                self.move_at_constant(to, source, bytes - bytes % STRIDE, (bytes % STRIDE) as u32)
+            }
+            None if bulk == length => {}
+            None => self.move_range(to, source, (bulk, length), 1),
+        }
+    }
+
+    fn move_range(&mut self, to: Place, source: Source, (start, end): (Value, Value), step: u64) {
+        let any = self.graph.binary(Pure::Ne, start, end);
+        self.only_if(any, |t| {
+            t.repeat(&[start], |t, index| {
+                t.move_at(to, source, index[0], step as u32);
+                let next = t.graph.by(Pure::Add, index[0], step);
+                (smallvec![next], t.graph.binary(Pure::Ne, next, end))
+            });
+        });
+    }
+
+    fn move_downwards(&mut self, to: Place, source: Source, length: Value) {
+        let any = self.graph.by(Pure::Ne, length, 0);
+        self.only_if(any, |t| {
+            t.repeat(&[length], |t, left| {
+                let index = t.graph.by(Pure::Add, left[0], u64::MAX);
+                t.move_at(to, source, index, 1);
+                (smallvec![index], t.graph.by(Pure::Ne, index, 0))
+            });
+        });
+    }
+}

@@ -1,0 +1,179 @@
+//! The call graph: what is inlined, what must be compiled, and what each function needs passed.
+
+use egisel_isa::Target;
+use egisel_llvm_ir::{Block, Callee, FuncId, Function, GlobalId, Linkage, Module, Op};
+
+use super::usage::{Inputs, Scanner, Usage};
+
+/// Inlining stops at bodies nested this deep, or grown to this many instructions.
+const DEEPEST_INLINING: usize = 48;
+const LARGEST_INLINED: u64 = 1 << 18;
+
+pub struct CallGraph {
+    pub usages: Vec<Usage>,
+    pub inlined: Vec<bool>,
+    /// Whether the object defines the function, or refers to it.
+    pub needed: Vec<bool>,
+    pub needed_globals: Vec<bool>,
+    pub address_taken: Vec<FuncId>,
+    /// What each function and everything that it calls may read.
+    pub inputs: Vec<Inputs>,
+    /// Whether every call of the function is the last thing that a kernel does.
+    pub ends_wave: Vec<bool>,
+}
+
+impl CallGraph {
+    pub fn new(module: &Module, target: &Target) -> Self {
+        let mut scanner = Scanner::new(module, target);
+        let usages: Vec<Usage> =
+            module.functions.iter().map(|function| scanner.function(function)).collect();
+        let mut graph = CallGraph {
+            inlined: choose_inlined(module, &usages),
+            inputs: spread_inputs(module, &usages),
+            needed: vec![false; usages.len()],
+            needed_globals: vec![false; module.globals.len()],
+            address_taken: Vec::new(),
+            ends_wave: module
+                .functions
+                .iter()
+                .map(|function| function.linkage.is_local())
+                .collect(),
+            usages,
+        };
+        graph.find_needed(module, &mut scanner);
+        graph.address_taken.iter().for_each(|id| graph.ends_wave[id.index()] = false);
+        for (function, usage) in module.functions.iter().zip(&graph.usages) {
+            let mut last = final_callee(function);
+            for &callee in &usage.calls {
+                graph.ends_wave[callee.index()] &= last.take_if(|last| *last == callee).is_some();
+            }
+        }
+        graph
+    }
+
+    fn find_needed(&mut self, module: &Module, scanner: &mut Scanner) {
+        let is_exported =
+            |linkage: Linkage| !linkage.is_local() && linkage != Linkage::AvailableExternally;
+        let mut functions: Vec<FuncId> = module.function_ids().collect();
+        functions.retain(|&id| !module.function(id).is_declaration());
+        functions.retain(|&id| {
+            is_exported(module.function(id).linkage) || module.function(id).is_kernel()
+        });
+        functions.iter().for_each(|id| self.needed[id.index()] = true);
+        let mut globals: Vec<GlobalId> = (0..module.globals.len() as u32).map(GlobalId).collect();
+        globals.retain(|&id| {
+            module.global(id).init.is_some() && is_exported(module.global(id).linkage)
+        });
+        let mut visited = vec![false; self.usages.len()];
+        loop {
+            let initialiser;
+            let usage = if let Some(id) = functions.pop() {
+                let is_compiled = module.function(id).linkage != Linkage::AvailableExternally;
+                if std::mem::replace(&mut visited[id.index()], true)
+                    || !(is_compiled || self.inlined[id.index()])
+                {
+                    continue;
+                }
+                &self.usages[id.index()]
+            } else if let Some(id) = globals.pop() {
+                if std::mem::replace(&mut self.needed_globals[id.index()], true) {
+                    continue;
+                }
+                initialiser = scanner.constants(module.global(id).init.into_iter().collect());
+                &initialiser
+            } else {
+                break;
+            };
+            usage.calls.iter().for_each(|id| self.needed[id.index()] |= !self.inlined[id.index()]);
+            usage.functions.iter().for_each(|id| self.needed[id.index()] = true);
+            self.address_taken.extend(&usage.functions);
+            functions.extend(usage.calls.iter().chain(&usage.functions));
+            globals.extend(&usage.globals);
+        }
+        self.address_taken.sort_unstable();
+        self.address_taken.dedup();
+        self.address_taken.retain(|&id| !module.function(id).is_kernel());
+    }
+
+    /// Visits each function that `root` may run, telling whether it is behind a call that stays.
+    pub fn walk(&self, root: FuncId, mut visit: impl FnMut(FuncId, bool)) {
+        let (mut seen, mut work) = (rustc_hash::FxHashSet::default(), vec![(root, false)]);
+        while let Some((id, is_called)) = work.pop() {
+            if seen.insert((id, is_called)) {
+                visit(id, is_called);
+                let usage = &self.usages[id.index()];
+                work.extend(
+                    usage
+                        .calls
+                        .iter()
+                        .map(|&callee| (callee, is_called || !self.inlined[callee.index()])),
+                );
+                if usage.calls_indirectly {
+                    work.extend(self.address_taken.iter().map(|&callee| (callee, true)));
+                }
+            }
+        }
+    }
+}
+
+/// What a kernel calls just before its only exit.
+fn final_callee(function: &Function) -> Option<FuncId> {
+    let is_exit =
+        |block: &&Block| matches!(function.inst(block.terminator()).op, Op::Ret | Op::Unreachable);
+    let mut exits = function.blocks.iter().filter(is_exit);
+    let only = exits.next().filter(|_| function.is_kernel() && exits.next().is_none())?;
+    match function.inst(only.inst_ids().nth_back(1)?).op {
+        Op::Call(Callee::Function(callee), _) => Some(callee),
+        _ => None,
+    }
+}
+
+/// The `alwaysinline` functions, from the leaves up, so never one that is in a cycle of them.
+fn choose_inlined(module: &Module, usages: &[Usage]) -> Vec<bool> {
+    let mut waiting: Vec<bool> = (module.functions.iter())
+        .map(|f| {
+            let is_final = !f.is_declaration() && f.linkage != Linkage::Weak;
+            is_final
+                && f.attrs.has("alwaysinline")
+                && !f.is_kernel()
+                && !f.conv.is_shader()
+                && !f.variadic
+        })
+        .collect();
+    let mut sizes = vec![0; usages.len()];
+    for _ in 0..DEEPEST_INLINING {
+        let is_ready =
+            |&i: &usize| waiting[i] && !usages[i].calls.iter().any(|id| waiting[id.index()]);
+        let ready: Vec<usize> = (0..usages.len()).filter(is_ready).collect();
+        if ready.is_empty() {
+            break;
+        }
+        for i in ready {
+            let inner: u64 = usages[i].calls.iter().map(|id| sizes[id.index()]).sum();
+            let size = module.functions[i].insts.len() as u64 + inner;
+            (waiting[i], sizes[i]) = (false, if size <= LARGEST_INLINED { size } else { 0 });
+        }
+    }
+    sizes.iter().map(|&size| size > 0).collect()
+}
+
+fn spread_inputs(module: &Module, usages: &[Usage]) -> Vec<Inputs> {
+    let mut callers = vec![Vec::new(); usages.len()];
+    let mut inputs = Vec::new();
+    for (i, (usage, function)) in usages.iter().zip(&module.functions).enumerate() {
+        usage.calls.iter().for_each(|callee| callers[callee.index()].push(i));
+        let is_unknown = function.is_declaration()
+            || matches!(function.linkage, Linkage::Weak | Linkage::AvailableExternally);
+        inputs.push(if is_unknown || usage.calls_indirectly { Inputs::ALL } else { usage.inputs });
+    }
+    let mut work: Vec<usize> = (0..usages.len()).collect();
+    while let Some(callee) = work.pop() {
+        for &caller in &callers[callee] {
+            let both = Inputs(inputs[caller].0 | inputs[callee].0);
+            if std::mem::replace(&mut inputs[caller], both) != both {
+                work.push(caller);
+            }
+        }
+    }
+    inputs
+}

@@ -1,0 +1,62 @@
+//! Gathers a kernel's reads of its arguments at its start, where they merge into a few wide loads,
+//! and uses what is known of the group's size.
+
+use egisel_mir::info::{Input, Kernel};
+
+use crate::analysis::known_bits::mask;
+use crate::module::kernel::{HIDDEN_GROUP_SIZE, HIDDEN_REMAINDER};
+use crate::ssa::graph::{Graph, Op};
+use crate::ssa::{BlockId, Pure, Value};
+
+/// Where the dispatch packet has the 16-bit group sizes.
+const PACKET_GROUP_SIZE: i64 = 4;
+
+pub fn gather_arguments(graph: &mut Graph, kernel: &Kernel) {
+    let hidden =
+        kernel.arguments.iter().find(|argument| argument.value_kind.starts_with("hidden_"));
+    let mut gathered = Vec::new();
+    for block in graph.block_ids() {
+        let mut body = std::mem::take(&mut graph[block].body);
+        body.retain(|&mut value| {
+            let Some((_, &access)) = graph.access(value).filter(|(_, access)| access.invariant)
+            else {
+                return true;
+            };
+            let (base, offset) = graph.base_and_offset(graph[value].args[0]);
+            let (sizes, remainders) = match graph[base].op {
+                Op::Input(Input::DispatchPointer) => (Some(PACKET_GROUP_SIZE), None),
+                Op::Input(Input::KernargPointer)
+                    if (0..kernel.kernarg_bytes.into()).contains(&offset) =>
+                {
+                    let at = |field: u32| hidden.map(|first| i64::from(first.offset + field));
+                    (at(HIDDEN_GROUP_SIZE), at(HIDDEN_REMAINDER))
+                }
+                _ => return true,
+            };
+            let axis = |first: Option<i64>| {
+                (0..3).find(|&axis| access.bytes == 2 && first == Some(offset - 2 * axis as i64))
+            };
+            graph.stamp = graph[value].stamp;
+            let known = match (axis(sizes), kernel.required_group_size) {
+                (Some(axis), Some(size)) => graph.int(32, size[axis].into()),
+                // The mask, which the field needs anyway once it shares a load, carries its range.
+                (Some(axis), None) => {
+                    let load = graph.push_load(access, graph[value].args[0]);
+                    gathered.push(load);
+                    graph.by(Pure::And, load, mask((graph.last_id[axis] + 1).ilog2() + 1))
+                }
+                _ if kernel.uniform_group_size && axis(remainders).is_some() => graph.int(32, 0),
+                _ => {
+                    gathered.push(value);
+                    return false;
+                }
+            };
+            graph.replace(value, known);
+            false
+        });
+        graph[block].body = body;
+    }
+    gathered.iter().for_each(|&load: &Value| graph[load].stamp = 0);
+    graph[BlockId::ENTRY].body.insert_many(0, gathered);
+    graph.refresh();
+}

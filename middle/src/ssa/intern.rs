@@ -1,0 +1,121 @@
+//! The floating nodes' arguments, and the search for the node that already computes something.
+//!
+//! A large function's nodes do not fit the cache, and most walks need only the arguments, which
+//! never change. So those are kept here too, in a quarter of the space.
+//!
+//! A hash table would miss the cache at every lookup. Most nodes read a value that was made just
+//! before them, so a short list for each value is at hand. Only what does not fit in those lists is
+//! hashed.
+
+use std::ops::Deref;
+
+use rustc_hash::FxHashMap;
+
+use super::graph::{NONE, Node, Op};
+use super::{Flags, Value};
+
+/// Those of a floating node, padded with [`NONE`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Arguments([Value; 4]);
+
+/// Stands for a node that does not float. No padded list has a gap.
+const FIXED: Arguments = Arguments([NONE, NONE, NONE, Value(0)]);
+
+impl Arguments {
+    pub fn new(values: &[Value]) -> Self {
+        let mut padded = [NONE; 4];
+        padded[..values.len()].copy_from_slice(values);
+        Arguments(padded)
+    }
+
+    /// Swaps the first two.
+    pub fn swap(&mut self) {
+        self.0.swap(0, 1);
+    }
+
+    fn newest(&self) -> Option<usize> {
+        self.iter().map(|argument| argument.index()).max()
+    }
+}
+
+impl Deref for Arguments {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0[..self.0.iter().filter(|&&value| value != NONE).count()]
+    }
+}
+
+/// An operator, its width, its flags and its arguments.
+pub type Key = (Op, u16, Flags, Arguments);
+
+const LONGEST_LIST: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Links {
+    /// The last node whose newest argument this is.
+    last_user: Value,
+    /// The node before this one that has the same newest argument.
+    before: Value,
+}
+
+#[derive(Default)]
+pub struct Shared {
+    arguments: Vec<Arguments>,
+    links: Vec<Links>,
+    others: FxHashMap<Key, Value>,
+}
+
+impl Shared {
+    pub fn with_capacity(nodes: usize) -> Self {
+        let (arguments, links) = (Vec::with_capacity(nodes), Vec::with_capacity(nodes));
+        Shared { arguments, links, others: FxHashMap::default() }
+    }
+
+    /// Notes the graph's next node, with its arguments if it floats.
+    pub fn push(&mut self, arguments: Option<Arguments>) {
+        self.arguments.push(arguments.unwrap_or(FIXED));
+        self.links.push(Links { last_user: NONE, before: NONE });
+    }
+
+    pub fn arguments(&self, value: Value) -> Option<&[Value]> {
+        let arguments = &self.arguments[value.index()];
+        (*arguments != FIXED).then_some(arguments)
+    }
+
+    fn list(&self, argument: usize) -> impl Iterator<Item = Value> {
+        let present = |value: Value| (value != NONE).then_some(value);
+        let last = present(self.links[argument].last_user);
+        std::iter::successors(last, move |value| present(self.links[value.index()].before))
+    }
+
+    pub fn get(&self, key: &Key, nodes: &[Node]) -> Option<Value> {
+        if let Some(argument) = key.3.newest() {
+            let mut length = 0;
+            for value in self.list(argument) {
+                let node = &nodes[value.index()];
+                if self.arguments[value.index()] == key.3
+                    && (node.op, node.bits, node.flags) == (key.0, key.1, key.2)
+                {
+                    return Some(value);
+                }
+                length += 1;
+            }
+            if length < LONGEST_LIST {
+                return None;
+            }
+        }
+        self.others.get(key).copied()
+    }
+
+    /// Lets [`Shared::get`] find a node, where it has found none.
+    pub fn insert(&mut self, key: Key, value: Value) {
+        match key.3.newest().filter(|&argument| self.list(argument).count() < LONGEST_LIST) {
+            Some(argument) => {
+                self.links[value.index()].before =
+                    std::mem::replace(&mut self.links[argument].last_user, value);
+            }
+            None => _ = self.others.insert(key, value),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! A strict emulator for GCN code objects.
+//!
+//! It evaluates the meanings in the instruction definitions, 64 lanes at a time, and stops at
+//! anything that hardware would let pass and then get wrong: a missing wait, a missing wait state,
+//! a stale cache, a register past the descriptor's count, an access outside every buffer.
+
+mod access;
+mod alu;
+mod caches;
+mod code;
+mod control;
+mod counters;
+mod cross_lane;
+mod dispatch;
+mod error;
+mod image;
+mod inexact;
+mod loader;
+mod machine;
+mod matrix;
+mod memory;
+mod shader;
+mod stage;
+mod wave;
+
+pub use error::{Error, Fault, LoadError, Place, Region};
+pub use loader::CodeObject;
+pub use memory::{PRIVATE_APERTURE, SHARED_APERTURE, buffer_address};
+
+use egisel_launch::{Arg, Buffers, Launch};
+
+use machine::Machine;
+
+/// Instructions, summed over its waves, after which a launch is taken to have hung.
+pub const DEFAULT_STEP_LIMIT: u64 = 100_000_000;
+
+/// A launch that ran to its end.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Run {
+    pub buffers: Buffers,
+    /// Summed over the waves, as `cycles` is.
+    pub instructions: u64,
+    /// By a simple model of issue costs and latencies. This is no GPU's timing.
+    pub cycles: u64,
+}
+
+/// Runs one launch. Its groups run one after another, and the waves of a group take turns.
+pub fn run(object: &CodeObject, launch: &Launch, step_limit: u64) -> Result<Run, Error> {
+    let resized = launch.shader.wave_size.map(|lanes| object.with_wave_size(lanes)).transpose()?;
+    let object = resized.as_ref().unwrap_or(object);
+    let mut machine = Machine::new(object, launch, step_limit);
+    let kernel = object.kernels.iter().find(|kernel| kernel.name == launch.kernel);
+    let function = object.symbol(&launch.kernel).filter(|symbol| symbol.is_function);
+    match (kernel, function) {
+        (Some(kernel), _) => dispatch::run_kernel(&mut machine, object, kernel, launch)?,
+        (None, Some(function)) if object.system != Some(egisel_isa::abi::System::Hsa) => {
+            shader::run_shader(&mut machine, object, function)?
+        }
+        _ => {
+            let known = object.kernels().collect::<Vec<_>>().join(", ");
+            let why = format!("there is no kernel `{}`; the kernels are: {known}", launch.kernel);
+            return Err(Fault::Launch(why).into());
+        }
+    }
+    let contents = |(index, argument): (usize, &Arg)| {
+        matches!(argument, Arg::Buffer(_))
+            .then(|| std::mem::take(machine.memory.allocation(buffer_address(index))))
+    };
+    let buffers = launch.args.iter().enumerate().map(contents).collect();
+    Ok(Run { buffers, instructions: machine.instructions, cycles: machine.cycles })
+}

@@ -1,0 +1,142 @@
+//! What a rule asserts, as one bit-vector program that tests and proofs share.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use egisel_isa::{Feature, Features, Property, Target};
+use egisel_rule_lang::expr::{Machine, NodeId, Prim, Program};
+use egisel_rule_lang::{Diagnostic, RuleId, RuleSet, Span};
+
+use crate::model;
+
+/// For all inputs on which the premise holds, every check holds.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub target: Target,
+    pub inputs: Vec<Input>,
+    /// The outputs are the premise, whether the claim is broken, and then three for each check:
+    /// whether it holds, and the two values that it compares.
+    pub program: Program,
+    pub checks: Vec<Check>,
+    /// What may stand in the way of a proof.
+    pub caveat: Option<Caveat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caveat {
+    /// The pattern has an operator with no meaning, so only operands and fields are checked.
+    Opaque,
+    /// The rule states a tolerance.
+    Approximate,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    pub width: u8,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A variable of the rule, or part of one.
+    Variable,
+    /// A float mode bit, inverted, so that shrinking leads to the usual mode.
+    ModeOff,
+    /// Anything else that the rule cannot control.
+    Surroundings,
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// What is wrong if the check fails.
+    pub failure: String,
+    pub span: Option<Span>,
+    /// What to call the two values; an empty name hides one.
+    pub names: [&'static str; 2],
+}
+
+impl Claim {
+    pub fn premise(&self) -> NodeId {
+        self.program.outputs[0]
+    }
+
+    /// True where the premise holds and some check does not.
+    pub fn broken(&self) -> NodeId {
+        self.program.outputs[1]
+    }
+
+    /// The names and widths of the rule's variables, in order of name.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, u8)> {
+        let variables = self.inputs.iter().filter(|input| input.role == Role::Variable);
+        let sorted: BTreeSet<_> = variables.map(|it| (it.name.as_str(), it.width)).collect();
+        sorted.into_iter()
+    }
+
+    pub fn is_broken_by(&self, inputs: &[u64]) -> bool {
+        self.program.run(inputs, &Machine::default())[1] != 0
+    }
+}
+
+/// One claim for each kind of target on which the rule can fire.
+///
+/// Modelling notes the features that it reads. A target that agrees with an earlier one on those
+/// is skipped, and each of them is also tried the other way, as `--mattr` could set it.
+pub fn claims(set: &RuleSet, rule: RuleId) -> Result<Vec<Claim>, Diagnostic> {
+    let parameters =
+        |target: &Target| Property::ALL.iter().map(|&it| target.property(it)).collect();
+    let mut seen: Vec<(Target, Features, Vec<i64>)> = Vec::new();
+    let mut queue = Target::all().to_vec();
+    queue.extend(Target::all().iter().filter_map(|target| toggled(target, Feature::Wave32)));
+    let mut claims: Vec<Claim> = Vec::new();
+    let mut next = 0;
+    while let Some(target) = queue.get(next).cloned() {
+        next += 1;
+        let numbers = parameters(&target);
+        let alike = |(other, read, its_numbers): &(Target, Features, Vec<i64>)| {
+            *its_numbers == numbers && read.iter().all(|it| other.has(it) == target.has(it))
+        };
+        if seen.iter().any(alike) {
+            continue;
+        }
+        let (claim, read) = model::claim(set, rule, &target);
+        queue.extend(read.iter().filter_map(|feature| toggled(&target, feature)));
+        seen.push((target, read, numbers));
+        claims.extend(claim?.filter(|new| claims.iter().all(|old| old.program != new.program)));
+    }
+    Ok(claims)
+}
+
+fn toggled(target: &Target, feature: Feature) -> Option<Target> {
+    let mut other = target.clone();
+    other.set_feature(feature, !target.has(feature)).ok().map(|()| other)
+}
+
+/// The processor's name, and the `--mattr` that makes it this target.
+pub fn describe_target(target: &Target) -> String {
+    let stock = Target::all().iter().find(|stock| stock.name == target.name).unwrap_or(target);
+    let changed = Feature::ALL.iter().filter(|&&it| stock.has(it) != target.has(it));
+    let signed =
+        changed.map(|&it| format!("{}{}", if target.has(it) { '+' } else { '-' }, it.name()));
+    match signed.collect::<Vec<_>>().join(",") {
+        list if list.is_empty() => target.name.to_owned(),
+        list => format!("{} with {list}", target.name),
+    }
+}
+
+/// A hash of what a claim says, whatever the order of its nodes and of commutative operands.
+pub fn fingerprint(claim: &Claim) -> u64 {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let mut hashes: Vec<u64> = Vec::new();
+    for node in &claim.program.nodes {
+        let mut operands: Vec<_> = node.operands().iter().map(|&id| hashes[id as usize]).collect();
+        if node.prim.is_commutative() || node.prim == Prim::Fma {
+            operands[..2].sort_unstable();
+        }
+        hashes.push(match node.prim {
+            Prim::Input => hasher.hash_one((&claim.inputs[node.value as usize].name, node.width)),
+            prim => hasher.hash_one((prim, node.width, node.value, operands)),
+        });
+    }
+    hashes[claim.broken() as usize]
+}
