@@ -12,6 +12,7 @@ mod fuzz;
 mod health;
 mod llc;
 mod output;
+mod pass;
 mod run;
 mod targets;
 mod verify;
@@ -30,16 +31,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Compile(compile::Args),
-    Run(run::Args),
-    Verify(verify::Args),
-    Check(check::Args),
-    Fuzz(fuzz::Args),
-    Discover(discover::Args),
-    Explain(explain::Args),
-    Health(health::Args),
-    Targets(targets::Args),
-    Completions(completions::Args),
+    Compile(compile::CompileArgs),
+    Run(run::RunArgs),
+    Verify(verify::VerifyArgs),
+    Check(check::CheckArgs),
+    Fuzz(fuzz::FuzzArgs),
+    Discover(discover::DiscoverArgs),
+    Explain(explain::ExplainArgs),
+    Pass(pass::PassArgs),
+    Health(health::HealthArgs),
+    Targets(targets::TargetsArgs),
+    Completions(completions::CompletionsArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
         Command::Fuzz(args) => fuzz::run(args),
         Command::Discover(args) => discover::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Pass(args) => pass::run(args),
         Command::Health(args) => health::run(args),
         Command::Targets(args) => targets::run(args),
         Command::Completions(args) => completions::run(args),

@@ -19,6 +19,21 @@ impl From<egisel_llvm_ir::Error> for Error {
     }
 }
 
+impl Error {
+    /// For a function with this name, at this offset.
+    #[doc(hidden)]
+    pub fn from_emitter(error: egisel_emitter::Error, name: &str, offset: usize) -> Error {
+        match error {
+            egisel_emitter::Error::Unsupported(message) => {
+                Error::Input { offset: Some(offset), message }
+            }
+            egisel_emitter::Error::Internal(message) => {
+                Error::Internal(format!("in `{name}`: {message}"))
+            }
+        }
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

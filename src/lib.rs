@@ -30,6 +30,7 @@ pub use egisel_verify::RuleErrors;
 pub use error::Error;
 pub use library::Library;
 pub use options::{Observer, Options, Stage};
+pub use pipeline::passes;
 pub use rules::Rules;
 
 use error::contain_panics;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use egisel_llvm_ir::Module;
 
+use crate::Error;
 use crate::error::contain_panics;
-use crate::{Error, Options};
 
 /// IR from which to take the functions and variables that a module only declares.
 /// It is read once, and cheap to clone.
@@ -23,16 +23,5 @@ impl Library {
 impl Borrow<Module> for Library {
     fn borrow(&self) -> &Module {
         &self.0
-    }
-}
-
-impl Options {
-    /// Reads a module, and links it with [`Options::libraries`].
-    pub fn read(&self, source: &[u8]) -> Result<Module, Error> {
-        contain_panics(|| {
-            let mut module = egisel_llvm_ir::read(source)?;
-            module.link(&self.libraries)?;
-            Ok(module)
-        })
     }
 }

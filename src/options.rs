@@ -1,6 +1,5 @@
 //! What the caller may choose, and how that and the module decide the target.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use egisel_emitter::Platform;
@@ -9,10 +8,12 @@ use egisel_isa::{Feature, Target};
 use egisel_llvm_ir::Module;
 use egisel_middle::Lowering;
 
+use crate::error::contain_panics;
 use crate::{Error, Library, Rules};
 
-/// Is shown each function, by name, after each stage from `Lower` to `Allocate`.
-pub type Observer = Arc<dyn Fn(Stage, &str, &dyn Display) + Send + Sync>;
+/// Is told of each function after each of [`passes`](crate::passes): the pass's name, the
+/// function's, and what makes the function's text.
+pub type Observer = Arc<dyn Fn(&str, &str, &dyn Fn() -> String) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Options {
@@ -77,6 +78,15 @@ impl Options {
     /// The defaults, for a processor.
     pub fn new(processor: &str) -> Options {
         Options { processor: Some(processor.to_owned()), ..Options::default() }
+    }
+
+    /// Reads a module, and links it with [`Options::libraries`].
+    pub fn read(&self, source: &[u8]) -> Result<Module, Error> {
+        contain_panics(|| {
+            let mut module = egisel_llvm_ir::read(source)?;
+            module.link(&self.libraries)?;
+            Ok(module)
+        })
     }
 
     /// The target that `module` is compiled for. Overriding the module's own adds to `warnings`.

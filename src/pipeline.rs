@@ -1,11 +1,11 @@
 //! The compiler's passes, in order.
 
-use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use egisel_emitter::{Context, Function};
 use egisel_llvm_ir::{FuncId, Module};
 use egisel_middle::Lowering;
+use egisel_mir::text::Dump;
 use rayon::prelude::*;
 
 use crate::{Error, Options, Program, Stage};
@@ -25,6 +25,16 @@ impl Times {
         self.0[stage as usize] += start.elapsed();
         result
     }
+}
+
+/// The name of each pass, in order. The name of a [`Stage`] stands for its last step.
+pub fn passes() -> impl Iterator<Item = &'static str> {
+    let post = egisel_emitter::POST_PASSES.map(|(name, _)| name);
+    (["lower", "select", "schedule"].into_iter())
+        .chain(egisel_emitter::ALLOCATION_PASSES)
+        .chain(["allocate"])
+        .chain(post)
+        .chain(["finish"])
 }
 
 pub fn compile_module(
@@ -81,22 +91,14 @@ fn compile_function(
 ) -> Result<Function, Error> {
     let (source, target) = (module.function(id), context.target);
     let name = &source.name;
-    let observe = |stage, result: &dyn Display| {
-        if let Some(observer) = &options.observer {
-            observer(stage, name, result);
-        }
+    let listener = |pass: &str, text: &dyn Fn() -> String| {
+        options.observer.iter().for_each(|observer| observer(pass, name, text))
     };
-    let emitter_error = |error| match error {
-        egisel_emitter::Error::Unsupported(message) => {
-            egisel_llvm_ir::Error::new(source.pos, message).into()
-        }
-        egisel_emitter::Error::Internal(message) => {
-            Error::Internal(format!("in `{name}`: {message}"))
-        }
-    };
+    let dump = Dump(options.observer.is_some().then_some(&listener));
+    let emitter_error = |error| Error::from_emitter(error, name, source.pos.0 as usize);
 
     let flat = times.measure(Stage::Lower, || plan.lower(id))?;
-    observe(Stage::Lower, &flat);
+    dump.after("lower", || flat.to_string());
     if options.check_passes {
         let complain = |why| Error::Internal(format!("in `{name}`: ill-formed flat form: {why}"));
         flat.validate().map_err(complain)?;
@@ -106,22 +108,21 @@ fn compile_function(
     let select = || egisel_egraph_isel::select(&flat, options.rules.set(), target, &selection);
     let mut mir = times.measure(Stage::Select, select)?;
     drop(flat);
-    observe(Stage::Select, &mir);
+    dump.after("select", || mir.text());
 
     let schedule = || (options.level > 0).then(|| egisel_emitter::schedule(&mut mir, target))?;
     let retreat = times.measure(Stage::Schedule, schedule).filter(|_| options.level > 1);
-    observe(Stage::Schedule, &mir);
+    dump.after("schedule", || mir.text());
 
-    let allocation = egisel_emitter::Options { check: options.check_passes };
-    let allocate = |mir| egisel_emitter::allocate(mir, target, &allocation);
+    let allocate = |mir| egisel_emitter::allocate(mir, target, options.check_passes, dump);
     let code = times.measure(Stage::Allocate, || match retreat {
         Some(retreat) => retreat.improve(allocate(mir)?, target, allocate),
         None => allocate(mir),
     });
     let code = code.map_err(emitter_error)?;
-    if options.observer.is_some() {
-        observe(Stage::Allocate, &code.listing(target));
-    }
+    dump.after("allocate", || code.listing(target));
 
-    times.measure(Stage::Finish, || egisel_emitter::finish(code, context)).map_err(emitter_error)
+    times
+        .measure(Stage::Finish, || egisel_emitter::finish(code, context, dump))
+        .map_err(emitter_error)
 }

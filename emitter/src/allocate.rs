@@ -1,39 +1,20 @@
 //! From machine IR to physical registers.
 
-use std::fmt;
-
 use egisel_isa::{Budget, Feature, Target};
 use egisel_mir as mir;
 use egisel_mir::info::FunctionInfo;
+use egisel_mir::text::Dump;
 
 use crate::code::Code;
+use crate::error::Error;
 use crate::exec::{self, modes};
-use crate::post::{agprs, exec_peephole, lds_limit, redundant_moves};
+use crate::post::{agprs, lds_limit, redundant_moves};
 use crate::regalloc::{self, checker, constraints, nsa};
 use crate::{convention, rewrite};
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Validates the machine IR and checks the allocation, as debug builds always do.
-    pub check: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Error {
-    /// The input asks for something that cannot be done.
-    Unsupported(String),
-    /// A fault in the compiler.
-    Internal(String),
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (Error::Unsupported(message) | Error::Internal(message)) = self;
-        f.write_str(message)
-    }
-}
-
-impl std::error::Error for Error {}
+/// The passes that [`allocate`] runs, in order. All but the last three give the linear form.
+pub const ALLOCATION_PASSES: [&str; 7] =
+    ["exec", "convention", "modes", "constraints", "regalloc", "lds-limit", "redundant-moves"];
 
 /// The fewest registers in which the calling convention can work.
 const CONVENTION_NEEDS: Budget = Budget { sgprs: 40, vgprs: 48 };
@@ -63,26 +44,32 @@ pub fn budget(info: &FunctionInfo, target: &Target) -> Budget {
     }
 }
 
-/// Gives a function exec masks, registers and a frame.
+/// Gives a function exec masks, registers and a frame. With `check`, it validates the machine IR
+/// and checks the allocation, as debug builds always do.
 pub fn allocate(
     mut function: mir::Function,
     target: &Target,
-    options: &Options,
+    check: bool,
+    dump: Dump,
 ) -> Result<Code, Error> {
-    let checking = options.check || cfg!(debug_assertions);
+    let checking = check || cfg!(debug_assertions);
     if checking {
         function
             .validate(target)
             .map_err(|problem| Error::Internal(format!("ill-formed machine IR: {problem}")))?;
     }
     let (mut program, inputs) = exec::linearise(&mut function, target);
+    dump.after("exec", || program.to_string());
     let mir::Function { info, accesses, .. } = function;
     let mut boundary = convention::apply(&mut program, &info, &inputs, target)?;
+    dump.after("convention", || program.to_string());
     modes::run(&mut program);
+    dump.after("modes", || program.to_string());
     constraints::run(&mut program, target);
-    if target.scattered_address > 0 {
+    if target.nsa_registers > 0 {
         nsa::run(&mut program, target);
     }
+    dump.after("constraints", || program.to_string());
     let mut budget = budget(&info, target);
     if boundary.has_stack_pointer() {
         budget.sgprs = budget.sgprs.max(CONVENTION_NEEDS.sgprs);
@@ -95,8 +82,8 @@ pub fn allocate(
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
     // A callee, inline assembly or a product may want the accumulation registers for itself.
-    let takes_twins = agprs::takes_twins(&program, target);
-    let are_free = !boundary.has_stack_pointer() && info.assembly.is_empty() && !takes_twins;
+    let takes_agprs = agprs::takes_agprs(&program, target);
+    let are_free = !boundary.has_stack_pointer() && info.assembly.is_empty() && !takes_agprs;
     let mut assign = |budget, waves| {
         let accumulators = if are_free { target.spare_accumulators(waves) } else { 0 };
         let accumulators = accumulators.min(info.register_limits.agprs.unwrap_or(u32::MAX));
@@ -117,17 +104,9 @@ pub fn allocate(
         })
         .map_err(|problem| Error::Internal(format!("wrong register allocation: {problem}")))?;
     }
-    let rewrite::Written { mut blocks, assembly, frame_bytes } =
+    let rewrite::Written { blocks, assembly, frame_bytes } =
         rewrite::run(&program, &allocation, &boundary, &info, target)?;
-    if target.has(Feature::LdsNeedsM0) {
-        lds_limit::run(&mut blocks);
-    }
-    redundant_moves::run(&mut blocks, &program);
-    exec_peephole::run(&mut blocks, target);
-    if takes_twins {
-        agprs::run(&mut blocks);
-    }
-    Ok(Code {
+    let mut code = Code {
         info,
         blocks,
         accesses,
@@ -138,5 +117,13 @@ pub fn allocate(
         grows_stack: boundary.grows_stack,
         spare_pair: egisel_isa::Reg::sgpr(allocation.spare_pair),
         named: boundary.named(&program),
-    })
+    };
+    dump.after("regalloc", || code.listing(target));
+    if target.has(Feature::LdsNeedsM0) {
+        lds_limit::run(&mut code.blocks);
+    }
+    dump.after("lds-limit", || code.listing(target));
+    redundant_moves::run(&mut code.blocks, &program);
+    dump.after("redundant-moves", || code.listing(target));
+    Ok(code)
 }

@@ -1,19 +1,23 @@
-//! A function on physical registers: what allocation makes, before waits, hazards and layout.
+//! A function on physical registers: what allocation makes, and the last passes finish.
 
-use std::fmt::Write;
+mod text;
 
 use egisel_isa::asm::Statement;
-use egisel_isa::{Budget, Feature, Inst, Opcode, Operand, Reg, Target};
-use egisel_mir::info::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
+use egisel_isa::{Budget, Feature, Reg, Target};
+use egisel_mir::info::{Access, FunctionInfo, Input};
+
+use crate::line::Lines;
 
 /// An allocated function, with its prologue and epilogue.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Code {
     pub info: FunctionInfo,
     /// In layout order. Control runs off the end of one block into the next; a block may be empty.
-    pub blocks: Vec<Block>,
+    /// Until they are expanded, a block's branches come last: at most a conditional one, and then
+    /// an unconditional one.
+    pub blocks: Vec<Lines>,
     pub accesses: Vec<Access>,
-    /// What [`Item::Assembly`] numbers.
+    /// What [`Tag::Assembly`](crate::line::Tag::Assembly) numbers.
     pub assembly: Vec<Vec<Statement>>,
     /// How many words of SGPRs, and of VGPRs, have a place to be spilt to.
     pub spills: [u32; 2],
@@ -31,59 +35,9 @@ pub struct Code {
 }
 
 impl Code {
-    /// The blocks as text, for a dump.
-    pub fn listing(&self, target: &Target) -> String {
-        let mut text = String::new();
-        for (index, block) in self.blocks.iter().enumerate() {
-            let _ = writeln!(text, "b{index}:");
-            for item in &block.items {
-                let _ = match item {
-                    Item::Inst(inst, _) | Item::Call(inst, _) => {
-                        writeln!(text, "  {}", inst.display(target))
-                    }
-                    Item::Fence(sync) => {
-                        writeln!(text, "  fence {:?} {:?}", sync.ordering, sync.scope)
-                    }
-                    Item::Assembly(index) => self.assembly[*index as usize]
-                        .iter()
-                        .try_for_each(|line| writeln!(text, "  {}", line.inst.display(target))),
-                    Item::Branch { opcode, target } => writeln!(text, "  {opcode} b{target}"),
-                    Item::SymbolAddress { pair, symbol } => {
-                        writeln!(text, "  address {}, @{}", Operand::Reg(*pair, 2), symbol.0)
-                    }
-                };
-            }
-        }
-        text
+    pub(crate) fn is_called(&self) -> bool {
+        matches!(self.info.convention, egisel_mir::info::Convention::Callable { .. })
     }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Block {
-    /// Branches come last: at most a conditional one, then an unconditional one.
-    pub items: Vec<Item>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Item {
-    /// Spill code has no access. A callable function ends in `s_setpc_b64`, a shader with
-    /// results in nothing, and any other function in `s_endpgm`.
-    Inst(Inst, Option<AccessId>),
-    Fence(Sync),
-    /// `s_branch` or an `s_cbranch_*`, to an index into [`Code::blocks`].
-    Branch {
-        opcode: Opcode,
-        target: u32,
-    },
-    /// Puts the symbol's address in an SGPR pair, and clobbers SCC.
-    SymbolAddress {
-        pair: Reg,
-        symbol: SymbolId,
-    },
-    /// An `s_swappc_b64`, and its callee where that is known.
-    Call(Inst, Option<SymbolId>),
-    /// A statement of inline assembly, which no pass looks into.
-    Assembly(u32),
 }
 
 /// The registers that the hardware fills before a wave starts.

@@ -6,8 +6,8 @@ use egisel_isa::{self as isa, Feature, Modifiers, Target, op};
 use egisel_mir::info::{Convention, FunctionInfo, Input, Shader};
 use egisel_mir::{Operand, Reg, Slice};
 
-use crate::Error;
 use crate::code::Entry;
+use crate::error::Error;
 use crate::lir::{Bank, Op, Program, Step};
 use crate::stage::{self, PixelInputs};
 
@@ -286,10 +286,7 @@ impl Prologue<'_> {
                 self.program.all_of(base)
             }
             (Input::HiddenArgumentPointer, Convention::Kernel(kernel)) => {
-                let explicit =
-                    kernel.arguments.iter().filter(|a| !a.value_kind.starts_with("hidden_"));
-                let offset =
-                    explicit.map(|a| a.offset + a.size).max().unwrap_or(0).next_multiple_of(8);
+                let offset = kernel.hidden_offset;
                 let base = self.input(Input::KernargPointer)?;
                 let low =
                     self.compute(op::S_ADD_U32, Bank::Scalar, 1, &[part(base, 0), word(offset)]);

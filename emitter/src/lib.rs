@@ -5,19 +5,24 @@
 mod allocate;
 mod code;
 mod convention;
+mod error;
 mod exec;
-mod latency;
+mod line;
 mod lir;
 mod object;
+mod platform;
 mod post;
 mod regalloc;
+mod relocation;
 mod rewrite;
 mod schedule;
 mod stage;
 
 use allocate::budget;
-pub use allocate::{Error, Options, allocate};
+pub use allocate::{ALLOCATION_PASSES, allocate};
 pub use code::Code;
-pub use object::{Context, Figures, Module, Platform};
-pub use post::{Function, finish};
+pub use error::Error;
+pub use object::{Figures, Module};
+pub use platform::{Context, Platform};
+pub use post::{Function, POST_PASSES, finish};
 pub use schedule::schedule;

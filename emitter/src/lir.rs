@@ -5,6 +5,8 @@
 //! edges that a lane takes, so values on the two sides of a divergent branch may share a register:
 //! each side writes only its own lanes.
 
+mod text;
+
 use egisel_isa::abi::Origin;
 use egisel_isa::{self as isa, Modifiers, Opcode, Target};
 use egisel_mir::info::{AccessId, SymbolId, Sync};

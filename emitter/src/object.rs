@@ -8,7 +8,6 @@ mod image;
 mod link;
 mod listing;
 mod metadata;
-mod platform;
 mod relocatable;
 mod resources;
 
@@ -17,22 +16,13 @@ use egisel_isa::{Feature, Inst, Target, op};
 use egisel_mir::info::{Convention, Data, Kernel, Linkage, SymbolId, SymbolKind, Visibility};
 use serde::Serialize;
 
-pub(crate) use image::{Relocation, RelocationKind};
-pub use platform::Platform;
-
-use crate::Error;
+use crate::error::Error;
+use crate::platform::{Context, Platform};
 use crate::post::Function;
+use crate::relocation::{Relocation, RelocationKind};
 use descriptor::Descriptor;
 use image::{Contents, Image, Section, SectionId, Symbol};
 use resources::Resources;
-
-/// What the functions of one module share.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub target: &'a Target,
-    pub platform: &'a Platform,
-    pub linkage: &'a Linkage,
-}
 
 /// One function's figures. Registers and scratch include those of its callees.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -2,28 +2,25 @@
 
 pub mod agprs;
 mod dataflow;
-pub mod exec_peephole;
+mod exec_peephole;
 mod expand;
+mod gfx10_hazards;
 mod hazards;
 mod jumps;
 pub mod lds_limit;
-mod line;
 pub mod redundant_moves;
 mod relax;
-mod remedies;
-mod stores;
-#[cfg(test)]
-mod tests;
 mod waits;
 
 use egisel_isa::{Feature, Operand, Reg, Target};
 use egisel_mir::info::{Convention, FunctionInfo, SymbolId};
+use egisel_mir::text::Dump;
 
-pub(crate) use line::{Block, Line, Tag};
-
-use crate::Error;
-use crate::code::{Code, Entry, Item};
-use crate::object::{Context, Relocation};
+use crate::code::{Code, Entry};
+use crate::error::Error;
+use crate::line::{Line, Lines, Tag};
+use crate::platform::Context;
+use crate::relocation::Relocation;
 
 /// A compiled function.
 #[derive(Clone, Debug)]
@@ -36,7 +33,7 @@ pub struct Function {
     /// `None` stands for a call through a pointer.
     pub(crate) callees: Vec<Option<SymbolId>>,
     pub(crate) registers: Registers,
-    pub(crate) blocks: Vec<Block>,
+    pub(crate) blocks: Vec<Lines>,
     pub(crate) bytes: Vec<u8>,
     /// Their offsets are from the function's start.
     pub(crate) relocations: Vec<Relocation>,
@@ -76,38 +73,46 @@ impl Registers {
     }
 }
 
-/// Makes allocated code safe to run, and encodes it.
-pub fn finish(mut code: Code, context: &Context) -> Result<Function, Error> {
-    let items = code.blocks.iter().flat_map(|block| &block.items);
-    let callee = |item: &Item| if let Item::Call(_, callee) = item { Some(*callee) } else { None };
-    let callees = items.filter_map(callee).collect();
+pub type PostPass = fn(&mut Code, &Context);
 
-    let mut blocks = expand::expand(&mut code, context);
-    jumps::simplify(&mut blocks);
-    let (target, is_called) =
-        (context.target, matches!(code.info.convention, Convention::Callable { .. }));
-    waits::insert(&mut blocks, target);
-    if target.has(Feature::Vscnt) {
-        stores::settle(&mut blocks, is_called);
+/// The passes after register allocation, in order.
+pub const POST_PASSES: [(&str, PostPass); 7] = [
+    ("exec-peephole", |code, context| exec_peephole::run(&mut code.blocks, context.target)),
+    ("agprs", |code, context| agprs::run(&mut code.blocks, context.target)),
+    ("expand", expand::expand),
+    ("jumps", |code, _| jumps::simplify(&mut code.blocks)),
+    ("waits", |code, context| waits::insert(code, context.target)),
+    ("gfx10-hazards", |code, context| gfx10_hazards::insert(code, context.target)),
+    ("hazards", |code, context| hazards::insert(&mut code.blocks, context.target)),
+];
+
+/// Makes allocated code safe to run, and encodes it.
+pub fn finish(mut code: Code, context: &Context, dump: Dump) -> Result<Function, Error> {
+    let target = context.target;
+    let callee = |line: &Line| if let Tag::Call(callee) = line.tag { Some(callee) } else { None };
+    let callees = code.blocks.iter().flatten().filter_map(callee).collect();
+    for (name, pass) in POST_PASSES {
+        pass(&mut code, context);
+        dump.after(name, || code.listing(target));
     }
-    remedies::insert(&mut blocks, target, is_called);
-    hazards::insert(&mut blocks, target);
     let Encoded { bytes, relocations } = loop {
-        match encode(&blocks, target)? {
+        match encode(&code.blocks, target)? {
             Ok(encoded) => break encoded,
             Err(Unreachable::Far(branches)) => {
-                relax::lengthen(&mut blocks, &branches, code.spare_pair);
-                remedies::insert(&mut blocks, target, is_called);
+                relax::lengthen(&mut code.blocks, &branches, code.spare_pair);
+                gfx10_hazards::insert(&mut code, target);
             }
             Err(Unreachable::Astray(branches)) => {
                 for (block, position) in branches.into_iter().rev() {
-                    blocks[block].insert(position + 1, Line::nop(1));
+                    code.blocks[block].insert(position + 1, Line::nop(1));
                 }
             }
         }
     };
 
-    let Code { info, entry, frame_bytes, grows_stack, spills, named, .. } = code;
+    dump.after("finish", || code.listing(target));
+
+    let Code { info, blocks, entry, frame_bytes, grows_stack, spills, named, .. } = code;
     let mut registers = Registers {
         sgprs: named.sgprs.max(entry.sgprs().into()),
         vgprs: named.vgprs.max(if target.has(Feature::PackedTid) {
@@ -156,7 +161,7 @@ enum Unreachable {
     Astray(Vec<(usize, usize)>),
 }
 
-fn encode(blocks: &[Block], target: &Target) -> Result<Result<Encoded, Unreachable>, Error> {
+fn encode(blocks: &[Lines], target: &Target) -> Result<Result<Encoded, Unreachable>, Error> {
     let mut bytes = Vec::with_capacity(blocks.iter().map(|block| 8 * block.len()).sum());
     let (mut starts, mut branches, mut relocations) = (Vec::new(), Vec::new(), Vec::new());
     let mut distances = Vec::new();

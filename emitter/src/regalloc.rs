@@ -17,8 +17,8 @@ use std::cell::OnceCell;
 use egisel_isa::{self as isa, Budget, Target};
 use egisel_mir::Reg;
 
-use crate::Error;
 use crate::convention::{self, Boundary};
+use crate::error::Error;
 use crate::lir::{Bank, Program, Var};
 use bundle::{Bundle, Bundles};
 use busy::Busy;

@@ -7,15 +7,15 @@ mod moves;
 mod shader;
 
 use egisel_isa::{
-    Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Scatter, Target, asm, op,
+    Inst, Kind, Modifiers, NsaAddress, Opcode, Operand, OperandDef, Reg, Target, asm, op,
 };
 use egisel_mir::info::FunctionInfo;
 use egisel_mir::{self as mir, Slice};
 use smallvec::SmallVec;
 
-use crate::Error;
-use crate::code::{Block, Item};
 use crate::convention::{Boundary, RETURN_ADDRESS};
+use crate::error::Error;
+use crate::line::{Line, Lines, Tag};
 use crate::lir::{self, Bank, Exit, MaskOps, Mode, Op, Program, Step, Test};
 use crate::regalloc::Allocation;
 use frame::Frame;
@@ -23,7 +23,7 @@ use modes::Switch;
 
 /// The fields of [`Code`](crate::Code) that are written here.
 pub struct Written {
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<Lines>,
     pub assembly: Vec<Vec<asm::Statement>>,
     pub frame_bytes: u32,
 }
@@ -42,7 +42,7 @@ pub fn run(
         boundary,
         target,
         frame,
-        items: Vec::new(),
+        lines: Vec::new(),
         assembly: Vec::new(),
         position: None,
         switch: Switch::default(),
@@ -66,16 +66,16 @@ struct Writer<'a> {
     info: &'a FunctionInfo,
     frame: Frame,
     switch: Switch,
-    items: Vec<Item>,
+    lines: Lines,
     assembly: Vec<Vec<asm::Statement>>,
     /// Where the step being written reads; none in the prologue and the epilogue.
     position: Option<u32>,
 }
 
 impl Writer<'_> {
-    fn block(&mut self, block: &lir::Block, start: u32) -> Result<Block, Error> {
+    fn block(&mut self, block: &lir::Block, start: u32) -> Result<Lines, Error> {
         let mut scc_liveness = self.scc_liveness(block).into_iter();
-        self.items.reserve(block.steps.len() + 2);
+        self.lines.reserve(block.steps.len() + 2);
         for (step, position) in block.steps.iter().zip((start..).step_by(2)) {
             self.position = Some(position);
             (self.switch.wanted, self.switch.keeps_scc) =
@@ -84,20 +84,20 @@ impl Writer<'_> {
         }
         (self.position, self.switch.wanted) = (None, Mode::Normal);
         match block.exit {
-            Exit::Jump(target) => self.push(Item::Branch { opcode: op::S_BRANCH, target }),
+            Exit::Jump(target) => self.push(Line::branch(self.target, op::S_BRANCH, target)),
             Exit::Branch { test, taken, otherwise } => {
                 let opcode = match (test, &block.exit_operands[..]) {
                     (Test::AnySet, &[mir::Operand::Reg(mask)]) => self.test(self.register(mask)),
                     (Test::NoLanes, _) => op::S_CBRANCH_EXECZ,
                     _ => op::S_CBRANCH_SCC1,
                 };
-                self.push(Item::Branch { opcode, target: taken });
-                self.push(Item::Branch { opcode: op::S_BRANCH, target: otherwise });
+                self.push(Line::branch(self.target, opcode, taken));
+                self.push(Line::branch(self.target, op::S_BRANCH, otherwise));
             }
             Exit::Return => self.epilogue(),
             Exit::Halt => self.emit(op::S_ENDPGM, &[], &[]),
         }
-        Ok(Block { items: std::mem::take(&mut self.items) })
+        Ok(std::mem::take(&mut self.lines))
     }
 
     /// The branch that is taken if the mask is not zero.
@@ -138,15 +138,18 @@ impl Writer<'_> {
                 if opcode.def().variant & egisel_isa::variant::PRIVATE != 0 {
                     inst = inst.through_descriptor(self.descriptor(), Operand::Const(0));
                 }
-                self.push(Item::Inst(Inst { origin: step.origin, ..inst }, step.access));
+                self.push(Line {
+                    inst: Inst { origin: step.origin, ..inst },
+                    tag: step.access.map_or(Tag::Plain, Tag::Access),
+                });
             }
             Op::Copy => self.copy(step, position),
             Op::Start => {}
             Op::FrameBase => self.alloca_address(result(0)),
             Op::ArgumentBase => self.frame_address(result(0), 0, true),
             Op::SymbolAddress(symbol) => {
-                let pair = Reg::sgpr(self.allocation.places[step.results[0].0 as usize] as u16);
-                self.push(Item::SymbolAddress { pair, symbol });
+                let inst = Inst::new(op::S_GETPC_B64, &[result(0)], &[], Modifiers::NONE);
+                self.push(Line { inst, tag: Tag::Address(symbol) });
             }
             Op::Call(symbol) => {
                 let address = self.source(&op::S_SWAPPC_B64.def().sources[0], step.operands[0]);
@@ -156,10 +159,13 @@ impl Writer<'_> {
                     &[address],
                     Modifiers::NONE,
                 );
-                self.push(Item::Call(Inst { origin: step.origin, ..call }, symbol));
+                self.push(Line {
+                    inst: Inst { origin: step.origin, ..call },
+                    tag: Tag::Call(symbol),
+                });
                 self.after_call();
             }
-            Op::Fence(sync) => self.push(Item::Fence(sync)),
+            Op::Fence(sync) => self.push(Line::pseudo(Tag::Fence(sync))),
             Op::Assembly { statement, .. } => {
                 self.assembly(&self.info.assembly[statement as usize], step)?
             }
@@ -177,7 +183,7 @@ impl Writer<'_> {
         if numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1])) {
             Operand::vgpr(numbers[0].into(), numbers.len() as u8)
         } else {
-            Operand::Scattered(Scatter::new(&numbers))
+            Operand::Nsa(NsaAddress::new(&numbers))
         }
     }
 
@@ -195,7 +201,7 @@ impl Writer<'_> {
         let statements = asm::substitute(&assembly.template, &operands)
             .and_then(|text| asm::parse_block(self.target, &text))
             .map_err(|error| Error::Unsupported(format!("inline assembly: {}", error.message)))?;
-        self.push(Item::Assembly(self.assembly.len() as u32));
+        self.push(Line::pseudo(Tag::Assembly(self.assembly.len() as u32)));
         self.assembly.push(statements);
         Ok(())
     }
@@ -233,7 +239,7 @@ impl Writer<'_> {
     }
 
     fn emit(&mut self, opcode: Opcode, results: &[Operand], sources: &[Operand]) {
-        self.push(Item::Inst(Inst::new(opcode, results, sources, Modifiers::NONE), None));
+        self.push(Line::plain(Inst::new(opcode, results, sources, Modifiers::NONE)));
     }
 
     /// A scalar instruction with one result, and perhaps SCC.

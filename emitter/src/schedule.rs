@@ -10,12 +10,13 @@ mod live;
 mod memory;
 mod pressure;
 
-use dag::{Dag, Pressure, Region, SCALAR, VECTOR, indices};
 use egisel_isa::{Reg, Target};
 use egisel_mir::info::FunctionInfo;
 use egisel_mir::{Function, Instruction, Op};
 
-use crate::code::{Code, Item};
+use crate::code::Code;
+use crate::line::Line;
+use dag::{Dag, Pressure, Region, SCALAR, VECTOR, indices};
 use list::Scheduler;
 use pressure::{PressureTracker, highest};
 
@@ -78,11 +79,9 @@ impl Retreat {
 }
 
 fn vgprs(code: &Code) -> u32 {
-    let end = |item: &Item| match item {
-        Item::Inst(inst, _) => inst.results().iter().map(|result| result.span().end).max(),
-        _ => None,
-    };
-    let highest = code.blocks.iter().flat_map(|block| &block.items).filter_map(end).max();
+    let results =
+        code.blocks.iter().flatten().filter_map(Line::ordinary).flat_map(|inst| inst.results());
+    let highest = results.map(|result| result.span().end).max();
     highest.unwrap_or(0).saturating_sub(Reg::vgpr(0).0.into()) as u32
 }
 
@@ -101,7 +100,7 @@ struct Schedule {
 impl Schedule {
     /// It stays under `ceiling`, and may take `granted` VGPRs even if that costs waves.
     fn new(function: &Function, target: &Target, ceiling: i32, granted: i32) -> Schedule {
-        let graph = Dag::new(function);
+        let graph = Dag::new(function, target);
         let mut tracker = PressureTracker::new(&graph);
         let comfortable = limit(&function.info, target, [0; 2]);
         let mut needed = [0; 2];

@@ -28,6 +28,8 @@ fn main() {
     let out = PathBuf::from(std::env::var("OUT_DIR").expect("cargo sets OUT_DIR"));
     let defines: Vec<String> = forms(&definitions, "define").map(Sexp::to_string).collect();
     std::fs::write(out.join("defines.def"), defines.join("\n")).expect("a writable folder");
+    std::fs::write(out.join("generations.rs"), generations(&definitions))
+        .expect("a writable folder");
     std::fs::write(out.join("table.rs"), table(&definitions)).expect("a writable folder");
 }
 
@@ -35,29 +37,29 @@ fn forms<'a>(definitions: &'a Definitions, head: &'a str) -> impl Iterator<Item 
     definitions.forms.iter().filter(move |form| atom(&list(form)[0]) == head)
 }
 
+fn full_name(mnemonic: &Sexp, shapes: &[Sexp]) -> String {
+    shapes.iter().fold(atom(mnemonic).to_owned(), |name, shape| name + "_" + atom(shape))
+}
+
 fn table(definitions: &Definitions) -> String {
     let mut entries = BTreeMap::new();
     for form in forms(definitions, "inst") {
         let [_, mnemonic, encoding, ..] = list(form) else { panic!("incomplete: {form}") };
-        let shapes = list(encoding)[2..].iter().map(|shape| format!("_{}", atom(shape)));
-        let name = atom(mnemonic).to_owned() + &shapes.collect::<String>();
+        let name = full_name(mnemonic, &list(encoding)[2..]);
         assert!(entries.insert(name, list(form)).is_none(), "defined twice: {form}");
     }
     let mut other_names = Vec::new();
-    let numberings = ["gfx8", "gfx10"].map(|generation| {
-        let form = forms(definitions, "numbering").find(|form| atom(&list(form)[1]) == generation);
-        Numbering::read(form.expect("each generation has a numbering"), &mut other_names)
-    });
+    let numberings: Vec<_> = forms(definitions, "numbering")
+        .map(|form| Numbering::read(form, &mut other_names))
+        .collect();
     let mut lists = BTreeMap::new();
     let mut constants = String::new();
     let mut rows = String::new();
     for (index, (name, entry)) in entries.iter().enumerate() {
-        let cycles = forms(definitions, "cycles")
-            .find(|form| list(form)[2..].iter().any(|pattern| matches(atom(pattern), name)))
-            .map_or(4, |form| number(&list(form)[1]));
+        let cycles = cycles(definitions, name);
         writeln!(constants, "pub const {}: Opcode = Opcode({index});", name.to_uppercase())
             .unwrap();
-        writeln!(rows, "{},", row(name, entry, cycles, &numberings, &mut lists)).unwrap();
+        writeln!(rows, "{},", row(name, entry, &cycles, &numberings, &mut lists)).unwrap();
     }
     let mut text = format!(
         "/// A constant for each opcode.\npub mod op {{\nuse super::Opcode;\n{constants}}}\n\
@@ -69,6 +71,62 @@ fn table(definitions: &Definitions) -> String {
         writeln!(text, "const OPERANDS_{index}: &[OperandDef] = &[{operands}];").unwrap();
     }
     text
+}
+
+/// An enumeration with a member for each `numbering` form.
+fn generations(definitions: &Definitions) -> String {
+    let names: Vec<_> =
+        forms(definitions, "numbering").map(|form| camel(atom(&list(form)[1]))).collect();
+    format!(
+        "/// The key of the tables of encodings, counters and latencies. Only this crate looks at it.\n\
+         #[derive(Clone, Copy, PartialEq, Eq, Debug)] pub(crate) enum Generation {{ {} }}\n\
+         impl Generation {{ pub const ALL: [Self; {}] = [Self::{}]; }}",
+        names.join(", "),
+        names.len(),
+        names.join(", Self::")
+    )
+}
+
+/// The fields `cycles` and `rates`, from the `cycles` forms up to the first that always holds.
+fn cycles(definitions: &Definitions, name: &str) -> String {
+    let (mut rates, mut usual) = (String::new(), 4);
+    for form in forms(definitions, "cycles").map(list) {
+        if !form[2..].iter().filter_map(Sexp::atom).any(|pattern| matches(pattern, name)) {
+            continue;
+        }
+        let cycles = number(&form[1]);
+        let Some((verb, [feature])) = form[2].form() else {
+            usual = cycles;
+            break;
+        };
+        let (feature, has) = (camel(atom(feature)), verb == "needs");
+        write!(rates, "Rate {{ feature: Feature::{feature}, has: {has}, cycles: {cycles} }},")
+            .unwrap();
+    }
+    format!("cycles: {usual}, rates: &[{rates}]")
+}
+
+/// `M N K SOURCE RESULT PASSES LATER-PASSES`, for a result of so many bits a lane.
+fn matrix(columns: &[Sexp], lane_bits: u32) -> String {
+    let [m, n, k, source, result, passes, later] = columns else {
+        panic!("a matrix has seven columns")
+    };
+    let [m, n, k, passes, later] = [m, n, k, passes, later].map(number);
+    let element = |name: &Sexp| match atom(name) {
+        "i8" => (false, 8),
+        "i32" => (false, 32),
+        "f16" | "bf16" => (true, 16),
+        "f32" => (true, 32),
+        "f64" => (true, 64),
+        other => panic!("unknown element {other}"),
+    };
+    let ((is_float, source_bits), (_, result_bits)) = (element(source), element(result));
+    format!(
+        "Some(&Matrix {{ m: {m}, n: {n}, k: {k}, blocks: {}, is_float: {is_float}, is_bfloat: {}, \
+         source_bits: {source_bits}, result_bits: {result_bits}, passes: [{passes}, {later}] }})",
+        64 * lane_bits / result_bits / (m * n),
+        atom(source) == "bf16"
+    )
 }
 
 /// Whether `name` fits a pattern in which `*` stands for anything.
@@ -89,8 +147,8 @@ fn camel(name: &str) -> String {
 fn row(
     name: &str,
     entry: &[Sexp],
-    cycles: u32,
-    numberings: &[Numbering; 2],
+    cycles: &str,
+    numberings: &[Numbering],
     lists: &mut BTreeMap<String, usize>,
 ) -> String {
     let encoding = list(&entry[2]);
@@ -110,6 +168,15 @@ fn row(
     };
     let (mut flags, mut meaning) = ("Flags::NONE".to_owned(), String::new());
     let (mut memory, mut commuted) = ("None".to_owned(), "None".to_owned());
+    let (mut shape, mut relatives) = ("None".to_owned(), String::new());
+    let mut relate = |relation: &str, other: &str| {
+        write!(relatives, "(Relation::{}, op::{}),", camel(relation), other.to_uppercase()).unwrap()
+    };
+    if let [before @ .., last] = &encoding[2..]
+        && atom(last) == "private"
+    {
+        relate("encoded", &full_name(&entry[1], before));
+    }
     for clause in &entry[3..] {
         match clause.form() {
             Some(("out", operands)) => results.extend(operands.iter().map(operand)),
@@ -119,6 +186,11 @@ fn row(
             Some(("means", bindings)) => meaning.extend(bindings.iter().map(Sexp::to_string)),
             Some(("commuted", [other])) => {
                 commuted = format!("Some(op::{})", atom(other).to_uppercase())
+            }
+            Some(("related", [relation, other])) => relate(atom(relation), atom(other)),
+            Some(("matrix", [lane_bits, columns @ ..])) => {
+                flags += ".with(Flags::MATRIX)";
+                shape = matrix(columns, number(lane_bits));
             }
             Some(("memory", [space, access, bytes])) => {
                 let (space, access, bytes) =
@@ -142,21 +214,22 @@ fn row(
         needs += "Feature::Gfx9Insts,";
     }
     let own = numbering::spelling(atom(&encoding[0]), number(&encoding[1]), 0);
-    let [gfx8, gfx10] = numberings.each_ref().map(|numbering| {
+    let spellings = numberings.iter().map(|numbering| {
         numbering.spelling(atom(&entry[1])).unwrap_or_else(|| {
             let dropped = features(&numbering.drops_rest);
             lacks += if needs.contains(&dropped) { "" } else { &dropped };
             own.clone()
         })
     });
+    let spellings = spellings.collect::<Vec<_>>().join(", ");
     let mut shared = |operands: String| {
         let next = lists.len();
         *lists.entry(operands).or_insert(next)
     };
     format!(
         "Def {{ name: {name:?}, mnemonic: {:?}, format: Format::{}, \
-         spellings: [{gfx8}, {own}, {gfx10}], variant: {variant}, \
-         results: OPERANDS_{}, sources: OPERANDS_{}, cycles: {cycles}, memory: {memory}, flags: {flags}, \
+         spellings: [{spellings}], variant: {variant}, \
+         results: OPERANDS_{}, sources: OPERANDS_{}, {cycles}, matrix: {shape}, relatives: &[{relatives}], memory: {memory}, flags: {flags}, \
          commuted: {commuted}, needs: Features::of(&[{needs}]), \
          lacks: Features::of(&[{lacks}]), meaning: {meaning:?} }}",
         atom(&entry[1]),

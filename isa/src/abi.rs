@@ -1,7 +1,10 @@
 //! What the hardware and the runtimes fix about how code is entered and run.
 
+use serde::{Deserialize, Serialize};
+
 /// The system that loads the code, which the target triple names.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum System {
     /// ROCm and other HSA runtimes.
     #[default]
@@ -46,7 +49,7 @@ pub const PIXEL_INPUTS: usize = 16;
 /// The VGPRs that the hardware fills for each: barycentrics, then the position and the rest.
 pub const PIXEL_INPUT_WORDS: [u8; PIXEL_INPUTS] = [2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FloatMode {
     pub f32: Denormals,
     pub f16_f64: Denormals,
@@ -55,7 +58,8 @@ pub struct FloatMode {
 }
 
 /// What float instructions do with denormals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Denormals {
     Flushed = 0,
     /// Results are flushed.
@@ -74,11 +78,15 @@ impl Denormals {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Default,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum Scope {
     SingleThread,
     Wavefront,
     Workgroup,
     Agent,
+    #[default]
     System,
 }

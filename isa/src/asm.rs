@@ -322,19 +322,17 @@ impl Reader<'_> {
         }
         let named = cursor.rest.trim_start().starts_with(char::is_alphabetic);
         let value = if self.inst.opcode == op::S_WAITCNT && named {
-            let mut wait = Wait::limits(self.target);
+            let rows = self.target.counters().iter().filter(|row| row.wait == op::S_WAITCNT);
+            let (names, mut wait): (Vec<_>, _) =
+                (rows.map(|row| row.counter.name()).collect(), Wait::NONE);
             while !cursor.at_end() {
-                let which = cursor.one_of(&["vmcnt", "expcnt", "lgkmcnt"])? as usize;
-                let counter = [&mut wait.vm, &mut wait.exp, &mut wait.lgkm]
-                    .into_iter()
-                    .nth(which)
-                    .expect("one of three");
+                let row = self.target.counters()[cursor.one_of(&names)? as usize];
                 cursor.expect("(")?;
-                *counter = cursor.integer_in(0, (*counter).into())? as u8;
+                wait[row.counter] = cursor.integer_in(0, row.limit().into())? as u8;
                 cursor.expect(")")?;
                 let _ = cursor.eat("&") || cursor.eat(",");
             }
-            wait.simm16(self.target).into()
+            wait.as_inst(self.target, op::S_WAITCNT).modifiers.offset.into()
         } else if cursor.eat("hwreg(") {
             let register = if cursor.eat("HW_REG_") {
                 1 + cursor.one_of(&[
@@ -398,7 +396,7 @@ impl Reader<'_> {
     }
 
     /// Reads one modifier, and gives the variant bit that it stands for, if any.
-    fn modifier(&mut self) -> Result<u8, AsmError> {
+    fn modifier(&mut self) -> Result<u16, AsmError> {
         let (def, cursor) = (self.inst.def(), &mut self.cursor);
         let start = *cursor;
         let ends = |after: &Cursor| !after.rest.starts_with(|c: char| c.is_ascii_alphanumeric());

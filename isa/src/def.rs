@@ -1,7 +1,8 @@
 //! The instruction table. `build/` generates it from the files in `defs/`.
 
 use crate::named::named_enum;
-use crate::{Encoding, Feature, Features, Reg, Target};
+use crate::target::Generation;
+use crate::{Feature, Features, Reg, Target};
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -60,25 +61,55 @@ impl Opcode {
         (0..Opcode::COUNT).map(Opcode::from_index)
     }
 
-    /// The target's opcode with this encoding.
-    pub(crate) fn find(target: &Target, format: Format, code: u16, variant: u8) -> Option<Opcode> {
-        let wanted = (format, code, variant);
-        let encoding = target.encoding as usize;
-        let key = |opcode: &Opcode| {
-            let Spelling { format, code, .. } = opcode.def().spellings[encoding];
-            (format, code, opcode.def().variant)
-        };
-        static BY_ENCODING: [OnceLock<Vec<Opcode>>; Encoding::Gfx10 as usize + 1] =
+    /// The shapes that a target's encodings tell apart, of the instruction with this number.
+    pub(crate) fn numbered(
+        target: &Target,
+        format: Format,
+        code: u16,
+    ) -> impl Iterator<Item = Opcode> {
+        static SORTED: [OnceLock<Vec<Opcode>>; Generation::ALL.len()] =
             [const { OnceLock::new() }; _];
-        let sorted = BY_ENCODING[encoding].get_or_init(|| {
+        let key = |opcode: &Opcode| {
+            let Spelling { format, code, .. } = opcode.def().spellings[target.generation as usize];
+            (format, code)
+        };
+        let sorted = SORTED[target.generation as usize].get_or_init(|| {
             let mut all: Vec<Opcode> = Opcode::all().collect();
+            all.retain(|opcode| {
+                opcode.def().variant & (variant::PSEUDO | variant::DPP | variant::TIED) == 0
+            });
             all.sort_by_key(key);
             all
         });
-        let first = sorted.partition_point(|opcode| key(opcode) < wanted);
-        let same = sorted[first..].iter().take_while(|opcode| key(opcode) == wanted);
-        same.copied().find(|opcode| target.supports(*opcode))
+        let first = sorted.partition_point(|opcode| key(opcode) < (format, code));
+        let same = sorted[first..].iter().take_while(move |opcode| key(opcode) == (format, code));
+        same.copied().filter(|&opcode| target.supports(opcode))
     }
+
+    /// The opcode that stands in this relation to it.
+    pub fn related(self, relation: Relation) -> Option<Opcode> {
+        self.def().relatives.iter().find(|row| row.0 == relation).map(|row| row.1)
+    }
+}
+
+impl Target {
+    pub fn supports(&self, opcode: Opcode) -> bool {
+        self.features.contains(opcode.def().needs) && !self.features.intersects(opcode.def().lacks)
+    }
+}
+
+/// How one opcode is tied to another.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Relation {
+    /// The comparison that is true where this one is false.
+    Negated,
+    /// The same comparison as a `v_cmpx`.
+    WritingExec,
+    /// The instruction that a pseudo-instruction becomes.
+    Encoded,
+    /// The global atomics that make the same update of 32 bits, and of 64.
+    NarrowUpdate,
+    WideUpdate,
 }
 
 impl fmt::Debug for Opcode {
@@ -101,24 +132,35 @@ pub struct Def {
     pub mnemonic: &'static str,
     /// A vector instruction's may differ on a target: see [`Def::format_on`].
     pub format: Format,
-    /// By [`Encoding`].
-    spellings: [Spelling; 3],
+    spellings: [Spelling; Generation::ALL.len()],
     /// Which of the mnemonic's shapes this is: a set of the bits in [`variant`].
-    pub variant: u8,
+    pub variant: u16,
     /// In assembly order, then the implicit ones. `exec` is never listed: see [`Flags`].
     pub results: &'static [OperandDef],
     pub sources: &'static [OperandDef],
     /// Cycles that one wave spends issuing it; a full-rate instruction takes 4.
     pub cycles: u8,
+    /// Other figures, of which the first that suits a processor holds there.
+    pub(crate) rates: &'static [Rate],
+    pub matrix: Option<&'static Matrix>,
     pub memory: Option<Memory>,
     pub flags: Flags,
     /// The opcode that gives the same results with the first two sources exchanged.
     pub commuted: Option<Opcode>,
+    relatives: &'static [(Relation, Opcode)],
     pub needs: Features,
     /// Features of the processors that dropped it.
     pub lacks: Features,
     /// The `means` clause of the entry, as text.
     pub(crate) meaning: &'static str,
+}
+
+/// The cycles that an instruction takes on the processors that have, or that lack, a feature.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rate {
+    pub feature: Feature,
+    pub has: bool,
+    pub cycles: u8,
 }
 
 /// How one generation writes an instruction.
@@ -134,37 +176,37 @@ struct Spelling {
 /// The bits of [`Def::variant`].
 pub mod variant {
     /// An atomic that returns the old value.
-    pub const RTN: u8 = 1;
+    pub const RTN: u16 = 1;
     /// A global or scratch access with a scalar base, or a scalar load with a register offset.
-    pub const SADDR: u8 = 2;
+    pub const SADDR: u16 = 2;
     /// For scratch: a vector address beside the scalar one (`_svs`).
-    pub const OFFEN: u8 = 4;
+    pub const OFFEN: u16 = 4;
     /// For scratch: neither address (`_st`).
-    pub const IDXEN: u8 = 8;
+    pub const IDXEN: u16 = 8;
     /// A DPP instruction with a tied source for the lanes that it leaves alone.
-    pub const DPP: u8 = 16;
+    pub const DPP: u16 = 16;
     /// A buffer access to private memory, whose descriptor the emitter adds.
-    pub const PRIVATE: u8 = 32;
+    pub const PRIVATE: u16 = 32;
     /// A matrix product whose result replaces its addend.
-    pub const TIED: u8 = 64;
+    pub const TIED: u16 = 64;
     /// A trap that takes the queue's address, which the emitter puts in its place.
-    pub const QUEUE: u8 = 128;
+    pub const QUEUE: u16 = 128;
     /// Those that have no encoding of their own.
-    pub const PSEUDO: u8 = PRIVATE | QUEUE;
+    pub const PSEUDO: u16 = PRIVATE | QUEUE;
 }
 
 impl Def {
     #[inline]
     pub const fn format_on(&self, target: &Target) -> Format {
-        self.spellings[target.encoding as usize].format
+        self.spellings[target.generation as usize].format
     }
 
     pub(crate) fn code_on(&self, target: &Target) -> u32 {
-        self.spellings[target.encoding as usize].code.into()
+        self.spellings[target.generation as usize].code.into()
     }
 
     pub fn mnemonic_on(&self, target: &Target) -> &'static str {
-        match self.spellings[target.encoding as usize].other_name {
+        match self.spellings[target.generation as usize].other_name {
             0 => self.mnemonic,
             place => OTHER_NAMES[usize::from(place) - 1],
         }
@@ -210,26 +252,15 @@ impl Def {
             || self.memory.is_some_and(|memory| memory.access != Access::Load)
     }
 
-    /// The `s_waitcnt` counters that stay raised until it completes.
-    pub const fn counters(&self) -> Counters {
-        let (vm, lgkm, exp) = match self.unit() {
-            Unit::Vmem => (true, matches!(self.format, Format::Flat), false),
-            Unit::Smem | Unit::Lds => (false, true, false),
-            Unit::Export => (false, false, true),
-            _ => (false, self.has(Flags::MESSAGE), false),
-        };
-        Counters { vm, lgkm, exp }
+    pub fn is_atomic(&self) -> bool {
+        self.memory.is_some_and(|memory| memory.access == Access::Atomic)
     }
 
-    /// The shape of a matrix product, which its name spells out.
-    pub fn matrix(&self) -> Option<Matrix> {
-        let name = self.mnemonic.strip_prefix("v_mfma_")?;
-        let mut numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
-        let [result_bits, m, n, k, source_bits] = [(); 5].map(|()| numbers.next().unwrap_or(1));
-        let source_bits = if name.ends_with("b_bf16") { 16 } else { source_bits };
-        let blocks = 64 * usize::from(self.results[0].bits) / result_bits / (m * n);
-        let (is_float, is_bfloat) = (name.starts_with('f'), name.contains("bf16"));
-        Some(Matrix { m, n, k, blocks, is_float, is_bfloat, source_bits, result_bits })
+    /// Where the short encodings put a lane mask result.
+    pub(crate) fn implied_mask(&self, target: &Target) -> Reg {
+        let only_exec =
+            target.has(Feature::NoSdstCmpx) && self.format == Format::Vopc && self.writes_exec();
+        if only_exec { Reg::EXEC } else { Reg::VCC }
     }
 
     /// Results, then sources.
@@ -280,13 +311,6 @@ pub enum Unit {
     Export,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub struct Counters {
-    pub vm: bool,
-    pub lgkm: bool,
-    pub exp: bool,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Memory {
     pub space: Space,
@@ -318,7 +342,7 @@ pub enum Access {
 
 /// Yes-or-no facts about an instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Flags(u32);
+pub struct Flags(u64);
 
 impl Flags {
     pub const NONE: Flags = Flags(0);
@@ -359,15 +383,13 @@ impl Flags {
     pub const INTERPOLATES: Flags = Flags(1 << 17);
     /// It flushes denormal sources and results in every mode.
     pub const FLUSHES: Flags = Flags(1 << 18);
-    /// Its result is within a stated error of its meaning, not equal to it.
-    pub const APPROXIMATE: Flags = Flags(1 << 19);
     /// It reads float sources as they are, whatever the mode says of denormals.
     pub const RAW_SOURCES: Flags = Flags(1 << 20);
     /// It runs on the transcendental unit.
     pub const TRANSCENDENTAL: Flags = Flags(1 << 21);
     /// A dot product.
     pub const DOT: Flags = Flags(1 << 22);
-    /// A matrix product. See [`Def::matrix`].
+    /// A matrix product, whose shape is [`Def::matrix`].
     pub const MATRIX: Flags = Flags(1 << 23);
     /// A cache control whose cache bits name a scope.
     pub const SCOPED: Flags = Flags(1 << 24);
@@ -375,6 +397,21 @@ impl Flags {
     pub const INVALIDATES: Flags = Flags(1 << 25);
     /// Its first source must be the same register as one of the other two.
     pub const REPEATS_SOURCE: Flags = Flags(1 << 26);
+    /// It accumulates in place, and yet has an SDWA form in the first version of SDWA.
+    pub const SDWA_IN_PLACE: Flags = Flags(1 << 19);
+    /// An atomic that PCI Express can carry to the host's memory.
+    pub const CROSSES_BUS: Flags = Flags(1 << 27);
+    /// An image atomic whose data has the expected value after the new one.
+    pub const COMPARES_AND_SWAPS: Flags = Flags(1 << 28);
+    /// A formatted buffer access whose channels have 16 bits.
+    pub const D16: Flags = Flags(1 << 29);
+    /// The optional parts of an image's address, in their order. The last two are one or the other.
+    pub const TEXEL_OFFSETS: Flags = Flags(1 << 30);
+    pub const BIAS: Flags = Flags(1 << 31);
+    pub const DEPTH_COMPARE: Flags = Flags(1 << 32);
+    pub const GRADIENTS: Flags = Flags(1 << 33);
+    pub const LEVEL: Flags = Flags(1 << 34);
+    pub const LEVEL_CLAMP: Flags = Flags(1 << 35);
 
     pub const fn with(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)
@@ -421,6 +458,8 @@ pub struct Matrix {
     /// The size of an element of the two factors, and of the result.
     pub source_bits: usize,
     pub result_bits: usize,
+    /// Its passes through the matrix unit, which hazards count in: before gfx942, and from then on.
+    pub passes: [u8; 2],
 }
 
 impl OperandDef {
@@ -471,6 +510,10 @@ named_enum! {
         Rsrc = "rsrc",
         Sampler = "sampler",
     }
+}
+
+impl Slot {
+    pub const SOURCES: [Slot; 4] = [Slot::Src0, Slot::Src1, Slot::Src2, Slot::Src3];
 }
 
 /// What an operand may be.

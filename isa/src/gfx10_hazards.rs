@@ -1,7 +1,9 @@
 //! The hazards that time does not end: only certain instructions do. Nearly all are of gfx1010 and
 //! its siblings.
 
-use crate::{Access, Feature, Flags, Inst, Kind, Modifiers, Operand, Reg, Target, Unit, Wait, op};
+use crate::{
+    Counter, Events, Feature, Flags, Inst, Kind, Modifiers, Operand, Reg, Target, Unit, Wait, op,
+};
 
 /// The operands of `s_waitcnt_depctr` that wait until vector memory has read its sources, and
 /// until the scalar unit has written its results.
@@ -110,7 +112,7 @@ impl Races {
                 is_certain: true,
             });
         } else if self.after_atomic && inst.opcode == op::S_DENORM_MODE {
-            let remedy = Inst::immediate(op::S_WAITCNT, Wait::NONE.simm16(target));
+            let remedy = Wait::NONE.as_inst(target, op::S_WAITCNT);
             let description = "the denormal mode changes under an atomic";
             return Some(Race { description, remedy, is_certain: false });
         } else if !target.has(Feature::Gfx101Hazards) {
@@ -140,7 +142,7 @@ impl Races {
             }
             _ if kind != 0 && self.branched & !kind != 0 => (
                 "only a branch lies between an LDS and a vector memory instruction",
-                Inst::wait_for_stores(),
+                Wait::for_all(target, Events::STORE).as_inst(target, op::S_WAITCNT_VSCNT),
             ),
             _ => return None,
         };
@@ -156,16 +158,16 @@ impl Races {
             return;
         }
         self.after_atomic &= def.unit() != Unit::Valu && inst.opcode != op::S_WAITCNT;
-        self.after_atomic |= def.unit() == Unit::Vmem
-            && def.memory.is_some_and(|memory| memory.access == Access::Atomic);
+        self.after_atomic |= def.unit() == Unit::Vmem && def.is_atomic();
         if !target.has(Feature::Gfx101Hazards) {
             return;
         }
         match (inst.opcode, def.unit()) {
             (op::S_WAITCNT, _) => {
-                let wait = Wait::from_simm16(target, operand);
-                self.scalar_reads = if wait.lgkm == 0 { 0 } else { self.scalar_reads };
-                self.vector_reads = if wait == Wait::ALL { 0 } else { self.vector_reads };
+                let wait = Wait::of(target, inst);
+                self.scalar_reads = if wait[Counter::Lgkm] == 0 { 0 } else { self.scalar_reads };
+                self.vector_reads =
+                    if wait == Wait::for_registers(target) { 0 } else { self.vector_reads };
             }
             (op::S_WAITCNT_DEPCTR, _) => {
                 self.vector_reads =

@@ -89,7 +89,7 @@ enum Gemm {
 
 fn gemm(opcode: Opcode) -> Option<Gemm> {
     let def = opcode.def();
-    Some(match def.has(Flags::MATRIX).then(|| def.matrix())??.source_bits {
+    Some(match def.matrix?.source_bits {
         64 => Gemm::Double,
         32 => Gemm::Single,
         _ => Gemm::Narrow,
@@ -97,7 +97,7 @@ fn gemm(opcode: Opcode) -> Option<Gemm> {
 }
 
 fn passes(target: &Target, inst: &Inst) -> u8 {
-    if inst.def().has(Flags::MATRIX) { target.cycles(inst.def()) / 4 } else { 0 }
+    inst.def().matrix.map_or(0, |matrix| matrix.passes[usize::from(GFX942(target))])
 }
 
 /// Whether a product can take the last one's result as its addend while that is being made.

@@ -44,11 +44,6 @@ impl Inst {
         Inst::new(opcode, &[], &[], Modifiers::offset(simm16))
     }
 
-    /// Waits until every store is complete, on a target that counts them apart.
-    pub fn wait_for_stores() -> Inst {
-        Inst::new(op::S_WAITCNT_VSCNT, &[], &[Operand::NULL], Modifiers::NONE)
-    }
-
     #[inline]
     pub fn def(&self) -> &'static Def {
         self.opcode.def()
@@ -103,7 +98,7 @@ impl Inst {
             *source = match *operand {
                 Operand::Reg(Reg::M0, _) => Source::M0,
                 Operand::Reg(reg, _) if reg.is_vgpr() => Source::Vgpr,
-                Operand::Scattered(_) => Source::Vgpr,
+                Operand::Nsa(_) => Source::Vgpr,
                 Operand::Reg(reg, _) => Source::Sgpr(reg.0.into()),
                 Operand::Const(value) => Source::Const(value),
                 // Reading the literal again is as free as an inline constant.
@@ -124,7 +119,7 @@ impl Inst {
             return &[];
         }
         let further = self.operands.iter().find_map(|operand| match operand {
-            Operand::Scattered(scatter) => scatter.numbers().get(1..),
+            Operand::Nsa(scatter) => scatter.numbers().get(1..),
             _ => None,
         });
         further.unwrap_or_default()
@@ -132,9 +127,7 @@ impl Inst {
 
     /// Whether it is a `v_cmpx` whose result is `exec` itself, which its text does not mention.
     pub(crate) fn writes_only_exec(&self, target: &Target) -> bool {
-        target.has(Feature::NoSdstCmpx)
-            && self.def().format == crate::Format::Vopc
-            && self.def().writes_exec()
+        self.def().implied_mask(target) == Reg::EXEC
     }
 
     /// Whether a register is of the right file, length and alignment. Constants are tested later.
@@ -145,9 +138,9 @@ impl Inst {
         operand: Operand,
         written: bool,
     ) -> bool {
-        if let Operand::Scattered(scatter) = operand {
+        if let Operand::Nsa(scatter) = operand {
             let is_address = wanted.slot == Slot::Addr && self.def().format == crate::Format::Mimg;
-            return is_address && (2..=target.scattered_address).contains(&scatter.numbers().len());
+            return is_address && (2..=target.nsa_registers).contains(&scatter.numbers().len());
         }
         let Operand::Reg(reg, dwords) = operand else {
             return !written && (wanted.file != File::Either || target.has(Feature::Gfx90aInsts));
@@ -216,8 +209,8 @@ impl Inst {
 
     /// A [private](crate::variant::PRIVATE) access as the buffer instruction that it stands for.
     pub fn through_descriptor(&self, descriptor: Operand, soffset: Operand) -> Inst {
-        let name = self.opcode.name().trim_end_matches("_private");
-        let opcode = Opcode::by_name(name).expect("each private access has its buffer instruction");
+        let opcode =
+            self.opcode.related(crate::Relation::Encoded).expect("each private access has one");
         let mut whole = Inst { opcode, ..*self };
         whole.operands[self.def().operands().count()..][..2]
             .copy_from_slice(&[descriptor, soffset]);

@@ -1,12 +1,15 @@
 //! Which encoding holds an instruction, if any. The same test serves before registers are assigned.
 
-use crate::def::variant;
-use crate::modifiers::is_dpp_control;
-use crate::{
-    Def, Feature, Features, Field, Flags, Format, Kind, Modifiers, Opcode, Property, Slot,
-};
-use crate::{Target, Unit, op};
 use std::fmt;
+
+use crate::def::variant;
+use crate::layout::Form;
+use crate::modifiers::is_dpp_control;
+use crate::target::Generation;
+use crate::{
+    Def, Feature, Features, Field, Flags, Format, Kind, Modifiers, Opcode, Property, Slot, Target,
+    Unit, layouts, op,
+};
 
 /// A source as the legality test sees it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,16 +23,6 @@ pub enum Source {
     /// A literal that a relocation fills in.
     Symbol,
     Off,
-}
-
-/// The encodings of a vector instruction. All other instructions are `Plain`.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Form {
-    Plain,
-    E32,
-    E64,
-    Sdwa,
-    Dpp,
 }
 
 /// How an instruction can be encoded.
@@ -97,6 +90,7 @@ pub(crate) struct Encodable<'a> {
     def: &'static Def,
     format: Format,
     features: Features,
+    generation: Generation,
     modifiers: &'a Modifiers,
     literal: bool,
     /// Whether `src0` and `src1` are VGPRs, or absent.
@@ -130,7 +124,9 @@ impl<'a> Encodable<'a> {
                 }
                 Source::Off => operand.optional,
             };
-            if !allowed {
+            // A compressed export has room for two sources.
+            let is_extra = matches!(operand.slot, Slot::Src2 | Slot::Src3) && source != Source::Off;
+            if !allowed || (def.format == Format::Exp && is_extra && modifiers.is(Field::Compr)) {
                 return Err(Illegal::Operand(operand.slot));
             }
             let dword = match source {
@@ -192,7 +188,15 @@ impl<'a> Encodable<'a> {
             return Err(Illegal::Literal);
         }
         let (format, features) = (def.format_on(target), target.features);
-        Ok(Encodable { def, format, features, modifiers, literal: literal.is_some(), vector })
+        Ok(Encodable {
+            def,
+            format,
+            features,
+            generation: target.generation,
+            modifiers,
+            literal: literal.is_some(),
+            vector,
+        })
     }
 
     /// The shortest form, given whether every lane mask operand is `vcc`.
@@ -231,10 +235,7 @@ impl<'a> Encodable<'a> {
     }
 
     pub(crate) fn bytes(&self, form: Form) -> u8 {
-        use Format::*;
-        let short = form == Form::E32
-            || matches!(self.def.format, Sop1 | Sop2 | Sopc | Sopk | Sopp | Vintrp);
-        (if short { 4 } else { 8 }) + 4 * u8::from(self.literal)
+        4 * (layouts::dwords(self.generation, self.format, form) + u8::from(self.literal))
     }
 }
 

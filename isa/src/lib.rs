@@ -1,4 +1,4 @@
-//! GCN targets, instruction definitions, encodings and machine IR.
+//! AMD GPU processors and their instructions: semantics, encodings, timing, hazards and wait counters.
 //!
 //! Each instruction is one entry in `defs/`. The printer, the encoder, the decoder, the emulator
 //! and the rule verifier all derive from that entry.
@@ -26,6 +26,8 @@ mod feature;
 mod gfx10_hazards;
 pub mod hazard;
 mod inst;
+mod layout;
+mod layouts;
 mod legal;
 pub mod meaning;
 mod memory_model;
@@ -37,22 +39,25 @@ mod processors;
 mod reg;
 mod signatures;
 mod target;
+mod target_id;
+pub mod timing;
 mod wait;
 
 pub use constant::is_inline_constant;
 pub use decode::DecodeError;
-pub use def::{Access, Counters, Def, Flags, Format, Kind, Memory, Number, Opcode, OperandDef};
-pub use def::{File, Matrix, Slot, Space, Unit, op, variant};
+pub use def::{Access, Def, Flags, Format, Kind, Memory, Number, Opcode, OperandDef};
+pub use def::{File, Matrix, Relation, Slot, Space, Unit, op, variant};
 pub use feature::{Feature, Features};
 pub use gfx10_hazards::{Race, Races};
 pub use inst::{Inst, MAX_OPERANDS, is_narrow_gather};
-pub use legal::{Fit, Form, Illegal, Source, fit};
-pub use memory_model::{AddressSpace, ScopeRules};
+pub use layout::Form;
+pub use legal::{Fit, Illegal, Source, fit};
+pub use memory_model::ScopeRules;
 pub use modifiers::{Field, Modifiers, Select, is_dpp_control};
 pub use occupancy::{Budget, Usage};
 pub use print::{Listing, export_target_name};
-pub use reg::{Operand, Reg, Scatter};
+pub use reg::{NsaAddress, Operand, Reg};
 pub use signatures::{Environment, instruction_set};
-use target::Encoding;
-pub use target::{Property, Setting, Target, TargetError};
-pub use wait::Wait;
+pub use target::{Property, Setting, Target};
+pub use target_id::TargetError;
+pub use wait::{Counter, CounterRow, Events, Wait};

@@ -1,46 +1,7 @@
-//! Address spaces and synchronisation scopes by name, and what each scope costs.
+//! Synchronisation scopes by name, and what each scope costs.
 
 use crate::abi::Scope;
-use crate::named::named_enum;
 use crate::{Feature, Field, Modifiers, Opcode, Target, op};
-
-named_enum! {
-    /// An address space of the IR. Its discriminant is its number.
-    AddressSpace {
-        Flat = "flat",
-        Global = "global",
-        Region = "region",
-        Local = "local",
-        Constant = "constant",
-        Private = "private",
-        Constant32 = "constant32",
-        BufferPointer = "buffer-pointer",
-        BufferResource = "buffer-resource",
-    }
-}
-
-impl AddressSpace {
-    pub fn from_number(number: u32) -> Option<AddressSpace> {
-        AddressSpace::ALL.get(number as usize).copied()
-    }
-
-    pub const fn pointer_bits(self) -> u32 {
-        match self {
-            AddressSpace::Flat | AddressSpace::Global | AddressSpace::Constant => 64,
-            AddressSpace::BufferPointer => 160,
-            AddressSpace::BufferResource => 128,
-            _ => 32,
-        }
-    }
-
-    /// What a flat null pointer becomes when it is cast to this space.
-    pub const fn null(self) -> u64 {
-        match self {
-            AddressSpace::Region | AddressSpace::Local | AddressSpace::Private => 0xffff_ffff,
-            _ => 0,
-        }
-    }
-}
 
 impl Scope {
     /// Reads a `syncscope` name. The flag is set for a `one-as` form, which orders only the

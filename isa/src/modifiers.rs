@@ -316,6 +316,11 @@ impl Def {
         self.source_mask(|source| source.is_float())
     }
 
+    /// The bits of `op_sel_hi` that have no source, which an encoding has set.
+    pub(crate) fn absent_sources(&self) -> u8 {
+        7 & !self.source_mask(|_| true)
+    }
+
     pub(crate) fn source_mask(&self, test: impl Fn(&crate::OperandDef) -> bool) -> u8 {
         let bits = self.sources.iter().filter(|source| test(source));
         bits.filter_map(|source| source_bit(source.slot)).fold(0, |mask, bit| mask | 1 << bit)
@@ -331,12 +336,8 @@ impl Def {
     pub fn has_sdwa(&self, target: &Target) -> bool {
         // Only the first version of SDWA can accumulate in place.
         let is_untied = || self.sources.iter().all(|source| source.tied.is_none());
-        let accumulates = !target.has(Feature::SdwaScalar) && self.mnemonic.starts_with("v_mac_");
+        let accumulates = !target.has(Feature::SdwaScalar) && self.has(Flags::SDWA_IN_PLACE);
         target.has(Feature::Sdwa) && self.is_extensible(target) && (accumulates || is_untied())
-    }
-
-    pub fn has_gradients(&self) -> bool {
-        self.mnemonic.split('_').any(|word| matches!(word, "d" | "cd"))
     }
 
     pub fn has_dpp(&self, target: &Target) -> bool {
@@ -444,7 +445,7 @@ impl Field {
             BoundCtrl => up_to(dpp(), 1),
             Dmask => up_to(image, 15),
             A16 => up_to(image && (target.has(Feature::R128A16) || target.has(Feature::A16)), 1),
-            G16 => up_to(image && target.has(Feature::G16) && def.has_gradients(), 1),
+            G16 => up_to(image && target.has(Feature::G16) && def.has(Flags::GRADIENTS), 1),
             D16 => {
                 let query =
                     matches!(opcode, crate::op::IMAGE_GET_LOD | crate::op::IMAGE_GET_RESINFO);

@@ -15,7 +15,7 @@ pub struct Usage {
 }
 
 /// Registers that the allocator may hand out, from `s0` and `v0` up.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub struct Budget {
     pub sgprs: u32,
     pub vgprs: u32,

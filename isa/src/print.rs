@@ -189,17 +189,17 @@ impl Listing<'_> {
 
     fn immediate(&self, list: &mut List) -> fmt::Result {
         let (def, value) = (self.inst.def(), self.inst.modifiers.offset);
-        let wait = Wait::from_simm16(self.target, value);
+        let wait = Wait::of(self.target, self.inst);
         match (self.symbol, self.inst.opcode) {
             (Some(symbol), _) if def.has(Flags::BRANCH) => list.item(symbol),
-            (_, op::S_WAITCNT) if wait != Wait::NONE && wait.simm16(self.target) == value => {
-                let counters = [
-                    ("vmcnt", wait.vm, Wait::NONE.vm),
-                    ("expcnt", wait.exp, Wait::NONE.exp),
-                    ("lgkmcnt", wait.lgkm, Wait::NONE.lgkm),
-                ];
-                let mut waited = counters.iter().filter(|(_, count, none)| count != none);
-                waited.try_for_each(|(name, count, _)| write!(list.f, " {name}({count})"))
+            (_, op::S_WAITCNT)
+                if wait != Wait::NONE && wait.as_inst(self.target, op::S_WAITCNT) == *self.inst =>
+            {
+                let mut waited =
+                    crate::Counter::ALL.iter().filter(|&&counter| wait[counter] != Wait::ANY);
+                waited.try_for_each(|&counter| {
+                    write!(list.f, " {}({})", counter.name(), wait[counter])
+                })
             }
             (_, op::S_GETREG_B32 | op::S_SETREG_B32 | op::S_SETREG_IMM32_B32) => list.item(
                 format_args!("hwreg({}, {}, {})", value & 63, value >> 6 & 31, (value >> 11) + 1),

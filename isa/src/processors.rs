@@ -1,7 +1,8 @@
 //! The table of processors.
 
 use crate::Feature::{self, *};
-use crate::{Encoding, Features, Setting, Target};
+use crate::target::{Generation, OffsetBits};
+use crate::{Features, Setting, Target};
 
 const COMMON: Features = Features::of(&[FlatAddressSpace, Insts16Bit, Sdwa, Dpp, MadMacF32Insts])
     .and(&[ImageInsts, ExtendedImageInsts, ExportInsts, UnalignedAccess, TrapHandler]);
@@ -11,14 +12,22 @@ const FROM_GFX9: Features = COMMON
     .and(&[Gfx9Insts, AddNoCarryInsts, Vop3p, SdwaScalar, FastFmaF32, FlatScratchIsPointer])
     .and(&[PackedD16, MultiDwordFlatScratch, MergedShaders]);
 
-const fn base(name: &'static str, machine: u8, encoding: Encoding, features: Features) -> Target {
+const OFFSET_BITS: OffsetBits =
+    OffsetBits { flat: 13, buffer: 12, scalar: 21, scalar_buffer: 20, lds: 16 };
+
+const fn base(
+    name: &'static str,
+    machine: u8,
+    generation: Generation,
+    features: Features,
+) -> Target {
     const fn setting(supported: bool) -> Setting {
         if supported { Setting::Any } else { Setting::Unsupported }
     }
     Target {
         name,
         features,
-        encoding,
+        generation,
         wave_size: 64,
         xnack: setting(features.has(Xnack)),
         sramecc: setting(features.has(SramEcc)),
@@ -36,9 +45,9 @@ const fn base(name: &'static str, machine: u8, encoding: Encoding, features: Fea
         lds_bytes: 65536,
         lds_granule: 512,
         max_group_size: 1024,
-        flat_offset_bits: if features.has(FlatInstOffsets) { 13 } else { 0 },
-        most_outstanding: [63, 15],
-        scattered_address: 0,
+        offset_bits: OFFSET_BITS,
+        constant_bus_limit: 1,
+        nsa_registers: 0,
         prefetched_words: 0,
         machine,
     }
@@ -50,13 +59,16 @@ const fn gfx8(name: &'static str, machine: u8) -> Target {
         TrapNeedsQueue,
         StaleVcczBug,
     ]);
-    Target { most_outstanding: [15, 15], ..base(name, machine, Encoding::Gfx8, features) }
+    Target {
+        offset_bits: OffsetBits { flat: 0, ..OFFSET_BITS },
+        ..base(name, machine, Generation::Gfx8, features)
+    }
 }
 
 const fn gfx9(name: &'static str, machine: u8, more: &[Feature]) -> Target {
     let own = [Wave64, Xnack, R128A16, NegativeScratchOffsetBug, VgprIndexMode, DppWaveShifts];
     let bugs = [ReadM0Hazard, StaleVcczBug, ImageGather4D16Bug];
-    base(name, machine, Encoding::Gfx9, FROM_GFX9.and(&own).and(&bugs).and(more))
+    base(name, machine, Generation::Gfx9, FROM_GFX9.and(&own).and(&bugs).and(more))
 }
 
 const GFX908: &[Feature] = &[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, SramEcc, MaiInsts];
@@ -107,12 +119,12 @@ const fn rdna(name: &'static str, machine: u8, features: Features) -> Target {
         max_waves: 20,
         barriers_per_cu: 32,
         lds_per_cu: 131072,
-        flat_offset_bits: 12,
-        most_outstanding: [63, 63],
+        offset_bits: OffsetBits { flat: 12, ..OFFSET_BITS },
+        constant_bus_limit: 2,
         // More can make the hardware of gfx10.1 go wrong.
-        scattered_address: 5,
+        nsa_registers: 5,
         prefetched_words: 48,
-        ..base(name, machine, Encoding::Gfx10, features)
+        ..base(name, machine, Generation::Gfx10, features)
     }
 }
 
@@ -124,7 +136,7 @@ const fn rdna1(name: &'static str, machine: u8, more: &[Feature]) -> Target {
 const fn rdna2(name: &'static str, machine: u8) -> Target {
     let features = FROM_GFX9.and(&[Gfx1030Insts, DotInsts, DotInPlaceInsts, ScratchWithoutBase]);
     let base = rdna(name, machine, features.without(&[MadMacF32Insts]));
-    Target { vgpr_granule: 16, max_waves: 16, scattered_address: crate::Scatter::MOST, ..base }
+    Target { vgpr_granule: 16, max_waves: 16, nsa_registers: crate::NsaAddress::MOST, ..base }
 }
 
 pub(crate) static PROCESSORS: &[Target] = &[

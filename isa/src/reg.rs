@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-/// A 32-bit physical register, numbered as the hardware's source fields number it: SGPRs from 0,
-/// special registers below 256, VGPRs from 256,
-/// and then accumulation registers from 512. A tuple is named by its first register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+use serde::{Deserialize, Serialize};
+
+/// A 32-bit physical register, with one number on every processor: SGPRs from 0, special
+/// registers below 256, VGPRs from 256 and AGPRs from 512. A tuple is named by its first register.
+/// The code that an instruction names it by is a matter for the generation's layouts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize)]
 pub struct Reg(pub u16);
 
 /// Registers with a name of their own: the first register, its width in dwords, and the name.
@@ -98,18 +100,18 @@ impl fmt::Debug for Reg {
 
 /// The numbers of some VGPRs, in any order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-pub struct Scatter {
-    numbers: [u8; Scatter::MOST],
+pub struct NsaAddress {
+    numbers: [u8; NsaAddress::MOST],
     count: u8,
 }
 
-impl Scatter {
+impl NsaAddress {
     pub const MOST: usize = 13;
 
-    /// Of the first [`Scatter::MOST`] of `numbers`.
-    pub fn new(numbers: &[u8]) -> Scatter {
-        let count = numbers.len().min(Scatter::MOST);
-        let mut scatter = Scatter { count: count as u8, ..Scatter::default() };
+    /// Of the first [`NsaAddress::MOST`] of `numbers`.
+    pub fn new(numbers: &[u8]) -> NsaAddress {
+        let count = numbers.len().min(NsaAddress::MOST);
+        let mut scatter = NsaAddress { count: count as u8, ..NsaAddress::default() };
         scatter.numbers[..count].copy_from_slice(&numbers[..count]);
         scatter
     }
@@ -136,7 +138,7 @@ pub enum Operand {
     /// A literal dword whatever its value, as a relocation needs.
     Literal(u32),
     /// An RDNA image's address, in VGPRs that need not be neighbours.
-    Scattered(Scatter),
+    Nsa(NsaAddress),
     /// An absent operand.
     #[default]
     Off,
@@ -165,11 +167,11 @@ impl Operand {
     /// The numbers of the registers that this operand names.
     pub fn registers(self) -> impl Iterator<Item = usize> {
         let indices = match self {
-            Operand::Scattered(scatter) => 0..scatter.count.into(),
+            Operand::Nsa(scatter) => 0..scatter.count.into(),
             _ => self.span(),
         };
         indices.map(move |index| match self {
-            Operand::Scattered(scatter) => Reg::vgpr(scatter.numbers[index].into()).0.into(),
+            Operand::Nsa(scatter) => Reg::vgpr(scatter.numbers[index].into()).0.into(),
             _ => index,
         })
     }
@@ -182,7 +184,7 @@ impl Operand {
             // The read-only sources keep one number at any width.
             Operand::Reg(Reg(first @ 128..256), _) => first as usize..first as usize + 1,
             Operand::Reg(Reg(first), dwords) => first as usize..first as usize + dwords as usize,
-            Operand::Scattered(scatter) => scatter.span(),
+            Operand::Nsa(scatter) => scatter.span(),
             _ => 0..0,
         }
     }
@@ -190,7 +192,7 @@ impl Operand {
     /// Itself, or the last of its scattered registers.
     pub fn highest(self) -> Operand {
         match self {
-            Operand::Scattered(scatter) => Operand::Reg(Reg(scatter.span().end as u16 - 1), 1),
+            Operand::Nsa(scatter) => Operand::Reg(Reg(scatter.span().end as u16 - 1), 1),
             _ => self,
         }
     }
@@ -222,7 +224,7 @@ impl fmt::Display for Operand {
             }
             Operand::Const(value) => write!(f, "{value:#x}"),
             Operand::Literal(value) => write!(f, "lit({value:#x})"),
-            Operand::Scattered(scatter) => {
+            Operand::Nsa(scatter) => {
                 let names: Vec<String> =
                     scatter.numbers().iter().map(|n| format!("v{n}")).collect();
                 write!(f, "[{}]", names.join(", "))

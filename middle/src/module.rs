@@ -385,18 +385,14 @@ impl<'a> Lowering<'a> {
             convention,
             float_mode: attributes::float_mode(function)?,
             align: function.align,
-            outgoing_bytes: 0,
             lds_row: self.lds.row(id),
             register_limits: attributes::register_limits(function, &self.target)?,
-            frame_bytes: 0,
-            frame_align: 4,
             lds_bytes: self.lds.size(id),
             group_size: self.group_sizes[id.index()],
             waves,
             inputs: self.callee_inputs(id),
-            assembly: Vec::new(),
-            scalar_arguments: Vec::new(),
             ends_wave: self.calls.ends_wave[id.index()],
+            ..FunctionInfo::default()
         })
     }
 

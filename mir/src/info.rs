@@ -1,10 +1,13 @@
 //! What lowering learns about a module and the emitter needs: symbols, entry conventions and the
 //! properties of memory accesses. Selection passes all of it through.
 
-use egisel_isa::abi::{FloatMode, Origin, PIXEL_INPUTS, Scope, System};
+use egisel_isa::abi::{Denormals, FloatMode, Origin, PIXEL_INPUTS, Scope, System};
+use serde::{Deserialize, Serialize};
 
 /// An index into [`Linkage::symbols`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Default,
+)]
 pub struct SymbolId(pub u32);
 
 /// Everything in a module but its code.
@@ -105,7 +108,7 @@ pub struct DataPointer {
 }
 
 /// A function's properties, apart from its code.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FunctionInfo {
     pub symbol: SymbolId,
     pub convention: Convention,
@@ -137,8 +140,37 @@ pub struct FunctionInfo {
     pub ends_wave: bool,
 }
 
+impl Default for FunctionInfo {
+    /// A kernel with no attributes.
+    fn default() -> Self {
+        FunctionInfo {
+            symbol: SymbolId(0),
+            convention: Convention::Kernel(Kernel::default()),
+            float_mode: FloatMode {
+                f32: Denormals::Kept,
+                f16_f64: Denormals::Kept,
+                ieee: true,
+                dx10_clamp: true,
+            },
+            align: None,
+            frame_bytes: 0,
+            frame_align: 4,
+            outgoing_bytes: 0,
+            lds_row: 0,
+            lds_bytes: 0,
+            group_size: (1, 1024),
+            waves: None,
+            register_limits: RegisterLimits::default(),
+            inputs: Vec::new(),
+            assembly: Vec::new(),
+            scalar_arguments: Vec::new(),
+            ends_wave: false,
+        }
+    }
+}
+
 /// The most registers of each kind that a function's attributes allow.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RegisterLimits {
     /// With `vcc` and the other special ones.
     pub sgprs: Option<u32>,
@@ -146,7 +178,8 @@ pub struct RegisterLimits {
     pub agprs: Option<u32>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Convention {
     Kernel(Kernel),
     /// Takes and returns this many 32-bit words: see [`Input::Parameter`].
@@ -157,7 +190,7 @@ pub enum Convention {
     Shader(Shader),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Shader {
     pub stage: Stage,
     pub system: System,
@@ -181,7 +214,8 @@ pub struct Shader {
 }
 
 /// The lanes that a shader turns on before it does anything else.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum InitialExec {
     Mask(u64),
     /// The first so many, as seven bits of a scalar parameter say.
@@ -191,7 +225,8 @@ pub enum InitialExec {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Stage {
     Pixel,
     Compute,
@@ -202,19 +237,30 @@ pub enum Stage {
     Local,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Kernel {
-    /// The explicit arguments, then the hidden ones that the code may read.
-    pub arguments: Vec<KernelArgument>,
+    /// Where the hidden arguments start.
+    pub hidden_offset: u32,
     pub kernarg_bytes: u32,
+    /// The rest is for the metadata alone, and so is not in the machine IR's text.
+    #[serde(skip)]
     pub kernarg_align: u32,
+    /// The explicit arguments, then the hidden ones that the code may read.
+    #[serde(skip)]
+    pub arguments: Vec<KernelArgument>,
+    #[serde(skip)]
     pub required_group_size: Option<[u32; 3]>,
+    #[serde(skip)]
     pub uniform_group_size: bool,
     /// By axis, the most work-groups that a launch has.
+    #[serde(skip)]
     pub most_groups: [Option<u32>; 3],
     /// `init` or `fini`, for a kernel that the runtime launches as it loads or unloads the code.
+    #[serde(skip)]
     pub kind: Option<&'static str>,
     /// The source language and its version.
+    #[serde(skip)]
     pub language: Option<(String, [u32; 2])>,
 }
 
@@ -237,7 +283,8 @@ pub struct KernelArgument {
 }
 
 /// A value that is in a register, or that the prologue makes, when a function starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Input {
     /// 32 bits in a vector register, by axis.
     WorkItemId(u8),
@@ -267,8 +314,10 @@ pub enum Input {
     ScalarParameter(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Default)]
+#[serde(rename_all = "snake_case")]
 pub enum Space {
+    #[default]
     Flat,
     Global,
     /// Global memory that nothing writes while the access can see it, read in aligned whole
@@ -278,8 +327,10 @@ pub enum Space {
     Private,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Default)]
+#[serde(rename_all = "snake_case")]
 pub enum Ordering {
+    #[default]
     NotAtomic,
     Monotonic,
     Acquire,
@@ -289,7 +340,7 @@ pub enum Ordering {
 }
 
 /// How an atomic access or a fence orders memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Default)]
 pub struct Sync {
     pub ordering: Ordering,
     pub scope: Scope,
@@ -302,9 +353,10 @@ pub struct Sync {
 pub struct AccessId(pub u32);
 
 /// What the scheduler and the memory model need to know of one load, store or atomic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Default)]
 pub struct Access {
     pub space: Space,
+    #[serde(flatten)]
     pub sync: Sync,
     pub volatile: bool,
     pub nontemporal: bool,

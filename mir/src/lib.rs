@@ -13,14 +13,17 @@
 //!   active at its definition; the other bits are arbitrary.
 
 pub mod info;
+mod parse;
 mod special;
-mod text;
+pub mod text;
 mod validate;
 
 use egisel_isa::abi::Origin;
 use egisel_isa::{Modifiers, Opcode};
-use info::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+
+use info::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
 pub use special::{Assembly, Constraint, Special};
 
 pub use egisel_cfg::BlockId;
@@ -30,11 +33,21 @@ egisel_cfg::index_type!(
 Reg);
 
 /// A register's bank, and its size in 32-bit words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Class {
     Vector(u8),
     Scalar(u8),
     Scc,
+}
+
+impl Class {
+    pub fn words(self) -> u8 {
+        match self {
+            Class::Vector(words) | Class::Scalar(words) => words,
+            Class::Scc => 1,
+        }
+    }
 }
 
 /// Consecutive words of a register. Each word is live until its own last use.
@@ -104,7 +117,7 @@ pub struct Phi {
     pub operands: SmallVec<[Operand; 2]>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Terminator {
     Jump(BlockId),
     /// `condition` is a lane mask or, only where it is `uniform`, SCC.
@@ -116,10 +129,11 @@ pub enum Terminator {
     },
     /// The result words, of either bank or constant.
     Return(Vec<Operand>),
+    #[default]
     Unreachable,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Block {
     pub predecessors: SmallVec<[BlockId; 2]>,
     /// The header of the innermost loop that holds the block, which may be the block itself.
@@ -130,7 +144,7 @@ pub struct Block {
     pub terminator: Terminator,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Function {
     pub info: FunctionInfo,
     pub blocks: Vec<Block>,

@@ -1,11 +1,14 @@
 //! Operations that only the emitter can expand, because they concern the exec mask, the stack
 //! pointer or particular registers.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Class;
 
 /// Each keeps its place among the other effects, and may clobber SCC. An operand may be of either
 /// bank or constant; the emitter copies it to where it is needed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Special {
     /// Its operand, which is computed with every lane on, as is all that it is computed from.
     WholeWave,
@@ -32,7 +35,7 @@ pub enum Special {
 }
 
 /// One statement of inline assembly.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Assembly {
     /// `$0` is the first result, and the operands are numbered after the results.
     pub template: String,
@@ -42,7 +45,8 @@ pub struct Assembly {
     pub clobbers: Vec<egisel_isa::Reg>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Constraint {
     /// Any register of this class. A result that is `early` overlaps no operand.
     Register { class: Class, early: bool },

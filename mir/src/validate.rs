@@ -4,8 +4,8 @@ use egisel_cfg::Tree;
 use egisel_isa::{Kind, Opcode, OperandDef, Source, Target, fit};
 use smallvec::SmallVec;
 
-use crate::text::In;
-use crate::{Block, BlockId, Class, Function, Instruction, Op, Operand, Reg, Terminator};
+use crate::text::Spelt;
+use crate::{Block, BlockId, Class, Function, Instruction, Op, Operand, Reg, Special, Terminator};
 
 type Check<T = ()> = Result<T, String>;
 
@@ -33,7 +33,7 @@ impl Function {
         })?;
         let edges = blocks().map(|(_, block)| block.terminator.successors().len()).sum::<usize>();
         require(
-            edges == blocks().map(|(_, block)| block.predecessors.len()).sum(),
+            edges == blocks().map(|(_, block)| block.predecessors.len()).sum::<usize>(),
             "an edge is not among its target's predecessors",
         )?;
         let returns =
@@ -101,13 +101,6 @@ struct Validator<'a> {
     scc: Option<Reg>,
 }
 
-fn words_of(class: Class) -> u8 {
-    match class {
-        Class::Vector(words) | Class::Scalar(words) => words,
-        Class::Scc => 1,
-    }
-}
-
 impl Validator<'_> {
     fn class(&self, reg: Reg) -> Check<Class> {
         self.function
@@ -137,7 +130,7 @@ impl Validator<'_> {
         };
         let class = self.class(slice.reg)?;
         require(
-            slice.words > 0 && slice.first.saturating_add(slice.words) <= words_of(class),
+            slice.words > 0 && slice.first.saturating_add(slice.words) <= class.words(),
             "a slice lies outside its register",
         )?;
         let dominates = |home: usize| {
@@ -159,7 +152,7 @@ impl Validator<'_> {
         block.phis.iter().try_for_each(|phi| self.define(phi.result))?;
         for instruction in &block.instructions {
             self.instruction(instruction)
-                .map_err(|problem| format!("`{}`: {problem}", In(self.function, instruction)))?;
+                .map_err(|problem| format!("`{}`: {problem}", Spelt(self.function, instruction)))?;
         }
         match block.terminator {
             Terminator::Branch { condition, uniform, .. } => {
@@ -198,13 +191,13 @@ impl Validator<'_> {
                     (self.block, self.scc) = (from.0 as usize, None);
                     let words = self.read(operand)?;
                     require(
-                        words == words_of(class) || !matches!(operand, Operand::Reg(_)),
+                        words == class.words() || !matches!(operand, Operand::Reg(_)),
                         "an operand of another size",
                     )
                 })
             };
             check().map_err(|problem| {
-                format!("the phi {}: {problem}", In(self.function, phi.result))
+                format!("the phi {}: {problem}", Spelt(self.function, phi.result))
             })?;
         }
         Ok(())
@@ -223,7 +216,12 @@ impl Validator<'_> {
             (Op::Input(_), [_]) => require(self.block == 0, "an input outside the entry block")?,
             (Op::Copy, &[class]) if operands.len() == 1 && (reads_scc || class == Class::Scc) => {}
             (Op::Copy | Op::Join, &[class]) if !reads_scc => {
-                require(read == words_of(class).into(), "the sizes differ")?
+                require(read == u32::from(class.words()), "the sizes differ")?
+            }
+            (Op::Special(Special::Assembly(index)), _)
+                if index as usize >= self.function.info.assembly.len() =>
+            {
+                return Err("there is no such statement".into());
             }
             (Op::SymbolAddress(_), [Class::Scalar(2), ..]) | (Op::Call(_) | Op::Special(_), _) => {
                 self.scc = None
@@ -258,7 +256,7 @@ impl Validator<'_> {
         let unsuitable =
             |wanted: &OperandDef| format!("`{}` is of the wrong class or size", wanted.name());
         for (wanted, &class) in def.results.iter().zip(classes) {
-            require(self.suits(wanted, class, words_of(class)), &unsuitable(wanted))?;
+            require(self.suits(wanted, class, class.words()), &unsuitable(wanted))?;
         }
         let mut sources: SmallVec<[Source; 6]> = SmallVec::new();
         for (wanted, &operand) in def.sources.iter().zip(&instruction.operands) {

@@ -15,7 +15,7 @@ use super::output;
 /// Compare compiled kernels with their IR, on launches that are made up
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  egisel check kernel.ll --mcpu gfx900")]
-pub struct Args {
+pub struct CheckArgs {
     /// LLVM IR, or - for standard input
     input: PathBuf,
     /// Check this code object, from any compiler, instead of compiling
@@ -37,7 +37,7 @@ pub struct Args {
     flags: CompileFlags,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: CheckArgs) -> Result<(), Failure> {
     args.flags.check_outputs([&args.input].into_iter().chain(&args.object), [&args.output])?;
     let input = Input::read(&args.input)?;
     let module = args.flags.options()?.read(&input.bytes).map_err(|error| input.failure(error))?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::ValueEnum;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
 use egisel::{Figures, Options, Program, Stage};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -23,7 +23,7 @@ const EXAMPLES: &str = "Examples:
 /// Compile LLVM IR to a listing, an object or a linked code object
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Args {
+pub struct CompileArgs {
     /// LLVM IR, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
@@ -47,20 +47,15 @@ pub struct Args {
     /// Print how long each stage took
     #[arg(long)]
     time_passes: bool,
-    /// Print each function after these stages
-    #[arg(long, value_name = "STAGE", value_delimiter = ',', value_parser = dumpable_stage())]
-    dump: Vec<Stage>,
+    /// Print each function after these passes
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(egisel::passes().chain(["all"])))]
+    dump: Vec<String>,
     /// Check the flat form, the machine IR and the register allocation as they are made
     #[arg(long, alias = "verify-machineinstrs")]
     check_passes: bool,
     #[command(flatten)]
     llc: LlcFlags,
-}
-
-fn dumpable_stage() -> impl TypedValueParser<Value = Stage> {
-    const STAGES: [Stage; 4] = [Stage::Lower, Stage::Select, Stage::Schedule, Stage::Allocate];
-    PossibleValuesParser::new(STAGES.map(Stage::name))
-        .map(|name| STAGES.into_iter().find(|stage| stage.name() == name).expect("clap checked it"))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -95,7 +90,7 @@ impl Form {
     }
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: CompileArgs) -> Result<(), Failure> {
     let form = match (args.filetype, &args.output) {
         (Some(form), _) => form,
         (None, Some(path)) => Form::of(path)?,
@@ -134,16 +129,16 @@ fn gather(results: Vec<Result<Vec<Figures>, Failure>>) -> Result<Vec<Figures>, F
     Err(gravest)
 }
 
-impl Args {
+impl CompileArgs {
     fn options(&self) -> Result<Options, Failure> {
         let mut options = self.flags.options()?;
         options.code_object_version = self.code_object_version;
         options.check_passes |= self.check_passes;
         if !self.dump.is_empty() {
-            let stages = self.dump.clone();
-            options.observer = Some(Arc::new(move |stage, name, function| {
-                if stages.contains(&stage) {
-                    note(&format!("; {name:?} after {}\n{function}", stage.name()));
+            let wanted = self.dump.clone();
+            options.observer = Some(Arc::new(move |pass, name, text| {
+                if wanted.iter().any(|wanted| wanted == pass || wanted == "all") {
+                    note(&format!("; {name:?} after {pass}\n{}", text()));
                 }
             }));
         }

@@ -14,7 +14,7 @@ use super::verify::{SolverFlags, progress_bar};
 /// Search for rules that would make code cheaper, and print the proved ones
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  egisel discover kernels/ --mcpu gfx900 > found.rules")]
-pub struct Args {
+pub struct DiscoverArgs {
     /// LLVM IR files, or folders of them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
@@ -27,7 +27,7 @@ pub struct Args {
     flags: CompileFlags,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: DiscoverArgs) -> Result<(), Failure> {
     let (options, prover) = (args.flags.options()?, args.solver.prover()?);
     let set = options.rules.set();
     let mut census = Census::default();

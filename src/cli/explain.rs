@@ -22,7 +22,7 @@ use super::output;
   egisel explain kernel.ll --mcpu gfx900
   egisel explain kernel.ll --rules mine.rules --rule my-rule
   egisel explain kernel.ll -o report.html")]
-pub struct Args {
+pub struct ExplainArgs {
     /// LLVM IR, as text or bitcode; - is standard input
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -39,7 +39,7 @@ pub struct Args {
     flags: CompileFlags,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: ExplainArgs) -> Result<(), Failure> {
     args.flags.check_outputs([&args.input], [&args.output])?;
     let (input, options) = (Input::read(&args.input)?, args.flags.options()?);
     let mut source = Source::read(&input, &options)?;

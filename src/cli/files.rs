@@ -30,6 +30,11 @@ impl Input {
         }
     }
 
+    pub fn text(&self) -> Result<&str, Failure> {
+        str::from_utf8(&self.bytes)
+            .map_err(|error| self.error_at(error.valid_up_to(), "this is not UTF-8 text"))
+    }
+
     /// Compiles the input, and prints the warnings.
     pub fn compile(&self, options: &egisel::Options) -> Result<egisel::Program, Failure> {
         let program = egisel::compile(&self.bytes, options).map_err(|error| self.failure(error))?;
@@ -96,9 +101,7 @@ pub fn rule_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
 pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<egisel::Source>, Failure> {
     let read = |file: &PathBuf| {
         let input = Input::read(file)?;
-        let text = str::from_utf8(&input.bytes)
-            .map_err(|error| input.error_at(error.valid_up_to(), "this is not UTF-8 text"))?;
-        Ok(egisel::Source::new(&input.name, text))
+        Ok(egisel::Source::new(&input.name, input.text()?))
     };
     rule_files(paths)?.iter().map(read).collect()
 }

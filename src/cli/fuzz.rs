@@ -23,7 +23,7 @@ const BATCH: u64 = 64;
 #[command(after_help = "Example:\n  egisel fuzz --seed 1 --count 1000\n\n\
     Without --mcpu every processor is tried, in each size of wave.\n\
     Some programs are compiled at levels below -O.")]
-pub struct Args {
+pub struct FuzzArgs {
     /// The first program's number; the others follow it
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 /// The options for one program. They depend on its seed alone, so that it can be run again.
-fn vary(args: &Args, base: &egisel::Options, seed: u64) -> egisel::Options {
+fn vary(args: &FuzzArgs, base: &egisel::Options, seed: u64) -> egisel::Options {
     let mixed = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     let processor = args.processors[(mixed >> 8) as usize % args.processors.len()].clone();
     let level = [3, 3, 3, 3, 2, 1, 0, 0][mixed as usize % 8].min(base.level);
@@ -69,7 +69,7 @@ fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, St
     }
 }
 
-pub fn run(mut args: Args) -> Result<(), Failure> {
+pub fn run(mut args: FuzzArgs) -> Result<(), Failure> {
     let base = args.flags.options()?;
     args.processors.extend(base.processor.clone());
     if args.processors.is_empty() {
@@ -96,7 +96,7 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
     result
 }
 
-fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
+fn search(args: &FuzzArgs, base: &egisel::Options) -> Result<(), Failure> {
     let progress = ProgressBar::new(args.count);
     let (mut kinds, mut discarded) = (BTreeMap::<String, Vec<u64>>::new(), 0);
     let mut chosen = BTreeSet::new();
@@ -145,7 +145,7 @@ fn search(args: &Args, base: &egisel::Options) -> Result<(), Failure> {
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
 
-fn write(args: &Args, name: &str, text: String) -> Result<(), Failure> {
+fn write(args: &FuzzArgs, name: &str, text: String) -> Result<(), Failure> {
     std::fs::create_dir_all(&args.output).map_err(|error| {
         Failure::refused(format!("cannot make {}: {error}", args.output.display()))
     })?;
@@ -155,7 +155,7 @@ fn write(args: &Args, name: &str, text: String) -> Result<(), Failure> {
 }
 
 fn save(
-    args: &Args,
+    args: &FuzzArgs,
     seed: u64,
     options: &egisel::Options,
     finding: &Finding,

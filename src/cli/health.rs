@@ -23,7 +23,7 @@ const LEAST_SIZE: usize = 100;
 /// Count how often each rule matches and is chosen over a body of IR
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  egisel health kernels/ --mcpu gfx900 --rules mine.rules")]
-pub struct Args {
+pub struct HealthArgs {
     /// IR files, or folders to search for .ll and .bc files
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
@@ -53,7 +53,7 @@ struct Health<'a> {
 /// A function's name and size, and what the rules did there.
 type Sample = (String, usize, Vec<Usage>);
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: HealthArgs) -> Result<(), Failure> {
     let (options, mut paths) = (args.flags.options()?, Vec::new());
     args.paths.iter().try_for_each(|path| find_inputs(path, &mut paths))?;
     if paths.is_empty() {

@@ -18,7 +18,7 @@ const SHOWN: usize = 16;
 /// Run a code object or LLVM IR with no GPU
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  egisel run kernel.ll launches.json --mcpu gfx900")]
-pub struct Args {
+pub struct RunArgs {
     /// A code object from any compiler, or LLVM IR
     program: PathBuf,
     /// A JSON file of launches
@@ -36,7 +36,7 @@ pub struct Args {
     flags: CompileFlags,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: RunArgs) -> Result<(), Failure> {
     let (program, file) = (Input::read(&args.program)?, Input::read(&args.launches)?);
     let launches = egisel_launch::parse(&file.bytes)
         .map_err(|error| Failure::refused(format!("{}: {error}", file.name)))?;
@@ -71,7 +71,7 @@ fn is_code_object(input: &Input) -> bool {
     input.bytes.starts_with(b"\x7fELF")
 }
 
-fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
+fn interpret(args: &RunArgs, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
     if is_code_object(input) {
         return Err(Failure::usage(format!(
             "--interpret needs LLVM IR, and {} is a code object",
@@ -99,7 +99,7 @@ fn interpret(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outc
         .collect())
 }
 
-fn emulate(args: &Args, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
+fn emulate(args: &RunArgs, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
     let object = if is_code_object(input) {
         CodeObject::load(&input.bytes)
     } else {

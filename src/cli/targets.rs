@@ -6,7 +6,7 @@ use super::failure::Failure;
 
 /// List the processors, or describe one
 #[derive(clap::Args)]
-pub struct Args {
+pub struct TargetsArgs {
     /// A processor or a target id, such as gfx90a:xnack-
     processor: Option<String>,
 }
@@ -50,7 +50,7 @@ fn list() -> String {
     )
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: TargetsArgs) -> Result<(), Failure> {
     let text = match args.processor.as_deref().map(Target::by_name) {
         Some(target) => describe(&target.map_err(Failure::usage)?),
         None => list(),

@@ -17,7 +17,7 @@ use super::{files, output};
 /// Check rule files against the instructions' meanings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  egisel verify mine.rules --prove")]
-pub struct Args {
+pub struct VerifyArgs {
     /// Rule files, or folders of them [default: the built-in rules]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -61,7 +61,7 @@ pub struct SolverFlags {
     no_cache: bool,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: VerifyArgs) -> Result<(), Failure> {
     let built_in = egisel::Rules::built_in();
     let extended;
     let (set, ids) = if args.paths.is_empty() {
@@ -121,7 +121,7 @@ fn named(set: &RuleSet, mut ids: Vec<RuleId>, names: &[String]) -> Result<Vec<Ru
     Ok(ids)
 }
 
-fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &Args) -> Result<(), Failure> {
+fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &VerifyArgs) -> Result<(), Failure> {
     let sources = set.sources();
     for verdict in verdicts {
         if let Status::Failed(error) = &verdict.status {

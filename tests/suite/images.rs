@@ -1,61 +1,18 @@
-//! Image addresses: each property that `cases/topics/a16.ll` states, and samples that are run.
+//! Image samples, run beside llc's.
 
 use crate::support::{Code, Folder, compile, compile_with, llc_flags, only, read};
 
 fn topic(name: &str) -> String {
-    only(&read("tests/cases/topics/a16.ll"), name)
-}
-
-/// The function's image instruction, and the dwords of its address.
-fn instruction(name: &str) -> (String, u32) {
-    let code = Code::of(&compile(&topic(name)), name);
-    let line = code.0.iter().find(|line| line.starts_with("image_")).unwrap();
-    let address = line.split(", ").nth(1).unwrap().trim_matches(['v', '[', ']']);
-    let ends = address.split_once(':').map(|(a, b)| [a, b].map(|end| end.parse::<u32>().unwrap()));
-    (line.clone(), ends.map_or(1, |[first, last]| last - first + 1))
+    only(&read("tests/filetests/select/a16.ll"), name)
 }
 
 fn names(prefix: &str) -> Vec<String> {
-    let ir = read("tests/cases/topics/a16.ll");
+    let ir = read("tests/filetests/select/a16.ll");
     let defined = ir.lines().filter(|line| line.starts_with("define"));
     let names = defined.map(|line| line.split(['@', '(']).nth(1).unwrap());
     let names: Vec<_> = names.filter(|name| name.starts_with(prefix)).map(String::from).collect();
     assert!(!names.is_empty());
     names
-}
-
-#[test]
-fn sixteen_bit_parts_share_dwords_within_each_group() {
-    for (name, dwords) in [
-        ("sample_1d", 1),
-        ("sample_2d", 1),
-        ("sample_3d", 2),
-        ("sample_l_cube", 2),
-        ("sample_c_b_cl_o_2d", 5),
-        ("sample_d_1d", 3),
-        ("sample_d_2d", 3),
-        ("sample_d_cl_3d", 6),
-        ("sample_lz_packed", 1),
-        ("sample_lz_d16", 1),
-        ("load_mip_2d", 2),
-        ("store_2darray", 2),
-    ] {
-        let (line, found) = instruction(name);
-        assert!(line.contains(" a16") && found == dwords, "{name}: {line}");
-    }
-    assert!(instruction("sample_lz_d16").0.contains(" d16"));
-    assert!(instruction("store_2darray").0.contains(" da"));
-    let packed = Code::of(&compile(&topic("sample_lz_packed")), "sample_lz_packed");
-    assert!(!packed.0.iter().any(|line| line.starts_with("v_")), "{packed:#?}");
-}
-
-#[test]
-fn an_address_narrows_only_if_every_part_is_exact() {
-    for (prefix, narrows) in [("narrow_", true), ("keep_", false)] {
-        for name in names(prefix) {
-            assert_eq!(instruction(&name).0.contains(" a16"), narrows, "{name}");
-        }
-    }
 }
 
 #[test]

@@ -38,9 +38,10 @@ pub fn assert_round_trip(program: &Program, triple: &str, processor: &str) {
 
 #[test]
 fn every_case_assembles_to_the_same_object() {
-    for source in ["tests/cases/faults", "tests/cases/missed", "tests/cases/inputs", "examples"]
-        .into_iter()
-        .flat_map(sources)
+    for source in
+        ["tests/cases/faults", "tests/filetests/select/idioms", "tests/cases/inputs", "examples"]
+            .into_iter()
+            .flat_map(sources)
     {
         println!("{}", source.display());
         assert_round_trip(

@@ -3,11 +3,7 @@
 use egisel::Options;
 
 use crate::listings::assert_round_trip;
-use crate::support::{Code, FAMILIES, Folder, compile_with, llc_flags, only, read, sources, text};
-
-fn code(processor: &str, ir: &str, name: &str) -> Code {
-    Code::of(&compile_with(ir, &Options::new(processor)), name)
-}
+use crate::support::{Code, FAMILIES, Folder, compile_with, llc_flags, read, sources, text};
 
 /// A kernel that replaces each lane's `%x` with the `%y` that `body` makes.
 fn kernel(ty: &str, body: &str) -> String {
@@ -108,49 +104,6 @@ fn the_wait_that_llc_omits_before_a_barrier_is_a_fault_and_ours_is_there() {
         folder.run(&format!("llc-22 -O3 -mcpu={processor} -filetype=obj k.ll -o k.o"));
         let output = folder.output("egisel", &["run", "k.o", "k.json"]);
         assert!(!output.status.success() && text(&output.stdout).contains("LDS"), "{output:?}");
-    }
-}
-
-#[test]
-fn fences_use_each_processors_cache_controls() {
-    let (stores, vm) = ("s_waitcnt_vscnt null", "vmcnt(0)");
-    let cases: [(&str, &str, &[&str]); 10] = [
-        ("gfx803", "fence_system", &["flat_store", vm, "buffer_wbinvl1_vol", "flat_load"]),
-        ("gfx90a", "fence_system", &["buffer_wbl2", vm, "buffer_invl2", "buffer_wbinvl1_vol"]),
-        ("gfx942", "fence_system", &["buffer_wbl2 sc0 sc1", vm, "buffer_inv sc0 sc1"]),
-        ("gfx942", "fence_agent_release", &["global_store", "buffer_wbl2 sc1", vm]),
-        ("gfx942", "consume", &["sc1", vm, "buffer_inv", "global_load"]),
-        ("gfx1030", "fence_workgroup", &["global_store", stores, "buffer_gl0_inv"]),
-        ("gfx1030", "fence_system", &["global_store", stores, "buffer_gl1_inv", "buffer_gl0_inv"]),
-        ("gfx1030", "consume", &["glc dlc", vm, "buffer_gl1_inv", "buffer_gl0_inv", "global_load"]),
-        ("gfx1010", "rmw_acq_rel_unused", &[stores, "global_atomic", stores, "buffer_gl0_inv"]),
-        ("gfx1010:cumode+", "fence_workgroup", &["global_store", stores, "global_load"]),
-    ];
-    let topic = |name| only(&read("tests/cases/topics/fences.ll"), name);
-    for (processor, name, order) in cases {
-        code(processor, &topic(name), name).assert_order(order);
-    }
-    let name = "fence_workgroup";
-    assert_eq!(code("gfx1010:cumode+", &topic(name), name).count("_inv"), 0);
-}
-
-#[test]
-fn a_flat_offset_is_folded_only_where_it_works() {
-    let ir = |offset| {
-        format!(
-            "define i32 @f(ptr %p) {{ %q = getelementptr inbounds i8, ptr %p, i64 {offset}
-               %x = load i32, ptr %q\nret i32 %x }}"
-        )
-    };
-    for (processor, offset, folds) in [
-        ("gfx803", 16, false),
-        ("gfx1010", 16, false),
-        ("gfx1030", 2044, true),
-        ("gfx1030", 2052, false),
-        ("gfx942", 4092, true),
-    ] {
-        let code = code(processor, &ir(offset), "f");
-        assert_eq!(code.count(&format!("offset:{offset}")) == 1, folds, "{processor}: {code:?}");
     }
 }
 

@@ -69,8 +69,17 @@ fn use_launches(bytes: &[u8], module: &egisel_llvm_ir::Module, object: &[u8]) ->
 /// Each function of the cases by itself, and the smaller of `generated` programs.
 fn modules(generated: u64) -> Vec<String> {
     let mut modules = vec![read("llvm-ir/tests/bitcode/every-construct.ll")];
-    for folder in ["faults", "inputs", "lowering", "missed", "topics"] {
-        for path in sources(&format!("tests/cases/{folder}")) {
+    for folder in [
+        "cases/faults",
+        "cases/inputs",
+        "cases/lowering",
+        "cases/topics",
+        "filetests/select",
+        "filetests/select/idioms",
+        "filetests/select/addressing",
+        "filetests/finish/memory-model",
+    ] {
+        for path in sources(&format!("tests/{folder}")) {
             let ir = fs::read_to_string(path).unwrap();
             let headers = ir.lines().filter(|line| line.starts_with("define "));
             let names = headers.filter_map(|line| line.split(['@']).nth(1)?.split('(').next());
@@ -107,7 +116,7 @@ fn formats(generated: u64, sparseness: usize) -> [Format; 5] {
     }
 
     let (mut launches, mut objects) = (Vec::<(_, Consumer)>::new(), Vec::<(_, Consumer)>::new());
-    for path in [sources("tests/cases/faults"), sources("tests/cases/missed")].concat() {
+    for path in [sources("tests/cases/faults"), sources("tests/filetests/select/idioms")].concat() {
         let ir = fs::read_to_string(&path).unwrap();
         let text = fs::read(path.with_extension("json")).unwrap();
         let (module, parsed) =

@@ -34,7 +34,7 @@ fn kernels_modelled_on_miscompiles_give_the_right_results() {
 
 #[test]
 fn kernels_modelled_on_missed_optimisations_give_the_right_results() {
-    run_folder("tests/cases/missed");
+    run_folder("tests/filetests/select/idioms");
 }
 
 #[test]

@@ -38,35 +38,6 @@ fn accesses(code: &Code) -> String {
 }
 
 #[test]
-fn independent_loads_issue_together() {
-    let code = Code::of(&compile(&squares(4, "noalias")), "k");
-    assert_eq!(accesses(&code), "LLLLSSSS");
-    assert_eq!(code.count("vmcnt"), 1, "loads that arrive together share a wait: {code:#?}");
-}
-
-#[test]
-fn a_load_stays_behind_a_store_that_may_alias_it() {
-    assert_eq!(accesses(&Code::of(&compile(&squares(4, "")), "k")), "LSLSLSLS");
-}
-
-#[test]
-fn a_load_passes_a_store_of_an_unrelated_type() {
-    let tagged = |line: &str| match line.trim_start() {
-        line if line.starts_with("store") => format!("{line}, !tbaa !5\n"),
-        line if line.contains("= load") => format!("{line}, !tbaa !4\n"),
-        line => format!("{line}\n"),
-    };
-    let types = r#"!0 = !{!"Simple C/C++ TBAA"}
-        !1 = !{!"omnipotent char", !0, i64 0}
-        !2 = !{!"int", !1, i64 0}
-        !3 = !{!"float", !1, i64 0}
-        !4 = !{!2, !2, i64 0}
-        !5 = !{!3, !3, i64 0}"#;
-    let ir = squares(4, "").lines().map(tagged).collect::<String>() + types;
-    assert_eq!(accesses(&Code::of(&compile(&ir), "k")), "LLLLSSSS");
-}
-
-#[test]
 fn early_loads_never_cost_a_wave() {
     let program = compile(&squares(100, "noalias"));
     assert_eq!(program.statistics()[0].waves, 10);
@@ -96,28 +67,4 @@ fn values_are_loaded_late_where_that_buys_waves() {
         (0..100).map(add).collect::<String>()
     ));
     assert_eq!(program.statistics()[0].waves, 10);
-}
-
-#[test]
-fn a_loop_does_not_wait_again_for_what_was_loaded_before_it() {
-    let program = compile(
-        "define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %n) {
-         entry:
-           %id = call i32 @llvm.amdgcn.workitem.id.x()
-           %own = getelementptr float, ptr addrspace(1) %p, i32 %id
-           %factor = load float, ptr addrspace(1) %own
-           br label %loop
-         loop:
-           %i = phi i32 [0, %entry], [%next, %loop]
-           %x = phi float [1.0, %entry], [%y, %loop]
-           %y = fmul float %x, %factor
-           %next = add i32 %i, 1
-           %again = icmp ult i32 %next, %n
-           br i1 %again, label %loop, label %exit
-         exit:
-           store float %y, ptr addrspace(1) %own
-           ret void
-         }",
-    );
-    assert_eq!(Code::of(&program, "k").between(".LBB", "s_cbranch").count("s_waitcnt"), 0);
 }

@@ -98,27 +98,6 @@ fn a_chain_of_byte_moves_is_one_permutation() {
 }
 
 #[test]
-fn known_missed_optimisations_are_made() {
-    for (case, wanted, count, unwanted) in [
-        ("add96-carry", "v_addc_co_u32", 2, "v_cmp"),
-        ("bfe-masked-width", "v_bfe_u32", 1, "v_and"),
-        ("bfi64", "v_bfi_b32", 2, "v_xor"),
-        ("fma16-op-sel", "op_sel:", 1, "v_lshrrev"),
-        ("mad64-carry", "v_mad_u64_u32", 1, "v_cmp"),
-        ("mul-shift-add", "v_lshl_add_u32", 1, "v_mul"),
-        ("packed-fsub", "v_pk_add_f16", 4, "v_perm"),
-        ("perm-bytes", "v_perm_b32", 1, "v_and"),
-        ("saddr-loop", "s_addc_u32", 1, "v_addc"),
-        ("scalar-bitset", "s_bitset", 2, "s_lshl"),
-        ("select-nibbles", "v_cndmask_b32", 4, "v_lshrrev"),
-        ("uniform-bool-index", "s_cselect_b32", 1, "v_readfirstlane"),
-    ] {
-        let code = code(&read(&format!("tests/cases/missed/{case}.ll")));
-        assert_eq!((code.count(wanted), code.count(unwanted)), (count, 0), "{case}: {code:#?}");
-    }
-}
-
-#[test]
 fn a_flag_on_one_sum_promises_nothing_of_another() {
     let body = "%top = lshr i64 %a, 32
         %x = trunc i64 %top to i32
@@ -170,13 +149,6 @@ fn a_tiny_addend_breaks_a_tie_in_a_bfloat_fma() {
         %rounded = bitcast bfloat %sum to i16
         %r = zext i16 %rounded to i32";
     assert_computes(32, body, |a, _| Some(0x3f91 - (a & 1)));
-}
-
-#[test]
-fn an_operand_is_not_made_between_a_carry_and_its_reader() {
-    let options = Options { check_passes: true, ..Options::new("gfx1032") };
-    let code = Code::of(&compile_with(&read("tests/cases/remade-operand.ll"), &options), "k");
-    assert_eq!((code.count("s_addc_u32"), code.count("s_or_b32")), (1, 4), "{code:#?}");
 }
 
 #[test]

@@ -20,7 +20,8 @@ pub fn read(relative: &str) -> String {
 /// The IR files of a folder, in the order of their names.
 pub fn sources(folder: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(path(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = entries.filter(|file| file.extension().unwrap() == "ll").collect();
+    let mut files: Vec<_> =
+        entries.filter(|file| file.extension().is_some_and(|it| it == "ll")).collect();
     files.sort();
     assert!(!files.is_empty(), "{folder} holds no IR");
     files

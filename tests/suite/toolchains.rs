@@ -6,7 +6,9 @@ use crate::support::{Folder, read, sources, text};
 #[test]
 fn bitcode_gives_the_same_object_as_its_text() {
     let folder = Folder::new();
-    for source in ["examples", "tests/cases/inputs", "tests/cases/missed"].map(sources).concat() {
+    for source in
+        ["examples", "tests/cases/inputs", "tests/filetests/select/idioms"].map(sources).concat()
+    {
         folder.write("k.ll", std::fs::read(&source).unwrap()).run("llvm-as-22 k.ll");
         folder.run("egisel compile --mcpu gfx900 k.ll -o text.o");
         folder.run("egisel compile --mcpu gfx900 k.bc -o bitcode.o");

@@ -1,7 +1,7 @@
 //! Answers "why did my rule not fire?".
 
 use egg::Id;
-use egisel_isa::Opcode;
+use egisel_isa::{Opcode, Unit};
 use egisel_llvm_ir::Pos;
 use egisel_rule_lang::{Kind, OpId, RuleId, Term, TermId};
 
@@ -130,7 +130,8 @@ impl Trace<'_, '_> {
         if let Some(opcode) = opcodes.clone().find(|&opcode| !target.supports(opcode)) {
             return format!("{} has no `{opcode}`", target.name);
         }
-        let is_scalar = |opcode: Opcode| opcode.to_string().starts_with("s_");
+        let is_scalar =
+            |opcode: Opcode| matches!(opcode.def().unit(), Unit::Salu | Unit::Smem | Unit::Control);
         let has_flags = self.members(class).nodes.iter().all(|(_, node)| !node.flags.is_empty());
         let reason = match rule.kind {
             Kind::Equal if was_applied => {

@@ -8,8 +8,9 @@ use gimli::write::{
 use gimli::{LittleEndian, SectionId};
 
 use super::Module;
-use super::image::{Image, Relocation, RelocationKind, Section, Symbol};
+use super::image::{Image, Section, Symbol};
 use crate::post::Function;
+use crate::relocation::{Relocation, RelocationKind};
 
 const SECTIONS: [(SectionId, Section); 3] = [
     (SectionId::DebugAbbrev, Section::Abbreviations),

@@ -5,6 +5,8 @@ use object::elf;
 use object::write::StringId;
 use object::write::elf::{FileHeader, SectionHeader, SectionIndex, Sym};
 
+use crate::relocation::Relocation;
+
 /// `st_shndx` of a variable that a linker is to place in LDS.
 const SHN_AMDGPU_LDS: u16 = 0xff00;
 
@@ -61,38 +63,6 @@ impl Section {
     pub fn name(self) -> &'static str {
         Section::ALL[self as usize].1
     }
-}
-
-/// Each is the `R_AMDGPU_` relocation of the same number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelocationKind {
-    AbsoluteLow = 1,
-    AbsoluteHigh = 2,
-    Absolute64 = 3,
-    Relative64 = 5,
-    Absolute32 = 6,
-    SlotLow = 8,
-    SlotHigh = 9,
-    RelativeLow = 10,
-    RelativeHigh = 11,
-    /// The load address plus the addend. Only the loader sees this one.
-    Rebase64 = 13,
-}
-
-impl RelocationKind {
-    pub fn bytes(self) -> usize {
-        use RelocationKind::*;
-        if matches!(self, Absolute64 | Relative64 | Rebase64) { 8 } else { 4 }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Relocation {
-    pub offset: u64,
-    pub kind: RelocationKind,
-    /// An index into [`Image::symbols`].
-    pub symbol: usize,
-    pub addend: i64,
 }
 
 #[derive(Clone, Debug)]

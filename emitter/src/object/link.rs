@@ -10,9 +10,8 @@ use egisel_mir::info::{Binding, Visibility};
 use object::write::elf::{ProgramHeader, Rel, SectionHeader, SectionIndex, Writer};
 use object::{Endianness, elf};
 
-use super::image::{
-    Contents, Image, Relocation, RelocationKind, Section, SectionId, Symbol, patch,
-};
+use super::image::{Contents, Image, Section, SectionId, Symbol, patch};
+use crate::relocation::{Relocation, RelocationKind};
 
 const PAGE: u64 = 4096;
 

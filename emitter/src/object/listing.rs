@@ -7,9 +7,11 @@ use egisel_isa::abi::System;
 use egisel_mir::info::{Binding, Convention, Data, SymbolId, SymbolKind, Visibility};
 
 use super::descriptor::Descriptor;
-use super::image::{Relocation, RelocationKind, Section};
+use super::image::Section;
 use super::{Module, Resources, debug, entry_alignment, graphics, metadata};
-use crate::post::{Function, Line, Tag};
+use crate::line::{Line, Tag};
+use crate::post::Function;
+use crate::relocation::{Relocation, RelocationKind};
 
 /// Where a disassembly's comments start.
 const WORDS_COLUMN: usize = 72;

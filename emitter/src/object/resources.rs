@@ -3,7 +3,7 @@
 use egisel_isa::{Feature, Target, Usage};
 use egisel_mir::info::Convention;
 
-use super::Context;
+use crate::platform::Context;
 use crate::post::{Function, Registers};
 
 /// The stack that is set aside for code that cannot be seen. The runtime may add to it.

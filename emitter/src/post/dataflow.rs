@@ -1,6 +1,6 @@
 //! Forward dataflow for the passes that insert instructions.
 
-use super::line::{Block, Line, insert_lines};
+use crate::line::{Line, Lines, insert_lines};
 
 /// A pass that walks a block from a state, and decides what must be inserted on the way.
 pub trait Inserter {
@@ -13,7 +13,7 @@ pub trait Inserter {
     fn walk(
         &mut self,
         index: usize,
-        block: &Block,
+        block: &Lines,
         entry: &Self::State,
         out: &mut Walk<Self::State>,
     );
@@ -29,7 +29,7 @@ pub struct Walk<S> {
 
 /// Walks blocks until their entry states stop growing, then applies each block's last insertions.
 /// Entry states only grow, so this ends even where more in flight leads to stricter insertions.
-pub fn run<I: Inserter>(inserter: &mut I, blocks: &mut [Block]) {
+pub fn run<I: Inserter>(inserter: &mut I, blocks: &mut [Lines]) {
     let mut entries: Vec<I::State> = blocks.iter().map(|_| I::State::default()).collect();
     let mut insertions = vec![Vec::new(); blocks.len()];
     let mut stale = vec![true; blocks.len()];

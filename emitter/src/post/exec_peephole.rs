@@ -4,9 +4,9 @@
 //! it at all. With those writes gone, the masks that were saved for them are dead too, and a
 //! comparison that only narrows `exec` can write it directly.
 
-use egisel_isa::{Feature, Flags, Format, Inst, Opcode, Operand, Reg, Target, Unit, op};
+use egisel_isa::{Feature, Format, Inst, Operand, Reg, Relation, Target, Unit, op};
 
-use crate::code::{Block, Item};
+use crate::line::{Line, Lines, Tag};
 
 /// Scalar registers by number, with SCC in a place that no register has.
 type SgprSet = u128;
@@ -35,12 +35,19 @@ fn registers(operands: &[Operand]) -> SgprSet {
     })
 }
 
-fn effect(item: &Item, target: &Target) -> Effect {
+fn effect(line: &Line, target: &Target) -> Effect {
     let mask = |register| registers(&[Operand::Reg(register, target.mask_dwords())]);
     let reading = |reads| Effect { reads, ..Effect::default() };
-    match item {
-        Item::Inst(inst, _) if inst.opcode == op::S_SETPC_B64 => reading(!(SCC | VCC)),
-        Item::Inst(inst, _) => {
+    let inst = &line.inst;
+    match line.tag {
+        Tag::Call(_) => reading(!(SCC | VCC)),
+        Tag::Assembly(_) => reading(SgprSet::MAX),
+        Tag::Address(_) => Effect { writes: registers(inst.results()) | SCC, ..Effect::default() },
+        // A wide fence has cache operations, which are vector instructions.
+        Tag::Fence(sync) if target.scope_rules(sync.scope).invalidate.is_empty() => reading(0),
+        Tag::Fence(_) => reading(mask(Reg::EXEC)),
+        _ if inst.opcode == op::S_SETPC_B64 => reading(!(SCC | VCC)),
+        _ => {
             let def = inst.def();
             let exec = |condition: bool| if condition { mask(Reg::EXEC) } else { 0 };
             let is_limited = def.unit() == Unit::Lds && target.has(Feature::LdsNeedsM0);
@@ -52,20 +59,6 @@ fn effect(item: &Item, target: &Target) -> Effect {
                     && (!def.has_side_effects() || without_save(inst).is_some()),
             }
         }
-        Item::Branch { opcode, .. } => reading(match *opcode {
-            op::S_BRANCH => 0,
-            op::S_CBRANCH_EXECZ => mask(Reg::EXEC),
-            op::S_CBRANCH_VCCNZ => mask(Reg::VCC),
-            _ => SCC,
-        }),
-        Item::Call(..) => reading(!(SCC | VCC)),
-        Item::Assembly(_) => reading(SgprSet::MAX),
-        Item::SymbolAddress { pair, .. } => {
-            Effect { reads: 0, writes: 3 << pair.0 | SCC, removable: false }
-        }
-        // A wide fence has cache operations, which are vector instructions.
-        Item::Fence(sync) if target.scope_rules(sync.scope).invalidate.is_empty() => reading(0),
-        Item::Fence(_) => reading(mask(Reg::EXEC)),
     }
 }
 
@@ -79,25 +72,22 @@ impl Effect {
     }
 }
 
-fn live_out(block: &Block, live_in: &[SgprSet]) -> SgprSet {
-    match block.items.last() {
-        Some(Item::Inst(inst, _)) if inst.def().has(Flags::ENDS_BLOCK) => return 0,
-        Some(Item::Branch { .. }) => {}
+fn live_out(block: &Lines, live_in: &[SgprSet]) -> SgprSet {
+    match block.last() {
+        Some(line) if line.target().is_some() => {}
+        Some(line) if line.ends_block() => return 0,
         // A shader's results go on to code that is not here.
         _ => return !SCC,
     }
-    let targets = block.items.iter().rev().map_while(|item| match item {
-        Item::Branch { target, .. } => Some(live_in[*target as usize]),
-        _ => None,
-    });
+    let targets = block.iter().rev().map_while(Line::target).map(|target| live_in[target as usize]);
     targets.fold(0, |live, more| live | more)
 }
 
 /// No block but the last may run off its end.
-pub fn run(blocks: &mut [Block], target: &Target) {
+pub fn run(blocks: &mut [Lines], target: &Target) {
     let effects: Vec<Vec<Effect>> = blocks
         .iter()
-        .map(|block| block.items.iter().map(|item| effect(item, target)).collect())
+        .map(|block| block.iter().map(|line| effect(line, target)).collect())
         .collect();
     let mut live_in = vec![0; blocks.len()];
     let mut seen: Vec<Option<SgprSet>> = vec![None; blocks.len()];
@@ -114,32 +104,32 @@ pub fn run(blocks: &mut [Block], target: &Target) {
     }
     for (block, effects) in blocks.iter_mut().zip(effects) {
         let live = live_out(block, &live_in);
-        sweep(&mut block.items, effects, live, target);
+        sweep(block, effects, live, target);
     }
 }
 
-fn sweep(items: &mut Vec<Item>, mut effects: Vec<Effect>, mut live: SgprSet, target: &Target) {
-    let mut kept = vec![true; items.len()];
-    for index in (0..items.len()).rev() {
+fn sweep(lines: &mut Lines, mut effects: Vec<Effect>, mut live: SgprSet, target: &Target) {
+    let mut kept = vec![true; lines.len()];
+    for index in (0..lines.len()).rev() {
         kept[index] &= !effects[index].is_dead(live);
         if !kept[index] {
             continue;
         }
-        if let Item::Inst(inst, _) = &mut items[index]
+        if let Line { inst, tag: Tag::Plain } = &mut lines[index]
             && effects[index].writes & EXEC != 0
         {
             if registers(&inst.results()[..inst.results().len().min(1)]) & live == 0 {
                 *inst = without_save(inst).unwrap_or(*inst);
             }
-            if let Some((from, fused)) = fuse(&items[..=index], &effects, live, target) {
-                (kept[from], items[index]) = (false, Item::Inst(fused, None));
+            if let Some((from, fused)) = fuse(&lines[..=index], &effects, live, target) {
+                (kept[from], lines[index]) = (false, Line::plain(fused));
             }
-            effects[index] = effect(&items[index], target);
+            effects[index] = effect(&lines[index], target);
         }
         live = effects[index].live_before(live);
     }
     let mut kept = kept.into_iter();
-    items.retain(|_| kept.next().unwrap_or(true));
+    lines.retain(|_| kept.next().unwrap_or(true));
 }
 
 /// What a `saveexec` does to `exec`, alone.
@@ -155,14 +145,14 @@ fn without_save(inst: &Inst) -> Option<Inst> {
     Some(Inst::new(opcode, &[exec, Operand::SCC], &[exec, inst.sources()[0]], inst.modifiers))
 }
 
-/// The comparison that the last item narrows `exec` by, and the `v_cmpx` that replaces both.
+/// The comparison that the last line narrows `exec` by, and the `v_cmpx` that replaces both.
 fn fuse(
-    items: &[Item],
+    lines: &[Line],
     effects: &[Effect],
     live: SgprSet,
     target: &Target,
 ) -> Option<(usize, Inst)> {
-    let [before @ .., Item::Inst(narrow, _)] = items else { return None };
+    let [before @ .., Line { inst: narrow, .. }] = lines else { return None };
     let ops = crate::lir::MaskOps::of(target.mask_dwords());
     let (mask, inverted) = match (narrow.opcode, narrow.sources()) {
         // There, a `v_cmpx` would nearly always need another instruction before it.
@@ -181,9 +171,9 @@ fn fuse(
         effects[index].writes & touched != 0 || effects[index].reads & touched & !EXEC != 0
     };
     let from = (0..before.len()).rev().take(REACH).find(ends_search)?;
-    let Item::Inst(compare, _) = &before[from] else { return None };
-    let leaves_sources = |item: &Item| match item {
-        Item::Inst(inst, _) => !inst
+    let compare = before[from].ordinary()?;
+    let leaves_sources = |line: &Line| match line.ordinary() {
+        Some(inst) => !inst
             .results()
             .iter()
             .any(|result| compare.sources().iter().any(|s| s.overlaps(*result))),
@@ -197,32 +187,10 @@ fn fuse(
     {
         return None;
     }
-    let mut fused = Inst { opcode: writing_exec(compare.opcode, inverted)?, ..*compare };
+    let opcode = if inverted { compare.opcode.related(Relation::Negated)? } else { compare.opcode };
+    let mut fused = Inst { opcode: opcode.related(Relation::WritingExec)?, ..*compare };
     if only_exec {
         fused.operands[0] = narrow.operands[0];
     }
     Some((from, fused))
-}
-
-/// Each comparison beside its complement; floats have their own, since NaN fails both `lt` and `ge`.
-const INTEGER_COMPLEMENTS: [(&str, &str); 3] = [("lt", "ge"), ("le", "gt"), ("eq", "ne")];
-const FLOAT_COMPLEMENTS: [(&str, &str); 7] = [
-    ("lt", "nlt"),
-    ("le", "nle"),
-    ("gt", "ngt"),
-    ("ge", "nge"),
-    ("eq", "neq"),
-    ("lg", "nlg"),
-    ("o", "u"),
-];
-
-fn writing_exec(compare: Opcode, inverted: bool) -> Option<Opcode> {
-    let (mut relation, kind) = compare.name().strip_prefix("v_cmp_")?.split_once('_')?;
-    if inverted {
-        let pairs: &[_] =
-            if kind.starts_with('f') { &FLOAT_COMPLEMENTS } else { &INTEGER_COMPLEMENTS };
-        relation =
-            pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == relation)?.1;
-    }
-    Opcode::by_name(&format!("v_cmpx_{relation}_{kind}"))
 }

@@ -4,45 +4,48 @@
 use egisel_isa::abi::Scope;
 use egisel_isa::asm::Statement;
 use egisel_isa::{
-    Feature, Format, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op,
+    Events, Feature, Format, Inst, Modifiers, Opcode, Operand, Reg, ScopeRules, Unit, Wait, op,
 };
-use egisel_mir::info::{
-    Access, Binding, Convention, Ordering, Space, SymbolId, SymbolKind, Sync, Visibility,
-};
+use egisel_mir::info::{Access, Binding, Ordering, Space, SymbolId, SymbolKind, Sync, Visibility};
 
-use super::line::{Block, Line, Tag, falls_through};
-use crate::code::{Code, Item};
-use crate::object::{Context, RelocationKind};
+use crate::code::Code;
+use crate::line::{Line, Lines, Tag, falls_through};
+use crate::platform::Context;
+use crate::relocation::RelocationKind;
 
-pub fn expand(code: &mut Code, context: &Context) -> Vec<Block> {
-    let is_called = matches!(code.info.convention, Convention::Callable { .. });
+pub fn expand(code: &mut Code, context: &Context) {
+    let is_called = code.is_called();
     let mut blocks = Vec::with_capacity(code.blocks.len() + 1);
     // A caller leaves its arguments in flight.
     blocks.push(if is_called {
-        vec![Line::wait(context.target, Wait::ALL, Tag::Plain)]
+        Line::waits(context.target, Wait::for_registers(context.target), Tag::Plain).collect()
     } else {
         Vec::new()
     });
     for block in std::mem::take(&mut code.blocks) {
-        let mut out = Expansion { context, lines: Vec::with_capacity(block.items.len() * 9 / 8) };
-        for item in block.items {
-            match item {
-                Item::Inst(inst, Some(id)) => out.access(inst, &code.accesses[id.0 as usize]),
-                Item::Inst(inst, None) => out.plain(inst),
-                Item::Fence(sync) => out.fence(sync),
-                Item::Branch { opcode, target } => out.branch(opcode, target + 1),
-                Item::SymbolAddress { pair, symbol } => out.address(pair, symbol),
-                Item::Call(inst, _) => out.lines.push(Line { inst, tag: Tag::Call }),
-                Item::Assembly(index) => out.assembly(&code.assembly[index as usize]),
+        let mut out = Expansion { context, lines: Vec::with_capacity(block.len() * 9 / 8) };
+        for line @ Line { inst, tag } in block {
+            match tag {
+                Tag::Plain => out.plain(inst),
+                Tag::Access(id) => out.access(inst, &code.accesses[id.0 as usize]),
+                Tag::Fence(sync) => out.fence(sync),
+                Tag::Address(symbol) => out.address(inst.operands[0], symbol),
+                Tag::Assembly(index) => out.assembly(&code.assembly[index as usize]),
+                Tag::Branch(block) => out.lines.push(Line { inst, tag: Tag::Branch(block + 1) }),
+                _ => out.lines.push(line),
             }
         }
         blocks.push(out.lines);
     }
     // A shader that returns values runs on into code that the driver appends.
     if let Some(last) = blocks.last_mut().filter(|last| falls_through(last)) {
-        last.push(Line::wait(context.target, Wait::ALL, Tag::Optional));
+        last.extend(Line::waits(
+            context.target,
+            Wait::for_registers(context.target),
+            Tag::Optional,
+        ));
     }
-    blocks
+    code.blocks = blocks;
 }
 
 /// The message after which the next stage reads what a geometry shader has stored.
@@ -62,26 +65,30 @@ fn releases(ordering: Ordering) -> bool {
     )
 }
 
-fn drain(vm: bool, lgkm: bool) -> Wait {
-    let count = |drained, otherwise| if drained { 0 } else { otherwise };
-    Wait { vm: count(vm, Wait::NONE.vm), lgkm: count(lgkm, Wait::NONE.lgkm), ..Wait::NONE }
+/// The accesses through the vector caches, and those to LDS and the scalar cache.
+fn accesses(cached: bool, local: bool) -> Events {
+    let when = |wanted, events| if wanted { events } else { Events::NONE };
+    Events::of(&[
+        when(cached, Events::LOAD),
+        when(cached, Events::STORE),
+        when(local, Events::LDS),
+        when(local, Events::SCALAR),
+    ])
 }
 
 struct Expansion<'a> {
     context: &'a Context<'a>,
-    lines: Block,
+    lines: Lines,
 }
 
 impl Expansion<'_> {
     fn plain(&mut self, inst: Inst) {
         let target = self.context.target;
         if inst.opcode == op::S_BARRIER && !target.has(Feature::BackOffBarrier) {
-            self.wait(Wait::ALL);
-            self.wait_for_stores(true);
+            self.wait(Events::ALL, Tag::Optional);
         }
         if inst.opcode == op::S_SENDMSG && inst.modifiers.offset & 15 == GEOMETRY_DONE {
-            self.wait(drain(true, false));
-            self.wait_for_stores(true);
+            self.wait(accesses(true, false), Tag::Optional);
         }
         if inst.opcode == op::S_TRAP_QUEUE {
             // The wave does not go on, so what these registers held is not missed.
@@ -108,28 +115,9 @@ impl Expansion<'_> {
         }
     }
 
-    fn branch(&mut self, opcode: Opcode, target: u32) {
-        let condition = |source: &egisel_isa::OperandDef| match source.kind {
-            egisel_isa::Kind::Fixed(register) => {
-                Operand::Reg(register, self.context.target.mask_dwords())
-            }
-            _ => Operand::SCC,
-        };
-        let sources: Vec<Operand> = opcode.def().sources.iter().map(condition).collect();
-        let inst = Inst::new(opcode, &[], &sources, Modifiers::NONE);
-        self.lines.push(Line { inst, tag: Tag::Branch(target) });
-    }
-
-    fn wait(&mut self, wait: Wait) {
-        if wait != Wait::NONE {
-            self.lines.push(Line::wait(self.context.target, wait, Tag::Optional));
-        }
-    }
-
-    fn wait_for_stores(&mut self, needed: bool) {
-        if needed && self.context.target.has(Feature::Vscnt) {
-            self.lines.push(Line { inst: Inst::wait_for_stores(), tag: Tag::AfterStores });
-        }
+    fn wait(&mut self, events: Events, tag: Tag) {
+        let target = self.context.target;
+        self.lines.extend(Line::waits(target, Wait::for_all(target, events), tag));
     }
 
     fn cache_operations(&mut self, operations: &[(Opcode, Modifiers)]) {
@@ -139,14 +127,11 @@ impl Expansion<'_> {
 
     /// Completes earlier accesses, having first written them back if `publish` is set.
     fn complete_earlier(&mut self, rules: &ScopeRules, sync: Sync, publish: bool) {
-        let wait = drain(rules.waits_vm, rules.waits_lgkm && !sync.one_space);
-        if publish && !rules.write_back.is_empty() {
-            self.cache_operations(rules.write_back);
-            self.lines.push(Line::wait(self.context.target, wait, Tag::Plain));
-        } else {
-            self.wait(wait);
-        }
-        self.wait_for_stores(rules.waits_vm);
+        let write_back = if publish { rules.write_back } else { &[] };
+        self.cache_operations(write_back);
+        // No counter follows a write-back, so the wait after one always stays.
+        let tag = if write_back.is_empty() { Tag::Optional } else { Tag::Plain };
+        self.wait(accesses(rules.waits_vm, rules.waits_lgkm && !sync.one_space), tag);
     }
 
     fn fence(&mut self, sync: Sync) {
@@ -198,21 +183,26 @@ impl Expansion<'_> {
         }
         let is_global = def.format == Format::Flat && access.space != Space::Flat;
         self.lines.push(Line { inst, tag: if is_global { Tag::Global } else { Tag::Plain } });
+        let own = Events::of(&[
+            Events::LOAD,
+            if def.only_stores() { Events::STORE } else { Events::NONE },
+        ]);
         if is_plain && access.volatile {
-            self.wait(drain(true, false));
-            self.wait_for_stores(def.only_stores());
+            self.wait(own, Tag::Optional);
         }
         if acquires(sync.ordering) && kind != egisel_isa::Access::Store {
-            let raised = def.counters();
-            self.wait(drain(raised.vm && rules.waits_vm, raised.lgkm && rules.waits_lgkm));
-            self.wait_for_stores(def.only_stores() && rules.waits_vm);
+            let may_be_local = !cached || def.format == Format::Flat;
+            let through_caches = if cached && rules.waits_vm { own } else { Events::NONE };
+            let events =
+                Events::of(&[through_caches, accesses(false, may_be_local && rules.waits_lgkm)]);
+            self.wait(events, Tag::Optional);
             self.cache_operations(rules.invalidate);
         }
     }
 
-    fn address(&mut self, pair: Reg, symbol: SymbolId) {
+    fn address(&mut self, whole: Operand, symbol: SymbolId) {
         use RelocationKind::*;
-        let whole = Operand::Reg(pair, 2);
+        let pair = Reg(whole.span().start as u16);
         let [low, high] = [0, 1].map(|word| Operand::Reg(pair.plus(word), 1));
         let literal = Operand::Literal(0);
         let mut relocated =

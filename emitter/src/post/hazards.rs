@@ -4,9 +4,9 @@ use egisel_isa::hazard::{Clause, Tracker};
 use egisel_isa::{Feature, Target};
 
 use super::dataflow::{self, Inserter, Walk};
-use super::line::{Block, Line, Tag, falls_through, insert_lines};
+use crate::line::{Line, Lines, Tag, falls_through, insert_lines};
 
-pub fn insert(blocks: &mut [Block], target: &Target) {
+pub fn insert(blocks: &mut [Lines], target: &Target) {
     if target.has(Feature::NoDataDepHazard) {
         return break_clauses(blocks, target);
     }
@@ -16,7 +16,7 @@ pub fn insert(blocks: &mut [Block], target: &Target) {
 }
 
 /// A callee may write a VGPR just before it returns, which is too late for DPP or a matrix product.
-fn pad_calls(blocks: &mut [Block]) {
+fn pad_calls(blocks: &mut [Lines]) {
     let is_quick = |line: &Line| {
         line.inst.modifiers.dpp_ctrl.is_some()
             || line.inst.def().has(egisel_isa::Flags::MATRIX)
@@ -24,7 +24,7 @@ fn pad_calls(blocks: &mut [Block]) {
     };
     if blocks.iter().flatten().any(is_quick) {
         for block in blocks {
-            let calls = (1..).zip(&*block).filter(|(_, line)| line.tag == Tag::Call);
+            let calls = (1..).zip(&*block).filter(|(_, line)| line.is_call());
             let pads: Vec<_> = calls.map(|(after, _)| (after, Line::nop(1))).collect();
             insert_lines(block, &pads);
         }
@@ -32,7 +32,7 @@ fn pad_calls(blocks: &mut [Block]) {
 }
 
 /// A taken branch ends a clause, so only the order in the file matters here.
-fn break_clauses(blocks: &mut [Block], target: &Target) {
+fn break_clauses(blocks: &mut [Lines], target: &Target) {
     let mut clause = Clause::default();
     let mut breaks = Vec::new();
     for block in blocks {
@@ -73,12 +73,12 @@ impl Inserter for Hazards<'_> {
         tracker.join(other)
     }
 
-    fn walk(&mut self, index: usize, block: &Block, entry: &Tracker, out: &mut Walk<Tracker>) {
+    fn walk(&mut self, index: usize, block: &Lines, entry: &Tracker, out: &mut Walk<Tracker>) {
         let mut tracker = entry.clone();
         for (position, line) in (0..).zip(block) {
             let mut missing =
                 tracker.check(self.target, &line.inst).map_or(0, |(_, states)| states);
-            if matches!(line.tag, Tag::Call | Tag::Return) {
+            if matches!(line.tag, Tag::Call(_) | Tag::Return) {
                 missing = missing.max(states_before_transfer(self.target, &tracker));
             }
             for nop in nops(missing) {

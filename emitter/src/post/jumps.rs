@@ -2,7 +2,7 @@
 
 use egisel_isa::{Flags, Opcode, op};
 
-use super::line::{Block, Line, Tag, falls_through};
+use crate::line::{Line, Lines, Tag, falls_through};
 
 const OPPOSITES: [[Opcode; 2]; 3] = [
     [op::S_CBRANCH_SCC0, op::S_CBRANCH_SCC1],
@@ -16,7 +16,7 @@ pub fn opposite(branch: Opcode) -> Option<Opcode> {
     Some(pair[usize::from(pair[0] == branch)])
 }
 
-pub fn simplify(blocks: &mut Vec<Block>) {
+pub fn simplify(blocks: &mut Vec<Lines>) {
     thread(blocks);
     drop_unreachable(blocks);
     join(blocks);
@@ -28,12 +28,12 @@ pub fn simplify(blocks: &mut Vec<Block>) {
 }
 
 /// Starts a block wherever inline assembly branches to, and after each of its jumps.
-fn split_at_skips(blocks: &mut Vec<Block>) {
+fn split_at_skips(blocks: &mut Vec<Lines>) {
     let destination = |(at, line): (usize, &Line)| match line.tag {
         Tag::Skip(distance) => at.checked_add_signed(distance as isize),
         _ => None,
     };
-    let cuts_of = |block: &Block| {
+    let cuts_of = |block: &Lines| {
         let jumps = (1..).zip(block).filter(|(_, line)| line.inst.def().has(Flags::ENDS_BLOCK));
         let after = jumps.map(|(next, _)| next).filter(|&next| next < block.len());
         let mut cuts: Vec<usize> = block.iter().enumerate().filter_map(destination).collect();
@@ -59,7 +59,7 @@ fn split_at_skips(blocks: &mut Vec<Block>) {
 }
 
 /// Points each branch past the blocks that only jump. A jump to the end of the program ends it.
-fn thread(blocks: &mut [Block]) {
+fn thread(blocks: &mut [Lines]) {
     let mut destination: Vec<u32> = (0..blocks.len() as u32).collect();
     for (index, block) in blocks.iter().enumerate().rev() {
         let next = match block[..] {
@@ -82,7 +82,7 @@ fn thread(blocks: &mut [Block]) {
     }
 }
 
-pub fn retarget(block: &mut Block, new_index: &[u32]) {
+pub fn retarget(block: &mut Lines, new_index: &[u32]) {
     for line in block {
         if let Tag::Branch(target) | Tag::Jump(target) | Tag::Distance(target) = &mut line.tag {
             *target = new_index[*target as usize];
@@ -90,7 +90,7 @@ pub fn retarget(block: &mut Block, new_index: &[u32]) {
     }
 }
 
-fn drop_unreachable(blocks: &mut [Block]) {
+fn drop_unreachable(blocks: &mut [Lines]) {
     let mut reached = vec![false; blocks.len()];
     let mut work = vec![0];
     while let Some(index) = work.pop() {
@@ -107,7 +107,7 @@ fn drop_unreachable(blocks: &mut [Block]) {
 }
 
 /// Drops branches to the next instruction, and turns a branch over a jump into the opposite branch.
-fn fall_through(blocks: &mut [Block]) {
+fn fall_through(blocks: &mut [Lines]) {
     // The last block that starts where the one after `index` does.
     let mut last_alias = blocks.len();
     for (index, block) in blocks.iter_mut().enumerate().rev() {
@@ -134,14 +134,14 @@ fn fall_through(blocks: &mut [Block]) {
 }
 
 /// Joins each block that no branch names to the one before it, and an empty one to the one after.
-fn join(blocks: &mut Vec<Block>) {
+fn join(blocks: &mut Vec<Lines>) {
     let mut named = vec![false; blocks.len()];
     blocks
         .iter()
         .flatten()
         .filter_map(Line::target)
         .for_each(|target| named[target as usize] = true);
-    let mut joined: Vec<Block> = Vec::with_capacity(blocks.len());
+    let mut joined: Vec<Lines> = Vec::with_capacity(blocks.len());
     let mut new_index = Vec::with_capacity(blocks.len());
     for (mut block, named) in blocks.drain(..).zip(named) {
         match joined.last_mut() {

@@ -5,7 +5,7 @@
 
 use egisel_isa::{Operand, Reg, op};
 
-use crate::code::{Block, Item};
+use crate::line::{Line, Lines, Tag};
 use crate::lir::{Bank, Program};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +18,7 @@ enum Held {
 type Known = Vec<(usize, Held)>;
 
 /// The blocks must be those of the program.
-pub fn run(blocks: &mut [Block], program: &Program) {
+pub fn run(blocks: &mut [Lines], program: &Program) {
     let banks = [(Bank::Scalar, 0..usize::from(Reg::EXEC.0)), (Bank::Vector, 256..Reg::COUNT)];
     // A move under one mask says nothing of the lanes of another.
     let banks = &banks[..if program.modes.saved.is_some() { 1 } else { 2 }];
@@ -32,20 +32,18 @@ pub fn run(blocks: &mut [Block], program: &Program) {
             entries.for_each(|other| {
                 known.retain(|fact| other.is_some_and(|other| other.contains(fact)))
             });
-            block.items.retain(|item| is_needed(item, &mut known, tracked));
+            block.retain(|line| is_needed(line, &mut known, tracked));
             exits.push(known);
         }
     }
 }
 
-fn is_needed(item: &Item, known: &mut Known, tracked: &std::ops::Range<usize>) -> bool {
-    let inst = match item {
-        Item::Inst(inst, _) => inst,
-        Item::Call(..) | Item::SymbolAddress { .. } | Item::Assembly(_) => {
+fn is_needed(line: &Line, known: &mut Known, tracked: &std::ops::Range<usize>) -> bool {
+    let Some(inst) = line.ordinary() else {
+        if !matches!(line.tag, Tag::Fence(_) | Tag::Branch(_)) {
             known.clear();
-            return true;
         }
-        Item::Fence(_) | Item::Branch { .. } => return true,
+        return true;
     };
     let is_move = matches!(inst.opcode, op::V_MOV_B32 | op::S_MOV_B32 | op::S_MOV_B64)
         && !inst.modifiers.is_sdwa();

@@ -6,7 +6,7 @@
 use egisel_isa::{Inst, Modifiers, Opcode, Operand, Reg, op};
 
 use super::jumps::{opposite, retarget};
-use super::line::{Block, Line, Tag};
+use crate::line::{Line, Lines, Tag};
 
 /// A branch of this block and position, over this many bytes.
 pub struct BranchSpan {
@@ -19,10 +19,10 @@ pub const REACH: i64 = 4 << 15;
 const NEARLY: i64 = REACH / 8 * 7;
 
 /// Lengthens the far ones among `branches`, which are in order.
-pub fn lengthen(blocks: &mut Vec<Block>, branches: &[BranchSpan], pair: Reg) {
+pub fn lengthen(blocks: &mut Vec<Lines>, branches: &[BranchSpan], pair: Reg) {
     let mut far = branches.iter().filter(|span| span.bytes.abs() > NEARLY).peekable();
     let mut new_index = Vec::with_capacity(blocks.len());
-    let mut pieces: Vec<Block> = Vec::with_capacity(blocks.len());
+    let mut pieces: Vec<Lines> = Vec::with_capacity(blocks.len());
     // The opposite branches, by piece and position. Each goes to the next piece.
     let mut skips = Vec::new();
     for (index, block) in blocks.drain(..).enumerate() {

@@ -8,47 +8,35 @@
 //! that should have arrived by the time it ends, and what a loop needs of the loads before it is
 //! waited for once, outside.
 
+use egisel_isa::timing::ISSUE;
 use egisel_isa::{
-    Access, Feature, Flags, Format, Inst, Operand, Reg, Space, Target, Unit, Wait, op,
+    Access, Counter, CounterRow, Events, Flags, Format, Inst, Operand, Reg, Space, Target, Wait, op,
 };
 
 use super::dataflow::{self, Inserter, Walk};
-use super::line::{Block, Line, RegisterSet, Tag, falls_through};
-use crate::latency;
+use crate::code::Code;
+use crate::line::{Line, Lines, RegisterSet, Tag, falls_through};
 
-const VM: usize = 0;
-const LGKM: usize = 1;
-const EXP: usize = 2;
-const COUNTERS: usize = 3;
-
-/// By counter, how many operations may stay outstanding.
-type Counts = [u8; COUNTERS];
+/// A processor's counters take the first places of these tables, in the order of their rows.
+const COUNTERS: usize = Counter::ALL.len();
 
 /// Stands for global memory while a [`Tag::ReadsWritable`] load owns it. No register has this number.
 const WRITABLE_MEMORY: Operand = Operand::Reg(Reg(255), 1);
 
-const NO_WAIT: Counts = counts(Wait::NONE);
-
-const fn counts(wait: Wait) -> Counts {
-    [wait.vm, wait.lgkm, wait.exp]
-}
-
-pub fn insert(blocks: &mut [Block], target: &Target) {
-    let mut pass = Waits {
-        target,
-        limits: counts(Wait::limits(target)),
-        counters: Default::default(),
-        now: 0,
-        loop_uses: loop_uses(blocks),
-    };
-    dataflow::run(&mut pass, blocks);
+pub fn insert(code: &mut Code, target: &Target) {
+    let (is_called, blocks) = (code.is_called(), &mut code.blocks);
+    let queues = target.counters().iter().map(Queue::new).collect();
+    dataflow::run(
+        &mut Waits { target, is_called, queues, now: 0, loop_uses: loop_uses(blocks) },
+        blocks,
+    );
     for block in blocks {
         block.retain(|line| line.tag != Tag::Optional);
     }
 }
 
 /// By block, the registers that are touched in a loop which starts there.
-fn loop_uses(blocks: &[Block]) -> Vec<Option<Box<RegisterSet>>> {
+fn loop_uses(blocks: &[Lines]) -> Vec<Option<Box<RegisterSet>>> {
     let mut ends = vec![None; blocks.len()];
     for (index, block) in blocks.iter().enumerate() {
         for target in block.iter().filter_map(Line::target).filter(|&t| t as usize <= index) {
@@ -102,7 +90,10 @@ impl InFlight {
 }
 
 /// One counter within a block. Operations are numbered from 1.
-struct Counter {
+struct Queue {
+    row: &'static CounterRow,
+    /// One more than the most that a wait can leave in flight.
+    limit: u8,
     /// By operation, when it should arrive; `None` for one that owns no register.
     arrivals: Vec<Option<u32>>,
     completed: u32,
@@ -112,14 +103,22 @@ struct Counter {
     owned: Vec<u16>,
 }
 
-impl Default for Counter {
-    fn default() -> Self {
-        let owner = Box::new([0; Reg::COUNT]);
-        Counter { arrivals: Vec::new(), completed: 0, last_unordered: 0, owner, owned: Vec::new() }
+impl Queue {
+    fn new(row: &'static CounterRow) -> Queue {
+        // Where nothing is in order or owns a register, it matters only whether anything is in flight.
+        let is_counted = row.counts.meet(Events::of(&[row.in_order, Events::EXPORT]));
+        let (limit, owner) = (if is_counted { row.limit() } else { 1 }, Box::new([0; Reg::COUNT]));
+        Queue {
+            row,
+            limit,
+            arrivals: Vec::new(),
+            completed: 0,
+            last_unordered: 0,
+            owner,
+            owned: Vec::new(),
+        }
     }
-}
 
-impl Counter {
     fn issued(&self) -> u32 {
         self.arrivals.len() as u32
     }
@@ -153,7 +152,8 @@ impl Counter {
     }
 
     /// Ages stop at `limit - 1`, the most that a wait can leave outstanding.
-    fn save(&self, limit: u8) -> InFlight {
+    fn save(&self) -> InFlight {
+        let limit = self.limit;
         let age = |operation: u32| {
             let age = (self.issued() - operation).min(u32::from(limit) - 1);
             (operation > self.completed).then_some(age as u8)
@@ -194,8 +194,8 @@ impl Counter {
         let mut widest = operation;
         for later in operation.max(self.completed)..self.issued() {
             let Some(arrival) = self.arrivals[later as usize] else { continue };
-            now += latency::ISSUE;
-            if arrival > now + latency::ISSUE {
+            now += ISSUE;
+            if arrival > now + ISSUE {
                 break;
             }
             widest = later + 1;
@@ -206,47 +206,45 @@ impl Counter {
 
 struct Waits<'a> {
     target: &'a Target,
-    /// By counter, one more than the most that a wait can leave outstanding.
-    limits: Counts,
-    counters: [Counter; COUNTERS],
+    is_called: bool,
+    queues: Vec<Queue>,
     /// Cycles since the start of the block, as far as they can be foreseen.
     now: u32,
     loop_uses: Vec<Option<Box<RegisterSet>>>,
 }
 
-/// By counter, the last operation that must have completed.
+/// By queue, the last operation that must have completed.
 type Needs = [u32; COUNTERS];
 
 impl Waits<'_> {
+    fn each_queue<T: Default>(&self, find: impl Fn(&Queue) -> T) -> [T; COUNTERS] {
+        std::array::from_fn(|index| {
+            self.queues.get(index).filter(|queue| queue.is_busy()).map(&find).unwrap_or_default()
+        })
+    }
+
     fn needs(&self, line: &Line) -> Needs {
         let inst = &line.inst;
         let explicit = match line.tag {
-            Tag::Return => counts(Wait::ALL),
-            Tag::Optional => counts(Wait::from_simm16(self.target, inst.modifiers.offset)),
-            _ => NO_WAIT,
+            Tag::Return => Wait::for_registers(self.target),
+            Tag::Optional => Wait::of(self.target, inst),
+            _ => Wait::NONE,
         };
-        std::array::from_fn(|index| {
-            let counter = &self.counters[index];
-            if !counter.is_busy() {
-                return 0;
-            }
+        self.each_queue(|queue| {
+            let counts = |events| queue.row.counts.meet(events);
             // An export reads `exec` as late as it reads its sources.
-            if explicit[index] == 0
-                || (index == EXP && inst.changes_exec())
-                || (index == VM && inst.def().has(Flags::INVALIDATES))
+            if explicit[queue.row.counter] == 0
+                || (counts(Events::EXPORT) && inst.changes_exec())
+                || (counts(Events::LOAD) && inst.def().has(Flags::INVALIDATES))
             {
-                return counter.issued();
+                return queue.issued();
             }
-            let overtakes = index == LGKM && writes_global_memory(inst);
-            let memory = if overtakes { counter.last_owner(&[WRITABLE_MEMORY]) } else { 0 };
-            memory.max(counter.last_owner(match index {
+            let overtakes = counts(Events::SCALAR) && writes_global_memory(inst);
+            let memory = if overtakes { queue.last_owner(&[WRITABLE_MEMORY]) } else { 0 };
+            memory.max(queue.last_owner(match () {
                 // An export only reads its registers.
-                EXP => inst.results(),
-                // Loads return in order, so one may overwrite the result of another.
-                VM if returns_in_order(line)
-                    && !self.target.has(Feature::Vscnt)
-                    && counter.is_ordered() =>
-                {
+                _ if counts(Events::EXPORT) => inst.results(),
+                _ if queue.row.writes_in_order && returns_in_order(line) && queue.is_ordered() => {
                     inst.sources()
                 }
                 _ => &inst.operands,
@@ -254,94 +252,91 @@ impl Waits<'_> {
         })
     }
 
-    /// The wait that meets `needs`, if any is still unmet.
-    fn wait_for(&mut self, mut needs: Needs) -> Option<Line> {
-        if self.counters.iter().zip(needs).all(|(counter, need)| need <= counter.completed) {
-            return None;
+    /// Inserts the waits that meet `needs`, if any is still unmet.
+    fn wait_for(
+        &mut self,
+        mut needs: Needs,
+        position: usize,
+        out: &mut Walk<[InFlight; COUNTERS]>,
+    ) {
+        if self.queues.iter().zip(needs).all(|(queue, need)| need <= queue.completed) {
+            return;
         }
-        for (counter, need) in self.counters.iter().zip(&mut needs) {
-            if *need > counter.completed && !counter.is_ordered() {
-                *need = counter.issued();
+        for (queue, need) in self.queues.iter().zip(&mut needs) {
+            if *need > queue.completed && !queue.is_ordered() {
+                *need = queue.issued();
             }
-            self.now = self.now.max(counter.arrival(*need));
+            self.now = self.now.max(queue.arrival(*need));
         }
-        let mut allowed = NO_WAIT;
-        for (index, counter) in self.counters.iter().enumerate() {
-            let need = counter.widen(needs[index], self.now);
-            if need > counter.completed {
-                allowed[index] =
-                    (counter.issued() - need).min(u32::from(self.limits[index]) - 1) as u8;
+        let mut allowed = Wait::NONE;
+        for (queue, need) in self.queues.iter().zip(needs) {
+            let need = queue.widen(need, self.now);
+            if need > queue.completed {
+                allowed[queue.row.counter] =
+                    (queue.issued() - need).min(u32::from(queue.limit) - 1) as u8;
             }
         }
         self.apply(allowed);
-        self.now += latency::ISSUE;
-        Some(Line::wait(
-            self.target,
-            Wait { vm: allowed[VM], lgkm: allowed[LGKM], exp: allowed[EXP] },
-            Tag::Plain,
-        ))
+        for line in Line::waits(self.target, allowed, Tag::Plain) {
+            self.now += ISSUE;
+            out.insertions.push((position as u32, line));
+        }
     }
 
-    fn apply(&mut self, allowed: Counts) {
-        for (index, counter) in self.counters.iter_mut().enumerate() {
-            if allowed[index] == 0 || (allowed[index] != NO_WAIT[index] && counter.is_ordered()) {
-                let completed = counter.issued().saturating_sub(allowed[index].into());
-                self.now = self.now.max(counter.arrival(completed));
-                counter.completed = counter.completed.max(completed);
+    fn apply(&mut self, wait: Wait) {
+        for queue in &mut self.queues {
+            let allowed = wait[queue.row.counter];
+            if allowed == 0 || (allowed != Wait::ANY && queue.is_ordered()) {
+                let completed = queue.issued().saturating_sub(allowed.into());
+                self.now = self.now.max(queue.arrival(completed));
+                queue.completed = queue.completed.max(completed);
             }
         }
+    }
+
+    /// Another function waits for every register before it hands over, but may leave stores in flight.
+    fn take_over(&mut self) {
+        let settled = Wait::for_registers(self.target);
+        self.apply(settled);
+        let unsettled = self.queues.iter_mut().filter(|queue| settled[queue.row.counter] != 0);
+        unsettled.for_each(|queue| queue.issue(&[], 0, false));
     }
 
     fn issue(&mut self, line: &Line) {
         let (inst, def) = (&line.inst, line.inst.def());
         match line.tag {
-            Tag::Optional | Tag::AfterStores => return,
-            // A callee starts and ends by waiting for everything.
-            Tag::Call => self.apply(counts(Wait::ALL)),
-            _ if inst.opcode == op::S_WAITCNT => {
-                self.apply(counts(Wait::from_simm16(self.target, inst.modifiers.offset)));
-            }
+            Tag::Optional => return,
+            Tag::Call(_) => self.take_over(),
+            _ if def.has(Flags::SIMM16) => self.apply(Wait::of(self.target, inst)),
             _ => {}
         }
         self.now += u32::from(def.cycles);
-        let (raised, arrival) = (def.counters(), self.now + latency::of_result(def));
-        // Leaving a cache operation uncounted can only make a wait stricter.
-        let is_global = line.tag == Tag::Global;
-        if raised.vm
-            && def.memory.is_some()
-            && !(def.only_stores() && self.target.has(Feature::Vscnt))
-        {
-            self.counters[VM].issue(
-                inst.results(),
-                arrival,
-                is_global || def.format != Format::Flat,
+        let events = Events::started_by(def, line.tag == Tag::Global);
+        for queue in self.queues.iter_mut().filter(|queue| queue.row.counts.meet(events)) {
+            let late = if events == Events::EXPORT { inst.sources() } else { inst.results() };
+            queue.issue(
+                late,
+                self.now + self.target.latency(def.unit()),
+                queue.row.in_order.meet(events),
             );
-        }
-        if raised.lgkm && !is_global {
-            self.counters[LGKM].issue(inst.results(), arrival, def.unit() == Unit::Lds);
-        }
-        if line.tag == Tag::ReadsWritable {
-            let counter = &mut self.counters[LGKM];
-            counter.own(WRITABLE_MEMORY.span().start, counter.issued());
-        }
-        if raised.exp {
-            self.counters[EXP].issue(inst.sources(), arrival, false);
+            if line.tag == Tag::ReadsWritable {
+                queue.own(WRITABLE_MEMORY.span().start, queue.issued());
+            }
         }
     }
 
     /// What a loop that starts at `header` needs of the operations now in flight.
     fn loop_needs(&self, header: usize) -> Needs {
         let Some(Some(uses)) = self.loop_uses.get(header) else { return [0; COUNTERS] };
-        self.counters.each_ref().map(|counter| {
-            let used = counter.owned.iter().map(|&r| usize::from(r)).filter(|&r| uses.contains(r));
-            used.map(|register| counter.owner[register]).max().unwrap_or(0)
+        self.each_queue(|queue| {
+            let used = queue.owned.iter().map(|&r| usize::from(r)).filter(|&r| uses.contains(r));
+            used.map(|register| queue.owner[register]).max().unwrap_or(0)
         })
     }
 
     fn leave(&self, target: usize, out: &mut Walk<[InFlight; COUNTERS]>) {
-        if self.counters.iter().any(Counter::is_busy) {
-            out.exits
-                .push((target, std::array::from_fn(|i| self.counters[i].save(self.limits[i]))));
+        if self.queues.iter().any(Queue::is_busy) {
+            out.exits.push((target, self.each_queue(Queue::save)));
         }
     }
 }
@@ -372,24 +367,25 @@ impl Inserter for Waits<'_> {
     fn walk(
         &mut self,
         index: usize,
-        block: &Block,
+        block: &Lines,
         entry: &Self::State,
         out: &mut Walk<Self::State>,
     ) {
         self.now = 0;
-        let arrivals = [latency::VECTOR_MEMORY, latency::SCALAR_MEMORY, latency::VECTOR_MEMORY];
-        for ((counter, state), arrival) in self.counters.iter_mut().zip(entry).zip(arrivals) {
-            counter.restore(state, arrival);
+        for (queue, state) in self.queues.iter_mut().zip(entry) {
+            queue.restore(state, self.target.latency(queue.row.unit));
         }
-        // One wait serves a run of optional ones and the instruction after them.
+        if index == 0 && self.is_called {
+            self.take_over();
+        }
+        // One `s_waitcnt` serves a run of optional ones and the instruction after them.
         let mut deferred = [0; COUNTERS];
         for (position, line) in block.iter().enumerate() {
-            if self.counters.iter().any(Counter::is_busy) {
+            if self.queues.iter().any(Queue::is_busy) {
                 let needs = self.needs(line);
                 deferred = std::array::from_fn(|counter| needs[counter].max(deferred[counter]));
-                if line.tag != Tag::Optional {
-                    let wait = self.wait_for(std::mem::take(&mut deferred));
-                    out.insertions.extend(wait.map(|wait| (position as u32, wait)));
+                if line.tag != Tag::Optional || line.inst.opcode != op::S_WAITCNT {
+                    self.wait_for(std::mem::take(&mut deferred), position, out);
                 }
             }
             self.issue(line);
@@ -399,8 +395,7 @@ impl Inserter for Waits<'_> {
         }
         if falls_through(block) {
             let needs = self.loop_needs(index + 1);
-            let wait = self.wait_for(std::array::from_fn(|i| needs[i].max(deferred[i])));
-            out.insertions.extend(wait.map(|wait| (block.len() as u32, wait)));
+            self.wait_for(std::array::from_fn(|i| needs[i].max(deferred[i])), block.len(), out);
             self.leave(index + 1, out);
         }
     }

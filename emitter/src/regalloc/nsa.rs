@@ -39,7 +39,7 @@ pub fn run(program: &mut Program, target: &Target) {
                 }));
             } else if let Some(source) = address_of(step)
                 && let Operand::Reg(address) = step.operands[source]
-                && (2..=target.scattered_address).contains(&address.words.into())
+                && (2..=target.nsa_registers).contains(&address.words.into())
             {
                 let mut words = (address.first..address.first + address.words).map(|word| {
                     let own = (address.reg, word);

@@ -9,8 +9,8 @@ use egisel_mir::info::{Convention, FunctionInfo};
 
 use super::Writer;
 use super::moves::{Place, Source};
-use crate::code::Item;
 use crate::convention::{Boundary, FRAME_POINTER, RETURN_ADDRESS, STACK_POINTER};
+use crate::line::Line;
 use crate::lir::{Bank, MaskOps, Mode};
 use crate::regalloc::Allocation;
 
@@ -110,7 +110,7 @@ impl Writer<'_> {
     pub(super) fn set_scratch_registers(&mut self, halves: [Operand; 2]) {
         for (register, half) in (SCRATCH_REGISTER..).zip(halves) {
             let set = Inst::new(op::S_SETREG_B32, &[], &[half], Modifiers::offset(register));
-            self.push(Item::Inst(set, None));
+            self.push(Line::plain(set));
         }
     }
 
@@ -320,9 +320,11 @@ impl Writer<'_> {
         };
         let sources: Vec<Operand> = opcode.def().sources.iter().map(source).collect();
         let results = &[data][..opcode.def().results.len()];
-        self.push(Item::Inst(
-            Inst::new(opcode, results, &sources, Modifiers::offset(offset as i32)),
-            None,
-        ));
+        self.push(Line::plain(Inst::new(
+            opcode,
+            results,
+            &sources,
+            Modifiers::offset(offset as i32),
+        )));
     }
 }

@@ -4,7 +4,7 @@ use egisel_isa::{Flags, Operand, Reg, op};
 use egisel_mir as mir;
 
 use super::Writer;
-use crate::code::Item;
+use crate::line::{Line, Tag};
 use crate::lir::{Bank, Block, Exit, MaskOps, Mode, Test};
 
 #[derive(Default)]
@@ -35,25 +35,24 @@ impl Writer<'_> {
         liveness
     }
 
-    /// Appends an item, after a switch of mode if it can tell the difference.
-    pub(super) fn push(&mut self, item: Item) {
+    /// Appends a line, after a switch of mode if it can tell the difference.
+    pub(super) fn push(&mut self, line: Line) {
         if self.switch.current != self.switch.wanted {
             let is_exec = |operand: &Operand| operand.overlaps(Operand::Reg(Reg::EXEC, 2));
-            let cares = match &item {
-                Item::Inst(inst, _) => {
+            let cares = match line.ordinary() {
+                Some(inst) => {
                     inst.def().has(Flags::ENDS_BLOCK)
                         || inst.def().reads_exec()
                         || inst.def().writes_exec()
                         || inst.operands.iter().any(is_exec)
                 }
-                Item::SymbolAddress { .. } | Item::Fence(_) => false,
-                Item::Branch { .. } | Item::Call(..) | Item::Assembly(_) => true,
+                None => !matches!(line.tag, Tag::Address(_) | Tag::Fence(_)),
             };
             if cares {
                 self.enter(self.switch.wanted);
             }
         }
-        self.items.push(item);
+        self.lines.push(line);
     }
 
     pub(super) fn enter(&mut self, mode: Mode) {

@@ -203,7 +203,7 @@ impl Writer<'_> {
             ..Default::default()
         };
         let inst = egisel_isa::Inst::new(op::V_PK_MOV_B32, &[to], &[from, from], modifiers);
-        self.push(crate::code::Item::Inst(inst, None));
+        self.push(crate::line::Line::plain(inst));
     }
 
     /// The source of one 64-bit move that does the first two.

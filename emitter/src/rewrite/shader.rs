@@ -6,7 +6,7 @@ use egisel_mir::info::{InitialExec, Shader, Stage};
 
 use super::Writer;
 use super::frame::constant;
-use crate::code::Item;
+use crate::line::Line;
 use crate::lir::MaskOps;
 use crate::stage;
 
@@ -100,10 +100,12 @@ impl Writer<'_> {
             &[Operand::sgpr(stage::table_low(shader, self.target), 1)],
         );
         let offset = Modifiers::offset(if shader.stage == Stage::Compute { 16 } else { 0 });
-        self.push(Item::Inst(
-            Inst::new(op::S_LOAD_DWORDX4, &[self.descriptor()], &[table], offset),
-            None,
-        ));
+        self.push(Line::plain(Inst::new(
+            op::S_LOAD_DWORDX4,
+            &[self.descriptor()],
+            &[table],
+            offset,
+        )));
         if self.target.wave_size == 32 {
             let last = Operand::sgpr(self.boundary.descriptor + 3, 1);
             self.scalar(op::S_ANDN2_B32, last, &[last, constant(1 << LANES_SHIFT)]);

@@ -5,12 +5,11 @@
 
 use std::ops::Range;
 
-use egisel_isa::Unit;
+use egisel_isa::{Target, Unit, timing};
 use egisel_mir::{Block, Class, Function, Instruction, Op, Operand, Reg, Slice, Terminator};
 
 use super::live::{LiveOut, live_out};
 use super::memory::{MemoryEffect, MemoryOrder};
-use crate::latency;
 
 pub const NONE: u32 = u32::MAX;
 pub const VECTOR: usize = 0;
@@ -20,7 +19,7 @@ pub const SCALAR: usize = 1;
 pub type Pressure = [i32; 2];
 
 /// A scalar register that a vector instruction writes is this late for a memory instruction.
-const SCALAR_FORWARDING: u32 = 5 * latency::ISSUE;
+const SCALAR_FORWARDING: u32 = 5 * timing::ISSUE;
 
 pub struct DagNode {
     /// Within its block.
@@ -81,8 +80,8 @@ pub fn indices(range: &Range<u32>) -> Range<usize> {
 }
 
 impl Dag {
-    pub fn new(function: &Function) -> Dag {
-        let mut builder = DagBuilder::new(function);
+    pub fn new(function: &Function, target: &Target) -> Dag {
+        let mut builder = DagBuilder::new(function, target);
         for (block, live_out) in function.blocks.iter().zip(live_out(function)) {
             builder.add_block(block, &live_out);
         }
@@ -113,6 +112,7 @@ fn slices(operands: &[Operand]) -> impl Iterator<Item = Slice> {
 
 struct DagBuilder<'a> {
     function: &'a Function,
+    target: &'a Target,
     graph: Dag,
     /// By register, where its words start in `word_of`.
     first_word: Vec<u32>,
@@ -131,7 +131,7 @@ struct DagBuilder<'a> {
 }
 
 impl<'a> DagBuilder<'a> {
-    fn new(function: &'a Function) -> Self {
+    fn new(function: &'a Function, target: &'a Target) -> Self {
         let mut total = 0;
         let start = |&class: &Class| {
             total += bank_and_size(class).1;
@@ -144,6 +144,7 @@ impl<'a> DagBuilder<'a> {
         }
         DagBuilder {
             function,
+            target,
             graph: Dag::default(),
             scc_until: vec![0; first_word.len()],
             first_word,
@@ -281,9 +282,9 @@ impl<'a> DagBuilder<'a> {
         let added = &mut self.graph.nodes[node as usize];
         added.cycles += match instruction.op {
             Op::Join | Op::Input(_) | Op::Fence(_) => 0,
-            _ => def.map_or(latency::ISSUE, |def| def.cycles.into()),
+            _ => def.map_or(timing::ISSUE, |def| def.cycles.into()),
         };
-        added.latency = added.latency.max(def.map_or(0, latency::of_result));
+        added.latency = added.latency.max(unit.map_or(0, |unit| self.target.latency(unit)));
         self.is_vector[node as usize] |= unit == Some(Unit::Valu) || instruction.op == Op::Copy;
     }
 

@@ -5,7 +5,6 @@ use egisel_mir::info::{Input, Kernel, Space};
 use smallvec::smallvec;
 
 use super::Translator;
-use crate::module::kernel::hidden_offset;
 use crate::module::usage::trap_reads_queue;
 use crate::space::SHARED_CLASS;
 use crate::ssa::graph::{Object, Op, Values};
@@ -19,7 +18,7 @@ impl Translator<'_> {
 
     pub fn kernel_arguments(&mut self, kernel: &Kernel) -> Result<Vec<Values>> {
         let params = &self.module.function(self.root).params;
-        self.hidden_offset = hidden_offset(&kernel.arguments[..params.len()]);
+        self.hidden_offset = kernel.hidden_offset;
         let mut arguments = Vec::new();
         for (param, argument) in params.iter().zip(&kernel.arguments) {
             let address = self.kernarg_address(argument.offset);

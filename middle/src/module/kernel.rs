@@ -50,10 +50,6 @@ const HIDDEN: [(u32, u32, &str, Listed); 23] = [
     (200, 8, "hidden_queue_ptr", Listed::Unless("amdgpu-no-queue-ptr")),
 ];
 
-pub fn hidden_offset(explicit: &[KernelArgument]) -> u32 {
-    explicit.last().map_or(0, |last| (last.offset + last.size).next_multiple_of(8))
-}
-
 pub fn describe(
     target: &Target,
     module: &Module,
@@ -109,10 +105,11 @@ pub fn describe(
         kernel.arguments.push(argument);
     }
     kernel.kernarg_bytes = (end as u32).next_multiple_of(4);
+    kernel.hidden_offset = (end as u32).next_multiple_of(8);
     let stated = attributes::number(function, "amdgpu-implicitarg-num-bytes")?;
     let hidden_bytes = stated.unwrap_or(HIDDEN_BYTES).min(LARGEST_SEGMENT as u32);
     if hidden_bytes > 0 && (reads_hidden || !function.attrs.has("amdgpu-no-implicitarg-ptr")) {
-        let start = hidden_offset(&kernel.arguments);
+        let start = kernel.hidden_offset;
         let fitting = HIDDEN.iter().filter(|entry| entry.0 + entry.1 <= hidden_bytes);
         let listed = fitting.filter(|entry| match entry.3 {
             Listed::Always => true,

@@ -12,8 +12,6 @@ use crate::ssa::{BlockId, Pure, Value};
 const PACKET_GROUP_SIZE: i64 = 4;
 
 pub fn gather_arguments(graph: &mut Graph, kernel: &Kernel) {
-    let hidden =
-        kernel.arguments.iter().find(|argument| argument.value_kind.starts_with("hidden_"));
     let mut gathered = Vec::new();
     for block in graph.block_ids() {
         let mut body = std::mem::take(&mut graph[block].body);
@@ -28,7 +26,7 @@ pub fn gather_arguments(graph: &mut Graph, kernel: &Kernel) {
                 Op::Input(Input::KernargPointer)
                     if (0..kernel.kernarg_bytes.into()).contains(&offset) =>
                 {
-                    let at = |field: u32| hidden.map(|first| i64::from(first.offset + field));
+                    let at = |field: u32| Some(i64::from(kernel.hidden_offset + field));
                     (at(HIDDEN_GROUP_SIZE), at(HIDDEN_REMAINDER))
                 }
                 _ => return true,

@@ -65,7 +65,12 @@ impl Case {
     /// The same arguments always give the same case. It uses only what the target has, and some of
     /// its expressions take their shape from the rules' patterns.
     pub fn generate(seed: u64, target: &Target, rules: &RuleSet) -> Case {
-        Case(generate::program(seed, target.features, rules))
+        Case(generate::program(seed, target.features, rules, false))
+    }
+
+    /// A case of tangled control flow under register pressure.
+    pub fn tangled(seed: u64, target: &Target, rules: &RuleSet) -> Case {
+        Case(generate::program(seed, target.features, rules, true))
     }
 
     pub fn source(&self) -> String {

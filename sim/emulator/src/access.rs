@@ -101,10 +101,9 @@ impl Machine<'_> {
     fn check_route(&self, inst: &Inst, memory: Memory, location: Location) -> Result<(), Fault> {
         let is_atomic = memory.access == Access::Atomic;
         let crosses_bus = || {
-            let name = inst.def().mnemonic.trim_end_matches("_x2");
             let stays =
                 self.target.has(Feature::AgentScopeRemoteAtomics) && !inst.modifiers.is(Field::Sc1);
-            stays || ["_swap", "_cmpswap", "_add"].iter().any(|end| name.ends_with(end))
+            stays || inst.def().has(egisel_isa::Flags::CROSSES_BUS)
         };
         Err(Fault::Undefined(match location {
             Location::Swizzled { .. } if memory.space != Space::Flat => return Ok(()),

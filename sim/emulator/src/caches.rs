@@ -6,7 +6,7 @@
 //! LDS, or a store that is read past the caches. A reader that has had a later signal but lacks
 //! one of the other steps is at fault. One that has had none is in a race, and gets the old value.
 
-use egisel_isa::{Access, Feature, Field, Flags, Inst, Target, Unit, Wait, op};
+use egisel_isa::{Access, Counter, Feature, Field, Flags, Inst, Target, Unit, Wait, op};
 use rustc_hash::FxHashMap;
 
 use crate::Fault;
@@ -135,9 +135,7 @@ impl Caches {
         let wave = &mut self.waves[self.wave];
         match inst.opcode {
             op::S_WAITCNT_VSCNT if modifiers.offset == 0 => wave.settled = self.now,
-            op::S_WAITCNT
-                if !counts_stores && Wait::from_simm16(target, modifiers.offset).vm == 0 =>
-            {
+            op::S_WAITCNT if !counts_stores && Wait::of(target, inst)[Counter::Vm] == 0 => {
                 wave.settled = self.now
             }
             op::S_BARRIER => self.signal_group(),

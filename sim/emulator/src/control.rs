@@ -24,7 +24,7 @@ pub(crate) fn run(target: &Target, wave: &mut Wave, inst: &Inst) -> Result<(), F
     let m0 = wave.scalar(Operand::M0);
     let source = inst.sources().first().map_or(0, |&source| wave.scalar(source));
     match inst.opcode {
-        op::S_WAITCNT => wave.counters.wait(Wait::from_simm16(target, simm16)),
+        op::S_WAITCNT => wave.counters.wait(Wait::of(target, inst)),
         op::S_WAITCNT_VSCNT if simm16 == 0 => wave.counters.wait_for_stores(),
         op::S_ROUND_MODE => wave.mode = check_mode(wave.mode & !15 | simm16 as u32 & 15)?,
         op::S_DENORM_MODE => wave.mode = wave.mode & !0xf0 | (simm16 as u32 & 15) << 4,

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use egisel_isa::{Feature, Flags, Format, Inst, Reg, Slot, Target, Unit, Wait};
+use egisel_isa::{Counter, Feature, Flags, Format, Inst, Reg, Slot, Target, Unit, Wait};
 
 use crate::Fault;
 
@@ -53,7 +53,7 @@ impl Stream {
             Unit::Vmem => &[Stream::Vector],
             Unit::Lds => &[Stream::Lds],
             Unit::Export => &[Stream::Export],
-            _ if def.counters().lgkm => &[Stream::Scalar],
+            unit if unit == Unit::Smem || def.has(Flags::MESSAGE) => &[Stream::Scalar],
             _ => &[],
         }
     }
@@ -63,18 +63,13 @@ impl Stream {
         matches!(self, Stream::Vector | Stream::Lds | Stream::Export)
     }
 
-    /// The counter's name, its value in `wait`, and the stream's latency.
-    fn counter(self, wait: Wait) -> (&'static str, Option<u8>, u64) {
-        let below = |count: u8, none: u8| (count < none).then_some(count);
+    /// Its counter and its latency.
+    fn counter(self) -> (Counter, u64) {
         match self {
-            Stream::Vector | Stream::FlatVector => {
-                ("vmcnt", below(wait.vm, Wait::NONE.vm), VECTOR_MEMORY_LATENCY)
-            }
-            Stream::Lds | Stream::FlatLds => {
-                ("lgkmcnt", below(wait.lgkm, Wait::NONE.lgkm), LDS_LATENCY)
-            }
-            Stream::Scalar => ("lgkmcnt", below(wait.lgkm, Wait::NONE.lgkm), SCALAR_MEMORY_LATENCY),
-            Stream::Export => ("expcnt", below(wait.exp, Wait::NONE.exp), EXPORT_LATENCY),
+            Stream::Vector | Stream::FlatVector => (Counter::Vm, VECTOR_MEMORY_LATENCY),
+            Stream::Lds | Stream::FlatLds => (Counter::Lgkm, LDS_LATENCY),
+            Stream::Scalar => (Counter::Lgkm, SCALAR_MEMORY_LATENCY),
+            Stream::Export => (Counter::Exp, EXPORT_LATENCY),
         }
     }
 }
@@ -136,7 +131,7 @@ impl Counters {
                 {
                     return Err(Fault::MissingWait {
                         register: Reg(register as u16),
-                        counter: stream.counter(Wait::ALL).0,
+                        counter: stream.counter().0.name(),
                     });
                 }
             }
@@ -163,7 +158,7 @@ impl Counters {
             {
                 return Err(Fault::MissingWait {
                     register: Reg(register as u16),
-                    counter: stream.counter(Wait::ALL).0,
+                    counter: stream.counter().0.name(),
                 });
             }
         }
@@ -181,10 +176,10 @@ impl Counters {
         for &stream in Stream::of(target, inst, reached_lds) {
             let queue = &mut self.queues[stream as usize];
             queue.issued += 1;
-            if queue.times.len() > usize::from(Wait::NONE.vm) {
+            if queue.times.len() > usize::from(Wait::ANY) {
                 queue.times.pop_front();
             }
-            queue.times.push_back(self.clock + stream.counter(Wait::ALL).2);
+            queue.times.push_back(self.clock + stream.counter().1);
             let late = if stream == Stream::Export { inst.sources() } else { inst.results() };
             for register in late.iter().flat_map(|operand| operand.span()) {
                 self.last_use[register][stream as usize] = queue.issued;
@@ -194,11 +189,10 @@ impl Counters {
 
     pub fn wait(&mut self, wait: Wait) {
         for stream in STREAMS {
-            let Some(count) =
-                stream.counter(wait).1.filter(|&count| count == 0 || stream.is_ordered())
-            else {
+            let count = wait[stream.counter().0];
+            if count == Wait::ANY || (count > 0 && !stream.is_ordered()) {
                 continue;
-            };
+            }
             let queue = &mut self.queues[stream as usize];
             queue.complete = queue.complete.max(queue.issued.saturating_sub(count.into()));
             let done = queue.times.len().saturating_sub(count.into());

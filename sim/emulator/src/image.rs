@@ -2,7 +2,8 @@
 
 use egisel_isa::meaning::{Input, Output, meaning};
 use egisel_isa::{
-    Access, Feature, Field, Flags, Inst, Modifiers, Opcode, Operand, Reg, Scatter, Slot, Target, op,
+    Access, Feature, Field, Flags, Inst, Modifiers, NsaAddress, Operand, Reg, Relation, Slot,
+    Target, op,
 };
 use egisel_launch::resource::{
     Format, Image, Level, Request, Sampler, half_to_texel, texel_to_half,
@@ -28,11 +29,6 @@ struct Address {
     /// The mip, the level or the clamp.
     last: u32,
     dwords: u8,
-}
-
-/// Whether a word such as `cl` is among those of the mnemonic.
-fn says(inst: &Inst, word: &str) -> bool {
-    inst.def().mnemonic.split('_').any(|part| part == word)
 }
 
 fn descriptor<const N: usize>(wave: &Wave, inst: &Inst, slot: Slot) -> Option<[u32; N]> {
@@ -69,18 +65,18 @@ fn unpack(target: &Target, inst: &Inst, image: &Image, register: impl Fn(u8) -> 
     };
     let axes = if inst.opcode == op::IMAGE_GET_RESINFO { 0 } else { image.dim.axes() };
     let mut address = Address {
-        offsets: group(says(inst, "o").into(), false)[0],
-        bias: group(says(inst, "b").into(), a16)[0],
-        compare: says(inst, "c").then(|| group(1, false)[0]),
+        offsets: group(inst.def().has(Flags::TEXEL_OFFSETS).into(), false)[0],
+        bias: group(inst.def().has(Flags::BIAS).into(), a16)[0],
+        compare: inst.def().has(Flags::DEPTH_COMPARE).then(|| group(1, false)[0]),
         gradients: inst
             .def()
-            .has_gradients()
+            .has(Flags::GRADIENTS)
             .then(|| [(); 2].map(|()| group(axes, narrow_gradients)).map(|g| [g[0], g[1], g[2]])),
         ..Address::default()
     };
     let coordinates = axes + usize::from(axes > 0 && has_slice && image.dim.is_layered());
     let samples = usize::from(axes > 0 && image.dim.is_multisampled());
-    let last = usize::from(["mip", "l", "cl", "resinfo"].iter().any(|word| says(inst, word)));
+    let last = usize::from(inst.def().has(Flags::LEVEL.with(Flags::LEVEL_CLAMP)));
     let body = group(coordinates + samples + last, a16);
     address.coordinates[..coordinates].copy_from_slice(&body[..coordinates]);
     (address.sample, address.last) =
@@ -97,9 +93,9 @@ pub(crate) fn with_full_address(target: &Target, wave: &Wave, inst: &Inst) -> Op
     let position = inst.def().operands().position(|operand| operand.slot == Slot::Addr)?;
     let mut full = *inst;
     full.operands[position] = match inst.operands[position] {
-        Operand::Scattered(scatter) => {
+        Operand::Nsa(scatter) => {
             let numbers = scatter.numbers();
-            Operand::Scattered(Scatter::new(numbers.get(..dwords.into()).unwrap_or(numbers)))
+            Operand::Nsa(NsaAddress::new(numbers.get(..dwords.into()).unwrap_or(numbers)))
         }
         first => Operand::Reg(first.reg()?, dwords),
     };
@@ -129,7 +125,7 @@ fn request(target: &Target, wave: &Wave, inst: &Inst, image: &Image, lane: usize
         coordinates: floats(address.coordinates),
         level,
         bias: f32::from_bits(address.bias),
-        clamp: if says(inst, "cl") { f32::from_bits(address.last) } else { 0.0 },
+        clamp: if inst.def().has(Flags::LEVEL_CLAMP) { f32::from_bits(address.last) } else { 0.0 },
         offsets: address.offsets,
         compare: address.compare.map(f32::from_bits),
         gather: inst
@@ -243,9 +239,11 @@ impl Machine<'_> {
         location: Location,
         data: [u32; 4],
     ) -> Result<[u32; 4], Fault> {
-        let wide = inst.modifiers.dmask == if says(inst, "cmpswap") { 15 } else { 3 };
-        let name = inst.def().mnemonic.replace("image", "global") + if wide { "_x2" } else { "" };
-        let meaning = Opcode::by_name(&name).and_then(|opcode| meaning(opcode, &Modifiers::NONE));
+        let wide =
+            inst.modifiers.dmask == if inst.def().has(Flags::COMPARES_AND_SWAPS) { 15 } else { 3 };
+        let global =
+            inst.opcode.related(if wide { Relation::WideUpdate } else { Relation::NarrowUpdate });
+        let meaning = global.and_then(|opcode| meaning(opcode, &Modifiers::NONE));
         let meaning = meaning.expect("each image atomic has a global one");
         let (mut held, size) = ([0; 8], if wide { 8 } else { 4 });
         self.memory.read(location, &mut held[..size])?;
@@ -283,7 +281,7 @@ impl Machine<'_> {
         let format = format
             .ok_or_else(|| Fault::Unsupported("the buffer's format is not modelled".into()))?;
         let count = def.mnemonic.rsplit('_').next().map_or(0, str::len);
-        let channels = Channels { mask: (1 << count) - 1, d16: says(inst, "d16"), format };
+        let channels = Channels { mask: (1 << count) - 1, d16: inst.def().has(Flags::D16), format };
         // An element is wholly in range or wholly out.
         let location = match location {
             Location::Clipped { address, valid } if valid < format.bytes() as u64 => {

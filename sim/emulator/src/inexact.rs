@@ -47,6 +47,25 @@ pub(crate) fn perturb(opcode: Opcode, source: u64, result: u64) -> u64 {
             Some(exact) if exact < rounded.into() => rounded.next_down(),
             _ => rounded,
         };
-    let errs = scramble(result) & 3 != 0 && rounded.is_normal() && other.is_normal();
+    // The manuals promise that one Newton-Raphson step rounds a reciprocal correctly. That rules
+    // out the far neighbour where the source's significand is all ones.
+    let (size, estimate) = (source.abs() as f32, other.abs());
+    let converges = opcode != op::V_RCP_F32
+        || (-size).mul_add(estimate, 1.0).mul_add(estimate, estimate) == rounded.abs();
+    let errs = scramble(result) & 3 != 0 && converges && rounded.is_normal() && other.is_normal();
     if errs { other.to_bits().into() } else { result }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reciprocal_that_would_not_converge_is_exact() {
+        for exponent in 2..252 {
+            let source = f32::from_bits(exponent << 23 | 0x7f_ffff);
+            let result = u64::from(source.recip().to_bits());
+            assert_eq!(perturb(op::V_RCP_F32, source.to_bits().into(), result), result);
+        }
+    }
 }

@@ -34,7 +34,7 @@ fn result_place(shape: Matrix, block: usize, row: usize, column: usize) -> (usiz
 
 /// Each product is added in turn with one rounding. The hardware's order is not documented.
 pub(crate) fn multiply(wave: &mut Wave, inst: &Inst) {
-    let shape = inst.def().matrix().expect("a matrix product's name gives its shape");
+    let shape = *inst.def().matrix.expect("an MFMA has a shape");
     let [a, b, c] = [Slot::Src0, Slot::Src1, Slot::Src2].map(|slot| inst.operand(slot));
     let (bits, width) = (shape.source_bits, shape.result_bits);
     let add = |sum: u64, x: u64, y: u64| {

@@ -138,7 +138,7 @@ impl Wave {
             Operand::Reg(Reg::SHARED_LIMIT, _) => aperture(SHARED_APERTURE, u32::MAX),
             Operand::Reg(Reg::PRIVATE_BASE, _) => aperture(PRIVATE_APERTURE, 0),
             Operand::Reg(Reg::PRIVATE_LIMIT, _) => aperture(PRIVATE_APERTURE, u32::MAX),
-            Operand::Reg(..) | Operand::Scattered(_) | Operand::Off => 0,
+            Operand::Reg(..) | Operand::Nsa(_) | Operand::Off => 0,
         }
     }
 

@@ -25,6 +25,8 @@ pub struct Features {
     pub gotos: bool,
     /// Little but control flow, whose blocks are short enough to be merged or become selects.
     pub lean: bool,
+    /// Lean, and with more live variables than registers.
+    pub tangled: bool,
     pub atomics: bool,
     /// Barriers and cross-lane operations. Their meaning needs structured control flow.
     pub convergent: bool,
@@ -83,10 +85,11 @@ pub struct Generator {
     pub regions: Vec<Expr>,
 }
 
-pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet) -> Program {
+pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet, tangled: bool) -> Program {
     let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..));
     let mut chance = |percent| rng.u8(..100) < percent;
-    let (convergent, lean) = (chance(20), chance(20));
+    let tangled = chance(3) || tangled;
+    let (convergent, lean) = (chance(20) && !tangled, chance(20) || tangled);
     let (exits, gotos) = (lean || chance(50), chance(25));
     let features = Features {
         loops: lean || chance(65),
@@ -94,6 +97,7 @@ pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet) -> Prog
         exits: exits && !convergent,
         gotos: gotos && !convergent,
         lean: lean && !convergent,
+        tangled,
         atomics: chance(25),
         convergent,
         whole_wave: convergent && chance(40),
@@ -277,10 +281,10 @@ impl Generator {
         self.output = self.declare(Expr::zero(Ty::ptr(1)), Use::Fixed);
         let output_statement = self.blocks[0].statements.len() - 1;
         self.spaces.clone().into_iter().for_each(|space| self.open_region(space));
-        let pressure = !self.features.lean && self.chance(14);
+        let pressure = self.features.tangled || (!self.features.lean && self.chance(14));
         let count = if pressure { self.rng.usize(20..130) } else { self.rng.usize(2..10) };
         self.declare_variables(count);
-        let size = self.pick(&[2, 5, 5, 10, 10, 20, 40]);
+        let size = if self.features.tangled { 60 } else { self.pick(&[2, 5, 5, 10, 10, 20, 40]) };
         self.body(size);
         self.store_results();
 

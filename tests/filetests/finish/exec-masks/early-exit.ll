@@ -1,0 +1,16 @@
+; An early exit is one v_cmpx, and saves and restores nothing.
+; RUN: finish --mcpu gfx900
+
+define amdgpu_kernel void @k(ptr addrspace(1) %data, i32 %n) {
+entry:
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %at = getelementptr i32, ptr addrspace(1) %data, i32 %lane
+  %x = load i32, ptr addrspace(1) %at
+  %c = icmp ult i32 %x, %n
+  br i1 %c, label %then, label %end
+then:
+  store i32 1, ptr addrspace(1) %at
+  br label %end
+end:
+  ret void
+}

@@ -1,0 +1,7 @@
+; An address space that has no instructions is refused by name, at its place.
+; RUN: lower --mcpu gfx900
+
+define void @f() {
+  %v = load i32, ptr addrspace(2) null
+  ret void
+}
