@@ -7,7 +7,6 @@ use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_mai
 use egisel::{Options, Rules};
 use egisel_emitter::{Context, Platform};
 use egisel_isa::Target;
-use egisel_middle::Lowering;
 
 /// Rounds of a hash with table look-ups, each of 9 instructions. If `branches` is set, each round
 /// also has a divergent branch round a store.
@@ -52,14 +51,14 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
         (Target::by_name("gfx900").unwrap(), Platform::default(), Rules::built_in());
     let options = Options { check_passes: false, ..Options::new(target.name) };
     let module = egisel_llvm_ir::read(source.as_bytes()).unwrap();
-    let plan = Lowering::new(&module, &target, Default::default(), true).unwrap();
+    let lowering = options.lowering(&module, &target).unwrap();
     let size = |id| module.function(id).insts.len();
-    let largest = plan.functions().iter().copied().max_by_key(|&id| size(id)).unwrap();
-    let context = Context { target: &target, platform: &platform, linkage: plan.linkage() };
+    let largest = lowering.functions().iter().copied().max_by_key(|&id| size(id)).unwrap();
+    let context = Context { target: &target, platform: &platform, linkage: lowering.linkage() };
 
-    let flat = plan.lower(largest).unwrap();
+    let ssa = lowering.lower(largest, Default::default()).unwrap();
     let selection = egisel_egraph_isel::Options { level: options.level };
-    let select = || egisel_egraph_isel::select(&flat, rules.set(), &target, &selection).unwrap();
+    let select = || egisel_egraph_isel::select(&ssa, rules.set(), &target, &selection).unwrap();
     let schedule = |mut mir| {
         egisel_emitter::schedule(&mut mir, &target);
         mir
@@ -76,7 +75,7 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
     let large = BatchSize::LargeInput;
     group.bench_function("read", |b| b.iter(|| egisel_llvm_ir::read(source.as_bytes())));
     group.bench_function("lower", |b| {
-        b.iter(|| Lowering::new(&module, &target, Default::default(), true)?.lower(largest))
+        b.iter(|| options.lowering(&module, &target).unwrap().lower(largest, Default::default()))
     });
     group.bench_function("select", |b| b.iter(select));
     group.bench_function("schedule", |b| b.iter_batched(|| selected.clone(), schedule, large));

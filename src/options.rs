@@ -161,8 +161,14 @@ impl Options {
 
     /// The first step of lowering `module`.
     #[doc(hidden)]
-    pub fn plan<'a>(&self, module: &'a Module, target: &Target) -> Result<Lowering<'a>, Error> {
-        Ok(Lowering::new(module, target, self.platform(module)?.system, self.level > 0)?)
+    pub fn lowering<'a>(&self, module: &'a Module, target: &Target) -> Result<Lowering<'a>, Error> {
+        Ok(Lowering::new(
+            module,
+            target,
+            self.platform(module)?.system,
+            self.rules.shared(),
+            self.level > 0,
+        )?)
     }
 
     pub(crate) fn platform(&self, module: &Module) -> Result<Platform, Error> {

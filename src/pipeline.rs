@@ -30,7 +30,8 @@ impl Times {
 /// The name of each pass, in order. The name of a [`Stage`] stands for its last step.
 pub fn passes() -> impl Iterator<Item = &'static str> {
     let post = egisel_emitter::POST_PASSES.map(|(name, _)| name);
-    (["lower", "select", "schedule"].into_iter())
+    (egisel_middle::PASSES.iter().map(|pass| pass.name))
+        .chain(["lower", "select", "schedule"])
         .chain(egisel_emitter::ALLOCATION_PASSES)
         .chain(["allocate"])
         .chain(post)
@@ -45,9 +46,9 @@ pub fn compile_module(
     let mut warnings = Vec::new();
     let platform = options.platform(module)?;
     let target = options.target(module, &mut warnings)?;
-    let plan = times.measure(Stage::Lower, || options.plan(module, &target))?;
-    warnings.extend_from_slice(plan.warnings());
-    let mut linkage = std::borrow::Cow::Borrowed(plan.linkage());
+    let lowering = times.measure(Stage::Lower, || options.lowering(module, &target))?;
+    warnings.extend_from_slice(lowering.warnings());
+    let mut linkage = std::borrow::Cow::Borrowed(lowering.linkage());
     match options.code_object_version {
         Some(version @ (5 | 6)) => linkage.to_mut().code_object_version = version,
         Some(other) => {
@@ -59,14 +60,14 @@ pub fn compile_module(
 
     let compile = |&id: &FuncId| {
         let mut times = Times::default();
-        (compile_function(module, id, &plan, &context, options, &mut times), times)
+        (compile_function(module, id, &lowering, &context, options, &mut times), times)
     };
-    let sizes = || plan.functions().iter().map(|&id| module.function(id).insts.len());
+    let sizes = || lowering.functions().iter().map(|&id| module.function(id).insts.len());
     let is_small = sizes().sum::<usize>() - sizes().max().unwrap_or(0) < PARALLEL_FROM;
     let results: Vec<_> = if is_small || options.observer.is_some() {
-        plan.functions().iter().map(compile).collect()
+        lowering.functions().iter().map(compile).collect()
     } else {
-        plan.functions().par_iter().map(compile).collect()
+        lowering.functions().par_iter().map(compile).collect()
     };
     let mut functions = Vec::with_capacity(results.len());
     for (function, own) in results {
@@ -75,7 +76,7 @@ pub fn compile_module(
     }
     let compiled =
         egisel_emitter::Module::new(&context, functions).map_err(|(index, message)| {
-            egisel_llvm_ir::Error::new(module.function(plan.functions()[index]).pos, message)
+            egisel_llvm_ir::Error::new(module.function(lowering.functions()[index]).pos, message)
         })?;
     warnings.extend(compiled.warnings());
     Ok(Program { module: compiled, warnings, times })
@@ -84,7 +85,7 @@ pub fn compile_module(
 fn compile_function(
     module: &Module,
     id: FuncId,
-    plan: &Lowering,
+    lowering: &Lowering,
     context: &Context,
     options: &Options,
     times: &mut Times,
@@ -97,17 +98,17 @@ fn compile_function(
     let dump = Dump(options.observer.is_some().then_some(&listener));
     let emitter_error = |error| Error::from_emitter(error, name, source.pos.0 as usize);
 
-    let flat = times.measure(Stage::Lower, || plan.lower(id))?;
-    dump.after("lower", || flat.to_string());
+    let ssa = times.measure(Stage::Lower, || lowering.lower(id, dump))?;
+    dump.after("lower", || ssa.to_string());
     if options.check_passes {
-        let complain = |why| Error::Internal(format!("in `{name}`: ill-formed flat form: {why}"));
-        flat.validate().map_err(complain)?;
+        let complain = |why| Error::Internal(format!("in `{name}`: ill-formed SSA form: {why}"));
+        ssa.validate().map_err(complain)?;
     }
 
     let selection = egisel_egraph_isel::Options { level: options.level };
-    let select = || egisel_egraph_isel::select(&flat, options.rules.set(), target, &selection);
+    let select = || egisel_egraph_isel::select(&ssa, options.rules.set(), target, &selection);
     let mut mir = times.measure(Stage::Select, select)?;
-    drop(flat);
+    drop(ssa);
     dump.after("select", || mir.text());
 
     let schedule = || (options.level > 0).then(|| egisel_emitter::schedule(&mut mir, target))?;

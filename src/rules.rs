@@ -1,4 +1,4 @@
-//! The rules that selection runs on.
+//! The rules that the middle end and selection run on.
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -35,6 +35,10 @@ impl Rules {
     /// The tables themselves, for the tools that check and explain rules.
     pub fn set(&self) -> &RuleSet {
         &self.0
+    }
+
+    pub(crate) fn shared(&self) -> Arc<RuleSet> {
+        self.0.clone()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use egisel_isa::{Kind, Modifiers, Opcode, Target, abi};
 use egisel_middle::ssa::{self, BlockId, Function, Value};
-use egisel_mir::info::{AccessId, Input};
+use egisel_mir::info::AccessId;
 use egisel_mir::{self as mir, Class, Constraint, Instruction, Operand, Reg, Slice, Special};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -14,10 +14,6 @@ use crate::egraph::Position;
 use crate::extract::Extraction;
 use crate::import::Skeleton;
 use crate::place::{Making, Placed, Placement};
-
-pub(crate) fn is_vector(input: Input) -> bool {
-    matches!(input, Input::WorkItemId(_) | Input::Parameter(_))
-}
 
 /// What the emitter reads, apart from what it changes.
 #[derive(Clone, Copy)]
@@ -205,7 +201,7 @@ impl<'a> Emitter<'a> {
             }
             Some(_) => None,
         };
-        abi::Origin(value.map_or(0, |value| function.nodes[value.index()].pos.0))
+        abi::Origin(value.map_or(0, |value| function.pos(&function[value]).0))
     }
 
     fn pseudo(&mut self, op: mir::Op, class: Class, operands: &[Operand]) -> Operand {

@@ -37,7 +37,7 @@ pub(crate) enum Variant {
 type Encoding = (Fit, bool);
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Seating {
+pub(crate) struct OperandBanks {
     pub encoding: Option<Encoding>,
     /// A bit for each operand that is in a vector register, and for each that is in the encoding.
     vectors: u32,
@@ -47,7 +47,7 @@ pub(crate) struct Seating {
     pub variable: bool,
 }
 
-impl Seating {
+impl OperandBanks {
     pub fn source(&self, index: usize, operand: Given) -> Source {
         match operand {
             Given::Const { value, .. } if self.constants >> index & 1 != 0 => Source::Const(value),
@@ -64,24 +64,24 @@ fn scalar(index: usize, operand: Given) -> Source {
     }
 }
 
-pub(crate) struct Bus<'a> {
+pub(crate) struct ConstantBus<'a> {
     target: &'a Target,
-    known: FxHashMap<(Opcode, u64), Seating>,
+    known: FxHashMap<(Opcode, u64), OperandBanks>,
 }
 
-impl<'a> Bus<'a> {
+impl<'a> ConstantBus<'a> {
     pub fn new(target: &'a Target) -> Self {
         Self { target, known: FxHashMap::default() }
     }
 
-    pub fn seat(
+    pub fn assign(
         &mut self,
         opcode: Opcode,
         operands: &[Given],
         modifiers: &Modifiers,
         variant: Variant,
-    ) -> Seating {
-        let work_out = || seat(self.target, opcode, operands, modifiers, variant);
+    ) -> OperandBanks {
+        let work_out = || assign(self.target, opcode, operands, modifiers, variant);
         if operands.len() > 4 || *modifiers != Modifiers::NONE {
             return work_out();
         }
@@ -118,14 +118,14 @@ fn question(opcode: Opcode, operands: &[Given], variant: Variant) -> u64 {
 
 /// Starts with each operand where it can always be, then moves to scalar registers or literals
 /// those that the encoding has room for.
-fn seat(
+fn assign(
     target: &Target,
     opcode: Opcode,
     operands: &[Given],
     modifiers: &Modifiers,
     variant: Variant,
-) -> Seating {
-    let mut seating = Seating::default();
+) -> OperandBanks {
+    let mut banks = OperandBanks::default();
     let mut sources: SmallVec<[Source; 4]> = SmallVec::new();
     let mut movable: SmallVec<[usize; 4]> = SmallVec::new();
     for (index, (&operand, slot)) in operands.iter().zip(opcode.def().sources).enumerate() {
@@ -149,18 +149,18 @@ fn seat(
             }
             Given::Item { uniform, condition, .. } => {
                 if uniform && slot.kind == Kind::Any && !condition {
-                    seating.variable = true;
+                    banks.variable = true;
                     movable.extend((variant != Variant::Constants).then_some(index));
                 }
                 plain(condition)
             }
         });
     }
-    seating.encoding = best_fit(target, opcode, &sources, modifiers);
-    if seating.encoding.is_none() {
-        return seating;
+    banks.encoding = best_fit(target, opcode, &sources, modifiers);
+    if banks.encoding.is_none() {
+        return banks;
     }
-    seating.choices = movable.len() as u8;
+    banks.choices = movable.len() as u8;
     if let Variant::From(first) = variant
         && first < movable.len()
     {
@@ -179,17 +179,17 @@ fn seat(
                 (0..operands.len()).filter(repeats).for_each(|other| sources[other] = attempt);
             }
             if let Some(better) = best_fit(target, opcode, &sources, modifiers) {
-                seating.encoding = Some(better);
+                banks.encoding = Some(better);
                 break;
             }
             sources = before;
         }
     }
     for (index, source) in sources.iter().enumerate() {
-        seating.vectors |= u32::from(*source == Source::Vgpr) << index;
-        seating.constants |= u32::from(matches!(source, Source::Const(_))) << index;
+        banks.vectors |= u32::from(*source == Source::Vgpr) << index;
+        banks.constants |= u32::from(matches!(source, Source::Const(_))) << index;
     }
-    seating
+    banks
 }
 
 fn best_fit(

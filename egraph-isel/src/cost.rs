@@ -32,5 +32,5 @@ pub(crate) fn instruction(target: &Target, def: &Def, bytes: u8) -> f32 {
 
 /// How often code runs, at a guess, from the depth of its loop.
 pub(crate) fn weight(loop_depth: u32) -> f32 {
-    [1.0, 8.0, 32.0, 64.0][loop_depth.min(3) as usize]
+    egisel_cfg::frequency(loop_depth, 2) as f32
 }

@@ -5,7 +5,6 @@ use egisel_llvm_ir::Error;
 use egisel_middle::ssa::{BlockId, Function, Op, Terminator, Value};
 
 use crate::import::Skeleton;
-use crate::operators;
 use crate::tiling::Tiler;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,9 +90,10 @@ pub(crate) fn cover_demands(
             let born = tiler.stuck.map(|item| tiler.cover.items[item as usize].born);
             let culprit = born.and_then(|born| skeleton.value_at(function, born)).unwrap_or(value);
             let node = &function.nodes[culprit.index()];
-            let (name, target) = (operators::name(function, node), tiler.target.name);
+            let (name, target) =
+                (function.operator_name(node).unwrap_or_default(), tiler.target.name);
             return Err(Error::new(
-                node.pos,
+                function.pos(node),
                 format!("no rule selects this `{name}` for {target}"),
             ));
         }

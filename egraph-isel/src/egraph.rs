@@ -2,24 +2,20 @@
 
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 use egisel_rule_lang::expr::Machine;
+use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits, described_width};
 use egisel_rule_lang::{Flags, OpId, RuleSet};
 
-use crate::facts::{self, Facts};
 use crate::node::{Node, Op};
 
 /// A point in the skeleton: blocks in their order, and within each its phis and then its body.
 /// Of two points where a class's leaves are defined, the lesser dominates the greater.
 pub(crate) type Position = u32;
 
-/// A meaning with more nodes than this, such as a float operator's, tells little of a result unless
-/// every operand is a constant.
-const SIMPLE_MEANING: usize = 8;
-
 /// What holds of every node in a class.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Class {
     /// Meaningless for a tuple.
-    pub facts: Facts,
+    pub known: KnownBits,
     /// The summary bits of the operators in the class, so that most patterns fail at a glance.
     pub operators: u64,
     /// The earliest point at which some form of the value can be computed.
@@ -33,12 +29,7 @@ pub(crate) struct Class {
     pub bits: u16,
     pub divergent: bool,
     /// Whether another class has been joined to it.
-    joined: bool,
-}
-
-/// The width at which a value's facts are kept.
-pub(crate) fn fact_width(bits: u16) -> u8 {
-    bits.clamp(1, 64) as u8
+    pub joined: bool,
 }
 
 pub(crate) struct Knowledge<'a> {
@@ -50,7 +41,7 @@ pub(crate) struct Knowledge<'a> {
     table: Vec<Class>,
     /// The data for the node that is being added or looked at again, which has no place in `table`.
     prepared: Option<Class>,
-    scratch: Vec<Facts>,
+    interpreter: AbstractInterpreter,
 }
 
 impl Analysis<Node> for Knowledge<'_> {
@@ -75,13 +66,13 @@ impl Analysis<Node> for Knowledge<'_> {
             unreachable!("a class has a place, and what is merged into it has been made")
         };
         let into = &mut self.table[usize::from(into)];
-        let width = fact_width(into.bits);
-        let before = into.facts;
+        let width = described_width(into.bits);
+        let before = into.known;
         let changed = DidMerge(
-            into.facts.learn(&from.facts, width)
+            into.known.learn(&from.known, width)
                 | (from.anchor < into.anchor)
                 | (into.divergent && !from.divergent),
-            from.facts.learn(&before, width)
+            from.known.learn(&before, width)
                 | (into.anchor < from.anchor)
                 | (from.divergent && !into.divergent),
         );
@@ -99,8 +90,8 @@ impl Analysis<Node> for Knowledge<'_> {
 pub(crate) type Classes<'a> = EGraph<Node, Knowledge<'a>>;
 
 pub(crate) fn new_classes<'a>(rules: &'a RuleSet, machine: Machine<'a>) -> Classes<'a> {
-    let (table, scratch) = (Vec::new(), Vec::new());
-    EGraph::new(Knowledge { rules, machine, now: 0, table, prepared: None, scratch })
+    let (table, interpreter) = Default::default();
+    EGraph::new(Knowledge { rules, machine, now: 0, table, prepared: None, interpreter })
 }
 
 /// What is known of the class that an id belongs to.
@@ -108,7 +99,7 @@ pub(crate) trait Known {
     fn data(&self, id: Id) -> &Class;
     fn data_mut(&mut self, id: Id) -> &mut Class;
     /// Its nodes, whose children need not be canonical.
-    fn forms(&self, id: Id) -> &[Node];
+    fn e_nodes(&self, id: Id) -> &[Node];
 }
 
 impl Known for Classes<'_> {
@@ -121,7 +112,7 @@ impl Known for Classes<'_> {
         &mut self.analysis.table[usize::from(id)]
     }
 
-    fn forms(&self, id: Id) -> &[Node] {
+    fn e_nodes(&self, id: Id) -> &[Node] {
         // Most classes keep their one node, which is found without egg's hash table.
         if self.data(id).joined {
             &self[id].nodes
@@ -133,8 +124,22 @@ impl Known for Classes<'_> {
 
 /// What a node's operator and children say of it.
 pub(crate) fn describe(classes: &mut Classes, node: &Node) -> Class {
+    let mut class = outline(classes, node);
+    if node.op == Op::CONST {
+        class.known = KnownBits::exactly(node.payload(), described_width(node.bits));
+    } else if let Some(op) = node.op.declared() {
+        let mut ids = [0; crate::node::MAX_ARITY];
+        ids.iter_mut().zip(node.children()).for_each(|(id, &it)| *id = classes.find(it).into());
+        let Knowledge { rules, machine, interpreter, table, .. } = &mut classes.analysis;
+        class.known = interpreter.result(rules, op, machine, |index| table[ids[index]].known);
+    }
+    class
+}
+
+/// The same, but for the known bits.
+pub(crate) fn outline(classes: &Classes, node: &Node) -> Class {
     let mut class = Class {
-        facts: Facts::unknown(fact_width(node.bits)),
+        known: KnownBits::unknown(described_width(node.bits)),
         operators: node.op.summary_bit(),
         anchor: 0,
         born: classes.analysis.now,
@@ -147,24 +152,10 @@ pub(crate) fn describe(classes: &mut Classes, node: &Node) -> Class {
             .is_some_and(|op| classes.analysis.rules.operator(op).per_lane),
         joined: false,
     };
-    let mut inputs = [Facts::default(); crate::node::MAX_ARITY];
-    for (input, &child) in inputs.iter_mut().zip(node.children()) {
+    for &child in node.children() {
         let child = classes.data(child);
-        *input = child.facts;
         class.anchor = class.anchor.max(child.anchor);
         class.divergent |= child.divergent;
-    }
-    let Knowledge { rules, machine, scratch, .. } = &mut classes.analysis;
-    if node.op == Op::CONST {
-        class.facts = Facts::exactly(node.payload(), fact_width(node.bits));
-    } else if let Some(meaning) = node.op.declared().and_then(|op| rules.operator(op).meaning) {
-        let input = |input: &egisel_rule_lang::expr::Node| inputs[input.value as usize];
-        let nodes = rules.nodes(meaning);
-        if nodes.len() <= SIMPLE_MEANING
-            || inputs[..node.len()].iter().all(|f| f.constant().is_some())
-        {
-            class.facts = facts::evaluate(nodes, machine, scratch, input);
-        }
     }
     class
 }

@@ -1,33 +1,31 @@
-//! Puts a flat function's pure values into the e-graph. The rest stay in the function, which is the
+//! Puts a function's pure values into the e-graph. The rest stay in the function, which is the
 //! skeleton, and their results are leaves.
 //!
 //! Integer operators in the graph carry no flags, so that each value has one class however the
-//! source wrote it. The `refine` rules that need those flags therefore run here, on the flat nodes:
+//! source wrote it. The `refine` rules that need those flags therefore run here, on the function's nodes:
 //! a match gives the value's uses another class, and joins nothing. Fast-math flags, `inbounds` and
 //! `zero-poison` stay on their nodes, which no `equal` rule then sees.
 
 use egg::Id;
 use egisel_llvm_ir::Error;
-use egisel_middle::ssa::{self, BlockId, Function, IF_PROVED, Pure, Value};
-use egisel_rule_lang::{Flags, Kind, OpId, Term, TermId};
+use egisel_middle::ssa::{self, BlockId, Function, IF_PROVED, Operators, Pure, Value};
+use egisel_rule_lang::{Flags, Kind, MAX_SLOTS, OpId};
 use smallvec::SmallVec;
 
-use crate::egraph::{self, Known, Position, fact_width};
-use crate::facts::Facts;
+use crate::egraph::{self, Known, Position};
 use crate::matcher::Bindings;
 use crate::node::{MAX_ARITY, Node, Op};
-use crate::operators::Operators;
 use crate::saturate::Graph;
 
 /// The flags that do not enter the graph.
 const SPENT: Flags =
     Flags::NSW.union(Flags::NUW).union(Flags::EXACT).union(Flags::DISJOINT).union(Flags::NNEG);
 
-/// How the flat function and the graph correspond.
+/// How the function and the graph correspond.
 pub(crate) struct Skeleton {
     /// By value: its class, once imported.
     classes: Vec<Option<Id>>,
-    /// By value: its operator, if the rule files declare it.
+    /// By value: the operator of a memory access or pinned operation.
     operators: Vec<Option<OpId>>,
     /// By block: the position of its phis. Its body follows, one position a value.
     pub starts: Vec<Position>,
@@ -139,7 +137,7 @@ impl Importer<'_, '_> {
             ssa::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
             ssa::Op::Intrinsic(name) if self.function.names[name.0 as usize] == IF_PROVED => {
                 let condition = self.class(node.args[0])?;
-                let is_proved = self.graph.classes.data(condition).facts.constant() == Some(1);
+                let is_proved = self.graph.classes.data(condition).known.constant() == Some(1);
                 self.class(node.args[if is_proved { 1 } else { 2 }])?
             }
             ssa::Op::Pure(_) | ssa::Op::Intrinsic(_) => self.pure(value)?,
@@ -161,6 +159,7 @@ impl Importer<'_, '_> {
             | ssa::Op::Call(_)
             | ssa::Op::CallResult(_)
             | ssa::Op::Special(_) => self.leaf(value, self.graph.classes.analysis.now),
+            marker => unreachable!("the middle end has removed each {marker:?}"),
         };
         let class = self.graph.classes.data_mut(id);
         class.uses += self.uses[value.index()];
@@ -175,28 +174,37 @@ impl Importer<'_, '_> {
             let class = self.class(arg)?;
             widths.push(self.graph.classes.data(class).bits);
         }
-        self.operators.find(self.graph.rules, self.function, node, &widths)
+        let (rules, function) = (self.graph.rules, self.function);
+        let tables = (&function.names[..], &function.accesses[..]);
+        self.operators.find(rules, tables, node.op, &widths, node.bits).ok_or_else(|| {
+            let name = function.operator_name(node).unwrap_or_default();
+            let message = match (rules.operators_named(&name).next(), node.op) {
+                (Some(_), _) => format!("`{name}` is not supported on operands of {widths:?} bits"),
+                (_, ssa::Op::Intrinsic(_) | ssa::Op::Pinned(_)) => {
+                    format!("the intrinsic `llvm.{name}` is not supported")
+                }
+                _ => format!("`{name}` is not supported"),
+            };
+            Error::new(function.pos(node), message)
+        })
     }
 
     fn leaf(&mut self, value: Value, anchor: Position) -> Id {
-        let flat = &self.function.nodes[value.index()];
-        let node = Node::with_payload(Op::LEAF, flat.bits, value.0.into(), &[]);
+        let source = &self.function.nodes[value.index()];
+        let node = Node::with_payload(Op::LEAF, source.bits, value.0.into(), &[]);
         let mut class = egraph::describe(&mut self.graph.classes, &node);
-        (class.anchor, class.divergent) = (anchor, flat.divergent);
-        let effect = !matches!(flat.op, ssa::Op::Input(_));
-        if (1..=64).contains(&flat.bits) {
-            let facts = Facts::within(flat.range, flat.trailing_zeros, fact_width(flat.bits));
-            // The skeleton's node is still emitted, and needs a class of its own for that.
-            if !(effect && facts.constant().is_some()) {
-                class.facts = facts;
-            }
+        (class.anchor, class.divergent) = (anchor, source.divergent);
+        let effect = !matches!(source.op, ssa::Op::Input(_));
+        // The skeleton's node is still emitted, and needs a class of its own for that.
+        if !(effect && source.known.constant().is_some()) {
+            class.known = source.known;
         }
         egraph::insert(&mut self.graph.classes, node, class)
     }
 
-    fn structural(&mut self, op: Op, flat: &ssa::Node, payload: u64) -> Result<Id, Error> {
+    fn structural(&mut self, op: Op, source: &ssa::Node, payload: u64) -> Result<Id, Error> {
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
-        for &arg in &flat.args {
+        for &arg in &source.args {
             children.push(if op == Op::FREEZE {
                 self.defined_class(arg)
             } else {
@@ -204,51 +212,67 @@ impl Importer<'_, '_> {
             }?);
         }
         let node = match op {
-            Op::TUPLE => Node::new(op, flat.bits, Flags::NONE, &children),
-            _ => Node::with_payload(op, flat.bits, payload, &children),
+            Op::TUPLE => Node::new(op, source.bits, Flags::NONE, &children),
+            _ => Node::with_payload(op, source.bits, payload, &children),
         };
         let mut class = egraph::describe(&mut self.graph.classes, &node);
-        if op == Op::SLICE && flat.bits <= 64 {
-            class.facts = Facts::within(flat.range, flat.trailing_zeros, fact_width(flat.bits));
+        if op == Op::SLICE && source.bits <= 64 {
+            class.known = source.known;
         }
         Ok(egraph::insert(&mut self.graph.classes, node, class))
     }
 
     fn pure(&mut self, value: Value) -> Result<Id, Error> {
-        let flat = &self.function.nodes[value.index()];
-        let op = self.operator(flat)?;
-        self.skeleton.operators[value.index()] = Some(op);
+        let source = &self.function.nodes[value.index()];
+        let op = source.operator.map_or_else(|| self.operator(source), Ok)?;
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
-        for &arg in &flat.args {
+        for &arg in &source.args {
             children.push(self.defined_class(arg)?);
         }
         let flagged = |value: &Value| self.function.nodes[value.index()].flags.intersects(SPENT);
-        if (flagged(&value) || flat.args.iter().any(flagged))
+        if (flagged(&value) || source.args.iter().any(flagged))
             && let Some(id) = self.refine(value, op, &children)
         {
             return Ok(id);
         }
         // These compute exactly, whatever the flags allow, and are worth seeing through.
-        let exact = matches!(flat.op, ssa::Op::Pure(Pure::FNeg | Pure::Select));
-        let flags = if exact { Flags::NONE } else { flat.flags.without(SPENT) };
-        Ok(self.graph.add(egraph::operation(&self.graph.classes, op, flags, &children)))
+        let exact = matches!(source.op, ssa::Op::Pure(Pure::FNeg | Pure::Select));
+        let flags = if exact { Flags::NONE } else { source.flags.without(SPENT) };
+        let mut args = source.args.iter().zip(&children);
+        let is_same = |(&arg, &id): (&Value, &Id)| {
+            self.function[arg].known == self.graph.classes.data(id).known
+        };
+        let known = args.all(is_same).then_some(source.known);
+        Ok(self.graph.add(egraph::operation(&self.graph.classes, op, flags, &children), known))
     }
 
     /// The class that the first matching flag-reading rule offers for a value.
     fn refine(&mut self, value: Value, op: OpId, children: &[Id]) -> Option<Id> {
-        let rules = self.graph.rules;
+        let (rules, function, node) = (self.graph.rules, self.function, &self.function[value]);
         for id in rules.rules_for(op, Kind::Refine).iter().map(|sieve| sieve.rule) {
             let rule = rules.rule(id);
-            let mut bindings = Bindings::default();
-            if !rule.flags.intersects(SPENT) || !self.matches(rule.pattern, value, &mut bindings) {
+            if !rule.flags.intersects(SPENT) {
                 continue;
             }
-            if let Some(guard) = rule.guard {
-                let node = egraph::operation(&self.graph.classes, op, Flags::NONE, children);
-                let root = egraph::describe(&mut self.graph.classes, &node);
-                if !self.graph.matcher.holds(&self.graph.classes, guard, &bindings, &root) {
-                    continue;
+            let mut bindings = Bindings::default();
+            let holds = |values: &[Value; MAX_SLOTS]| {
+                bindings = Bindings::default();
+                for (slot, &value) in (0..rule.slots).zip(values) {
+                    // The root has no class yet, so a rule that names it cannot be used here.
+                    let class = self.skeleton.classes.get(value.index()).copied().flatten();
+                    match class.filter(|_| !function.is_undef(value)) {
+                        Some(class) => bindings.bind(slot, self.graph.classes.find(class)),
+                        None => return false,
+                    };
                 }
+                rule.guard.is_none_or(|guard| {
+                    let node = egraph::operation(&self.graph.classes, op, Flags::NONE, children);
+                    let root = egraph::describe(&mut self.graph.classes, &node);
+                    self.graph.matcher.holds(&self.graph.classes, guard, &bindings, &root)
+                })
+            };
+            if function.find_match(rules, &rule, node.flags, &node.args, holds).is_none() {
+                continue;
             }
             let before = self.graph.classes.nodes().len();
             let class = self.graph.build(rule.result, &bindings);
@@ -256,44 +280,5 @@ impl Importer<'_, '_> {
             return Some(class);
         }
         None
-    }
-
-    fn matches(&self, term: TermId, value: Value, bindings: &mut Bindings) -> bool {
-        let (rules, classes) = (self.graph.rules, &self.graph.classes);
-        let node = &self.function.nodes[value.index()];
-        let class = self.skeleton.classes[value.index()].map(|id| classes.find(id));
-        let constant = class.and_then(|id| classes.data(id).facts.constant());
-        match rules.term(term) {
-            Term::Var(slot) => {
-                node.op != ssa::Op::Undef && class.is_some_and(|id| bindings.bind(slot, id))
-            }
-            Term::Const(slot) => {
-                constant.is_some() && class.is_some_and(|id| bindings.bind(slot, id))
-            }
-            Term::Literal(literal) => constant == Some(literal),
-            // The root has no class yet, so a rule that names it cannot be used here.
-            Term::As(slot, inner) => {
-                class.is_some_and(|id| bindings.bind(slot, id))
-                    && self.matches(inner, value, bindings)
-            }
-            Term::Op { op, flags, args } => {
-                if self.skeleton.operators[value.index()] != Some(op) || !node.flags.contains(flags)
-                {
-                    return false;
-                }
-                (0..=usize::from(rules.operator(op).commutative)).any(|swap| {
-                    let mut attempt = *bindings;
-                    let all = args.iter().enumerate().all(|(index, &arg)| {
-                        let place = if index < 2 { index ^ swap } else { index };
-                        self.matches(arg, node.args[place], &mut attempt)
-                    });
-                    if all {
-                        *bindings = attempt;
-                    }
-                    all
-                })
-            }
-            _ => false,
-        }
     }
 }

@@ -4,12 +4,11 @@ use std::hash::BuildHasher;
 
 use egg::{Id, Language};
 use egisel_rule_lang::expr::{self, Prim};
+use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits};
 use egisel_rule_lang::{Expr, Flags, Glance, Kind, MAX_SLOTS, RuleId, RuleSet, Term, TermId};
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
 
 use crate::egraph::{Class, Classes, Known};
-use crate::facts::{self, Facts};
 use crate::node::{MAX_ARITY, Node, Op};
 
 /// Matches of one rule at one node past this many are dropped, so large classes cost no more.
@@ -72,7 +71,7 @@ struct Goal<'a> {
 
 #[derive(Default)]
 pub(crate) struct Matcher {
-    scratch: Vec<Facts>,
+    interpreter: AbstractInterpreter,
 }
 
 struct Search<'a, 'g> {
@@ -107,7 +106,7 @@ impl Matcher {
         let mut glances = [Glance::ABSENT; MAX_ARITY];
         for (glance, &child) in glances.iter_mut().zip(children) {
             let class = classes.data(child);
-            *glance = Glance::new(class.operators, class.facts.constant());
+            *glance = Glance::new(class.operators, class.known.constant());
         }
         let swaps = rules.operator(op).commutative && children[0] != children[1];
         let (mut mirror, mut mirrored) = (root.node, glances);
@@ -160,43 +159,30 @@ impl Matcher {
                 if bindings.is_bound(slot) { classes.data(bindings.get(slot)) } else { root };
             let truth = match input.prim {
                 Prim::Uniform => !class.divergent,
-                Prim::Constant => class.facts.constant().is_some(),
+                Prim::Constant => class.known.constant().is_some(),
                 Prim::SingleUse => class.uses <= 1,
-                _ => return class.facts,
+                _ => return class.known,
             };
-            Facts::exactly(truth.into(), 1)
+            KnownBits::exactly(truth.into(), 1)
         };
         let knowledge = &classes.analysis;
         let nodes = knowledge.rules.nodes(guard);
-        facts::evaluate(nodes, &knowledge.machine, &mut self.scratch, input).constant() == Some(1)
+        self.interpreter.evaluate(nodes, &knowledge.machine, input).constant() == Some(1)
     }
 }
 
 /// The value of an expression over a match's constants.
 pub(crate) fn compute(classes: &Classes, expression: Expr, bindings: &Bindings) -> u64 {
     let knowledge = &classes.analysis;
-    let mut values: SmallVec<[u64; 32]> = SmallVec::new();
-    for node in knowledge.rules.nodes(expression) {
-        values.push(match node.prim {
-            Prim::Input => {
-                let facts = &classes.data(bindings.get(node.value as u8)).facts;
-                facts.constant().expect("the rule checker admits only constants here")
-            }
-            _ if node.prim.arity() == 0 => knowledge.machine.leaf(node),
-            _ => {
-                let [a, b, c] = node.args.map(|arg| values[usize::from(arg)]);
-                node.apply(a, b, c)
-            }
-        });
-    }
-    values[values.len() - 1]
+    let input = |slot: usize| classes.data(bindings.get(slot as u8)).known.ones;
+    expr::value_of(knowledge.rules.nodes(expression), &knowledge.machine, input)
 }
 
 impl Search<'_, '_> {
     fn solve(&mut self, goal: &Goal, mut bindings: Bindings) {
         for (index, (&term, &class)) in goal.terms.iter().zip(goal.classes).enumerate() {
             let class = self.classes.find(class);
-            let constant = || self.classes.data(class).facts.constant();
+            let constant = || self.classes.data(class).known.constant();
             let mut term = self.rules.term(term);
             while let Term::As(slot, inner) = term {
                 if !bindings.bind(slot, class) {
@@ -238,8 +224,8 @@ impl Search<'_, '_> {
         if self.classes.data(class).operators & op.summary_bit() == 0 {
             return;
         }
-        let forms = self.classes.forms(class);
-        for node in forms.iter().filter(|node| node.op == op && node.flags.contains(flags)) {
+        let nodes = self.classes.e_nodes(class);
+        for node in nodes.iter().filter(|node| node.op == op && node.flags.contains(flags)) {
             // A flagged node may be computed loosely, so nothing is equal to it by its meaning.
             if !node.flags.is_empty() && self.rules.rule(self.rule).kind == Kind::Equal {
                 continue;

@@ -15,7 +15,7 @@ pub(crate) struct Op(pub u16);
 impl Op {
     /// The payload is the value.
     pub const CONST: Self = Self(u16::MAX);
-    /// A value that the skeleton makes. The payload is its number in the flat form.
+    /// A value that the skeleton makes. The payload is its number in the SSA form.
     pub const LEAF: Self = Self(u16::MAX - 1);
     pub const UNDEF: Self = Self(u16::MAX - 2);
     /// The payload is the symbol.

@@ -24,10 +24,10 @@ pub(crate) type Placed = (BlockId, Position, Slot);
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Making {
     Once,
-    /// Made again in each block that reads it, not held across the function: a constant, or a copy
-    /// of a scalar. SCC is made again for each instruction.
+    /// Rematerialised in each block that reads it, not held across the function: a constant, or a copy
+    /// of a scalar. SCC is rematerialised for each instruction.
     EachBlock,
-    /// Made again wherever no earlier one dominates.
+    /// Rematerialised wherever no earlier one dominates.
     EachPath,
 }
 

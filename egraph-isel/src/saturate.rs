@@ -7,17 +7,18 @@
 
 use egg::{Id, Language};
 use egisel_rule_lang::expr::Machine;
+use egisel_rule_lang::known_bits::KnownBits;
 use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
 use smallvec::SmallVec;
 
-use crate::egraph::{self, Classes, Known};
+use crate::egraph::{self, Class, Classes, Known};
 use crate::matcher::{Bindings, Match, Matcher, Root, compute};
 use crate::node::{MAX_ARITY, Node};
 
 /// A class with this many nodes takes no more: each is matched against every `select` rule.
-const MOST_FORMS: usize = 4;
+const MOST_NODES: usize = 4;
 /// The same for a class that a rule has made, which is seldom chosen.
-const MOST_DERIVED_FORMS: usize = 2;
+const MOST_DERIVED_NODES: usize = 2;
 
 /// How far saturation goes. Everything counts nodes or steps, so results never depend on time.
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ pub(crate) struct Graph<'a> {
     budget: Budget,
     /// A stack: each `add` in progress owns the matches above those of its caller.
     matches: Vec<Match>,
-    /// Classes that gained forms after their parents were matched.
+    /// Classes that gained e-nodes after their parents were matched.
     changed: Vec<Id>,
     /// When set, each rule application: the class, and the nodes that it added.
     pub history: Option<Vec<(RuleId, Id, std::ops::Range<usize>)>>,
@@ -60,9 +61,10 @@ impl<'a> Graph<'a> {
         egraph::constant(&mut self.classes, value, bits)
     }
 
-    /// The class of a node, with every equal form that the budget allows.
-    pub fn add(&mut self, node: Node) -> Id {
-        self.add_at(node, 0)
+    /// The class of a node, with every equal e-node that the budget allows. `known` is what its
+    /// operator says of it, if that has been worked out.
+    pub fn add(&mut self, node: Node, known: Option<KnownBits>) -> Id {
+        self.add_at(node, known, 0)
     }
 
     /// The class of a right side's term that has no instruction in it.
@@ -99,12 +101,15 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn add_at(&mut self, node: Node, depth: u32) -> Id {
+    fn add_at(&mut self, node: Node, known: Option<KnownBits>, depth: u32) -> Id {
         if let Some(known) = self.classes.lookup(node) {
             return known;
         }
-        let class = egraph::describe(&mut self.classes, &node);
-        if let Some(value) = class.facts.constant() {
+        let class = match known {
+            Some(known) => Class { known, ..egraph::outline(&self.classes, &node) },
+            None => egraph::describe(&mut self.classes, &node),
+        };
+        if let Some(value) = class.known.constant() {
             return self.constant(value, node.bits);
         }
         let first = self.search(&Root { node, class, id: None });
@@ -136,8 +141,8 @@ impl<'a> Graph<'a> {
     fn apply(&mut self, first: usize, id: Id, depth: u32) {
         for index in first..self.matches.len() {
             let before = self.classes.nodes().len();
-            let is_full = self.classes.forms(id).len()
-                >= if depth == 0 { MOST_FORMS } else { MOST_DERIVED_FORMS };
+            let is_full = self.classes.e_nodes(id).len()
+                >= if depth == 0 { MOST_NODES } else { MOST_DERIVED_NODES };
             if is_full || depth >= self.budget.depth || before >= self.budget.nodes {
                 break;
             }
@@ -184,7 +189,11 @@ impl<'a> Graph<'a> {
                 }
                 let children: SmallVec<[Id; MAX_ARITY]> =
                     args.iter().map(|&arg| self.build_at(arg, bindings, depth, built)).collect();
-                let id = self.add_at(egraph::operation(&self.classes, op, flags, &children), depth);
+                let id = self.add_at(
+                    egraph::operation(&self.classes, op, flags, &children),
+                    None,
+                    depth,
+                );
                 built.push((term, id));
                 id
             }

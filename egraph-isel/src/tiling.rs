@@ -10,7 +10,7 @@ use egisel_middle::ssa::{self, Function, Value};
 use egisel_mir::info::SymbolId;
 use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
 
-use crate::constant_bus::Bus;
+use crate::constant_bus::ConstantBus;
 use crate::cost;
 use crate::cover::{Bank, Cover, Item, Origin, Piece, Slot, Tile};
 use crate::egraph::Known;
@@ -59,7 +59,7 @@ pub(crate) struct Tiler<'a, 'g> {
     pub graph: &'a mut Graph<'g>,
     pub target: &'a Target,
     pub cover: Cover,
-    pub bus: Bus<'a>,
+    pub bus: ConstantBus<'a>,
     function: &'a Function,
     skeleton: &'a Skeleton,
     /// By item.
@@ -87,7 +87,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
             graph,
             target,
             cover: Cover::new(target.mask_dwords(), graph_size),
-            bus: Bus::new(target),
+            bus: ConstantBus::new(target),
             function,
             skeleton,
             states: Vec::new(),
@@ -108,11 +108,11 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let index = self.cover.items.len() as u32;
         self.graph.classes.data_mut(class).item = Some(index);
         let class = self.graph.classes.find(class);
-        let constant = data.facts.constant();
+        let constant = data.known.constant();
         let anchor = if constant.is_some() { 0 } else { data.anchor };
         let block = self.skeleton.blocks[anchor as usize];
-        let forms = self.graph.classes.forms(class);
-        let leaf = forms.iter().find(|node| node.op == Op::LEAF && constant.is_none());
+        let nodes = self.graph.classes.e_nodes(class);
+        let leaf = nodes.iter().find(|node| node.op == Op::LEAF && constant.is_none());
         self.cover.items.push(Item {
             class,
             constant,
@@ -227,7 +227,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
         }
         let result = |rule| rules.term(rules.rule(rule).result);
         let mut found = Vec::new();
-        for &node in classes.forms(class).iter().filter(|node| node.len() == 1) {
+        for &node in classes.e_nodes(class).iter().filter(|node| node.len() == 1) {
             let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
             let wanted = |rule| matches!(result(rule), Term::Modified { .. });
             matcher.search(classes, &root, Kind::Select, wanted, &mut found);
@@ -259,7 +259,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
         } else {
             // Rules add nodes as they are encoded, which may join this class.
             let mut index = 0;
-            while let Some(&node) = self.graph.classes.forms(class).get(index) {
+            while let Some(&node) = self.graph.classes.e_nodes(class).get(index) {
                 self.expand_node(item, node.map_children(|id| self.graph.classes.find(id)));
                 index += 1;
             }
@@ -288,7 +288,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let node = &self.function.nodes[value.index()];
         let banks: &[Bank] = match node.op {
             ssa::Op::Phi if !node.divergent && node.bits != 1 => &[Bank::Lanes, Bank::Wave],
-            ssa::Op::Input(input) if !crate::build_mir::is_vector(input) => &[Bank::Wave],
+            ssa::Op::Input(input) if !input.is_per_lane() => &[Bank::Wave],
             ssa::Op::Special(_) if !node.divergent && node.bits != 1 => &[Bank::Wave],
             ssa::Op::CallResult(_) if !node.divergent && node.bits != 1 => {
                 let is_call =

@@ -168,7 +168,7 @@ impl Encoder<'_, '_, '_> {
 
     fn of_class(&mut self, class: Id) -> Operand {
         let data = self.tiler.graph.classes.data(class);
-        match data.facts.constant() {
+        match data.known.constant() {
             Some(value) => {
                 Operand::Const(self.tiler.cover.register_value(value, data.bits), data.bits)
             }
@@ -312,10 +312,9 @@ impl Encoder<'_, '_, '_> {
             });
         }
         let given: SmallVec<[Given; 4]> = operands.iter().map(|&it| self.given(it)).collect();
-        let seating = self.tiler.bus.seat(opcode, &given, &fields, self.variant);
-        self.choices =
-            (self.choices.0.max(seating.choices.into()), self.choices.1 || seating.variable);
-        let encoding = seating.encoding?;
+        let banks = self.tiler.bus.assign(opcode, &given, &fields, self.variant);
+        self.choices = (self.choices.0.max(banks.choices.into()), self.choices.1 || banks.variable);
+        let encoding = banks.encoding?;
         let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
         for (index, (&operand, slot)) in operands.iter().zip(def.sources).enumerate() {
             if slot.kind == Kind::Scc {
@@ -334,7 +333,7 @@ impl Encoder<'_, '_, '_> {
             if mask && slot.dwords(target) != target.mask_dwords() && slot.bits != 1 {
                 return None;
             }
-            pieces.push(match seating.source(index, given[index]) {
+            pieces.push(match banks.source(index, given[index]) {
                 Source::Const(value) => self.tiler.cover.constant(value, slot.dwords(target)),
                 Source::Vgpr => self.in_register(operand, Bank::Lanes)?,
                 _ => self.in_register(operand, if mask { Bank::Lanes } else { Bank::Wave })?,

@@ -410,7 +410,7 @@ impl Allocator<'_> {
     }
 
     /// Places the vectors if that takes no memory. Where it gains a wave, runs of loads give up
-    /// their addresses, and constants are made again where they are read.
+    /// their addresses, and constants are rematerialised where they are read.
     fn vectors_fit(&mut self, pool: &Pool) -> bool {
         let (mut bundles, mut placement) = self.attempt(pool, true);
         if let Some(goal) =

@@ -6,17 +6,17 @@
 
 mod dag;
 mod list;
-mod live;
 mod memory;
 mod pressure;
 
 use egisel_isa::{Reg, Target};
 use egisel_mir::info::FunctionInfo;
+use egisel_mir::liveness::{Pressure, SCALAR, VECTOR};
 use egisel_mir::{Function, Instruction, Op};
 
 use crate::code::Code;
 use crate::line::Line;
-use dag::{Dag, Pressure, Region, SCALAR, VECTOR, indices};
+use dag::{Dag, Region, indices};
 use list::Scheduler;
 use pressure::{PressureTracker, highest};
 

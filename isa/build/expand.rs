@@ -1,6 +1,6 @@
 //! Expands `template`, `for` and `with` in the definition files, leaving flat forms.
 
-use egisel_rule_lang::sexp::{Kind, Sexp};
+use egisel_rule_lang::sexp::{Sexp, SexpKind};
 use egisel_rule_lang::template::{self, For};
 use std::collections::HashMap;
 
@@ -49,8 +49,10 @@ impl Definitions {
             }
             "define" | "cycles" | "numbering" => self.forms.push(form.clone()),
             "inst" => {
-                self.forms
-                    .push(Sexp { span: form.span, kind: Kind::List([list(form), extra].concat()) });
+                self.forms.push(Sexp {
+                    span: form.span,
+                    kind: SexpKind::List([list(form), extra].concat()),
+                });
             }
             _ => {
                 let template = self.templates.get(head).cloned();

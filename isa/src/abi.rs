@@ -83,10 +83,10 @@ impl Denormals {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
+    #[default]
     SingleThread,
     Wavefront,
     Workgroup,
     Agent,
-    #[default]
     System,
 }

@@ -125,7 +125,7 @@ named_enum! {
         LdsMisalignedBug = "lds-misaligned-bug",
         /// A branch over 63 dwords goes astray.
         Offset3fBug = "offset-3f-bug",
-        /// Most of those of [`Races`](crate::Races).
+        /// Most of those of [`PendingHazards`](crate::Races).
         Gfx101Hazards = "gfx10-1-hazards",
         /// Writing half of `vcc` leaves `vccz` as it was.
         StaleVcczBug = "stale-vccz-bug",

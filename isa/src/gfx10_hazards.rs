@@ -17,7 +17,7 @@ const VCC: u128 = 3 << Reg::VCC.0;
 
 /// What is still going on at one point of a program. Feed it each instruction in turn.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub struct Races {
+pub struct PendingHazards {
     /// The scalar registers that vector memory and LDS instructions, and scalar loads, may yet read.
     vector_reads: u128,
     scalar_reads: u128,
@@ -71,7 +71,7 @@ fn reads_vccz(inst: &Inst) -> bool {
 
 /// One hazard that an instruction meets.
 #[derive(Clone, Copy, Debug)]
-pub struct Race {
+pub struct Gfx10Hazard {
     pub description: &'static str,
     /// An instruction that ends it.
     pub remedy: Inst,
@@ -80,9 +80,9 @@ pub struct Race {
     pub is_certain: bool,
 }
 
-impl Races {
+impl PendingHazards {
     /// What unseen code may have left going on.
-    pub const UNKNOWN: Races = Races {
+    pub const UNKNOWN: PendingHazards = PendingHazards {
         vector_reads: u128::MAX,
         scalar_reads: 0,
         exec_read: true,
@@ -101,12 +101,12 @@ impl Races {
     }
 
     /// The hazard that `inst` would meet here.
-    pub fn check(&self, target: &Target, inst: &Inst) -> Option<Race> {
+    pub fn check(&self, target: &Target, inst: &Inst) -> Option<Gfx10Hazard> {
         let plain = |opcode, to, from| Inst::new(opcode, &[to], &[from], Modifiers::NONE);
         if self.stale_vccz && reads_vccz(inst) {
             let vcc = Operand::Reg(Reg::VCC, 2);
             let description = "`vccz` is read after a write to half of `vcc`";
-            return Some(Race {
+            return Some(Gfx10Hazard {
                 description,
                 remedy: plain(op::S_MOV_B64, vcc, vcc),
                 is_certain: true,
@@ -114,7 +114,7 @@ impl Races {
         } else if self.after_atomic && inst.opcode == op::S_DENORM_MODE {
             let remedy = Wait::NONE.as_inst(target, op::S_WAITCNT);
             let description = "the denormal mode changes under an atomic";
-            return Some(Race { description, remedy, is_certain: false });
+            return Some(Gfx10Hazard { description, remedy, is_certain: false });
         } else if !target.has(Feature::Gfx101Hazards) {
             return None;
         }
@@ -147,7 +147,7 @@ impl Races {
             _ => return None,
         };
         let is_certain = unit != Unit::Salu || scalars(inst.results()) & self.vector_reads != 0;
-        Some(Race { description, remedy, is_certain })
+        Some(Gfx10Hazard { description, remedy, is_certain })
     }
 
     /// Moves past `inst`.
@@ -197,8 +197,8 @@ impl Races {
     }
 
     /// Adds what is going on along another path to this point, and says whether that was news.
-    pub fn join(&mut self, other: &Races) -> bool {
-        let joined = Races {
+    pub fn join(&mut self, other: &PendingHazards) -> bool {
+        let joined = PendingHazards {
             vector_reads: self.vector_reads | other.vector_reads,
             scalar_reads: self.scalar_reads | other.scalar_reads,
             exec_read: self.exec_read | other.exec_read,

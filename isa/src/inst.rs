@@ -113,13 +113,13 @@ impl Inst {
         Ok((form, shape.bytes(form) + self.further_address().len().next_multiple_of(4) as u8))
     }
 
-    /// The registers of a scattered address after the first, which follow the instruction.
+    /// The registers of an NSA address after the first, which follow the instruction.
     pub(crate) fn further_address(&self) -> &[u8] {
         if self.def().format != crate::Format::Mimg {
             return &[];
         }
         let further = self.operands.iter().find_map(|operand| match operand {
-            Operand::Nsa(scatter) => scatter.numbers().get(1..),
+            Operand::Nsa(nsa) => nsa.numbers().get(1..),
             _ => None,
         });
         further.unwrap_or_default()
@@ -138,9 +138,9 @@ impl Inst {
         operand: Operand,
         written: bool,
     ) -> bool {
-        if let Operand::Nsa(scatter) = operand {
+        if let Operand::Nsa(nsa) = operand {
             let is_address = wanted.slot == Slot::Addr && self.def().format == crate::Format::Mimg;
-            return is_address && (2..=target.nsa_registers).contains(&scatter.numbers().len());
+            return is_address && (2..=target.nsa_registers).contains(&nsa.numbers().len());
         }
         let Operand::Reg(reg, dwords) = operand else {
             return !written && (wanted.file != File::Either || target.has(Feature::Gfx90aInsts));

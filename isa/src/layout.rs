@@ -65,7 +65,7 @@ pub(crate) const fn bit(at: u32, part: Part) -> Bits {
 }
 
 impl Bits {
-    pub const fn from_bit(self, shift: u32) -> Bits {
+    pub const fn above_bit(self, shift: u32) -> Bits {
         Bits { shift, ..self }
     }
 

@@ -48,7 +48,7 @@ pub use decode::DecodeError;
 pub use def::{Access, Def, Flags, Format, Kind, Memory, Number, Opcode, OperandDef};
 pub use def::{File, Matrix, Relation, Slot, Space, Unit, op, variant};
 pub use feature::{Feature, Features};
-pub use gfx10_hazards::{Race, Races};
+pub use gfx10_hazards::{Gfx10Hazard, PendingHazards};
 pub use inst::{Inst, MAX_OPERANDS, is_narrow_gather};
 pub use layout::Form;
 pub use legal::{Fit, Illegal, Source, fit};

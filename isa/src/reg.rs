@@ -111,9 +111,9 @@ impl NsaAddress {
     /// Of the first [`NsaAddress::MOST`] of `numbers`.
     pub fn new(numbers: &[u8]) -> NsaAddress {
         let count = numbers.len().min(NsaAddress::MOST);
-        let mut scatter = NsaAddress { count: count as u8, ..NsaAddress::default() };
-        scatter.numbers[..count].copy_from_slice(&numbers[..count]);
-        scatter
+        let mut nsa = NsaAddress { count: count as u8, ..NsaAddress::default() };
+        nsa.numbers[..count].copy_from_slice(&numbers[..count]);
+        nsa
     }
 
     pub fn numbers(&self) -> &[u8] {
@@ -167,11 +167,11 @@ impl Operand {
     /// The numbers of the registers that this operand names.
     pub fn registers(self) -> impl Iterator<Item = usize> {
         let indices = match self {
-            Operand::Nsa(scatter) => 0..scatter.count.into(),
+            Operand::Nsa(nsa) => 0..nsa.count.into(),
             _ => self.span(),
         };
         indices.map(move |index| match self {
-            Operand::Nsa(scatter) => Reg::vgpr(scatter.numbers[index].into()).0.into(),
+            Operand::Nsa(nsa) => Reg::vgpr(nsa.numbers[index].into()).0.into(),
             _ => index,
         })
     }
@@ -184,15 +184,15 @@ impl Operand {
             // The read-only sources keep one number at any width.
             Operand::Reg(Reg(first @ 128..256), _) => first as usize..first as usize + 1,
             Operand::Reg(Reg(first), dwords) => first as usize..first as usize + dwords as usize,
-            Operand::Nsa(scatter) => scatter.span(),
+            Operand::Nsa(nsa) => nsa.span(),
             _ => 0..0,
         }
     }
 
-    /// Itself, or the last of its scattered registers.
+    /// Itself, or the last of its NSA registers.
     pub fn highest(self) -> Operand {
         match self {
-            Operand::Nsa(scatter) => Operand::Reg(Reg(scatter.span().end as u16 - 1), 1),
+            Operand::Nsa(nsa) => Operand::Reg(Reg(nsa.span().end as u16 - 1), 1),
             _ => self,
         }
     }
@@ -224,9 +224,8 @@ impl fmt::Display for Operand {
             }
             Operand::Const(value) => write!(f, "{value:#x}"),
             Operand::Literal(value) => write!(f, "lit({value:#x})"),
-            Operand::Nsa(scatter) => {
-                let names: Vec<String> =
-                    scatter.numbers().iter().map(|n| format!("v{n}")).collect();
+            Operand::Nsa(nsa) => {
+                let names: Vec<String> = nsa.numbers().iter().map(|n| format!("v{n}")).collect();
                 write!(f, "[{}]", names.join(", "))
             }
             Operand::Off => f.write_str("off"),

@@ -19,6 +19,7 @@ mod function;
 mod instruction;
 mod metadata;
 mod module;
+mod records;
 mod spelling;
 mod stream;
 mod types;

@@ -1,8 +1,7 @@
 //! Constants and constant expressions, shared by the whole module.
 
+use crate::ids::ConstId;
 use crate::{Flags, FuncId, GlobalId, Op, TypeId};
-
-index_type!(ConstId);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Const {

@@ -1,13 +1,10 @@
 //! Functions, their parameters and their attributes.
 
+use crate::ids::{AttrsId, BlockId};
 use crate::{
     Block, CallId, Inst, InstId, IntRange, Linkage, LocationId, Metadata, Op, Pos, TypeId, Value,
     Visibility,
 };
-
-index_type!(FuncId);
-index_type!(BlockId);
-index_type!(AttrsId);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum CallingConv {

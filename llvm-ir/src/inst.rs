@@ -1,11 +1,7 @@
 //! Instructions.
 
+use crate::ids::{CallId, InstId, NotesId, ScopeId};
 use crate::{AsmId, BlockId, ConstId, FuncId, LocationId, Pos, TypeId};
-
-index_type!(InstId);
-index_type!(NotesId);
-index_type!(ScopeId);
-index_type!(CallId);
 
 impl ScopeId {
     /// The scope of an atomic with no `syncscope`; its name is empty.

@@ -1,5 +1,6 @@
 //! The metadata that outlives reading: small trees, and source locations.
 
+use crate::ids::LocationId;
 use crate::{FuncId, TypeId};
 
 /// A place in the program that the IR was made from.
@@ -10,8 +11,6 @@ pub struct DebugLocation {
     pub line: u32,
     pub column: u32,
 }
-
-index_type!(LocationId);
 
 impl LocationId {
     pub const NONE: LocationId = LocationId(0);

@@ -1,42 +1,11 @@
 //! A module, and the tables that its functions share.
 
+use crate::ids::GlobalId;
+use crate::linkage::{Linkage, Visibility};
 use crate::{
     Attrs, Const, ConstId, ConstKind, DataLayout, DebugInfo, FuncId, Function, Inst, Metadata,
     Notes, Pos, ScopeId, TypeId, TypeLayout, Types, Value,
 };
-
-index_type!(GlobalId);
-index_type!(AsmId);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Linkage {
-    #[default]
-    External,
-    Private,
-    Internal,
-    AvailableExternally,
-    /// `linkonce` and `weak`: another definition may replace this one.
-    Weak,
-    /// `linkonce_odr` and `weak_odr`: any replacement means the same.
-    WeakOdr,
-    Common,
-    Appending,
-    ExternWeak,
-}
-
-impl Linkage {
-    pub fn is_local(self) -> bool {
-        matches!(self, Linkage::Private | Linkage::Internal)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Visibility {
-    #[default]
-    Default,
-    Hidden,
-    Protected,
-}
 
 #[derive(Clone, Debug)]
 pub struct Global {

@@ -18,6 +18,7 @@ mod nodes;
 mod parser;
 mod resolve;
 mod structure;
+mod tables;
 mod tbaa;
 mod types;
 mod typing;

@@ -4,7 +4,6 @@ pub mod access_groups;
 pub mod clobber;
 pub mod divergence;
 pub mod induction;
-pub mod known_bits;
 pub mod placement;
 pub mod polynomial;
 pub mod provenance;

@@ -1,4 +1,4 @@
-//! Walks a function's LLVM IR once, inlining as it goes, and builds its [`Graph`].
+//! Legalisation: walks a function's LLVM IR once, and builds its SSA form.
 //!
 //! A source value becomes a list of *parts*: those of each scalar in it, in order. An `i1` and a
 //! `half` are one part of their own width. Any other scalar of up to 32 or 64 bits is one part of
@@ -16,6 +16,7 @@ mod counting;
 mod fixed;
 mod float;
 pub mod frame;
+pub mod inline;
 mod input;
 mod integer;
 mod intrinsic;
@@ -39,117 +40,94 @@ mod vector;
 mod wave;
 mod wide;
 
-use egisel_isa::abi::FloatMode;
 use egisel_llvm_ir::{
     self as ir, ConstId, Error, FuncId, GlobalId, Inst, InstId, Pos, Result, Span,
 };
-use egisel_mir::Assembly;
-use egisel_mir::info::{FunctionInfo, InitialExec, SymbolId};
+use egisel_mir::info::InitialExec;
 use rustc_hash::FxHashMap;
 
-use crate::Lowering;
-use crate::ssa::graph::{Graph, Values};
-use crate::ssa::{BlockId, Terminator, Value};
+use crate::module::{Lowering, attributes};
+use crate::ssa::{BlockId, Function, Terminator, Value, Values};
 use tangle::Tangles;
 
-/// Some of the instructions of the source.
-pub enum Places {
+/// The instructions whose scalar operands may differ between lanes, and so get a waterfall loop.
+pub enum Waterfalls {
     /// Sorted.
-    These(Vec<Pos>),
-    All,
+    At(Vec<Pos>),
+    Everywhere,
 }
 
-impl Places {
+impl Waterfalls {
     fn contains(&self, pos: Pos) -> bool {
         match self {
-            Places::These(places) => places.binary_search(&pos).is_ok(),
-            Places::All => true,
+            Waterfalls::At(places) => places.binary_search(&pos).is_ok(),
+            Waterfalls::Everywhere => true,
         }
     }
 }
 
-/// The graph, and the place in the source that each stamp stands for.
-pub fn translate(
-    plan: &Lowering,
-    id: FuncId,
-    info: &mut FunctionInfo,
-    divergent_operands: &Places,
-) -> Result<(Graph, Vec<Pos>)> {
-    let function = plan.module.function(id);
-    let mut translator = Translator {
-        plan,
-        module: plan.module,
-        root: id,
-        graph: Graph::new(2 * function.insts.len() + 32),
-        block: BlockId::ENTRY,
-        frame: Frame::new(function, Vec::new()),
-        places: vec![function.pos],
-        pool: Vec::new(),
-        constants: FxHashMap::default(),
-        globals: FxHashMap::default(),
-        sources: Vec::new(),
-        hidden_offset: 0,
-        float_mode: info.float_mode,
-        address_high: crate::module::attributes::number(
-            function,
-            "amdgpu-32bit-address-high-bits",
-        )?
-        .unwrap_or(0),
-        initial_exec: None,
-        outgoing_bytes: 0,
-        depth: 0,
-        field_starts: FxHashMap::default(),
-        is_one_wave: info.group_size.1 <= plan.target.wave_size,
-        variable_arguments: None,
-        divergent_operands,
-        killed: Vec::new(),
-        assembly: Vec::new(),
-        scalar_arguments: Vec::new(),
-    };
-    translator.entry(info)?;
-    info.outgoing_bytes = translator.outgoing_bytes;
-    info.assembly = translator.assembly;
-    info.scalar_arguments = translator.scalar_arguments;
-    Ok((translator.graph, translator.places))
+/// What a function is being made from, and what all the bodies in it share.
+pub struct Source<'a> {
+    pub lowering: &'a Lowering<'a>,
+    pub waterfalls: &'a Waterfalls,
+    root: FuncId,
+    calls: Vec<CallToInline>,
+    globals: FxHashMap<GlobalId, Value>,
+    /// Where a kernel's hidden arguments start.
+    hidden_offset: u32,
+    /// The high half of every 32-bit pointer to constant memory.
+    address_high: u32,
 }
 
-struct Translator<'a> {
-    plan: &'a Lowering<'a>,
+/// An `Op::Inline`, which with its results ends `block`.
+struct CallToInline {
+    callee: FuncId,
+    arguments: Vec<Values>,
+    block: BlockId,
+    call: Value,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(lowering: &'a Lowering, root: FuncId, waterfalls: &'a Waterfalls) -> Result<Self> {
+        let function = lowering.module.function(root);
+        let address_high = attributes::number(function, "amdgpu-32bit-address-high-bits")?;
+        let (calls, globals) = Default::default();
+        let address_high = address_high.unwrap_or(0);
+        Ok(Source { lowering, waterfalls, root, calls, globals, hidden_offset: 0, address_high })
+    }
+}
+
+/// Fills an empty function. The calls that are to be inlined stay.
+pub fn translate(function: &mut Function, source: &mut Source) -> Result<()> {
+    Translator::new(function, source, false).entry()
+}
+
+struct Translator<'t, 'a> {
+    lowering: &'a Lowering<'a>,
     module: &'a ir::Module,
     /// The function that is being compiled.
     root: FuncId,
-    graph: Graph,
+    source: &'t mut Source<'a>,
+    graph: &'t mut Function,
     /// Where effects go.
     block: BlockId,
     frame: Frame<'a>,
-    places: Vec<Pos>,
     /// The parts of instructions' results.
     pool: Vec<Value>,
     constants: FxHashMap<ConstId, Values>,
-    globals: FxHashMap<GlobalId, Value>,
     /// For each block that has been ended, the source block that it is part of.
     sources: Vec<ir::BlockId>,
-    /// Where a kernel's hidden arguments start.
-    hidden_offset: u32,
-    float_mode: FloatMode,
-    /// The high half of every 32-bit pointer to constant memory.
-    address_high: u32,
     initial_exec: Option<InitialExec>,
-    outgoing_bytes: u32,
-    /// How many bodies are being translated: 1 in the root's own.
-    depth: u32,
+    /// Whether the bodies are not the root's own.
+    is_inlining: bool,
     /// For a struct: where each field starts among its parts, and then how many it has.
     field_starts: FxHashMap<ir::TypeId, Vec<usize>>,
     /// No work-group has more than one wave, so there is nothing for a barrier to wait for.
     is_one_wave: bool,
     /// The flat pointer to the root's variable arguments.
     variable_arguments: Option<Value>,
-    /// The instructions whose scalar operands may differ between lanes.
-    divergent_operands: &'a Places,
     /// Open blocks that the lanes which a shader kills go to.
     killed: Vec<BlockId>,
-    assembly: Vec<Assembly>,
-    scalar_arguments: Vec<(SymbolId, u32)>,
 }
 
 /// One copy of a function's body: the root's, or one that is being inlined.
@@ -193,14 +171,36 @@ impl<'a> Frame<'a> {
     }
 }
 
-impl<'a> Translator<'a> {
+impl<'t, 'a> Translator<'t, 'a> {
+    fn new(graph: &'t mut Function, source: &'t mut Source<'a>, is_inlining: bool) -> Self {
+        let (lowering, root) = (source.lowering, source.root);
+        Translator {
+            lowering,
+            module: lowering.module,
+            root,
+            source,
+            is_one_wave: graph.info.group_size.1 <= lowering.target.wave_size,
+            graph,
+            block: BlockId::ENTRY,
+            frame: Frame::new(lowering.module.function(root), Vec::new()),
+            pool: Vec::new(),
+            constants: FxHashMap::default(),
+            sources: Vec::new(),
+            initial_exec: None,
+            is_inlining,
+            field_starts: FxHashMap::default(),
+            variable_arguments: None,
+            killed: Vec::new(),
+        }
+    }
+
     fn refuse<T>(&self, message: impl Into<String>) -> Result<T> {
-        Err(Error::new(self.places[self.graph.stamp as usize], message))
+        Err(Error::new(self.graph.places[self.graph.stamp as usize], message))
     }
 
     fn move_to(&mut self, pos: Pos) {
-        self.graph.stamp = self.places.len() as u32;
-        self.places.push(pos);
+        self.graph.stamp = self.graph.places.len() as u32;
+        self.graph.places.push(pos);
     }
 
     /// Puts a node at the end of the current block.
@@ -238,7 +238,6 @@ impl<'a> Translator<'a> {
         };
         let order = egisel_cfg::reverse_postorder(function.blocks.len(), successors);
         let order: Vec<_> = order.into_iter().map(|block| ir::BlockId(block.0)).collect();
-        self.depth += 1;
         let stack_mark = self.mark_stack();
         self.frame.tangles = Tangles::find(function, &order);
         self.frame.order = order.clone();
@@ -273,7 +272,6 @@ impl<'a> Translator<'a> {
         }
         self.flatten_tangles();
         let frame = std::mem::replace(&mut self.frame, outer);
-        self.depth -= 1;
         self.block = frame.exit;
         self.release_stack(stack_mark, &frame.slots);
         let widths = self.widths(function.result)?;

@@ -7,15 +7,19 @@ pub mod kernel;
 pub mod lds;
 pub mod usage;
 
-use egisel_isa::Target;
+use std::sync::Arc;
+
 use egisel_isa::abi::{LINKED_LDS_SIZE, Origin, System};
+use egisel_isa::{Environment, Target};
 use egisel_llvm_ir::{self as ir, Error, FuncId, GlobalId, Metadata, Module, Result};
 use egisel_mir::info::{
     Binding, Convention, Data, FunctionInfo, Input, Linkage, Location, Sources, Space, Symbol,
     SymbolId, SymbolKind, Visibility,
 };
+use egisel_rule_lang::RuleSet;
 
 use crate::space::space_numbered;
+use crate::ssa::Function;
 use call_graph::CallGraph;
 use data::Initialiser;
 use lds::{LdsLayout, is_lds};
@@ -44,6 +48,7 @@ pub struct Lowering<'a> {
     pub(super) target: Target,
     pub(super) system: System,
     pub(super) optimize: bool,
+    rules: Arc<RuleSet>,
     warnings: Vec<String>,
     linkage: Linkage,
     functions: Vec<FuncId>,
@@ -75,6 +80,7 @@ impl<'a> Lowering<'a> {
         module: &'a Module,
         target: &Target,
         system: System,
+        rules: Arc<RuleSet>,
         optimize: bool,
     ) -> Result<Self> {
         if let Some((_, pos)) = module.module_asm.iter().find(|line| !line.0.trim().is_empty()) {
@@ -98,11 +104,12 @@ impl<'a> Lowering<'a> {
             return Err(Error::new(ir::Pos(0), message));
         }
         let formats = module.named("llvm.printf.fmts").iter();
-        let mut plan = Lowering {
+        let mut lowering = Lowering {
             module,
             target: target.clone(),
             system,
             optimize,
+            rules,
             warnings: Vec::new(),
             lds_table: None,
             holds_code: Default::default(),
@@ -122,11 +129,11 @@ impl<'a> Lowering<'a> {
             group_sizes: group_sizes(module, &calls, target)?,
             calls,
         };
-        plan.name_functions()?;
-        plan.name_variables()?;
-        plan.name_lds()?;
-        plan.name_patches();
-        Ok(plan)
+        lowering.name_functions()?;
+        lowering.name_variables()?;
+        lowering.name_lds()?;
+        lowering.name_patches();
+        Ok(lowering)
     }
 
     pub fn linkage(&self) -> &Linkage {
@@ -354,8 +361,16 @@ impl<'a> Lowering<'a> {
             .map(|size| size.max(1) - 1)
     }
 
+    /// A function with no code yet.
+    pub(super) fn blank(&self, id: FuncId) -> Result<Function> {
+        let (source, info) = (self.module.function(id), self.info(id)?);
+        let environment = Environment::new(&self.target, info.float_mode);
+        let nodes = 2 * source.insts.len() + 32;
+        Ok(Function::new(info, source.pos, self.rules.clone(), environment, nodes))
+    }
+
     /// A function's properties as far as its signature and its callees decide them.
-    pub(super) fn info(&self, id: FuncId) -> Result<FunctionInfo> {
+    fn info(&self, id: FuncId) -> Result<FunctionInfo> {
         let (module, function) = (self.module, self.module.function(id));
         let reads_hidden = |id: FuncId| {
             self.calls.inputs[id.index()].iter().any(|i| i == Input::HiddenArgumentPointer)

@@ -1,5 +1,6 @@
 //! The passes that make a function faster.
 
+pub mod fit_results;
 pub mod if_conversion;
 pub mod kernel_arguments;
 pub mod mem2reg;

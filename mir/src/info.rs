@@ -314,6 +314,13 @@ pub enum Input {
     ScalarParameter(u32),
 }
 
+impl Input {
+    /// Whether it arrives in a vector register.
+    pub fn is_per_lane(self) -> bool {
+        matches!(self, Input::WorkItemId(_) | Input::Parameter(_))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Default)]
 #[serde(rename_all = "snake_case")]
 pub enum Space {
@@ -325,6 +332,13 @@ pub enum Space {
     Constant,
     Local,
     Private,
+}
+
+impl Space {
+    /// As the rule files' memory operators spell it.
+    pub fn name(self) -> &'static str {
+        ["flat", "global", "constant", "local", "private"][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Default)]
@@ -352,7 +366,7 @@ pub struct Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AccessId(pub u32);
 
-/// What the scheduler and the memory model need to know of one load, store or atomic.
+/// What is known of one load, store or atomic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Default)]
 pub struct Access {
     pub space: Space,
@@ -371,4 +385,37 @@ pub struct Access {
     pub base: u32,
     pub offset: i64,
     pub bytes: u32,
+    /// The rest serves only the middle end.
+    #[serde(skip)]
+    pub align: u32,
+    /// Nothing that may run before this load writes what it reads.
+    #[serde(skip)]
+    pub unclobbered: bool,
+    /// How many bytes of the source's access lie before and after this part of it.
+    #[serde(skip)]
+    pub before: u32,
+    #[serde(skip)]
+    pub after: u32,
+}
+
+impl Access {
+    pub fn is_atomic(&self) -> bool {
+        self.sync.ordering != Ordering::NotAtomic
+    }
+
+    /// Whether the access may be moved, joined to others or removed.
+    pub fn is_plain(&self) -> bool {
+        !self.volatile && !self.is_atomic()
+    }
+
+    /// Whether the two may touch one byte, whatever their addresses.
+    #[inline]
+    pub fn may_alias(&self, other: &Access) -> bool {
+        let memory = |space| if space == Space::Constant { Space::Global } else { space };
+        let (a, b) = (memory(self.space), memory(other.space));
+        let apart = matches!((self.object, other.object), (Some(a), Some(b)) if a != b);
+        (a == b || a == Space::Flat || b == Space::Flat)
+            && (self.kind == other.kind || self.kind == 0 || other.kind == 0)
+            && !(apart || self.invariant || other.invariant)
+    }
 }

@@ -3,7 +3,7 @@
 //!
 //! Selection guarantees, beyond SSA:
 //!
-//! - The blocks are those of the flat form, in its order and with its shape.
+//! - The blocks are those of the SSA form, in its order and with its shape.
 //! - Each instruction has an encoding: operands are of the kinds that its definition lists, and
 //!   within the constant bus and literal limits. Where the only encoding that fits names `vcc` (a
 //!   compare with a literal), or an operand is a fixed register, the allocator arranges that.
@@ -13,6 +13,7 @@
 //!   active at its definition; the other bits are arbitrary.
 
 pub mod info;
+pub mod liveness;
 mod parse;
 mod special;
 pub mod text;

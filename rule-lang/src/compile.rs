@@ -13,8 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::expr::{Library, Node};
 use crate::rule_set::Run;
 use crate::sexp::{self, Sexp};
+use crate::sieve::Need;
 use crate::{
-    Diagnostic, Expr, InstructionSet, Kind, RuleSet, Sieve, Signature, Source, Span, Term,
+    Diagnostic, Expr, InstructionSet, Kind, RuleSet, Sieve, Signature, Source, Span, Term, TermId,
 };
 
 /// The version of the rule language that this crate reads.
@@ -72,24 +73,32 @@ impl Tables {
 
     fn index_by_root(&mut self) {
         let set = &mut self.set;
-        let key = |id| {
+        // Each rule, under its root and each list that it is in: that of its kind, or `None`.
+        let mut entries = Vec::new();
+        for id in set.rules() {
             let rule = set.rule(id);
             let mut root = rule.pattern;
-            loop {
-                match set.term(root) {
-                    Term::As(_, inner) => root = inner,
-                    Term::Op { op, args, .. } => return (op, rule.kind, Sieve::new(set, id, args)),
-                    _ => unreachable!("the parser requires an operator at the root"),
-                }
+            while let Term::As(_, inner) = set.term(root) {
+                root = inner;
             }
-        };
-        let mut keys: Vec<_> = set.rules().map(key).collect();
-        keys.sort_by_key(|&(op, kind, _)| (op, kind));
-        for group in keys.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (op, kind, _) = group[0];
+            let Term::Op { op, args, .. } = set.term(root) else {
+                unreachable!("the parser requires an operator at the root")
+            };
+            let (sieve, is_equal) =
+                (Sieve::new(id, args.iter().map(|&arg| need(set, arg))), rule.kind == Kind::Equal);
+            if rule.canonical || is_equal && !matches!(set.term(rule.result), Term::Op { .. }) {
+                entries.push((op, None, sieve));
+            }
+            if is_equal || !rule.canonical {
+                entries.push((op, Some(rule.kind), sieve));
+            }
+        }
+        entries.sort_by_key(|&(op, list, _)| (op, list));
+        for group in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             let sieves: Vec<_> = group.iter().map(|&(_, _, sieve)| sieve).collect();
-            let run = Run::append(&mut set.by_root, &sieves);
-            set.operators.to_mut()[op.0 as usize].rules[kind as usize] = run;
+            let row = &mut set.operators.to_mut()[group[0].0.0 as usize];
+            let list = group[0].1.map_or(&mut row.simplifiers, |it| &mut row.rules[it as usize]);
+            *list = Run::append(&mut set.by_root, &sieves);
         }
     }
 }
@@ -192,6 +201,16 @@ impl<'a> Compiler<'a> {
                     && name.atom().is_none_or(|name| !disabled.contains(name))
             })
         });
+    }
+}
+
+fn need(set: &RuleSet, term: TermId) -> Option<Need> {
+    match set.term(term) {
+        Term::Op { op, .. } => Some(Need::Operator(op)),
+        Term::Literal(0) => Some(Need::Zero),
+        Term::Const(_) | Term::Literal(_) => Some(Need::Constant),
+        Term::As(_, inner) => need(set, inner),
+        _ => None,
     }
 }
 

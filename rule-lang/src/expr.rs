@@ -16,12 +16,15 @@ mod builder;
 mod evaluate;
 pub mod float;
 mod forms;
+mod functions;
 mod graph;
 mod literal;
 mod node;
+mod width;
 
 pub use builder::{Builder, Definition, Library, Value};
-pub use evaluate::{Lanes, MODE_BITS, Machine, evaluate};
+pub use evaluate::{Lanes, MODE_BITS, Machine, evaluate, value_of};
 pub use graph::{Graph, MAX_NODES, Program};
 pub use literal::Literal;
-pub use node::{Node, NodeId, Prim, mask, sign_extend};
+pub use node::{Node, NodeId, Prim};
+pub use width::{mask, sign_extend};

@@ -29,6 +29,9 @@ impl Flags {
     /// `!fpmath` allows at least 2.5 ulp. Whoever sets this sets `ULP1` too.
     pub const ULP2_5: Self = Self(1 << 15);
 
+    /// The flags that only make a result poison, and never change one.
+    pub const POISON: Self = Self((Self::ZERO_POISON.0 << 1) - 1);
+
     /// Each flag's spelling in rules, by bit.
     #[rustfmt::skip]
     pub const NAMES: [&str; 16] = [

@@ -8,6 +8,8 @@ mod compile;
 mod diagnostic;
 pub mod expr;
 mod flags;
+mod ids;
+pub mod known_bits;
 mod rule_set;
 pub mod sexp;
 mod sieve;
@@ -17,9 +19,10 @@ pub mod template;
 pub use compile::{Compiler, VERSION, compile};
 pub use diagnostic::{Diagnostic, Source, Span, closest};
 pub use flags::Flags;
+pub use ids::{MAX_ARGS, MAX_SLOTS, OpId, RuleId, TermId};
 pub use rule_set::{
-    Access, AccessKind, Aligned, Expr, Kind, MAX_ARGS, MAX_SLOTS, Modifier, OpId, Operator,
-    Request, Rule, RuleId, RuleSet, Space, Term, TermId,
+    Access, AccessKind, Aligned, Expr, Kind, Modifier, Operator, Request, Rule, RuleSet, Space,
+    Term,
 };
 pub use sieve::{Glance, Sieve};
 pub use signature::{Field, InstructionSet, Port, PortKind, Signature};

@@ -6,25 +6,8 @@ use std::ops::Range;
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
 use crate::expr::Node;
+use crate::ids::{MAX_ARGS, OpId, RuleId, TermId};
 use crate::{Flags, Sieve, Source, Span};
-
-/// The most variables that a pattern may bind.
-pub const MAX_SLOTS: usize = 16;
-/// The most arguments that an operator may have.
-pub const MAX_ARGS: usize = 4;
-
-/// An operator at one set of widths.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct OpId(pub u16);
-
-/// A rule at one set of widths.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct RuleId(pub u32);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct TermId(pub u32);
 
 /// A run of items in one of the tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
@@ -192,6 +175,8 @@ pub struct Rule<'a> {
     /// The rule's text among [`RuleSet::sources`].
     pub span: Span,
     pub kind: Kind,
+    /// Whether the right side is always the better form, which the middle end puts in its place.
+    pub canonical: bool,
     /// The root of the left side, whose terms end here and have their children first.
     pub pattern: TermId,
     /// Input `i` is slot `i`.
@@ -277,6 +262,8 @@ pub(crate) struct OperatorRow {
     pub parts: Run,
     /// By kind, runs of `RuleSet::by_root`.
     pub rules: [Run; 3],
+    /// The same for the middle end's rules.
+    pub simplifiers: Run,
     pub args: [u16; MAX_ARGS],
     pub bits: u16,
     pub arity: u8,
@@ -309,8 +296,13 @@ pub(crate) struct RuleRow {
     /// Negative for an exact rule.
     pub within: f32,
     pub flags: u16,
+    /// A [`Kind`], with [`RuleRow::CANONICAL`].
     pub kind: u8,
     pub slots: u8,
+}
+
+impl RuleRow {
+    pub const CANONICAL: u8 = 0x80;
 }
 
 /// Operators and rules, each instantiated at all of its widths.
@@ -419,7 +411,14 @@ impl RuleSet {
         })
     }
 
-    /// The rules of a kind whose pattern has `op` at its root, in file order.
+    /// The rules that the middle end applies to `op`, in file order: the canonical ones, and each
+    /// `equal` rule that leaves only a variable or a constant.
+    #[inline]
+    pub fn simplifiers_for(&self, op: OpId) -> &[Sieve] {
+        &self.by_root[self.operators[op.0 as usize].simplifiers.range()]
+    }
+
+    /// Selection's rules of a kind whose pattern has `op` at its root, in file order.
     #[inline]
     pub fn rules_for(&self, op: OpId, kind: Kind) -> &[Sieve] {
         &self.by_root[self.operators[op.0 as usize].rules[kind as usize].range()]
@@ -444,7 +443,8 @@ impl RuleSet {
             file: self.files.get(row.file as usize).map_or("", |file| text(file[0])),
             line: row.line,
             span: Span { file: row.file, start: row.place[0], end: row.place[1] },
-            kind: Kind::ALL[usize::from(row.kind).min(2)],
+            kind: Kind::ALL[usize::from(row.kind & !RuleRow::CANONICAL).min(2)],
+            canonical: row.kind & RuleRow::CANONICAL != 0,
             pattern: row.pattern,
             guard: row.guard.present(),
             first_result_term: TermId(row.pattern.0 + 1),

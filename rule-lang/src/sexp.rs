@@ -16,11 +16,11 @@ pub const MAX_DEPTH: usize = 64;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sexp {
     pub span: Span,
-    pub kind: Kind,
+    pub kind: SexpKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
+pub enum SexpKind {
     Atom(String),
     /// What stood between double quotes, on one line and with no escapes.
     Text(String),
@@ -30,14 +30,14 @@ pub enum Kind {
 impl Sexp {
     pub fn atom(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Atom(atom) => Some(atom),
+            SexpKind::Atom(atom) => Some(atom),
             _ => None,
         }
     }
 
     pub fn list(&self) -> Option<&[Sexp]> {
         match &self.kind {
-            Kind::List(items) => Some(items),
+            SexpKind::List(items) => Some(items),
             _ => None,
         }
     }
@@ -57,9 +57,9 @@ impl Sexp {
 impl fmt::Display for Sexp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.kind {
-            Kind::Atom(atom) => f.write_str(atom),
-            Kind::Text(text) => write!(f, "\"{text}\""),
-            Kind::List(items) => {
+            SexpKind::Atom(atom) => f.write_str(atom),
+            SexpKind::Text(text) => write!(f, "\"{text}\""),
+            SexpKind::List(items) => {
                 f.write_str("(")?;
                 for (index, item) in items.iter().enumerate() {
                     write!(f, "{}{item}", if index == 0 { "" } else { " " })?;
@@ -90,16 +90,6 @@ pub fn read(text: &str, file: u32) -> (Vec<Sexp>, Vec<Diagnostic>) {
         rest = &rest[length..];
     }
     (forms, errors)
-}
-
-/// The comment lines directly above `span`, without their semicolons.
-pub fn comment_above(text: &str, span: Span) -> String {
-    let before = text.get(..span.start as usize).unwrap_or_default();
-    let lines = before.trim_start_matches('\u{feff}').rsplit('\n').skip(1).map(str::trim);
-    let comments = lines.take_while(|line| line.starts_with(';'));
-    let mut words: Vec<_> = comments.map(|line| line.trim_start_matches(';').trim()).collect();
-    words.reverse();
-    words.join(" ")
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -209,10 +199,10 @@ fn attach_spans(
             let items = items.collect();
             span.end = tokens[*next].span.end;
             *next += 1;
-            Kind::List(items)
+            SexpKind::List(items)
         }
-        symbolic_expressions::Sexp::String(atom) if kind == TokenKind::Atom => Kind::Atom(atom),
-        _ => Kind::Text(text[span.range()].trim_matches('"').to_owned()),
+        symbolic_expressions::Sexp::String(atom) if kind == TokenKind::Atom => SexpKind::Atom(atom),
+        _ => SexpKind::Text(text[span.range()].trim_matches('"').to_owned()),
     };
     Sexp { span, kind }
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{MAX_ARGS, OpId, RuleId, RuleSet, Term, TermId};
+use crate::{MAX_ARGS, OpId, RuleId};
 
 const OPERATOR_BITS: u16 = 61;
 const CONSTANT: u8 = 61;
@@ -41,9 +41,16 @@ pub struct Sieve {
 }
 
 impl Sieve {
-    pub(crate) fn new(set: &RuleSet, rule: RuleId, args: &[TermId]) -> Self {
+    pub(crate) fn new(rule: RuleId, args: impl Iterator<Item = Option<Need>>) -> Self {
         let mut needs = [ANYTHING; MAX_ARGS];
-        needs.iter_mut().zip(args).for_each(|(bit, &arg)| *bit = need(set, arg));
+        for (bit, need) in needs.iter_mut().zip(args) {
+            *bit = match need {
+                Some(Need::Operator(op)) => op.summary_bit().trailing_zeros() as u8,
+                Some(Need::Zero) => ZERO,
+                Some(Need::Constant) => CONSTANT,
+                None => ANYTHING,
+            };
+        }
         Self { rule, needs }
     }
 
@@ -54,12 +61,9 @@ impl Sieve {
     }
 }
 
-fn need(set: &RuleSet, term: TermId) -> u8 {
-    match set.term(term) {
-        Term::Op { op, .. } => op.summary_bit().trailing_zeros() as u8,
-        Term::Literal(0) => ZERO,
-        Term::Const(_) | Term::Literal(_) => CONSTANT,
-        Term::As(_, inner) => need(set, inner),
-        _ => ANYTHING,
-    }
+/// What a pattern asks of one operand of its root.
+pub(crate) enum Need {
+    Operator(OpId),
+    Zero,
+    Constant,
 }

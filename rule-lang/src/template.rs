@@ -1,7 +1,7 @@
 //! Expands `(for (W 32 64) FORM...)`, in rule files and in instruction definitions.
 
 use crate::Diagnostic;
-use crate::sexp::{Kind, MAX_DEPTH, Sexp};
+use crate::sexp::{MAX_DEPTH, Sexp, SexpKind};
 
 /// How many bytes of atoms and lists the templates of one file may make.
 const MAX_EXPANSION: usize = 16 << 20;
@@ -84,7 +84,7 @@ impl Expander {
             return Err(Diagnostic::new(form.span, message));
         }
         let kind = match &form.kind {
-            Kind::List(items) => {
+            SexpKind::List(items) => {
                 let mut copies = Vec::new();
                 for item in items {
                     let name = item.atom().and_then(|atom| atom.strip_prefix('@'));
@@ -96,13 +96,13 @@ impl Expander {
                         copies.push(self.substitute(element, &[], depth + 1)?);
                     }
                 }
-                Kind::List(copies)
+                SexpKind::List(copies)
             }
-            Kind::Atom(atom) => match row.iter().find(|(name, _)| name == atom) {
+            SexpKind::Atom(atom) => match row.iter().find(|(name, _)| name == atom) {
                 Some((_, value)) => return self.substitute(value, &[], depth),
-                None => Kind::Atom(self.fill_holes(atom, row, form)?),
+                None => SexpKind::Atom(self.fill_holes(atom, row, form)?),
             },
-            Kind::Text(_) => form.kind.clone(),
+            SexpKind::Text(_) => form.kind.clone(),
         };
         Ok(Sexp { span: form.span, kind })
     }

@@ -51,7 +51,7 @@ pub struct CompileArgs {
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(egisel::passes().chain(["all"])))]
     dump: Vec<String>,
-    /// Check the flat form, the machine IR and the register allocation as they are made
+    /// Check the SSA form, the machine IR and the register allocation as they are made
     #[arg(long, alias = "verify-machineinstrs")]
     check_passes: bool,
     #[command(flatten)]

@@ -37,9 +37,9 @@ pub fn run(args: DiscoverArgs) -> Result<(), Failure> {
         let mut count = || -> Result<(), egisel::Error> {
             let module = egisel_llvm_ir::read(&input.bytes)?;
             let target = first_target.get_or_insert(options.target(&module, &mut Vec::new())?);
-            let plan = options.plan(&module, target)?;
-            for &id in plan.functions() {
-                census.add(set, &plan.lower(id)?);
+            let lowering = options.lowering(&module, target)?;
+            for &id in lowering.functions() {
+                census.add(set, &lowering.lower(id, Default::default())?);
             }
             Ok(())
         };

@@ -234,7 +234,7 @@ fn an_address_that_is_used_in_a_loop_and_after_it_is_still_selected() {
 }
 
 #[test]
-fn rdna_reads_an_address_from_scattered_registers() {
+fn rdna_reads_an_address_by_nsa() {
     let sample = |name: &str, [x, y, z]: [&str; 3]| {
         format!(
             "%{name} = call float @llvm.amdgcn.image.sample.lz.3d.f32.f32(i32 1, float {x}, float {y},

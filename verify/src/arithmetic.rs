@@ -224,9 +224,15 @@ impl IntegerWriter<'_> {
         let [a, b, _] = node.args;
         match node.prim {
             Not | And | Or | Xor | If if node.width == 1 => {
-                let name = if node.prim == If { "ite".into() } else { format!("{:?}", node.prim) };
+                let name = match node.prim {
+                    Not => "not",
+                    And => "and",
+                    Or => "or",
+                    Xor => "xor",
+                    _ => "ite",
+                };
                 let operands: Vec<_> = node.operands().iter().map(|&id| self.truth(id)).collect();
-                Some(format!("({} {})", name.to_lowercase(), operands.join(" ")))
+                Some(format!("({name} {})", operands.join(" ")))
             }
             ULt | SLt => {
                 let [a, b] = [a, b].map(|id| self.read(id, node.prim == SLt));

@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use egisel_isa::{Feature, Features, Property, Target};
+use egisel_isa::{Feature, Target};
+use egisel_rule_lang::Span;
 use egisel_rule_lang::expr::{Machine, NodeId, Prim, Program};
-use egisel_rule_lang::{Diagnostic, RuleId, RuleSet, Span};
-
-use crate::model;
 
 /// For all inputs on which the premise holds, every check holds.
 #[derive(Clone, Debug)]
@@ -78,40 +76,6 @@ impl Claim {
     }
 }
 
-/// One claim for each kind of target on which the rule can fire.
-///
-/// Modelling notes the features that it reads. A target that agrees with an earlier one on those
-/// is skipped, and each of them is also tried the other way, as `--mattr` could set it.
-pub fn claims(set: &RuleSet, rule: RuleId) -> Result<Vec<Claim>, Diagnostic> {
-    let parameters =
-        |target: &Target| Property::ALL.iter().map(|&it| target.property(it)).collect();
-    let mut seen: Vec<(Target, Features, Vec<i64>)> = Vec::new();
-    let mut queue = Target::all().to_vec();
-    queue.extend(Target::all().iter().filter_map(|target| toggled(target, Feature::Wave32)));
-    let mut claims: Vec<Claim> = Vec::new();
-    let mut next = 0;
-    while let Some(target) = queue.get(next).cloned() {
-        next += 1;
-        let numbers = parameters(&target);
-        let alike = |(other, read, its_numbers): &(Target, Features, Vec<i64>)| {
-            *its_numbers == numbers && read.iter().all(|it| other.has(it) == target.has(it))
-        };
-        if seen.iter().any(alike) {
-            continue;
-        }
-        let (claim, read) = model::claim(set, rule, &target);
-        queue.extend(read.iter().filter_map(|feature| toggled(&target, feature)));
-        seen.push((target, read, numbers));
-        claims.extend(claim?.filter(|new| claims.iter().all(|old| old.program != new.program)));
-    }
-    Ok(claims)
-}
-
-fn toggled(target: &Target, feature: Feature) -> Option<Target> {
-    let mut other = target.clone();
-    other.set_feature(feature, !target.has(feature)).ok().map(|()| other)
-}
-
 /// The processor's name, and the `--mattr` that makes it this target.
 pub fn describe_target(target: &Target) -> String {
     let stock = Target::all().iter().find(|stock| stock.name == target.name).unwrap_or(target);
@@ -139,4 +103,11 @@ pub fn fingerprint(claim: &Claim) -> u64 {
         });
     }
     hashes[claim.broken() as usize]
+}
+
+pub(super) enum Decision {
+    Proved,
+    Broken(Vec<u64>),
+    /// The solver ran out of time or crashed, or the claim turns on a function that it does not know.
+    Undecided,
 }

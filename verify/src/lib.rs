@@ -10,6 +10,7 @@ mod cache;
 mod claim;
 mod discover;
 mod generate;
+mod instances;
 mod load;
 mod model;
 mod mutate;
@@ -33,10 +34,10 @@ pub use crate::discover::{Census, Discoverer, Discovery};
 pub use crate::load::{RuleErrors, extend, load};
 pub use crate::mutate::{Fate, Mutant, Mutation, mutate};
 use crate::property::Outcome;
-use crate::prove::Decision;
 pub use crate::prove::Prover;
 pub use crate::report::render;
 pub use crate::solver::{Solver, SolverError};
+use claim::Decision;
 
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
@@ -176,7 +177,7 @@ fn instance_status(
     prover: Option<&Prover>,
     cases: &mut u64,
 ) -> Result<Status, SolverError> {
-    let claims = match claim::claims(set, id) {
+    let claims = match crate::instances::claims(set, id) {
         Ok(claims) => claims,
         Err(refusal) => return Ok(Status::Failed(refusal)),
     };

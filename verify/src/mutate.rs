@@ -1,13 +1,12 @@
 //! Measures the verifier by breaking rules on purpose and seeing which breaks it notices.
 
 use egisel_rule_lang::expr::Literal;
-use egisel_rule_lang::sexp::{Kind, Sexp};
+use egisel_rule_lang::sexp::{Sexp, SexpKind};
 use egisel_rule_lang::{Compiler, Flags, RuleId, RuleSet};
 use rayon::prelude::*;
 
-use crate::claim::{self, Caveat, Claim, fingerprint};
+use crate::claim::{Caveat, Claim, Decision, fingerprint};
 use crate::generate::Random;
-use crate::prove::Decision;
 use crate::{Prover, Settings, SolverError, Status, Unproved, verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -224,13 +223,18 @@ fn fate_under_proof(
 }
 
 fn all_claims(set: &RuleSet) -> Option<Vec<Claim>> {
-    Some(set.rules().map(|id| claim::claims(set, id).ok()).collect::<Option<Vec<_>>>()?.concat())
+    Some(
+        set.rules()
+            .map(|id| crate::instances::claims(set, id).ok())
+            .collect::<Option<Vec<_>>>()?
+            .concat(),
+    )
 }
 
 fn with_items(form: &Sexp, items: &[Sexp], change: impl FnOnce(&mut Vec<Sexp>)) -> Sexp {
     let mut items = items.to_vec();
     change(&mut items);
-    Sexp { span: form.span, kind: Kind::List(items) }
+    Sexp { span: form.span, kind: SexpKind::List(items) }
 }
 
 fn rule_variants(form: &Sexp) -> Vec<(Mutation, Sexp)> {
@@ -258,7 +262,9 @@ fn variants(tree: &Sexp, is_guard: bool) -> Vec<(Mutation, Sexp)> {
     let Some(items) = tree.list() else {
         let atoms = atom_variants(tree.atom().unwrap_or_default()).into_iter();
         return atoms
-            .map(|(mutation, atom)| (mutation, Sexp { span: tree.span, kind: Kind::Atom(atom) }))
+            .map(|(mutation, atom)| {
+                (mutation, Sexp { span: tree.span, kind: SexpKind::Atom(atom) })
+            })
             .collect();
     };
     let mut all = Vec::new();

@@ -8,7 +8,7 @@ use std::time::Duration;
 use egisel_rule_lang::expr::{Node, Prim, Program};
 
 use crate::cache::{self, Cache};
-use crate::claim::Claim;
+use crate::claim::{Claim, Decision};
 use crate::property::{self, Outcome};
 use crate::relative::Relative;
 use crate::smt::{self, Detail};
@@ -23,13 +23,6 @@ const OPEN_CLAIM_CASES: u64 = 2_000_000;
 const EXHAUSTIVE_PATIENCE: u32 = 12;
 /// Raise this with each new way to a proof, so that claims remembered as undecided are tried again.
 const METHODS: u32 = 1;
-
-pub(super) enum Decision {
-    Proved,
-    Broken(Vec<u64>),
-    /// The solver ran out of time or crashed, or the claim turns on a function that it does not know.
-    Undecided,
-}
 
 /// A pool of solver processes, which threads may share.
 pub struct Prover {

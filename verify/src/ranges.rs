@@ -8,8 +8,7 @@ use egisel_rule_lang::expr::{Lanes, Machine, Node, Prim, Program};
 use rayon::prelude::*;
 
 use crate::bounds::{Range, fold, is_false, settings};
-use crate::claim::Claim;
-use crate::prove::Decision;
+use crate::claim::{Claim, Decision};
 
 /// A range of this many values is not halved again.
 const SHORT: u64 = 1 << 12;

@@ -167,7 +167,11 @@ impl Writer<'_> {
                 let common = width.max(amount);
                 let value =
                     extend(if node.prim == AShr { "sign" } else { "zero" }, common - width, &a);
-                let name = format!("bv{:?}", node.prim).to_lowercase();
+                let name = match node.prim {
+                    Shl => "bvshl",
+                    LShr => "bvlshr",
+                    _ => "bvashr",
+                };
                 extract(
                     width - 1,
                     0,
@@ -320,7 +324,12 @@ impl Writer<'_> {
         let real = |place: usize| format!("({} n{})", to_fp(from), node.args[place]);
         let value = match node.prim {
             FAdd | FSub | FMul | FDiv => {
-                let name = format!("{:?}", node.prim)[1..].to_lowercase();
+                let name = match node.prim {
+                    FAdd => "add",
+                    FSub => "sub",
+                    FMul => "mul",
+                    _ => "div",
+                };
                 format!("(fp.{name} RNE {} {})", real(0), real(1))
             }
             Fma => format!("(fp.fma RNE {} {} {})", real(0), real(1), real(2)),

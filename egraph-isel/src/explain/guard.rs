@@ -4,11 +4,11 @@ use egg::Id;
 use egisel_isa::{Feature, Property};
 use egisel_rule_lang::RuleId;
 use egisel_rule_lang::expr::{MODE_BITS, Node, Prim};
+use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits};
 
 use super::pattern::Found;
 use super::show::{list, number};
 use super::trace::Trace;
-use crate::facts::{self, Facts};
 
 /// Deeper parts of a condition are left out.
 const DEEPEST: u32 = 5;
@@ -22,14 +22,15 @@ impl Trace<'_, '_> {
             let class = self.data(found.classes[input.value as usize].unwrap_or(root));
             let truth = match input.prim {
                 Prim::Uniform => !class.divergent,
-                Prim::Constant => class.facts.constant().is_some(),
+                Prim::Constant => class.known.constant().is_some(),
                 Prim::SingleUse => class.uses <= 1,
-                _ => return class.facts,
+                _ => return class.known,
             };
-            Facts::exactly(truth.into(), 1)
+            KnownBits::exactly(truth.into(), 1)
         };
-        let mut values = Vec::new();
-        facts::evaluate(nodes, &self.graph.classes.analysis.machine, &mut values, input);
+        let mut interpreter = AbstractInterpreter::default();
+        interpreter.evaluate(nodes, &self.graph.classes.analysis.machine, input);
+        let values = interpreter.values();
         let (mut parts, mut unmet) = (vec![nodes.len() - 1], Vec::new());
         while let Some(part) = parts.pop() {
             let ending = match (values[part].constant(), nodes[part].prim) {

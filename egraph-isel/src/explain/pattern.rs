@@ -55,7 +55,7 @@ impl<'g> Trace<'_, 'g> {
     /// A node's flags, with those that the source gave its value and the graph does not keep.
     pub fn flags(&self, class: Id, node: &Node) -> Flags {
         let values = self.members(class).values.iter();
-        values.fold(node.flags, |flags, &value| flags.union(self.flat(value).flags))
+        values.fold(node.flags, |flags, &value| flags.union(self.source(value).flags))
     }
 }
 
@@ -67,7 +67,7 @@ impl NearMiss<'_, '_> {
         };
         self.steps += 1;
         let (trace, class) = (self.trace, self.trace.find(class));
-        let (rules, constant) = (trace.subject.rules, trace.data(class).facts.constant());
+        let (rules, constant) = (trace.subject.rules, trace.data(class).known.constant());
         let (mut found, mut goals, mut bound) = (found.clone(), rest.to_vec(), None);
         let mut bind = |slot: u8| {
             let earlier = *found.classes[usize::from(slot)].get_or_insert(class);

@@ -3,13 +3,12 @@
 use egg::{Id, Language};
 use egisel_middle::ssa::{self, Value};
 use egisel_rule_lang::expr::{mask, sign_extend};
+use egisel_rule_lang::known_bits::described_width;
 use egisel_rule_lang::{Flags, RuleId, Term, TermId};
 
 use super::trace::Trace;
 use crate::cover::Piece;
-use crate::egraph::fact_width;
 use crate::node::{Node, Op};
-use crate::operators;
 
 /// Small numbers in decimal with their sign, and others in hexadecimal.
 pub(super) fn number(value: u64, width: u8) -> String {
@@ -33,10 +32,10 @@ impl Trace<'_, '_> {
     pub fn name(&self, class: Id) -> Option<String> {
         let data = self.data(class);
         let named = self.members(class).values.iter().find_map(|&value| {
-            let pos = self.flat(value).pos;
+            let pos = self.pos(value);
             (self.named[&pos] == value).then(|| (self.subject.name_at)(pos))?
         });
-        data.facts.constant().map(|value| number(value, fact_width(data.bits))).or(named)
+        data.known.constant().map(|value| number(value, described_width(data.bits))).or(named)
     }
 
     /// A class by its name, or else by its oldest node, spelled out `depth` levels deep.
@@ -56,14 +55,14 @@ impl Trace<'_, '_> {
 
     pub fn operator(&self, node: &Node) -> String {
         let word = match node.op {
-            Op::CONST => return number(node.payload(), fact_width(node.bits)),
+            Op::CONST => return number(node.payload(), described_width(node.bits)),
             Op::LEAF => {
-                let leaf = self.flat(Value(node.payload() as u32));
+                let leaf = self.source(Value(node.payload() as u32));
                 return match leaf.op {
                     ssa::Op::Input(input) => format!("{input:?}"),
                     ssa::Op::Phi => "phi".to_owned(),
                     ssa::Op::Call(_) | ssa::Op::CallResult(_) => "call".to_owned(),
-                    _ => operators::name(self.subject.function, leaf),
+                    _ => self.subject.function.operator_name(leaf).unwrap_or_default().into(),
                 };
             }
             Op::SLICE => return format!("slice :from {}", node.payload()),
@@ -79,13 +78,13 @@ impl Trace<'_, '_> {
     /// What is known of a class, as a guard sees it.
     pub fn knowledge(&self, class: Id) -> String {
         let data = self.data(class);
-        let (facts, width) = (&data.facts, fact_width(data.bits));
-        if facts.constant().is_some() {
+        let (known, width) = (&data.known, described_width(data.bits));
+        if known.constant().is_some() {
             return "constant".to_owned();
         }
         let mut parts = vec![if data.divergent { "divergent" } else { "uniform" }.to_owned()];
         if (2..=64).contains(&data.bits) {
-            let ((low, high), (least, most)) = (facts.unsigned, facts.signed);
+            let ((low, high), (least, most)) = (known.unsigned, known.signed);
             parts.push(if high - low == mask(width) && most.abs_diff(least) == mask(width) {
                 format!("any {width} bits")
             } else if high - low <= most.abs_diff(least) {
@@ -93,8 +92,8 @@ impl Trace<'_, '_> {
             } else {
                 format!("from {least} to {most}")
             });
-            if facts.maybe & 1 == 0 {
-                parts.push(format!("a multiple of {}", 1u64 << facts.maybe.trailing_zeros()));
+            if known.maybe & 1 == 0 {
+                parts.push(format!("a multiple of {}", 1u64 << known.maybe.trailing_zeros()));
             }
         }
         if data.uses > 1 {
@@ -114,7 +113,7 @@ impl Trace<'_, '_> {
         match rules.term(term) {
             Term::Var(slot) => self.variable(rule, slot.into()),
             Term::Const(slot) => format!("(const {})", self.variable(rule, slot.into())),
-            Term::Literal(value) => number(value, fact_width(rules.bits(term))),
+            Term::Literal(value) => number(value, described_width(rules.bits(term))),
             Term::As(_, inner) => self.pattern(rule, inner),
             Term::Op { op, flags, args } => {
                 let args = args.iter().map(|&arg| self.pattern(rule, arg));

@@ -59,7 +59,7 @@ impl<'a, 'g> Trace<'a, 'g> {
         for &value in function.blocks.iter().flat_map(|block| block.phis.iter().chain(&block.body))
         {
             members[usize::from(classes.find(skeleton.class(value)))].values.push(value);
-            named.insert(function.nodes[value.index()].pos, value);
+            named.insert(function.pos(&function[value]), value);
         }
         // An application is recorded after those that it set off, so the first claim is the nearest.
         let history = graph.history.as_deref().unwrap_or_default();
@@ -86,8 +86,12 @@ impl<'a, 'g> Trace<'a, 'g> {
         self.graph.classes.data(class)
     }
 
-    pub fn flat(&self, value: Value) -> &ssa::Node {
+    pub fn source(&self, value: Value) -> &ssa::Node {
         &self.subject.function.nodes[value.index()]
+    }
+
+    pub fn pos(&self, value: Value) -> Pos {
+        self.subject.function.pos(self.source(value))
     }
 
     pub fn item(&self, class: Id) -> Option<&Item> {
@@ -126,14 +130,15 @@ impl<'a, 'g> Trace<'a, 'g> {
     pub fn covered(&self, tile: u32) -> Vec<Pos> {
         const MOST: usize = 16;
         let class = self.class_of(tile);
-        if self.data(class).facts.constant().is_some() {
+        if self.data(class).known.constant().is_some() {
             return Vec::new();
         }
         let mut values: Vec<Value> = self.source_of(class).into_iter().collect();
         let mut next = 0;
         while self.rule_of(tile).is_some() && next < values.len().min(MOST) {
-            for &arg in &self.flat(values[next]).args {
-                let is_pure = matches!(self.flat(arg).op, ssa::Op::Pure(_) | ssa::Op::Intrinsic(_));
+            for &arg in &self.source(values[next]).args {
+                let is_pure =
+                    matches!(self.source(arg).op, ssa::Op::Pure(_) | ssa::Op::Intrinsic(_));
                 let has_code = || self.chosen(self.selection.skeleton.class(arg)).next().is_some();
                 if is_pure && !has_code() && !values.contains(&arg) {
                     values.push(arg);
@@ -141,7 +146,7 @@ impl<'a, 'g> Trace<'a, 'g> {
             }
             next += 1;
         }
-        let mut places: Vec<Pos> = values.iter().map(|&value| self.flat(value).pos).collect();
+        let mut places: Vec<Pos> = values.iter().map(|&value| self.pos(value)).collect();
         places.sort_unstable();
         places.dedup();
         places

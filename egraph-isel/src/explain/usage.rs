@@ -30,6 +30,10 @@ impl Trace<'_, '_> {
             usage.matched += 1;
             usage.chosen += usize::from(effective && !is_tile);
         }
+        for &(rule, _) in &self.subject.function.rewrites {
+            let usage = usage.entry(rule).or_insert_with(|| Usage { rule, ..Usage::default() });
+            (usage.matched, usage.chosen) = (usage.matched + 1, usage.chosen + 1);
+        }
         for &entry in self.makers.iter().flatten() {
             usage.entry(self.history[entry].0).and_modify(|usage| usage.nodes += 1);
         }

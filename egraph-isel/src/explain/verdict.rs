@@ -64,9 +64,17 @@ impl Trace<'_, '_> {
             });
             let (node, outcome) = outcomes.min_by_key(|(_, outcome)| outcome.rank())?;
             let value = node.map_or_else(|| self.value(class, 2), |(_, node)| self.node(node, 2));
-            Some(Verdict { pos: self.source_of(class).map(|it| self.flat(it).pos), value, outcome })
+            Some(Verdict { pos: self.source_of(class).map(|it| self.pos(it)), value, outcome })
         };
-        self.classes().filter_map(verdict).collect()
+        // What the middle end has simplified is no longer there to be shown.
+        let function = self.subject.function;
+        let simplified = function.rewrites.iter().filter(|rewrite| rules.contains(&rewrite.0));
+        let simplified = simplified.map(|&(rule, stamp)| Verdict {
+            pos: Some(function.places[stamp as usize]),
+            value: self.pattern(rule, self.subject.rules.rule(rule).pattern),
+            outcome: Outcome::Chosen,
+        });
+        simplified.chain(self.classes().filter_map(verdict)).collect()
     }
 
     fn root(&self, rule: RuleId) -> Option<OpId> {

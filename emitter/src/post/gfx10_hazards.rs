@@ -1,6 +1,6 @@
-//! Inserts the instructions that end the hazards of [`Races`].
+//! Inserts the instructions that end the hazards of [`PendingHazards`].
 
-use egisel_isa::{Race, Races, Target};
+use egisel_isa::{Gfx10Hazard, PendingHazards, Target};
 
 use super::dataflow::{self, Inserter, Walk};
 use crate::code::Code;
@@ -8,7 +8,7 @@ use crate::line::{Line, Lines, falls_through};
 
 pub fn insert(code: &mut Code, target: &Target) {
     let (is_called, blocks) = (code.is_called(), &mut code.blocks);
-    if blocks.iter().flatten().any(|line| Races::may_start(target, &line.inst)) {
+    if blocks.iter().flatten().any(|line| PendingHazards::may_start(target, &line.inst)) {
         dataflow::run(&mut Remedies { target, is_called }, blocks);
     }
 }
@@ -19,30 +19,36 @@ struct Remedies<'a> {
 }
 
 impl Inserter for Remedies<'_> {
-    type State = Races;
+    type State = PendingHazards;
 
-    fn merge(races: &mut Races, other: &Races) -> bool {
-        races.join(other)
+    fn merge(pending: &mut PendingHazards, other: &PendingHazards) -> bool {
+        pending.join(other)
     }
 
-    fn walk(&mut self, index: usize, block: &Lines, entry: &Races, out: &mut Walk<Races>) {
-        let mut races = *entry;
+    fn walk(
+        &mut self,
+        index: usize,
+        block: &Lines,
+        entry: &PendingHazards,
+        out: &mut Walk<PendingHazards>,
+    ) {
+        let mut pending = *entry;
         if index == 0 && self.is_called {
-            races.join(&Races::UNKNOWN);
+            pending.join(&PendingHazards::UNKNOWN);
         }
         for (position, line) in (0..).zip(block) {
             // A relocated literal counts on its distance from the `s_getpc_b64` before it, which
             // has written the same registers and so has had their remedy.
-            while let Some(Race { remedy, .. }) = races.check(self.target, &line.inst) {
+            while let Some(Gfx10Hazard { remedy, .. }) = pending.check(self.target, &line.inst) {
                 out.insertions.push((position, Line::plain(remedy)));
-                races.advance(self.target, &remedy);
+                pending.advance(self.target, &remedy);
             }
-            races.advance(self.target, &line.inst);
+            pending.advance(self.target, &line.inst);
             if line.is_call() {
-                races = Races::UNKNOWN;
+                pending = PendingHazards::UNKNOWN;
             }
-            out.exits.extend(line.target().map(|target| (target as usize, races)));
+            out.exits.extend(line.target().map(|target| (target as usize, pending)));
         }
-        out.exits.extend(falls_through(block).then_some((index + 1, races)));
+        out.exits.extend(falls_through(block).then_some((index + 1, pending)));
     }
 }

@@ -109,11 +109,11 @@ pub struct Busy {
     /// By position: what is taken there and is in no node's `throughout`.
     leaves: Vec<Set>,
     /// From the leaves' parents up.
-    levels: Vec<Vec<Segment>>,
+    levels: Vec<Vec<Interval>>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Segment {
+struct Interval {
     /// Taken over the node's whole range.
     throughout: Set,
     /// Taken somewhere in it, by a range that ends in it or covers it at this level.
@@ -127,7 +127,7 @@ impl Busy {
         });
         Busy {
             leaves: vec![Set::EMPTY; positions as usize + 1],
-            levels: sizes.skip(1).map(|size| vec![Segment::default(); size]).collect(),
+            levels: sizes.skip(1).map(|size| vec![Interval::default(); size]).collect(),
         }
     }
 

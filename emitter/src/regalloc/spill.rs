@@ -3,7 +3,7 @@
 //! The bundles that are used least for their length go first, so a phi and its operands move
 //! together and need no copies between them. A variable is stored where it is defined and loaded
 //! where it is read. Both places have the right exec mask, which an edge might not. Within a block,
-//! a loaded word stays in its register for later reads while there is room. A constant is made again.
+//! a loaded word stays in its register for later reads while there is room. A constant is rematerialised.
 
 use egisel_mir::{Operand, Reg, Slice};
 use smallvec::SmallVec;

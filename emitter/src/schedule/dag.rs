@@ -6,18 +6,12 @@
 use std::ops::Range;
 
 use egisel_isa::{Target, Unit, timing};
+use egisel_mir::liveness::{LiveOut, Pressure, SCALAR, bank_and_size, live_out};
 use egisel_mir::{Block, Class, Function, Instruction, Op, Operand, Reg, Slice, Terminator};
 
-use super::live::{LiveOut, live_out};
 use super::memory::{MemoryEffect, MemoryOrder};
 
 pub const NONE: u32 = u32::MAX;
-pub const VECTOR: usize = 0;
-pub const SCALAR: usize = 1;
-
-/// Register words, by bank.
-pub type Pressure = [i32; 2];
-
 /// A scalar register that a vector instruction writes is this late for a memory instruction.
 const SCALAR_FORWARDING: u32 = 5 * timing::ISSUE;
 
@@ -95,14 +89,6 @@ impl Dag {
 
     pub fn reads(&self, node: u32) -> &[u32] {
         &self.reads[indices(&self.nodes[node as usize].reads)]
-    }
-}
-
-pub fn bank_and_size(class: Class) -> (usize, u32) {
-    match class {
-        Class::Vector(words) => (VECTOR, words.into()),
-        Class::Scalar(words) => (SCALAR, words.into()),
-        Class::Scc => (SCALAR, 0),
     }
 }
 

@@ -11,7 +11,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::dag::{Dag, NONE, Pressure, Region, SCALAR, VECTOR};
+use egisel_mir::liveness::{Pressure, SCALAR, VECTOR};
+
+use super::dag::{Dag, NONE, Region};
 use super::pressure::PressureTracker;
 
 /// No node jumps further than this many places, which bounds the cost of a jump.

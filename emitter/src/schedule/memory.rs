@@ -40,10 +40,8 @@ impl<'a> MemoryEffect<'a> {
 
 fn may_overlap(a: &Access, b: &Access) -> bool {
     let end = |access: &Access| access.offset.saturating_add(access.bytes.into());
-    let other_objects = a.object.zip(b.object).is_some_and(|(a, b)| a != b);
     let apart = a.base == b.base && (end(a) <= b.offset || end(b) <= a.offset);
-    let other_types = a.kind != b.kind && a.kind != 0 && b.kind != 0;
-    !other_objects && !apart && !other_types
+    !apart && a.may_alias(b)
 }
 
 /// A write that finds this many accesses to compare itself with stands for them all from then on,

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::dag::{Dag, NONE, Pressure, Region, SCALAR, VECTOR};
+use egisel_mir::liveness::{Pressure, SCALAR, VECTOR};
+
+use super::dag::{Dag, NONE, Region};
 
 /// Follows the live words as nodes are placed one after another.
 pub struct PressureTracker<'a> {

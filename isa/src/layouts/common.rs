@@ -142,7 +142,7 @@ pub const VOP3P: &[Bits] = &[
     bits(10, 8, Modifier(NegHi)).when(|def, target| !MIXED(def, target)),
     bits(10, 8, Modifier(Abs)).when(MIXED),
     bits(13, 11, Modifier(OpSel)),
-    bit(14, Modifier(OpSelHi)).from_bit(2),
+    bit(14, Modifier(OpSelHi)).above_bit(2),
     bit(15, Modifier(Clamp)),
     bits(22, 16, Op),
     bits(60, 59, Modifier(OpSelHi)),
@@ -171,7 +171,7 @@ pub const VINTRP_AS_VOP3: &[Bits] = &[
 ];
 
 pub const SMEM: &[Bits] = &[
-    bits(5, 0, Operand(&[Saddr, Rsrc])).from_bit(1),
+    bits(5, 0, Operand(&[Saddr, Rsrc])).above_bit(1),
     bits(12, 6, Operand(&[Dst])),
     bit(16, GlcOrReturn),
     bits(25, 18, Op),
@@ -209,7 +209,7 @@ pub const BUFFER: &[Bits] = &[
     bit(14, GlcOrReturn).when(|def, target| !def.has(Flags::SCOPED) || target.has(crate::Feature::ScopeBits)),
     bits(39, 32, Operand(&[Addr])),
     bits(47, 40, Operand(&[Dst, Data])),
-    bits(52, 48, Operand(&[Rsrc])).from_bit(2),
+    bits(52, 48, Operand(&[Rsrc])).above_bit(2),
     bits(63, 56, Operand(&[Soffset])),
 ];
 
@@ -223,8 +223,8 @@ pub const MIMG: &[Bits] = &[
     bits(31, 26, Fixed(0b11_1100)),
     bits(39, 32, Operand(&[Addr])),
     bits(47, 40, Operand(&[Dst, Data])),
-    bits(52, 48, Operand(&[Rsrc])).from_bit(2),
-    bits(57, 53, Operand(&[Sampler])).from_bit(2),
+    bits(52, 48, Operand(&[Rsrc])).above_bit(2),
+    bits(57, 53, Operand(&[Sampler])).above_bit(2),
     bit(63, Modifier(D16)),
 ];
 

@@ -46,7 +46,7 @@ pub const LAYOUTS: &[Layout] = &[
         bits(18, 16, Op),
         bits(25, 19, Modifier(Field::Format)),
         bits(31, 26, Fixed(0b11_1010)),
-        bit(53, Op).from_bit(3),
+        bit(53, Op).above_bit(3),
         bit(54, Modifier(Slc)),
         bit(55, Modifier(Tfe)),
     ]]),

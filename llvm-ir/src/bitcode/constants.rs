@@ -1,27 +1,13 @@
 //! The table of values, and the text of constants.
 
-use std::rc::Rc;
-
 use super::attributes::range;
 use super::module::Decoder;
+use super::records::{Form, ValueRecord};
 use super::spelling::{self, FlagWords, GEP_FLAGS, Quoted};
 use super::stream::{Record, StreamBlock, signed};
 use super::types::{self, TypeData, TypeKind, TypeRef};
 use super::{invalid, lookup, unsupported};
 use crate::{MAX_NESTING, Result};
-
-pub struct ValueRecord {
-    pub ty: TypeRef,
-    pub form: Form,
-}
-
-#[derive(Clone)]
-pub enum Form {
-    /// A name, with its sigil.
-    Identifier(Rc<str>),
-    /// A constant's record. It may name later constants, so it is decoded where it is used.
-    Constant(u64, Rc<[u64]>),
-}
 
 impl<'a> Decoder<'a> {
     pub fn constants(&mut self, block: StreamBlock<'a>) -> Result<()> {

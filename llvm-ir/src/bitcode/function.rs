@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::constants::{Form, ValueRecord};
 use super::instruction::{self, Writer};
 use super::invalid;
 use super::module::{Decoder, GlobalRecord};
+use super::records::{Form, Names, ValueRecord};
 use super::spelling::Identifier;
 use super::stream::{Entry, Record, StreamBlock};
 use crate::Result;
@@ -29,16 +29,6 @@ struct BodyRecords {
     value_names: FxHashMap<u64, Rc<str>>,
     block_names: FxHashMap<u64, Rc<str>>,
     attachments: Vec<u64>,
-}
-
-/// The name of everything that a function defines, with its `%`.
-#[derive(Default)]
-pub struct Names {
-    pub params: Vec<Rc<str>>,
-    /// The number of the first instruction's value.
-    pub first_result: u64,
-    pub results: Vec<Rc<str>>,
-    pub blocks: Vec<Rc<str>>,
 }
 
 impl BodyRecords {

@@ -1,8 +1,8 @@
 //! Writes one instruction, and works out the type of its result.
 
 use super::attributes::RESULT;
-use super::function::Names;
 use super::module::Decoder;
+use super::records::Names;
 use super::spelling::{self, Align, Convention, FAST_MATH, FlagWords, GEP_FLAGS, Quoted};
 use super::stream::{Record, signed};
 use super::types::{self, TypeKind, TypeRef, TypeTable};

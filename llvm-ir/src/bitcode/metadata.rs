@@ -1,54 +1,14 @@
 //! Metadata. A node is numbered when it is first mentioned, and written after the function or
 //! module that mentions it, so nothing unreachable costs any text.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 
 use super::module::Decoder;
+use super::records::{MetadataTable, NodeRecord};
 use super::spelling::{Quoted, metadata_name};
 use super::stream::{Bits, Record, StreamBlock};
 use super::{invalid, lookup};
 use crate::Result;
-
-/// References inside a node are one more than an index, and 0 for none.
-#[derive(Clone)]
-enum NodeRecord<'a> {
-    String(&'a [u8]),
-    ValueRecord(u64),
-    Tuple(Rc<[u64]>),
-    File {
-        name: u64,
-        directory: u64,
-    },
-    /// Debug information that says where something is.
-    Place {
-        kind: &'static str,
-        scope: u64,
-        file: u64,
-        line: u64,
-        column: u64,
-    },
-    /// Any other debug information.
-    Other,
-}
-
-#[derive(Default)]
-pub struct MetadataTable<'a> {
-    /// Each node, and its number in the text once it has one.
-    nodes: Vec<(NodeRecord<'a>, Option<u32>)>,
-    numbers: u32,
-    /// The nodes that have been mentioned and not yet written.
-    pending: Vec<(u32, NodeRecord<'a>)>,
-    /// The function's locations, by line, column and scope.
-    locations: FxHashMap<[u64; 3], u32>,
-    kinds: FxHashMap<u64, String>,
-    named: Vec<(String, Vec<u64>)>,
-    /// The attachments of variables and of declared functions, by value.
-    pub of_declarations: FxHashMap<u64, Vec<u64>>,
-    /// Every node that has been written.
-    pub definitions: String,
-}
 
 impl<'a> MetadataTable<'a> {
     pub fn len(&self) -> usize {

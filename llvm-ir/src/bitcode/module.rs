@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use super::attributes::{Attributes, RESULT};
-use super::constants::{Form, ValueRecord};
-use super::metadata::MetadataTable;
+use super::records::{Form, MetadataTable, ValueRecord};
 use super::spelling::{Align, Convention, Identifier, Quoted};
 use super::stream::{Entry, Record, Stream, StreamBlock};
 use super::types::{self, TypeKind, TypeRef, TypeTable};

@@ -1,25 +1,9 @@
 //! Reads attributes, attribute groups and calling conventions.
 
-use rustc_hash::FxHashMap;
-
 use super::lexer::{Kind, NO_NUMBER};
 use super::parser::Parser;
+use super::tables::{Groups, Written};
 use crate::{Attrs, AttrsId, CallingConv, Error, IntRange, ParamAttrs, Result, Value};
-
-/// Function attributes as written, before the groups that they name are known.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Written {
-    groups: Vec<u32>,
-    inline: Attrs,
-}
-
-#[derive(Default)]
-pub struct Groups {
-    defined: FxHashMap<u32, Attrs>,
-    /// One for each function.
-    pub of_functions: Vec<Written>,
-    of_calls: FxHashMap<Written, AttrsId>,
-}
 
 impl Groups {
     /// Like LLVM, this takes a group that is never defined for an empty one.

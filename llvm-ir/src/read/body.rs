@@ -1,42 +1,18 @@
 //! Reads a function's body, and resolves the names of its values and blocks.
 
-use std::borrow::Cow;
-
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 
 use super::lexer::{Kind, Token};
-use super::parser::{Name, Parser};
+use super::parser::Parser;
 use super::structure;
-use super::typing::Typed;
+use super::tables::{Body, Local, Name, Typed};
 use crate::{Block, BlockId, CallSite, Error, Function, InstId, Result, Span, TypeId, Value};
-
-#[derive(Clone, Copy)]
-enum Local {
-    Value(Value, TypeId),
-    Block(BlockId),
-}
 
 /// An operand that has been read and not yet added to the function.
 #[derive(Clone, Copy)]
 pub enum Operand {
     Known(Value),
     Forward(Token, TypeId),
-}
-
-#[derive(Default)]
-pub struct Body<'a> {
-    pub function: Function,
-    /// In rising order. With no gaps, which is usual, an entry's number is its index.
-    numbered: Vec<(u32, Local)>,
-    /// Most uses are of recent names, which this kind of map keeps together.
-    named: IndexMap<Cow<'a, str>, Local, FxBuildHasher>,
-    /// Places in the operand pool that wait for a definition.
-    forward: Vec<(usize, Token, TypeId)>,
-    /// The name behind each entry of the target pool.
-    targets: Vec<Token>,
-    /// The operands of the instruction being read.
-    pub typed: Vec<Typed>,
 }
 
 impl Body<'_> {

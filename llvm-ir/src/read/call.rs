@@ -1,9 +1,9 @@
 //! Reads a call. Its callee stays a pointer operand until the module is linked.
 
-use super::attributes::Written;
 use super::body::Operand;
 use super::lexer::Kind;
 use super::parser::Parser;
+use super::tables::Written;
 use crate::{
     AsmId, CallId, CallSite, Callee, CallingConv, Error, Flags, InlineAsm, Inst, IntRange, Op,
     ParamAttrs, Result, Type, TypeId, Value,
@@ -87,7 +87,7 @@ impl Parser<'_> {
             if ty == TypeId::METADATA {
                 let (pos, id) = (p.pos(), p.metadata_argument()?);
                 let value = p.push_operand(Operand::Known(Value::Const(id)));
-                p.body.typed.push(super::typing::Typed { ty, pos, value });
+                p.body.typed.push(super::tables::Typed { ty, pos, value });
                 return Ok(());
             }
             if let Some(attrs) = p.param_attrs()?.filter(|_| keep_attrs) {

@@ -1,21 +1,12 @@
 //! Reads constants and constant expressions.
 
-use rustc_hash::FxHashMap;
-
 use super::lexer::{self, Kind, NO_NUMBER};
 use super::parser::Parser;
-use super::typing::Typed;
+use super::tables::Typed;
 use crate::{
     BinaryOp, CastOp, Const, ConstId, ConstKind, Error, FloatKind, FloatPredicate, IntPredicate,
     Op, Pos, Result, Type, TypeId, Value,
 };
-
-#[derive(Default)]
-pub struct ConstantTables {
-    /// Integers, by far the commonest constants, have a table with a cheaper key.
-    ints: FxHashMap<(TypeId, u64), ConstId>,
-    others: FxHashMap<Const, ConstId>,
-}
 
 impl Parser<'_> {
     /// Adds a constant that is shared with no other, so that it can be filled in later.

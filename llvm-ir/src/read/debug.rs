@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::lexer::Kind;
-use super::nodes::{Node, in_order};
+use super::nodes::in_order;
 use super::parser::Parser;
+use super::tables::Node;
 use crate::{DebugLocation, Result, SourceFile};
 
 /// The fields of a `!DI...` node that say where something is.

@@ -2,9 +2,8 @@
 
 use super::body::Operand;
 use super::lexer::Kind;
-use super::nodes::WrittenNotes;
 use super::parser::Parser;
-use super::typing::Typed;
+use super::tables::{Typed, WrittenNotes};
 use crate::{
     Access, BinaryOp, CastOp, ConstKind, Error, Flags, FloatPredicate, Inst, IntPredicate,
     LocationId, NotesId, Op, Ordering, Pos, Result, RmwOp, ScopeId, Span, Type, TypeId, Value,

@@ -1,9 +1,9 @@
 //! Reads the top level of a module: the target, variables, aliases and function headers.
 
-use super::attributes::Written;
 use super::intrinsics;
 use super::lexer::{Kind, NO_NUMBER, Token};
 use super::parser::Parser;
+use super::tables::Written;
 use crate::{
     Alias, CallingConv, ConstKind, DataLayout, Error, FuncId, Function, Global, GlobalId, Linkage,
     Param, Result, Type, TypeId, Visibility,

@@ -4,50 +4,14 @@ use rustc_hash::FxHashMap;
 
 use super::lexer::{Kind, NO_NUMBER, Token};
 use super::parser::Parser;
+use super::tables::{Node, Nodes, WrittenNotes};
 use crate::{
     ConstId, ConstKind, Error, Flags, FuncId, Function, Inst, IntRange, LocationId, Metadata,
-    Notes, NotesId, Pos, Result, TypeId,
+    Notes, NotesId, Result, TypeId,
 };
 
 /// Trees are cut at this depth, which also ends cycles.
 const DEEPEST: u32 = 6;
-
-/// A node that has not been read: `!7`, or one written in place.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Node {
-    Numbered(u64),
-    At(Pos),
-}
-
-/// [`Notes`], before their nodes are read.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct WrittenNotes {
-    pub fpmath: Option<Node>,
-    pub range: Option<Node>,
-    pub call_range: Option<IntRange>,
-    pub excluded_spaces: Option<Node>,
-    pub mmra: Option<Node>,
-    pub tbaa: Option<Node>,
-}
-
-#[derive(Default)]
-pub struct Nodes {
-    /// Where each numbered node's contents start.
-    defined: FxHashMap<u64, Pos>,
-    /// The first mention of each numbered node.
-    mentioned: FxHashMap<u64, Pos>,
-    named: Vec<(String, Node)>,
-    of_functions: Vec<(FuncId, String, Node)>,
-    /// Each variable's `!absolute_symbol`, by the variable's index.
-    pub addresses: Vec<(usize, Node)>,
-    arguments: Vec<(ConstId, Node)>,
-    notes: FxHashMap<WrittenNotes, NotesId>,
-    pub families: super::tbaa::Families,
-    pub locations: FxHashMap<Node, LocationId>,
-    /// How many more bytes of text may be revisited. Shared nodes could otherwise take
-    /// exponential time to copy out as trees.
-    budget: usize,
-}
 
 impl Nodes {
     pub fn new(source_len: usize) -> Self {

@@ -3,15 +3,9 @@
 use std::borrow::Cow;
 
 use super::lexer::{self, Kind, NO_NUMBER, Token};
-use super::{MAX_NESTING, attributes, body, constants, nodes, resolve, types};
+use super::tables::Name;
+use super::{MAX_NESTING, tables};
 use crate::{Attrs, Error, Module, Notes, Pos, Result};
-
-/// What follows a `%` or `@`. `%"1"` and `%1` are different names.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Name<'a> {
-    Number(u32),
-    Text(Cow<'a, str>),
-}
 
 pub struct Parser<'a> {
     pub source: &'a str,
@@ -19,12 +13,12 @@ pub struct Parser<'a> {
     pub token: Token,
     depth: u32,
     pub module: Module,
-    pub type_state: types::TypeTables<'a>,
-    pub const_state: constants::ConstantTables,
-    pub symbols: resolve::Symbols<'a>,
-    pub groups: attributes::Groups,
-    pub nodes: nodes::Nodes,
-    pub body: body::Body<'a>,
+    pub type_state: tables::TypeTables<'a>,
+    pub const_state: tables::ConstantTables,
+    pub symbols: tables::Symbols<'a>,
+    pub groups: tables::Groups,
+    pub nodes: tables::Nodes,
+    pub body: tables::Body<'a>,
 }
 
 impl<'a> Parser<'a> {
@@ -45,7 +39,7 @@ impl<'a> Parser<'a> {
             const_state: Default::default(),
             symbols: Default::default(),
             groups: Default::default(),
-            nodes: nodes::Nodes::new(source.len()),
+            nodes: tables::Nodes::new(source.len()),
             body: Default::default(),
         };
         parser.lay_out_types().expect("the fixed types are small");

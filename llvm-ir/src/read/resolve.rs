@@ -3,27 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::lexer::Token;
-use super::parser::{Name, Parser};
+use super::parser::Parser;
+use super::tables::Reference;
 use super::{MAX_NESTING, intrinsics};
 use crate::{
     Callee, ConstId, ConstKind, Error, FuncId, Function, Inst, Module, Op, Param, Result, TypeId,
     Value,
 };
-
-struct Reference {
-    /// The symbol's address, which gets its kind when the symbol is defined.
-    address: ConstId,
-    first: Token,
-    defined: bool,
-}
-
-#[derive(Default)]
-pub struct Symbols<'a> {
-    by_name: FxHashMap<Name<'a>, usize>,
-    list: Vec<Reference>,
-    /// The address of each of the module's aliases.
-    pub aliases: Vec<ConstId>,
-}
 
 /// Intrinsics that are called with no declaration: each name, and the functions made for it.
 type Undeclared = FxHashMap<ConstId, (String, Vec<FuncId>)>;

@@ -1,21 +1,12 @@
 //! Reduces `!tbaa` tags to families of scalar types: the children of clang's `omnipotent char`.
 
-use rustc_hash::FxHashMap;
-
 use super::lexer::Kind;
-use super::nodes::Node;
 use super::parser::Parser;
+use super::tables::Node;
 use crate::Result;
 
 /// Real hierarchies are three or four deep. This also ends cycles.
 const DEEPEST: usize = 16;
-
-#[derive(Default)]
-pub struct Families {
-    /// Types under different roots may alias, so only those under the first root get a family.
-    root: Option<Node>,
-    by_name: FxHashMap<String, u32>,
-}
 
 impl Parser<'_> {
     /// The second member of `!{!base, !access, ...}`.

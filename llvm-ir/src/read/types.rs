@@ -3,28 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::lexer::{self, Kind, Token};
-use super::parser::{Name, Parser};
+use super::parser::Parser;
+use super::tables::{Extent, Name};
 use super::{MAX_INT_BITS, MAX_NESTING, MAX_VALUE_WORDS, MAX_VECTOR_LEN};
 use crate::{Error, Pos, Result, Type, TypeId};
-
-/// What bounds the work of any later pass that walks a type.
-#[derive(Clone, Copy)]
-struct Extent {
-    depth: u32,
-    /// The words of a value of this type, with at least one for each member, however empty.
-    words: u64,
-}
-
-#[derive(Default)]
-pub struct TypeTables<'a> {
-    extents: Vec<Extent>,
-    /// Each named type's definition and, once that has been read, its id.
-    named: FxHashMap<Name<'a>, (Pos, Option<TypeId>)>,
-    /// Where every `%name = type` is. Only a forward reference makes it worth finding.
-    ahead: Option<FxHashMap<Name<'a>, Pos>>,
-    /// The pointer types of the low address spaces, which are asked for all the time.
-    pointers: [Option<TypeId>; 10],
-}
 
 impl<'a> Parser<'a> {
     /// Gives a layout to each type that has none yet.

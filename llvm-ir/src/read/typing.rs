@@ -1,15 +1,8 @@
 //! The type rules of the pure operators, for instructions and constant expressions alike.
 
 use super::parser::Parser;
+use super::tables::Typed;
 use crate::{CastOp, ConstKind, Error, Op, Pos, Result, Type, TypeId, Value};
-
-/// An operand as it was written. A forward reference has no value yet.
-#[derive(Clone, Copy)]
-pub struct Typed {
-    pub ty: TypeId,
-    pub pos: Pos,
-    pub value: Option<Value>,
-}
 
 impl Parser<'_> {
     /// Refuses `operand` unless `ok`.

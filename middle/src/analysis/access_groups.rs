@@ -3,8 +3,7 @@
 
 use egisel_mir::info::Space;
 
-use crate::ssa::graph::{Access, Graph, Op};
-use crate::ssa::{BlockId, Value};
+use crate::ssa::{Access, BlockId, Function, Op, Value};
 
 /// Limits that keep the search linear.
 const MOST_OPEN: usize = 32;
@@ -56,7 +55,7 @@ pub struct Group {
     passed: Vec<Member>,
 }
 
-pub fn find_groups(graph: &mut Graph, block: BlockId) -> Vec<Group> {
+pub fn find_groups(graph: &mut Function, block: BlockId) -> Vec<Group> {
     let (mut open, mut closed): (Vec<Group>, Vec<Group>) = (Vec::new(), Vec::new());
     for position in 0..graph[block].body.len() {
         let value = graph[block].body[position];
@@ -119,7 +118,7 @@ fn sink(open: &mut [Group], stores: usize) {
     open[stores].members = members;
 }
 
-fn member(graph: &mut Graph, value: Value, position: usize) -> Option<(Kind, Member)> {
+fn member(graph: &mut Function, value: Value, position: usize) -> Option<(Kind, Member)> {
     let (memory, &access) = graph.access(value).filter(|(_, access)| !access.is_atomic())?;
     let (mut base, mut offset) = graph.base_and_offset(graph[value].args[0]);
     // Offsets this far apart never merge, and might wrap round to overlap.

@@ -1,13 +1,13 @@
 //! Finds the global loads of a kernel that nothing before them can have written to, which the
 //! scalar cache may serve, and those that nothing at all writes to.
 
+use egisel_cfg::Loops;
 use egisel_isa::abi::Scope;
 use egisel_mir::Special;
-use egisel_mir::info::{Ordering, Space, Sync};
+use egisel_mir::info::{Convention, Ordering, Space, Sync};
 
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{BlockId, Value};
-use egisel_cfg::Loops;
+use crate::intrinsics::Trait;
+use crate::ssa::{BlockId, Function, Op, Value};
 
 /// A set of classes, each standing for all that are the same modulo 64.
 type Classes = u64;
@@ -17,7 +17,7 @@ fn classes(class: Option<u32>) -> Classes {
 }
 
 /// What may be seen to change in global memory when this node runs.
-fn changes(graph: &Graph, value: Value) -> Classes {
+fn changes(graph: &Function, value: Value) -> Classes {
     let acquires = |sync: Sync, least: Scope| {
         sync.scope >= least
             && !matches!(
@@ -32,14 +32,16 @@ fn changes(graph: &Graph, value: Value) -> Classes {
         Op::Fence(sync) => everything_if(acquires(sync, Scope::Agent)),
         Op::Pinned(name) => {
             let name = &graph.names[name.0 as usize];
-            everything_if(graph[value].kept && !name.ends_with("barrier") && !name.contains("trap"))
+            everything_if(
+                graph[value].kept && !Trait::Barrier.holds_of(name) && !Trait::Trap.holds_of(name),
+            )
         }
         _ => match graph.access(value) {
             Some((_, access)) if acquires(access.sync, Scope::Wavefront) => Classes::MAX,
             Some((kind, access))
                 if !kind.is_load() && matches!(access.space, Space::Global | Space::Flat) =>
             {
-                classes(access.class)
+                classes(access.object)
             }
             _ => 0,
         },
@@ -47,16 +49,16 @@ fn changes(graph: &Graph, value: Value) -> Classes {
 }
 
 /// Whether work-items on different paths can order their accesses by way of this node.
-fn synchronises(graph: &Graph, value: Value) -> bool {
+fn synchronises(graph: &Function, value: Value) -> bool {
     match graph[value].op {
         Op::Fence(sync) => sync.ordering != Ordering::Monotonic,
-        Op::Pinned(name) => graph.names[name.0 as usize].ends_with("barrier"),
+        Op::Pinned(name) => Trait::Barrier.holds_of(&graph.names[name.index()]),
         _ => false,
     }
 }
 
 /// What any path may change before a barrier or a fence, for another path to see after its own.
-fn published(graph: &Graph) -> Classes {
+fn published(graph: &Function) -> Classes {
     let has_one = |block: BlockId| graph[block].body.iter().any(|&v| synchronises(graph, v));
     let mut leads_to_one = vec![false; graph.blocks.len()];
     let mut work: Vec<BlockId> = graph.block_ids().filter(|&block| has_one(block)).collect();
@@ -72,7 +74,11 @@ fn published(graph: &Graph) -> Classes {
     graph.block_ids().flat_map(before_last).fold(0, |all, &value| all | changes(graph, value))
 }
 
-pub fn mark_unclobbered(graph: &mut Graph, loops: &Loops) {
+pub fn mark_unclobbered(graph: &mut Function, loops: &Loops) {
+    graph.sweep();
+    if !matches!(graph.info.convention, Convention::Kernel(_)) {
+        return;
+    }
     let own: Vec<Classes> = graph
         .blocks
         .iter()
@@ -110,8 +116,8 @@ pub fn mark_unclobbered(graph: &mut Graph, loops: &Loops) {
                 .is_some_and(|(kind, a)| kind.is_load() && a.is_plain() && a.space == Space::Global)
             {
                 let access = graph.access_mut(value);
-                access.unclobbered |= changed & classes(access.class) == 0;
-                access.invariant |= anywhere & classes(access.class) == 0;
+                access.unclobbered |= changed & classes(access.object) == 0;
+                access.invariant |= anywhere & classes(access.object) == 0;
             }
         }
         after[block.index()] = changed;

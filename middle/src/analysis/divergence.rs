@@ -9,6 +9,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use egisel_cfg::Loops;
 use egisel_llvm_ir::Pos;
 use egisel_mir::Special;
 use egisel_mir::info::Space;
@@ -17,16 +18,14 @@ use smallvec::SmallVec;
 use super::placement::Placement;
 use super::users::{User, Users};
 use crate::legalize::lcssa::close_loops;
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{BlockId, Value};
-use egisel_cfg::Loops;
+use crate::ssa::{BlockId, Function, Op, Value};
 
 /// How many moves labels may make in all, and for each block.
 const FREE_MOVES: usize = 1 << 12;
 const MOVES_PER_BLOCK: usize = 32;
 
 /// Closes the loops that lanes may leave at different times, and sets every node's `divergent`.
-pub fn analyse(graph: &mut Graph, loops: &Loops) {
+pub fn analyse(graph: &mut Function, loops: &Loops) {
     let placement = close_loops(graph, loops);
     let users = Users::new(graph, &placement.order);
     let mut analysis = Analysis::new(graph, loops, &placement);
@@ -64,18 +63,18 @@ pub fn analyse(graph: &mut Graph, loops: &Loops) {
 }
 
 /// The sorted places of the instructions that have a divergent operand where they need a scalar.
-pub fn unmet_demands(graph: &Graph, places: &[Pos]) -> Vec<Pos> {
+pub fn unmet_demands(graph: &Function) -> Vec<Pos> {
     let demands = graph.scalar_arguments.iter().map(|(value, args)| (&graph[*value], args.clone()));
     let unmet = demands
         .filter(|(node, args)| node.args[args.clone()].iter().any(|&arg| graph[arg].divergent));
-    let mut found: Vec<Pos> = unmet.map(|(node, _)| places[node.stamp as usize]).collect();
+    let mut found: Vec<Pos> = unmet.map(|(node, _)| graph.pos(node)).collect();
     found.sort_unstable();
     found
 }
 
-fn is_source(graph: &Graph, value: Value) -> bool {
+fn is_source(graph: &Function, value: Value) -> bool {
     match graph[value].op {
-        op if op.floats() => graph.tells_lanes_apart(op),
+        op if op.floats() => graph.tells_lanes_apart(&graph[value]),
         Op::Special(Special::WholeWave | Special::WholeQuad) => false,
         Op::Pinned(_) | Op::Special(_) | Op::CallResult(_) => {
             graph[value].bits > 0 && !graph[value].uniform
@@ -88,7 +87,7 @@ fn is_source(graph: &Graph, value: Value) -> bool {
 }
 
 struct Analysis<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut Function,
     loops: &'a Loops,
     placement: &'a Placement,
     frontiers: Vec<SmallVec<[BlockId; 2]>>,
@@ -109,7 +108,7 @@ struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    fn new(graph: &'a mut Graph, loops: &'a Loops, placement: &'a Placement) -> Self {
+    fn new(graph: &'a mut Function, loops: &'a Loops, placement: &'a Placement) -> Self {
         for node in &mut graph.nodes {
             node.divergent = false;
             node.kept &= !matches!(node.op, Op::Phi);
@@ -117,7 +116,7 @@ impl<'a> Analysis<'a> {
         let count = graph.blocks.len();
         let (mut escape, mut exits) = (vec![u32::MAX; count], vec![Vec::new(); count]);
         for from in graph.block_ids().rev() {
-            for to in graph[from].end.successors() {
+            for to in graph[from].terminator.successors() {
                 for header in
                     loops.loops_around(from).take_while(|&header| !loops.holds(header, to))
                 {
@@ -160,7 +159,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn branch(&mut self, block: BlockId) {
-        let targets: SmallVec<[BlockId; 2]> = self.graph[block].end.successors().collect();
+        let targets: SmallVec<[BlockId; 2]> = self.graph[block].terminator.successors().collect();
         self.part_ways(self.loops.loop_of(block), &targets);
     }
 

@@ -1,10 +1,9 @@
 //! Finds the variables that step through loops, bounds them and all other phis, and narrows the
 //! 64-bit phis that fit 32 bits.
 
-use super::known_bits::{Facts, mask};
-use crate::ssa::graph::{Graph, Op, Values};
-use crate::ssa::{BlockId, Flags, Pure, Terminator, Value};
 use egisel_cfg::Loops;
+
+use crate::ssa::{BlockId, Flags, Function, KnownBits, Op, Pure, Terminator, Value, Values, mask};
 
 /// A phi of a loop's header that has `step` added to it each time round.
 #[derive(Clone, Copy)]
@@ -14,7 +13,7 @@ pub struct Induction {
     pub next: Value,
 }
 
-impl Graph {
+impl Function {
     /// `phi` must belong to a loop's header. Whether the step varies is for the caller to ask.
     pub fn induction(&self, phi: Value) -> Option<Induction> {
         let [start, next] = self[phi].args[..] else { return None };
@@ -24,7 +23,7 @@ impl Graph {
     }
 }
 
-pub fn bound_phis(graph: &mut Graph, loops: &Loops) {
+pub fn bound_phis(graph: &mut Function, loops: &Loops) {
     if graph.blocks.len() == 1 {
         return;
     }
@@ -33,29 +32,38 @@ pub fn bound_phis(graph: &mut Graph, loops: &Loops) {
         graph[block].phis.iter().for_each(|phi| headers[phi.index()] = Some(block));
     }
     for value in graph.live_nodes() {
-        let node = &graph[value];
-        let facts = match (node.op, headers[value.index()]) {
-            (_, Some(header)) => loop_facts(graph, loops.latch(header), header, value),
-            (Op::Phi, _) => node.args.iter().map(|&arg| graph[arg].facts).reduce(Facts::either),
+        let known = match (graph[value].op, headers[value.index()]) {
+            (_, Some(header)) => known_in_loop(graph, loops.latch(header), header, value),
+            (Op::Phi, _) => any_argument(graph, value),
             (Op::Pure(_) | Op::Intrinsic(_), _) => {
-                Some(graph.facts_of(node.op, node.bits, &node.args))
+                graph.describe_again(value);
+                continue;
             }
             _ => None,
         };
-        graph[value].facts = facts.unwrap_or(node.facts);
+        graph[value].known = known.unwrap_or(graph[value].known);
     }
     narrow_phis(graph, loops);
 }
 
-fn loop_facts(graph: &Graph, latch: BlockId, header: BlockId, phi: Value) -> Option<Facts> {
+fn any_argument(graph: &Function, phi: Value) -> Option<KnownBits> {
+    graph[phi].args.iter().map(|&arg| graph[arg].known).reduce(|a, b| a.either(&b))
+}
+
+fn known_in_loop(
+    graph: &Function,
+    latch: BlockId,
+    header: BlockId,
+    phi: Value,
+) -> Option<KnownBits> {
     let Some(Induction { start, step, next }) = graph.induction(phi) else {
-        return graph[phi].args.iter().map(|&arg| graph[arg].facts).reduce(Facts::either);
+        return any_argument(graph, phi);
     };
-    let (bits, [first, stride]) = (graph[phi].bits, [start, step].map(|value| graph[value].facts));
-    let ascends = first.is_non_negative(bits) && stride.is_non_negative(bits);
+    let (bits, [first, stride]) = (graph[phi].bits, [start, step].map(|value| graph[value].known));
+    let ascends = first.is_non_negative() && stride.is_non_negative();
     let stays_positive = ascends && graph[next].flags.contains(Flags::NSW);
     let mut most = mask(bits - u16::from(stays_positive));
-    if let Terminator::Branch { condition, then, .. } = graph[latch].end
+    if let Terminator::Branch { condition, then, .. } = graph[latch].terminator
         && let (Op::Pure(op), &[a, b]) = (graph[condition].op, &graph[condition].args[..])
     {
         // What holds when the loop goes round again.
@@ -68,14 +76,15 @@ fn loop_facts(graph: &Graph, latch: BlockId, header: BlockId, phi: Value) -> Opt
             (Pure::SLe, false) => (Pure::SLt, b, a),
             _ => (Pure::Eq, a, b),
         };
-        let ceiling = graph[limit].facts.max;
+        let ceiling = graph[limit].known.most();
         let greatest_tested = match op {
             Pure::ULt => Some(ceiling.saturating_sub(1)),
             Pure::ULe => Some(ceiling),
             Pure::SLt | Pure::SLe => {
                 let greatest = ceiling.min(mask(bits - 1)).saturating_sub((op == Pure::SLt).into());
                 let never_wraps = ascends
-                    && greatest.max(first.max).saturating_add(2 * stride.max) <= mask(bits - 1);
+                    && greatest.max(first.most()).saturating_add(2 * stride.most())
+                        <= mask(bits - 1);
                 (stays_positive || never_wraps).then_some(greatest)
             }
             Pure::Ne => match [start, step, limit].map(|value| graph.constant(value)) {
@@ -87,17 +96,21 @@ fn loop_facts(graph: &Graph, latch: BlockId, header: BlockId, phi: Value) -> Opt
             _ => None,
         };
         let greatest_next = match greatest_tested {
-            Some(greatest) if tested == phi => greatest.checked_add(stride.max),
+            Some(greatest) if tested == phi => greatest.checked_add(stride.most()),
             greatest => greatest.filter(|_| tested == next),
         };
-        most = most.min(greatest_next.unwrap_or(most).max(first.max));
+        most = most.min(greatest_next.unwrap_or(most).max(first.most()));
     }
-    Some(Facts::new(bits, !mask(first.trailing_zeros().min(stride.trailing_zeros())), most, 1))
+    Some(KnownBits::within(
+        !mask(first.trailing_zeros().min(stride.trailing_zeros())),
+        most,
+        bits as u8,
+    ))
 }
 
-fn narrow_phis(graph: &mut Graph, loops: &Loops) {
-    let fits = |graph: &Graph, value: Value| {
-        graph[value].bits == 64 && graph[value].facts.max <= mask(32u32)
+fn narrow_phis(graph: &mut Function, loops: &Loops) {
+    let fits = |graph: &Function, value: Value| {
+        graph[value].bits == 64 && graph[value].known.most() <= mask(32u32)
     };
     let mut changed = false;
     for block in graph.block_ids() {
@@ -111,7 +124,8 @@ fn narrow_phis(graph: &mut Graph, loops: &Loops) {
             let args: Values =
                 graph[phi].args.clone().into_iter().map(|arg| graph.low(arg)).collect();
             let narrow = graph.new_phi(block, 32, &args);
-            graph[narrow].facts = Facts::new(32, graph[phi].facts.ones, graph[phi].facts.max, 1);
+            graph[narrow].known =
+                KnownBits::within(graph[phi].known.maybe, graph[phi].known.most(), 32);
             let wide = graph.convert(Pure::ZExt, 64, narrow);
             graph.replace(phi, wide);
             if let Some(Induction { step, next, .. }) = induction {

@@ -1,18 +1,18 @@
 //! Finds a block for each floating node: the latest that dominates its uses, but outside any loop
 //! in which it does not vary.
 
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{BlockId, Value};
 use egisel_cfg::Loops;
 
+use crate::ssa::{BlockId, Function, Op, Value};
+
 pub struct Placement {
-    /// As [`Graph::live_nodes`] gives them.
+    /// As [`Function::live_nodes`] gives them.
     pub order: Vec<Value>,
     blocks: Vec<BlockId>,
 }
 
 impl Placement {
-    pub fn new(graph: &Graph, loops: &Loops) -> Self {
+    pub fn new(graph: &Function, loops: &Loops) -> Self {
         let order = graph.live_nodes();
         let mut earliest = vec![BlockId::ENTRY; graph.nodes.len()];
         let mut blocks = vec![BlockId::NONE; graph.nodes.len()];
@@ -36,7 +36,7 @@ impl Placement {
                     used_in(&mut blocks, arg, from);
                 }
             }
-            block.end.values().iter().for_each(|&value| used_in(&mut blocks, value, id));
+            block.terminator.values().iter().for_each(|&value| used_in(&mut blocks, value, id));
         }
         for &value in &order {
             if let Some(args) = graph.floating_args(value) {
@@ -59,7 +59,7 @@ impl Placement {
     }
 
     /// For those who only ask which loop holds a node, where there is no loop. `order` is empty.
-    pub fn outside_loops(graph: &Graph) -> Self {
+    pub fn outside_loops(graph: &Function) -> Self {
         Placement { order: Vec::new(), blocks: vec![BlockId::ENTRY; graph.nodes.len()] }
     }
 

@@ -3,9 +3,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::known_bits::{mask, signed};
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Function, Op, Pure, Value, mask, signed};
 
 const MOST_TERMS: usize = 16;
 const MOST_FACTORS: usize = 3;
@@ -27,18 +25,18 @@ pub type Product = SmallVec<[Factor; MOST_FACTORS]>;
 pub struct Polynomial(pub Vec<(Product, u64)>);
 
 impl Polynomial {
-    pub fn of(graph: &Graph, address: Value) -> Polynomial {
+    pub fn of(graph: &Function, address: Value) -> Polynomial {
         Expander { graph, budget: BUDGET }.expand(address, false, 0)
     }
 
-    pub fn factor(graph: &Graph, value: Value, is_signed: bool) -> Polynomial {
+    pub fn factor(graph: &Function, value: Value, is_signed: bool) -> Polynomial {
         let node = &graph[value];
         Polynomial::new(vec![match graph.constant(value) {
             Some(number) => {
                 (Product::new(), if is_signed { signed(number, node.bits) as u64 } else { number })
             }
             None => {
-                let signed = is_signed && node.bits == 32 && !node.facts.is_non_negative(32);
+                let signed = is_signed && node.bits == 32 && !node.known.is_non_negative();
                 (smallvec![Factor { value, signed }], 1)
             }
         }])
@@ -76,7 +74,7 @@ impl Polynomial {
     }
 
     /// Computes it with nothing that can wrap early, uniform terms first and the constant last.
-    pub fn build(&self, graph: &mut Graph) -> Value {
+    pub fn build(&self, graph: &mut Function) -> Value {
         let mut terms: Vec<_> = self.0.iter().collect();
         terms.sort_by_key(|term| {
             (term.0.is_empty(), term.0.iter().any(|factor| graph[factor.value].divergent))
@@ -102,11 +100,11 @@ impl Polynomial {
     }
 }
 
-impl Graph {
+impl Function {
     /// Whether a sum, a difference, a product or a shift has its exact value, read as signed or not.
     pub fn never_wraps(&self, value: Value, is_signed: bool) -> bool {
         let node = &self[value];
-        let most = [0, 1].map(|i| u128::from(self[node.args[i]].facts.max));
+        let most = [0, 1].map(|i| u128::from(self[node.args[i]].known.most()));
         let greatest = match node.op {
             Op::Pure(Pure::Shl) => most[0] << most[1].min(63),
             Op::Pure(Pure::Mul) => most[0] * most[1],
@@ -121,12 +119,12 @@ impl Graph {
         let node = &self[value];
         node.op == Op::Pure(Pure::Or)
             && (node.flags.contains(Flags::DISJOINT)
-                || self[node.args[0]].facts.ones & self[node.args[1]].facts.ones == 0)
+                || self[node.args[0]].known.maybe & self[node.args[1]].known.maybe == 0)
     }
 }
 
 struct Expander<'a> {
-    graph: &'a Graph,
+    graph: &'a Function,
     budget: u32,
 }
 
@@ -159,7 +157,7 @@ impl Expander<'_> {
             return None;
         }
         // A value that is not negative may be read either way.
-        let readings = [is_signed, is_signed ^ (node.bits == 32 && node.facts.is_non_negative(32))];
+        let readings = [is_signed, is_signed ^ (node.bits == 32 && node.known.is_non_negative())];
         let is_signed = readings
             .into_iter()
             .find(|&signed| is_sum || node.bits == 64 || graph.never_wraps(value, signed))?;

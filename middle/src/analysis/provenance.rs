@@ -5,8 +5,7 @@ use egisel_mir::info::Space;
 
 use super::users::{User, Users};
 use crate::space::is_segment;
-use crate::ssa::graph::{Graph, NONE, Op};
-use crate::ssa::{BlockId, Flags, Pure, Value};
+use crate::ssa::{BlockId, Flags, Function, NONE, Op, Pure, Value};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Origin {
@@ -25,7 +24,7 @@ impl Origin {
     }
 }
 
-pub fn trace_addresses(graph: &mut Graph) {
+pub fn trace_addresses(graph: &mut Function) {
     let live = graph.live_nodes();
     let origins = find_origins(graph, &live);
     let mut to_narrow = Vec::new();
@@ -44,7 +43,7 @@ pub fn trace_addresses(graph: &mut Graph) {
         let reads_only =
             graph.access(value).is_some_and(|(kind, access)| kind.is_load() && access.is_plain());
         let access = graph.access_mut(value);
-        access.class = origin.class;
+        access.object = origin.class;
         access.invariant |= origin.constant && reads_only;
         access.space = space.unwrap_or(access.space);
         if space.is_some_and(is_segment) {
@@ -68,7 +67,7 @@ pub fn trace_addresses(graph: &mut Graph) {
 }
 
 /// `None` is for a value that may be taken to point anywhere that suits: undef, or a cycle of it.
-fn find_origins(graph: &Graph, live: &[Value]) -> Vec<Option<Origin>> {
+fn find_origins(graph: &Function, live: &[Value]) -> Vec<Option<Origin>> {
     // Only a phi can come before its arguments, so with no loop each node is looked at once.
     let goes_back = |id: BlockId| graph[id].predecessors.iter().any(|&from| from >= id);
     let users = graph.block_ids().any(goes_back).then(|| Users::new(graph, live));
@@ -112,8 +111,12 @@ fn find_origins(graph: &Graph, live: &[Value]) -> Vec<Option<Origin>> {
 }
 
 /// A 32-bit twin for each flat pointer that is known to point into LDS or private memory.
-fn segment_addresses(graph: &mut Graph, live: &[Value], origins: &[Option<Origin>]) -> Vec<Value> {
-    let is_wanted = |graph: &Graph, value: Value| {
+fn segment_addresses(
+    graph: &mut Function,
+    live: &[Value],
+    origins: &[Option<Origin>],
+) -> Vec<Value> {
+    let is_wanted = |graph: &Function, value: Value| {
         graph[value].bits == 64
             && origins[value.index()].is_some_and(|o| o.space.is_some_and(is_segment))
     };
@@ -143,7 +146,7 @@ fn segment_addresses(graph: &mut Graph, live: &[Value], origins: &[Option<Origin
                 Op::Pure(Pure::Add) => {
                     let offset = low_word(graph, b);
                     let is_inside = graph[value].flags.contains(Flags::INBOUNDS)
-                        && graph[offset].facts.is_non_negative(32);
+                        && graph[offset].known.is_non_negative();
                     let flags = if is_inside { Flags::NUW } else { Flags::NONE };
                     graph.flagged(Pure::Add, flags, narrow[a.index()], offset)
                 }
@@ -159,7 +162,7 @@ fn segment_addresses(graph: &mut Graph, live: &[Value], origins: &[Option<Origin
 }
 
 /// The low word of a scaled index, computed in 32 bits.
-fn low_word(graph: &mut Graph, offset: Value) -> Value {
+fn low_word(graph: &mut Function, offset: Value) -> Value {
     for op in [Pure::Shl, Pure::Mul] {
         if let Some((index, scale)) =
             graph.with_constant(offset, op).filter(|found| op == Pure::Mul || found.1 < 32)

@@ -1,7 +1,6 @@
 //! Who uses each value.
 
-use crate::ssa::graph::Graph;
-use crate::ssa::{BlockId, Terminator, Value};
+use crate::ssa::{BlockId, Function, Terminator, Value};
 
 #[derive(Clone, Copy)]
 pub enum User {
@@ -15,14 +14,14 @@ pub struct Users {
 }
 
 impl Users {
-    pub fn new(graph: &Graph, live: &[Value]) -> Self {
+    pub fn new(graph: &Function, live: &[Value]) -> Self {
         let each = |visit: &mut dyn FnMut(Value, User)| {
             for &user in live {
                 let args = graph.floating_args(user).unwrap_or_else(|| &graph[user].args);
                 args.iter().for_each(|&arg| visit(arg, User::Node(user)));
             }
             for block in graph.block_ids() {
-                if let Terminator::Branch { condition, .. } = graph[block].end {
+                if let Terminator::Branch { condition, .. } = graph[block].terminator {
                     visit(condition, User::Branch(block));
                 }
             }

@@ -5,12 +5,12 @@ use std::ops::Range;
 use egisel_llvm_ir::{self as ir, InstId, Result, Type, TypeId};
 
 use super::Translator;
-use crate::ssa::graph::Values;
+use crate::ssa::Values;
 
 /// A value of up to this many parts is simply copied.
 const SMALL: usize = 32;
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// The parts that some indices name.
     pub fn member_range(&mut self, mut ty: TypeId, indices: &[ir::Value]) -> Result<Range<usize>> {
         let mut start = 0;

@@ -6,54 +6,11 @@ use egisel_mir::info::Input;
 use smallvec::smallvec;
 
 use super::Translator;
-use super::intrinsic::is_listed;
+use crate::intrinsics::{self, Trait};
 use crate::module::usage::{input_read_by, patch_name};
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Op, Pure, Value, Values};
 
-/// The starts of the names of `amdgcn` intrinsics that depend on nothing but one lane's arguments.
-const PURE_AMDGCN: &[&str] = &[
-    "rcp",
-    "rsq",
-    "sqrt",
-    "exp2",
-    "log",
-    "sin",
-    "cos",
-    "fract",
-    "frexp.",
-    "ldexp",
-    "class",
-    "fmed3",
-    "fmul.legacy",
-    "fma.legacy",
-    "fmad.ftz",
-    "div.",
-    "trig.preop",
-    "cube",
-    "cvt.",
-    "mul.",
-    "mulhi.",
-    "ubfe",
-    "sbfe",
-    "sffbh",
-    "alignb",
-    "perm",
-    "lerp",
-    "sad.",
-    "msad.",
-    "qsad.",
-    "mqsad.",
-    "fdot",
-    "sdot",
-    "udot",
-    "mbcnt.",
-];
-
-/// Those that also depend on other lanes, but have no effect.
-const CROSS_LANE: &[&str] = &["ds.swizzle", "ds.permute", "ds.bpermute"];
-
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// Any value as one operand: a vector is packed into words, and several words into a tuple.
     fn operand(&mut self, name: &str, value: ir::Value) -> Result<Value> {
         let (parts, (scalar, len)) = (self.parts(value)?, self.lanes(self.type_of(value)));
@@ -88,15 +45,15 @@ impl Translator<'_> {
             return self.checked(name, inst, smallvec![value]);
         }
         if short == "groupstaticsize"
-            && let Some(symbol) = self.plan.patch_symbol(LINKED_LDS_SIZE)
+            && let Some(symbol) = self.lowering.patch_symbol(LINKED_LDS_SIZE)
         {
             let size = self.graph.leaf(Op::Symbol(symbol), 64);
             let value = self.graph.low(size);
             return self.checked(name, inst, smallvec![value]);
         }
         let number = match short {
-            "wavefrontsize" => Some(self.plan.target.wave_size),
-            "groupstaticsize" => Some(self.plan.lds_bytes(self.root)),
+            "wavefrontsize" => Some(self.lowering.target.wave_size),
+            "groupstaticsize" => Some(self.lowering.lds_bytes(self.root)),
             _ => None,
         };
         if let Some(number) = number {
@@ -116,8 +73,8 @@ impl Translator<'_> {
                 return self.checked(name, inst, Values::new());
             }
             Some(("reloc", "constant")) => {
-                let symbol =
-                    patch_name(self.module, operands).and_then(|name| self.plan.patch_symbol(name));
+                let symbol = patch_name(self.module, operands)
+                    .and_then(|name| self.lowering.patch_symbol(name));
                 let Some(symbol) = symbol else { return self.unknown(name) };
                 let address = self.graph.leaf(Op::Symbol(symbol), 64);
                 let value = self.graph.low(address);
@@ -173,15 +130,15 @@ impl Translator<'_> {
             return self.unknown(name);
         }
         let bits = if is_single && words > 0 { to.width() } else { 32 * words as u16 };
-        let result = if is_listed(PURE_AMDGCN, short)
-            && !short.starts_with("permlane")
+        let result = if intrinsics::is_pure(&self.graph.rules, name)
             && matches!(args.len(), 1..=4)
             && bits > 0
         {
             self.graph.intrinsic(name, bits, flags, &args)
         } else {
-            let value = self.pinned(name, bits, &args, bits == 0 || !is_listed(CROSS_LANE, short));
-            self.graph[value].uniform = short.starts_with("s.");
+            let value =
+                self.pinned(name, bits, &args, bits == 0 || !Trait::Convergent.holds_of(name));
+            self.graph[value].uniform = intrinsics::is_uniform(&self.graph.rules, name);
             value
         };
         Ok(match words {

@@ -5,8 +5,7 @@ use egisel_llvm_ir::{self as ir, Error, InlineAsm, Inst, Pos, Result, TypeId};
 use egisel_mir::{Assembly, Class, Constraint, Special};
 
 use super::Translator;
-use crate::ssa::Value;
-use crate::ssa::graph::{Op, Values};
+use crate::ssa::{Op, Value, Values};
 
 /// The widest register tuple.
 const MOST_WORDS: u32 = 16;
@@ -46,7 +45,7 @@ fn is_scalar(constraint: Constraint) -> bool {
     }
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     fn constraint(&self, code: &str, ty: TypeId, is_constant: bool) -> Result<Constraint> {
         let (early, letters) = code.strip_prefix('&').map_or((false, code), |rest| (true, rest));
         let words = self.module.bits(ty).div_ceil(32);
@@ -55,7 +54,7 @@ impl Translator<'_> {
                 .refuse(format!("inline assembly cannot take a `{}`", self.module.types.show(ty)));
         }
         let scalar_words =
-            if ty == TypeId::I1 { self.plan.target.mask_dwords() } else { words as u8 };
+            if ty == TypeId::I1 { self.lowering.target.mask_dwords() } else { words as u8 };
         let name = letters.strip_prefix('{').and_then(|inner| inner.strip_suffix('}'));
         Ok(match (name.map(registers), letters.parse()) {
             (Some(Some((reg, count))), _)
@@ -148,7 +147,8 @@ impl Translator<'_> {
             return mismatch(self);
         }
         self.check_text(&statement, &args, text.pos)?;
-        let node = self.special(Special::Assembly(self.assembly.len() as u32), 0, &args, true);
+        let node =
+            self.special(Special::Assembly(self.graph.info.assembly.len() as u32), 0, &args, true);
         let mut results = Vec::new();
         for (i, (&ty, &constraint)) in result_types.iter().zip(&statement.results).enumerate() {
             let is_mask = ty == TypeId::I1 && is_scalar(constraint);
@@ -157,7 +157,7 @@ impl Translator<'_> {
             self.graph[result].uniform = is_scalar(constraint) && !is_mask;
             results.push((self.append(result), ty));
         }
-        self.assembly.push(statement);
+        self.graph.info.assembly.push(statement);
         let parts = results.into_iter().flat_map(|(result, ty)| match self.graph[result].bits {
             1 => Values::from_slice(&[result]),
             _ => {
@@ -204,7 +204,7 @@ impl Translator<'_> {
             let text = asm::substitute(line, &operands).unwrap_or_default();
             // Past the first operand, offsets in the text no longer match those in the template.
             let exact = line.find('$').unwrap_or(line.len());
-            asm::parse(&self.plan.target, &text)
+            asm::parse(&self.lowering.target, &text)
                 .map_err(|e| Error::new(place(start + e.offset.min(exact)), e.message))?;
             start += line.len() + 1;
         }

@@ -9,10 +9,8 @@ use smallvec::smallvec;
 use super::Translator;
 use super::memory::Place;
 use super::value::Scalar;
-use crate::analysis::known_bits::mask;
 use crate::space::UNORDERED;
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Atomic, Flags, Memory, Pure, Terminator, Value};
+use crate::ssa::{Atomic, Flags, Memory, Op, Pure, Terminator, Value, Values, mask};
 
 /// As `!noalias.addrspace` numbers it.
 const PRIVATE_SPACE: u32 = 5;
@@ -24,7 +22,7 @@ struct Container {
     bits: u32,
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn fence(&mut self, ordering: ir::Ordering, scope: ir::ScopeId) -> Result<Values> {
         let fence = self.graph.push(Op::Fence(self.sync(ordering, scope)?), 0, &[]);
         self.append(fence);
@@ -45,7 +43,7 @@ impl Translator<'_> {
             || self.atomic_size(place, ty)? < 8
             || place.access.space != Space::Flat
             || self.module.notes(inst).excluded_spaces >> PRIVATE_SPACE & 1 != 0
-            || (only_moves && self.plan.target.has(Feature::MultiDwordFlatScratch))
+            || (only_moves && self.lowering.target.has(Feature::MultiDwordFlatScratch))
         {
             return access(self, place);
         }
@@ -158,7 +156,7 @@ impl Translator<'_> {
         }
         let bytes = self.atomic_size(place, ty)?;
         let cell = self.cell(place, bytes);
-        let old = match native_update(&self.plan.target, inst, op, place)
+        let old = match native_update(&self.lowering.target, inst, op, place)
             .or_else(|| self.native_float_sum(inst, op, place))
             .filter(|_| bytes >= 4)
         {
@@ -178,14 +176,15 @@ impl Translator<'_> {
     /// The float sums that only gfx90a and gfx942 have. Those in memory have their own way with
     /// denormals, and are atomic only in the memory that the metadata or the scope promises.
     fn native_float_sum(&self, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
-        let (target, has) = (&self.plan.target, |flag| inst.flags.contains(flag));
+        let (target, has) = (&self.lowering.target, |flag| inst.flags.contains(flag));
         let (space, scoped) = (place.access.space, target.has(Feature::AgentFloatAtomics));
         let suits_mode = has(ir::Flags::IGNORE_DENORMAL_MODE)
             || match inst.ty {
                 TypeId::F32 => {
-                    self.float_mode.f32 == if scoped { Denormals::Kept } else { Denormals::Flushed }
+                    self.graph.info.float_mode.f32
+                        == if scoped { Denormals::Kept } else { Denormals::Flushed }
                 }
-                _ => self.float_mode.f16_f64 == Denormals::Kept,
+                _ => self.graph.info.float_mode.f16_f64 == Denormals::Kept,
             };
         let is_near =
             scoped && (place.access.sync.scope != Scope::System || has(ir::Flags::NO_REMOTE));

@@ -9,17 +9,16 @@ use egisel_llvm_ir::{BinaryOp, FloatPredicate};
 use super::Translator;
 use super::float::{DOUBLE, SINGLE};
 use super::value::Scalar;
-use crate::ssa::graph::Values;
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Pure, Value, Values};
 
 const EXACT: Flags = Flags::NONE;
 const SIGN: u64 = 0x8000;
 const EXPONENT: u64 = 0x7f80;
 const LEAST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn is_in_double(&self, ty: Scalar) -> bool {
-        let mode = self.float_mode;
+        let mode = self.graph.info.float_mode;
         ty.is_bfloat() && (mode.f32 != mode.f16_f64 || mode.f32 == Denormals::Dynamic)
     }
 

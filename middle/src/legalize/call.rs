@@ -6,16 +6,14 @@
 use egisel_llvm_ir::{
     self as ir, CallSite, Callee, CallingConv, FuncId, Inst, ParamAttrs, Result, TypeId,
 };
-use egisel_mir::info::{Convention, FunctionInfo, Space, SymbolId};
+use egisel_mir::info::{Convention, Space, SymbolId};
 use smallvec::smallvec;
 
 use super::Translator;
 use super::passing::{Passed, Passing};
 use super::shader::stage_of;
 use super::value::Scalar;
-use crate::analysis::known_bits::{Facts, mask};
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Terminator, Value};
+use crate::ssa::{KnownBits, Op, Terminator, Value, Values, mask};
 
 /// A larger result is returned through a pointer, which comes before the arguments.
 const MOST_RESULT_WORDS: usize = 32;
@@ -34,7 +32,7 @@ impl Given {
     }
 }
 
-impl<'a> Translator<'a> {
+impl<'a> Translator<'_, 'a> {
     /// The runs of scalars in a type that each start a new word.
     pub fn word_groups(&self, ty: TypeId) -> Result<Vec<(Scalar, usize)>> {
         let mut groups = Vec::new();
@@ -81,12 +79,12 @@ impl<'a> Translator<'a> {
     }
 
     /// Translates the root function.
-    pub fn entry(&mut self, info: &mut FunctionInfo) -> Result<()> {
+    pub fn entry(&mut self) -> Result<()> {
         let function = self.module.function(self.root);
-        self.graph.last_id = self.plan.last_ids(self.root);
-        self.graph.computes_pairs = self.plan.target.has(egisel_isa::Feature::PackedFp32Ops);
-        if let Convention::Kernel(kernel) = &info.convention {
-            let arguments = self.kernel_arguments(kernel)?;
+        self.graph.last_id = self.lowering.last_ids(self.root);
+        self.graph.computes_pairs = self.lowering.target.has(egisel_isa::Feature::PackedFp32Ops);
+        if let Convention::Kernel(kernel) = &self.graph.info.convention {
+            let arguments = self.kernel_arguments(&kernel.clone())?;
             self.body(function, arguments)?;
             self.leave(Values::new());
             return Ok(());
@@ -99,7 +97,7 @@ impl<'a> Translator<'a> {
         let mut passing = if stage.is_some() {
             self.shader_passing()
         } else {
-            Passing::of_call(&self.plan.target)
+            Passing::of_call(&self.lowering.target)
         };
         let next_word = |t: &mut Self, passing: &mut Passing, inreg: bool| {
             t.graph.leaf(Op::Input(passing.word(inreg).input()), 32)
@@ -139,7 +137,7 @@ impl<'a> Translator<'a> {
             }
             None => words = self.pack_words(function.result, function.result_attrs, &result)?,
         }
-        info.convention = match stage {
+        self.graph.info.convention = match stage {
             None => Convention::Callable {
                 parameters: passing.parameters(),
                 results: words.len() as u32,
@@ -153,10 +151,23 @@ impl<'a> Translator<'a> {
     /// The caller has extended a narrow integer, if the parameter says so.
     fn trust_extension(&mut self, param: &ir::Param, words: &[Value]) {
         if let ir::Type::Int(bits @ ..32) = self.module.types[param.ty] {
-            let most = if param.attrs.zeroext { mask(bits) } else { u64::MAX };
-            let signs = if param.attrs.signext { 33 - bits } else { 1 };
-            self.graph[words[0]].facts = Facts::new(32, most, most, signs);
+            if param.attrs.zeroext {
+                self.graph.bound(words[0], 1, mask(bits));
+            } else if param.attrs.signext {
+                self.graph[words[0]].known = KnownBits::sign_extended(bits as u8, 32);
+            }
         }
+    }
+
+    /// Leads the lanes that inlined bodies have killed to the function's return.
+    pub(super) fn join_killed(&mut self) {
+        let words = self.graph.block_ids().find_map(|block| match &self.graph[block].terminator {
+            Terminator::Return(words) => Some((block, Values::from_slice(words))),
+            _ => None,
+        });
+        let (block, words) = words.expect("a function returns until it is simplified");
+        self.block = block;
+        self.leave(words);
     }
 
     /// Returns, together with any lanes that were killed.
@@ -190,7 +201,7 @@ impl<'a> Translator<'a> {
 
     pub fn function_symbol(&self, id: FuncId) -> Result<SymbolId> {
         let name = &self.module.function(id).name;
-        self.plan
+        self.lowering
             .function_symbol(id)
             .map_or_else(|| self.refuse(format!("`{name}` has no address")), Ok)
     }
@@ -211,7 +222,7 @@ impl<'a> Translator<'a> {
                         callee.name
                     ));
                 }
-                if self.plan.is_inlined(id) { None } else { Some(self.function_symbol(id)?) }
+                if self.lowering.is_inlined(id) { None } else { Some(self.function_symbol(id)?) }
             }
             Callee::Indirect => {
                 let (&pointer, arguments) =
@@ -243,15 +254,15 @@ impl<'a> Translator<'a> {
                 ..own
             }
         };
-        if let (Some(function), None) = (function, symbol) {
+        if let (Callee::Function(id), None) = (callee, symbol) {
             let mut arguments = Vec::new();
             for (i, &operand) in operands.iter().enumerate() {
                 arguments.push(self.inlined_argument(operand, attrs(i))?);
             }
-            return self.body(function, arguments);
+            return self.call_to_inline(id, arguments);
         }
         self.check_convention(function.map_or(site.conv, |function| function.conv), function)?;
-        let mut given = Given::new(Passing::of_call(&self.plan.target));
+        let mut given = Given::new(Passing::of_call(&self.lowering.target));
         let (mut result_words, mut result_place) = (self.word_count(inst.ty)?, None);
         if result_words > MOST_RESULT_WORDS {
             let address = self.frame_slot(self.module.layout(inst.ty).size, 4)?;
@@ -273,12 +284,14 @@ impl<'a> Translator<'a> {
         let pointer = variable.map(|pointer| self.all_words(pointer));
         self.give_words(&mut given, &pointer.unwrap_or_default(), false);
         self.check_stack_arguments(&given.passing)?;
-        self.outgoing_bytes = self.outgoing_bytes.max(given.passing.stack_bytes as u32);
+        self.graph.info.outgoing_bytes =
+            self.graph.info.outgoing_bytes.max(given.passing.stack_bytes as u32);
         let Given { mut scalars, vectors: words, .. } = given;
         match (symbol, scalars.len() as u32) {
             (_, 0) => {}
-            (Some(symbol), count) if self.scalar_arguments.contains(&(symbol, count)) => {}
-            (Some(symbol), count) => self.scalar_arguments.push((symbol, count)),
+            (Some(symbol), count)
+                if self.graph.info.scalar_arguments.contains(&(symbol, count)) => {}
+            (Some(symbol), count) => self.graph.info.scalar_arguments.push((symbol, count)),
             (None, _) => {
                 return self.refuse("`inreg` arguments of indirect calls are not supported");
             }

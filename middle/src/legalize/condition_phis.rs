@@ -2,12 +2,11 @@
 //!
 //! A merged lane mask cannot be spilt to memory, so only some thousands fit a wave. A word can.
 
-use crate::ssa::Pure;
-use crate::ssa::graph::{Graph, Op, Values};
+use crate::ssa::{Function, Op, Pure, Values};
 
 const MOST_MERGED_MASKS: usize = 800;
 
-pub fn widen_phis(graph: &mut Graph) {
+pub fn widen_phis(graph: &mut Function) {
     let phis = graph.block_ids().flat_map(|id| graph[id].phis.iter().map(move |&phi| (id, phi)));
     let masks: Vec<_> = phis.filter(|&(_, phi)| graph[phi].bits == 1).collect();
     if masks.len() <= MOST_MERGED_MASKS {

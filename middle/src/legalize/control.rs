@@ -3,9 +3,7 @@
 use egisel_llvm_ir::{self as ir, Inst, IntPredicate, Result};
 
 use super::Translator;
-use crate::analysis::known_bits::mask;
-use crate::ssa::graph::Values;
-use crate::ssa::{BlockId, Pure, Terminator, Value};
+use crate::ssa::{BlockId, Pure, Terminator, Value, Values, mask};
 
 /// Consecutive case values with one target.
 #[derive(Clone, Copy)]
@@ -15,7 +13,7 @@ struct Cases {
     target: BlockId,
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     fn branch(&mut self, condition: Value, then: BlockId, otherwise: BlockId) {
         self.end_block(match then == otherwise {
             true => Terminator::Jump(then),
@@ -93,7 +91,7 @@ impl Translator<'_> {
             return Ok(());
         }
         let value = self.extended(value[0], bits, false);
-        let most = self.graph[value].facts.max.min(mask(bits));
+        let most = self.graph[value].known.most().min(mask(bits));
         let mut sorted: Vec<Cases> = cases
             .map(|(&case, target)| {
                 let number = self.module.const_int(case).expect("cases are integer constants");

@@ -4,25 +4,28 @@ use egisel_llvm_ir::{BinaryOp, IntPredicate};
 use smallvec::smallvec;
 
 use super::Translator;
-use crate::analysis::known_bits::mask;
-use crate::ssa::graph::Values;
-use crate::ssa::{Flags, Pure, Value};
+use crate::intrinsics::Trait;
+use crate::ssa::{Flags, Pure, Value, Values, mask};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     fn direct(&mut self, name: &str, args: &[Value]) -> Values {
         smallvec![self.graph.intrinsic(name, self.graph[args[0]].bits, Flags::NONE, args)]
     }
 
     /// `smin`, `smax`, `umin` or `umax`.
     pub fn extreme(&mut self, name: &str, bits: u32, a: &[Value], b: &[Value]) -> Values {
-        let signed = name.starts_with('s');
+        let signed = Trait::Signed.holds_of(name);
         if matches!(bits, 2..=64) {
             let args = [a[0], b[0]].map(|x| self.extended(x, bits, signed));
             return self.direct(name, &args);
         }
         let less =
             self.compare(if signed { IntPredicate::Slt } else { IntPredicate::Ult }, bits, a, b);
-        if name.ends_with("min") { self.choose(less, a, b) } else { self.choose(less, b, a) }
+        if matches!(name, "smin" | "umin") {
+            self.choose(less, a, b)
+        } else {
+            self.choose(less, b, a)
+        }
     }
 
     pub fn magnitude(&mut self, bits: u32, a: &[Value]) -> Values {
@@ -148,10 +151,10 @@ impl Translator<'_> {
 
     /// `uadd.sat`, `usub.sat`, `sadd.sat`, `ssub.sat`, `ushl.sat` or `sshl.sat`.
     pub fn saturating(&mut self, name: &str, bits: u32, a: &[Value], b: &[Value]) -> Values {
-        let signed = name.starts_with('s');
-        let op = match &name[1..4] {
-            "add" => BinaryOp::Add,
-            "sub" => BinaryOp::Sub,
+        let signed = Trait::Signed.holds_of(name);
+        let op = match name {
+            "sadd.sat" | "uadd.sat" => BinaryOp::Add,
+            "ssub.sat" | "usub.sat" => BinaryOp::Sub,
             _ => BinaryOp::Shl,
         };
         if op != BinaryOp::Shl && matches!(bits, 32 | 64) {

@@ -3,13 +3,16 @@
 use egisel_llvm_ir::{BinaryOp, IntPredicate};
 
 use super::Translator;
-use crate::ssa::Value;
-use crate::ssa::graph::Values;
+use crate::intrinsics::Trait;
+use crate::ssa::{Value, Values};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// `smul.fix`, `udiv.fix.sat` and their kin. They round down, as llc's do.
     pub fn fixed_point(&mut self, name: &str, bits: u32, scale: u32, x: [&[Value]; 2]) -> Values {
-        let (signed, divides) = (name.starts_with('s'), name[1..].starts_with("div"));
+        let (signed, divides) = (
+            Trait::Signed.holds_of(name),
+            matches!(name, "sdiv.fix" | "udiv.fix" | "sdiv.fix.sat" | "udiv.fix.sat"),
+        );
         let wide = if divides { bits + scale + u32::from(signed) } else { 2 * bits };
         let [a, b] = x.map(|x| self.resize(x, bits, wide, signed));
         let mut result = if divides {
@@ -23,7 +26,10 @@ impl Translator<'_> {
             let shift = if signed { BinaryOp::AShr } else { BinaryOp::LShr };
             self.apply_constant(shift, wide, &product, scale.into())
         };
-        let bounds: &[_] = match (name.ends_with(".sat"), signed) {
+        let bounds: &[_] = match (
+            matches!(name, "smul.fix.sat" | "umul.fix.sat" | "sdiv.fix.sat" | "udiv.fix.sat"),
+            signed,
+        ) {
             (false, _) => &[],
             (true, false) => &[("umin", false)],
             (true, true) => &[("smin", false), ("smax", true)],

@@ -4,8 +4,7 @@ use egisel_llvm_ir::{BinaryOp, FloatKind, FloatPredicate, IntPredicate};
 
 use super::Translator;
 use super::value::Scalar;
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Op, Pure, Value, Values};
 
 pub const HALF: Scalar = Scalar { bits: 16, float: Some(FloatKind::F16) };
 pub const SINGLE: Scalar = Scalar { bits: 32, float: Some(FloatKind::F32) };
@@ -17,7 +16,7 @@ impl Scalar {
     }
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn float_binary(
         &mut self,
         op: BinaryOp,

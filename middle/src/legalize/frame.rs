@@ -5,12 +5,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::ops::RangeInclusive;
 
-use egisel_mir::info::{Convention, FunctionInfo, Input, Space};
+use egisel_mir::info::{Convention, Input, Space};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::known_bits::PRIVATE_LIMIT;
-use crate::ssa::graph::{Graph, Lifetime, Op};
-use crate::ssa::{BlockId, Flags, Pure, Value};
+use crate::ssa::{BlockId, Flags, Function, Lifetime, Op, PRIVATE_LIMIT, Pure, Value};
 
 /// For each block, how many visits the search for lifetimes may make. Slots that it does not reach
 /// are taken to be always alive.
@@ -29,15 +27,11 @@ struct SharedSlot {
 }
 
 /// Asks for each slot's address to be replaced. Fails with the frame's size if that is too large.
-pub fn lay_out(
-    graph: &mut Graph,
-    info: &mut FunctionInfo,
-    slots: &[(u32, Value)],
-) -> Result<(), u64> {
+pub fn lay_out(graph: &mut Function, slots: &[(u32, Value)]) -> Result<(), u64> {
     let lives = lifetimes(graph, slots);
     let mut places = share(graph, slots, lives);
     confuse_sharers(graph, &places);
-    let base = match info.convention {
+    let base = match graph.info.convention {
         Convention::Callable { .. } => graph.leaf(Op::Input(Input::FrameBase), 32),
         _ => graph.int(32, 0),
     };
@@ -47,7 +41,7 @@ pub fn lay_out(
     for place in places {
         let start = end.next_multiple_of(place.align.into());
         end = start + u64::from(place.size.max(1));
-        info.frame_align = info.frame_align.max(place.align);
+        graph.info.frame_align = graph.info.frame_align.max(place.align);
         let offset = graph.int(32, start);
         let address = graph.flagged(Pure::Add, Flags::NUW, base, offset);
         place.slots.iter().for_each(|&(_, value)| graph.replace(value, address));
@@ -55,7 +49,7 @@ pub fn lay_out(
     if end > PRIVATE_LIMIT {
         return Err(end);
     }
-    info.frame_bytes = (end as u32).next_multiple_of(4);
+    graph.info.frame_bytes = (end as u32).next_multiple_of(4);
     Ok(())
 }
 
@@ -68,7 +62,7 @@ struct Markers {
 }
 
 /// Takes the markers out, and gives for each slot a range that covers all of its life.
-fn lifetimes(graph: &mut Graph, slots: &[(u32, Value)]) -> Vec<RangeInclusive<Point>> {
+fn lifetimes(graph: &mut Function, slots: &[(u32, Value)]) -> Vec<RangeInclusive<Point>> {
     let mut markers: FxHashMap<u32, Markers> =
         slots.iter().map(|&(object, _)| (object, Markers::default())).collect();
     let mut are_traced = true;
@@ -102,7 +96,7 @@ fn lifetimes(graph: &mut Graph, slots: &[(u32, Value)]) -> Vec<RangeInclusive<Po
             let end =
                 ends.get(ends.partition_point(|&end| end < start)).filter(|end| end.0 == block);
             (first, last) = (first.min(start), last.max(*end.unwrap_or(&(block, usize::MAX))));
-            for next in graph[block].end.successors().filter(|_| end.is_none()) {
+            for next in graph[block].terminator.successors().filter(|_| end.is_none()) {
                 if std::mem::replace(&mut seen[next.index()], object) != object {
                     work.push((next, 0));
                 }
@@ -115,7 +109,7 @@ fn lifetimes(graph: &mut Graph, slots: &[(u32, Value)]) -> Vec<RangeInclusive<Po
 
 /// Goes through the slots as they come to life. Each takes the free place that fits it best.
 fn share(
-    graph: &Graph,
+    graph: &Function,
     slots: &[(u32, Value)],
     lives: Vec<RangeInclusive<Point>>,
 ) -> Vec<SharedSlot> {
@@ -148,7 +142,7 @@ fn share(
 }
 
 /// Slots that share a place overlap, whatever their types, so their accesses must stay in order.
-fn confuse_sharers(graph: &mut Graph, places: &[SharedSlot]) {
+fn confuse_sharers(graph: &mut Function, places: &[SharedSlot]) {
     let class = |slot: &(u32, Value)| graph.objects[slot.0 as usize].class;
     let shared = places.iter().filter(|place| place.slots.len() > 1);
     let classes: FxHashMap<u32, u32> = shared
@@ -160,9 +154,9 @@ fn confuse_sharers(graph: &mut Graph, places: &[SharedSlot]) {
     for access in
         graph.accesses.iter_mut().filter(|a| matches!(a.space, Space::Private | Space::Flat))
     {
-        if access.class.is_none_or(|class| classes.contains_key(&class)) {
-            (access.class, access.kind) = (access.class.map(|class| classes[&class]), 0);
-            access.invariant &= access.class.is_none() && access.space == Space::Flat;
+        if access.object.is_none_or(|class| classes.contains_key(&class)) {
+            (access.object, access.kind) = (access.object.map(|class| classes[&class]), 0);
+            access.invariant &= access.object.is_none() && access.space == Space::Flat;
         }
     }
 }

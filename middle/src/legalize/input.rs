@@ -7,10 +7,9 @@ use smallvec::smallvec;
 use super::Translator;
 use crate::module::usage::trap_reads_queue;
 use crate::space::SHARED_CLASS;
-use crate::ssa::graph::{Object, Op, Values};
-use crate::ssa::{Pure, Value};
+use crate::ssa::{Object, Op, Pure, Value, Values};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     fn kernarg_address(&mut self, offset: u32) -> Value {
         let segment = self.graph.leaf(Op::Input(Input::KernargPointer), 64);
         self.graph.by(Pure::Add, segment, offset.into())
@@ -18,7 +17,7 @@ impl Translator<'_> {
 
     pub fn kernel_arguments(&mut self, kernel: &Kernel) -> Result<Vec<Values>> {
         let params = &self.module.function(self.root).params;
-        self.hidden_offset = kernel.hidden_offset;
+        self.source.hidden_offset = kernel.hidden_offset;
         let mut arguments = Vec::new();
         for (param, argument) in params.iter().zip(&kernel.arguments) {
             let address = self.kernarg_address(argument.offset);
@@ -56,7 +55,7 @@ impl Translator<'_> {
     }
 
     pub fn trap(&mut self) {
-        if trap_reads_queue(&self.plan.target) && !self.is_shader() {
+        if trap_reads_queue(&self.lowering.target) && !self.is_shader() {
             let queue = self.input(Input::QueuePointer);
             self.pinned("trap.with-queue", 0, &[queue], true);
         } else {
@@ -67,7 +66,9 @@ impl Translator<'_> {
     pub fn input(&mut self, input: Input) -> Value {
         let is_kernel = self.module.function(self.root).is_kernel();
         match input {
-            Input::HiddenArgumentPointer if is_kernel => self.kernarg_address(self.hidden_offset),
+            Input::HiddenArgumentPointer if is_kernel => {
+                self.kernarg_address(self.source.hidden_offset)
+            }
             // Only a kernel has arguments of this kind.
             Input::KernargPointer if !is_kernel => self.graph.int(64, 0),
             Input::WorkItemId(_) | Input::WorkGroupId(_) => self.graph.leaf(Op::Input(input), 32),

@@ -5,11 +5,9 @@ use smallvec::smallvec;
 
 use super::Translator;
 use super::value::Scalar;
-use crate::analysis::known_bits::{mask, signed};
-use crate::ssa::graph::Values;
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Pure, Value, Values, mask, signed};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// An integer of up to 64 bits in 32 or 64, with its spare bits zeros or copies of its sign.
     pub fn extended(&mut self, a: Value, bits: u32, signed: bool) -> Value {
         match (self.graph[a].bits, signed) {
@@ -138,7 +136,7 @@ impl Translator<'_> {
     }
 
     fn short_factor(&mut self, a: Value, bits: u32) -> Value {
-        if self.graph[a].facts.max <= mask(bits) { a } else { self.graph.zero_above(a, 24) }
+        if self.graph[a].known.most() <= mask(bits) { a } else { self.graph.zero_above(a, 24) }
     }
 
     pub fn compare(
@@ -178,10 +176,9 @@ impl Translator<'_> {
         // Copies of the sign keep the unsigned order too.
         let has_signs = |x: Value| {
             let node = &self.graph[x];
-            u32::from(node.facts.signs) + bits > node.bits.into()
-                || self.graph.constant(x).is_some()
+            node.known.signed_bits() <= bits || self.graph.constant(x).is_some()
         };
-        let is_clean = |x: Value| self.graph[x].facts.max <= mask(bits);
+        let is_clean = |x: Value| self.graph[x].known.most() <= mask(bits);
         let signed = matches!(op, Pure::SLt | Pure::SLe)
             || (has_signs(a) && has_signs(b) && !(is_clean(a) && is_clean(b)));
         let [a, b] = [a, b].map(|x| self.extended(x, bits, signed));

@@ -7,31 +7,10 @@ use smallvec::{SmallVec, smallvec};
 use super::Translator;
 use super::float::{DOUBLE, HALF, SINGLE};
 use super::value::Scalar;
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Flags, Pure, Value};
+use crate::intrinsics::Trait;
+use crate::ssa::{Flags, Op, Pure, Value, Values};
 
-/// Intrinsics that only tell optimisers or debuggers something.
-const HINTS: &[&str] = &[
-    "dbg.",
-    "assume",
-    "experimental.noalias.scope.decl",
-    "donothing",
-    "sideeffect",
-    "invariant.start",
-    "invariant.end",
-    "var.annotation",
-    "pseudoprobe",
-    "prefetch",
-    "fake.use",
-    "experimental.convergence.",
-    "amdgcn.unreachable",
-    "amdgcn.iglp.opt",
-    "amdgcn.sched.",
-    "codeview.annotation",
-    "va_end",
-];
-
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn pinned(&mut self, name: &str, bits: u16, args: &[Value], has_effect: bool) -> Value {
         let name = self.graph.name(name);
         let value = self.graph.push(Op::Pinned(name), bits, args);
@@ -42,7 +21,7 @@ impl Translator<'_> {
     /// An operator whose arguments and result are floats of one type.
     pub fn float_call(&mut self, name: &str, ty: Scalar, flags: Flags, args: &[Value]) -> Value {
         if let ("fmuladd", SINGLE, &[a, b, c]) = (name, ty, args)
-            && !self.plan.target.has(egisel_isa::Feature::FastFmaF32)
+            && !self.lowering.target.has(egisel_isa::Feature::FastFmaF32)
         {
             let product = self.float_binary(BinaryOp::FMul, ty, flags, a, b);
             return self.float_binary(BinaryOp::FAdd, ty, flags, product, c);
@@ -55,12 +34,15 @@ impl Translator<'_> {
 
     pub fn intrinsic(&mut self, name: &str, inst: &Inst, site: &CallSite) -> Result<Values> {
         let (operands, flags) = (self.frame.function.operands(inst), self.flags(inst));
-        if let Some(name) = name.strip_prefix("amdgcn.").filter(|_| !is_listed(HINTS, name)) {
+        if Trait::Hint.holds_of(name) {
+            return self.filled(inst.ty, Op::Const(0));
+        }
+        if let Some(name) = name.strip_prefix("amdgcn.") {
             return self.amdgcn(name, inst, flags);
         }
         let first = operands.first().map_or(inst.ty, |&operand| self.type_of(operand));
         let ((from, len), to) = (self.lanes(first), self.lanes(inst.ty).0);
-        let (bits, signed) = (from.bits, name.starts_with('s'));
+        let (bits, signed) = (from.bits, Trait::Signed.holds_of(name));
         let count = operands.len();
         let is_int = self.module.types.int_bits(first).is_some();
         let is_float = from.float.is_some();
@@ -127,9 +109,14 @@ impl Translator<'_> {
                     Ok(t.three_way(signed, bits, to.bits, x[0], x[1]))
                 })
             }
-            _ if name.ends_with(".with.overflow") && is_int && alike(2) => {
-                let Some(op) = name.get(1..4).and_then(BinaryOp::from_keyword) else {
-                    return self.unknown(name);
+            "sadd.with.overflow" | "uadd.with.overflow" | "ssub.with.overflow"
+            | "usub.with.overflow" | "smul.with.overflow" | "umul.with.overflow"
+                if is_int && alike(2) =>
+            {
+                let op = match name {
+                    "sadd.with.overflow" | "uadd.with.overflow" => BinaryOp::Add,
+                    "ssub.with.overflow" | "usub.with.overflow" => BinaryOp::Sub,
+                    _ => BinaryOp::Mul,
                 };
                 let mut wrapped = Values::new();
                 let mut results = self.map_lanes(len, operands, |t, x| {
@@ -203,7 +190,7 @@ impl Translator<'_> {
             {
                 self.map_lanes(len, operands, |t, x| {
                     let whole = t.float_call(
-                        if name.ends_with("round") { "round" } else { "rint" },
+                        if matches!(name, "lround" | "llround") { "round" } else { "rint" },
                         from,
                         flags,
                         x[0],
@@ -297,7 +284,6 @@ impl Translator<'_> {
                 self.special(Special::StackRestore, 0, &[mark], true);
                 self.checked(name, inst, Values::new())
             }
-            _ if is_listed(HINTS, name) => self.filled(inst.ty, Op::Const(0)),
             _ => match name.strip_prefix("vector.reduce.") {
                 Some(kind) if count > 0 => self.reduce(kind, inst, flags),
                 None if name.starts_with("vector.") => self.rearrange(name, inst),
@@ -309,7 +295,7 @@ impl Translator<'_> {
     /// Only the exec mask can be read: any other register is the compiler's.
     fn read_register(&mut self, name: &str, inst: &Inst) -> Result<Values> {
         let register = self.module.const_text(self.frame.function.operands(inst)[0]);
-        let (lanes, everyone) = (self.plan.target.wave_size, self.graph.int(1, 1));
+        let (lanes, everyone) = (self.lowering.target.wave_size, self.graph.int(1, 1));
         let mask = self.pinned("amdgcn.ballot", lanes as u16, &[everyone], false);
         self.graph[mask].uniform = true;
         let mask = self.resize(&[mask], lanes, 64, false)[0];
@@ -342,7 +328,10 @@ impl Translator<'_> {
             ir::Type::Int(bits) => !pointer && bits > 1,
             _ => false,
         };
-        operands.len() >= 3 && is(0, true) && is(1, !name.starts_with("memset")) && is(2, false)
+        operands.len() >= 3
+            && is(0, true)
+            && is(1, !matches!(name, "memset" | "memset.inline"))
+            && is(2, false)
     }
 
     fn map_floats(
@@ -488,8 +477,4 @@ impl Translator<'_> {
         }
         Ok(result)
     }
-}
-
-pub fn is_listed(list: &[&str], name: &str) -> bool {
-    list.iter().any(|start| name.starts_with(start))
 }

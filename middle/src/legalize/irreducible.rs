@@ -5,14 +5,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ssa::graph::{Graph, Op, Values};
-use crate::ssa::{BlockId, Pure, Terminator, Value};
+use crate::ssa::{BlockId, Function, Op, Pure, Terminator, Value, Values};
 
-pub fn make_reducible(graph: &mut Graph) {
+pub fn make_reducible(graph: &mut Function) {
     let mut regions = vec![(0..graph.blocks.len() as u32).collect::<Vec<_>>()];
     let mut search = CycleSearch::default();
     while let Some(region) = regions.pop() {
-        let successors = |block| graph[BlockId(block)].end.successors().map(|next| next.0);
+        let successors = |block| graph[BlockId(block)].terminator.successors().map(|next| next.0);
         let predecessors = |block| graph[BlockId(block)].predecessors.iter().map(|from| from.0);
         for mut cycle in search.run(graph.blocks.len(), &region, successors, predecessors) {
             let is_entry = |&block: &BlockId| {
@@ -103,7 +102,7 @@ pub enum Route {
 
 /// Sends edges to `entries` by way of one new block. An edge with no route stays as it is.
 pub fn dispatch(
-    graph: &mut Graph,
+    graph: &mut Function,
     entries: &[BlockId],
     route: impl Fn(BlockId, BlockId) -> Option<Route>,
 ) {
@@ -146,7 +145,7 @@ pub fn dispatch(
 }
 
 /// Ends `block` with a tree of tests that leads to the entry whose number, from `first`, is `choice`.
-fn search(graph: &mut Graph, block: BlockId, choice: Value, entries: &[BlockId], first: u64) {
+fn search(graph: &mut Function, block: BlockId, choice: Value, entries: &[BlockId], first: u64) {
     let (below, above) = entries.split_at(entries.len() / 2);
     if below.is_empty() {
         return graph.terminate(block, Terminator::Jump(entries[0]));

@@ -1,13 +1,12 @@
 //! Closes loops: a value that is defined in one reaches uses outside it only through phis.
 
+use egisel_cfg::Loops;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::placement::Placement;
-use crate::ssa::graph::{Graph, Op, Values};
-use crate::ssa::{BlockId, IF_PROVED, Pure, Value};
-use egisel_cfg::Loops;
+use crate::ssa::{BlockId, Function, IF_PROVED, Op, Pure, Value, Values};
 
-pub fn close_loops(graph: &mut Graph, loops: &Loops) -> Placement {
+pub fn close_loops(graph: &mut Function, loops: &Loops) -> Placement {
     if !loops.has_loops() {
         let mut placement = Placement::outside_loops(graph);
         placement.order = graph.live_nodes();
@@ -20,9 +19,9 @@ pub fn close_loops(graph: &mut Graph, loops: &Loops) -> Placement {
         closer.close_arguments(value);
     }
     for block in closer.graph.block_ids() {
-        for i in 0..closer.graph[block].end.values().len() {
-            let value = closer.seen_from(closer.graph[block].end.values()[i], block);
-            closer.graph[block].end.values_mut()[i] = value;
+        for i in 0..closer.graph[block].terminator.values().len() {
+            let value = closer.seen_from(closer.graph[block].terminator.values()[i], block);
+            closer.graph[block].terminator.values_mut()[i] = value;
         }
     }
     while let Some(phi) = closer.open.pop() {
@@ -33,7 +32,7 @@ pub fn close_loops(graph: &mut Graph, loops: &Loops) -> Placement {
 }
 
 struct Closer<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut Function,
     loops: &'a Loops,
     placement: Placement,
     exits: FxHashMap<(Value, BlockId), Value>,
@@ -64,7 +63,7 @@ impl Closer<'_> {
             self.graph.stamp = self.graph[value].stamp;
             let closed = self.graph.push(op, self.graph[value].bits, &args);
             self.graph[closed].flags = self.graph[value].flags;
-            self.graph[closed].facts = self.graph[value].facts;
+            self.graph[closed].known = self.graph[value].known;
             self.graph.replace(value, closed);
         }
     }
@@ -137,7 +136,7 @@ impl Closer<'_> {
         let args = Values::from_elem(value, self.graph[exit].predecessors.len());
         self.graph.stamp = self.graph[value].stamp;
         let phi = self.graph.new_phi(exit, self.graph[value].bits, &args);
-        self.graph[phi].facts = self.graph[value].facts;
+        self.graph[phi].known = self.graph[value].known;
         self.placement.set(phi, exit);
         self.exits.insert((value, exit), phi);
         self.open.push(phi);

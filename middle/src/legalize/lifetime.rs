@@ -4,10 +4,9 @@ use egisel_llvm_ir::{self as ir, Result};
 use egisel_mir::Special;
 
 use super::Translator;
-use crate::ssa::Value;
-use crate::ssa::graph::{Lifetime, Op};
+use crate::ssa::{Lifetime, Op, Value};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     fn mark_life(&mut self, marker: Lifetime) {
         let node = self.graph.push(Op::Lifetime(marker), 0, &[]);
         self.append(node);
@@ -32,7 +31,7 @@ impl Translator<'_> {
 
     /// Notes that the newest object is an alloca of the body that is being translated.
     pub(super) fn own_slot(&mut self) {
-        if self.depth > 1 {
+        if self.is_inlining {
             let object = self.graph.objects.len() as u32 - 1;
             self.frame.slots.push(object);
             self.mark_life(Lifetime::Birth(object));
@@ -48,7 +47,7 @@ impl Translator<'_> {
                 && (index >= in_entry
                     || self.module.const_int(function.operands(inst)[0]).is_none())
         };
-        (self.depth > 1 && function.insts.iter().enumerate().any(is_dynamic))
+        (self.is_inlining && function.insts.iter().enumerate().any(is_dynamic))
             .then(|| self.save_stack())
     }
 
@@ -60,9 +59,8 @@ impl Translator<'_> {
 
     /// Frees what an inlined body has allocated.
     pub(super) fn release_stack(&mut self, mark: Option<Value>, slots: &[u32]) {
-        let allocates = |node: &crate::ssa::graph::Node| {
-            matches!(node.op, Op::Special(Special::StackAllocate { .. }))
-        };
+        let allocates =
+            |node: &crate::ssa::Node| matches!(node.op, Op::Special(Special::StackAllocate { .. }));
         if let Some(mark) =
             mark.filter(|mark| self.graph.nodes[mark.index()..].iter().any(allocates))
         {

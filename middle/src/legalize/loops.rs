@@ -3,16 +3,15 @@
 use egisel_cfg::{Loops, Tree};
 
 use super::irreducible::make_reducible;
-use crate::ssa::BlockId;
-use crate::ssa::graph::Graph;
+use crate::ssa::{BlockId, Function};
 
-/// Expects the blocks in reverse postorder, as [`Graph::simplify`] leaves them.
-pub fn canonicalize_loops(graph: &mut Graph) -> Loops {
+/// Expects the blocks in reverse postorder, as [`Function::simplify`] leaves them.
+pub fn canonicalize_loops(graph: &mut Function) -> Loops {
     let describe =
-        |graph: &Graph| Loops::new(graph.blocks.len(), |block| &graph[block].predecessors);
-    let back_edges = |graph: &Graph| -> Vec<(BlockId, BlockId)> {
+        |graph: &Function| Loops::new(graph.blocks.len(), |block| &graph[block].predecessors);
+    let back_edges = |graph: &Function| -> Vec<(BlockId, BlockId)> {
         let edges =
-            graph.block_ids().flat_map(|b| graph[b].end.successors().map(move |to| (b, to)));
+            graph.block_ids().flat_map(|b| graph[b].terminator.successors().map(move |to| (b, to)));
         edges.filter(|(from, to)| to <= from).collect()
     };
     let mut edges = back_edges(graph);
@@ -54,16 +53,16 @@ pub fn canonicalize_loops(graph: &mut Graph) -> Loops {
     describe(graph)
 }
 
-fn latch_of(graph: &Graph, block: BlockId) -> Option<BlockId> {
+fn latch_of(graph: &Function, block: BlockId) -> Option<BlockId> {
     graph[block].predecessors.get(1).copied().filter(|&latch| latch >= block)
 }
 
-fn give_preheader_and_latch(graph: &mut Graph, header: BlockId, latches: &[BlockId]) {
+fn give_preheader_and_latch(graph: &mut Function, header: BlockId, latches: &[BlockId]) {
     let enters = |from: BlockId| latches.binary_search(&from).is_err();
     let entries: Vec<BlockId> =
         graph[header].predecessors.iter().copied().filter(|&b| enters(b)).collect();
     let preheader = match entries[..] {
-        [only] if graph[only].end.successors().count() == 1 => only,
+        [only] if graph[only].terminator.successors().count() == 1 => only,
         _ => graph.gather_edges(header, enters),
     };
     if latches.len() > 1 {
@@ -78,7 +77,7 @@ fn give_preheader_and_latch(graph: &mut Graph, header: BlockId, latches: &[Block
 }
 
 /// Splits the back edges that start in an inner loop, and tells whether there were any.
-fn give_own_latches(graph: &mut Graph, owners: &[BlockId]) -> bool {
+fn give_own_latches(graph: &mut Function, owners: &[BlockId]) -> bool {
     let is_borrowed = |&(header, latch): &(BlockId, BlockId)| {
         latch != header && (owners[latch.index()] != header || latch_of(graph, latch).is_some())
     };
@@ -91,7 +90,7 @@ fn give_own_latches(graph: &mut Graph, owners: &[BlockId]) -> bool {
 }
 
 /// The innermost loop that holds each block, other than one that the block heads.
-fn owners(graph: &Graph) -> Vec<BlockId> {
+fn owners(graph: &Function) -> Vec<BlockId> {
     // Inner loops come first, and each is then skipped by way of its outermost known header.
     let mut owner = vec![BlockId::NONE; graph.blocks.len()];
     let mut outermost: Vec<BlockId> = graph.block_ids().collect();
@@ -112,7 +111,7 @@ fn owners(graph: &Graph) -> Vec<BlockId> {
 }
 
 /// Reverse postorder, but with each loop's blocks drawn up to its header.
-fn loops_together(graph: &Graph, owner: &[BlockId]) -> Vec<BlockId> {
+fn loops_together(graph: &Function, owner: &[BlockId]) -> Vec<BlockId> {
     let mut work = Vec::new();
     let mut members = vec![Vec::new(); graph.blocks.len()];
     for block in graph.block_ids().rev() {

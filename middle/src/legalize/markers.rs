@@ -1,14 +1,13 @@
 //! Turns the markers of pointers' origins into plain arithmetic.
 
-use egisel_mir::info::{FunctionInfo, Space};
+use egisel_mir::info::Space;
 
 use super::frame;
 use crate::module::usage::aperture;
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{Pure, Value};
+use crate::ssa::{Function, Op, Pure, Value};
 
 /// Fails with the frame's size if that is too large.
-pub fn remove_markers(graph: &mut Graph, info: &mut FunctionInfo) -> Result<(), u64> {
+pub fn remove_markers(graph: &mut Function) -> Result<(), u64> {
     let uses = graph.sweep();
     let mut slots = Vec::new();
     for value in (0..uses.len() as u32).map(Value).filter(|value| uses[value.index()] > 0) {
@@ -39,7 +38,7 @@ pub fn remove_markers(graph: &mut Graph, info: &mut FunctionInfo) -> Result<(), 
         };
         graph.replace(value, plain);
     }
-    frame::lay_out(graph, info, &slots)?;
+    frame::lay_out(graph, &slots)?;
     graph.refresh();
     Ok(())
 }

@@ -3,9 +3,9 @@
 use egisel_llvm_ir::{CallSite, Inst, Result, TypeId};
 
 use super::Translator;
-use crate::ssa::graph::Values;
+use crate::ssa::Values;
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn masked(&mut self, name: &str, inst: &Inst, site: &CallSite) -> Result<Values> {
         let mut operands = self.frame.function.operands(inst).to_vec();
         let is_load = matches!(name, "masked.load" | "masked.gather");

@@ -3,9 +3,9 @@
 use egisel_llvm_ir::{Inst, Result};
 
 use super::Translator;
-use crate::ssa::graph::Values;
+use crate::ssa::Values;
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// `None` for a call with the wrong types.
     pub fn matrix_product(&mut self, name: &str, inst: &Inst) -> Result<Option<Values>> {
         let &[a, b, sum, ref controls @ ..] = self.frame.function.operands(inst) else {

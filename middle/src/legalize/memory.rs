@@ -11,12 +11,10 @@ use smallvec::smallvec;
 
 use super::Translator;
 use super::value::Scalar;
-use crate::analysis::known_bits::{Facts, PRIVATE_LIMIT};
 use crate::module::Home;
 use crate::space::{self, SHARED_CLASS, UNORDERED};
 use crate::ssa::bit_string::Bits;
-use crate::ssa::graph::{Access, Object, Op, Values};
-use crate::ssa::{BlockId, Flags, Pure, Value};
+use crate::ssa::{Access, BlockId, Flags, Object, Op, PRIVATE_LIMIT, Pure, Value, Values};
 
 /// An address, and what is known of the access to it.
 #[derive(Clone, Copy)]
@@ -25,7 +23,7 @@ pub struct Place {
     pub access: Access,
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn plain_place(&mut self, address: Value, space: Space, align: u32) -> Place {
         let address = match space {
             Space::Local | Space::Private => address,
@@ -34,16 +32,9 @@ impl Translator<'_> {
         let access = Access {
             space: if space == Space::Constant { Space::Global } else { space },
             sync: UNORDERED,
-            volatile: false,
-            nontemporal: false,
             invariant: space == Space::Constant,
-            unclobbered: false,
-            class: None,
-            kind: 0,
-            bytes: 0,
             align: align.max(1),
-            before: 0,
-            after: 0,
+            ..Access::default()
         };
         Place { address, access }
     }
@@ -58,7 +49,7 @@ impl Translator<'_> {
             .with_constant(pointer, Pure::Add)
             .filter(|_| graph[pointer].flags.contains(Flags::NUW));
         let (low, offset) = split.unwrap_or((pointer, 0));
-        let high = graph.int(32, self.address_high.into());
+        let high = graph.int(32, self.source.address_high.into());
         let base = graph.join_words(&[low, high]);
         graph.by(Pure::Add, base, offset)
     }
@@ -77,7 +68,7 @@ impl Translator<'_> {
         place.access.invariant |= has(ir::Flags::INVARIANT);
         place.access.invariant &= matches!(inst.op, ir::Op::Load(_)) && place.access.is_plain();
         place.access.unclobbered =
-            has(ir::Flags::NO_CLOBBER) && self.plan.module.function(self.root).is_kernel();
+            has(ir::Flags::NO_CLOBBER) && self.lowering.module.function(self.root).is_kernel();
         Ok(place)
     }
 
@@ -126,13 +117,13 @@ impl Translator<'_> {
             let mut size =
                 if place.access.is_atomic() { bytes } else { unit.min(1 << (bytes - at).ilog2()) };
             if piece.access.align < size.min(4)
-                && !space::allows_misalignment(&self.plan.target, piece.access.space)
+                && !space::allows_misalignment(&self.lowering.target, piece.access.space)
             {
                 size = piece.access.align;
             } else if size > 4
                 && matches!(piece.access.space, Space::Flat | Space::Private)
                 && !space::allows_access(
-                    &self.plan.target,
+                    &self.lowering.target,
                     piece.access.space,
                     size,
                     piece.access.align,
@@ -155,7 +146,7 @@ impl Translator<'_> {
             self.graph.with_constant(place.address, Pure::Add).unwrap_or((place.address, 0));
         let Op::Object(_) = self.graph[base].op else { return None };
         let Op::Symbol(id) = self.graph[*self.graph[base].args.first()?].op else { return None };
-        let symbol = &self.plan.linkage().symbols[id.0 as usize];
+        let symbol = &self.lowering.linkage().symbols[id.0 as usize];
         let SymbolKind::Data(data) = &symbol.kind else { return None };
         let end = offset.checked_add(place.access.bytes.into()).filter(|&end| end <= data.size)?;
         if data.writable
@@ -177,7 +168,7 @@ impl Translator<'_> {
                 let load = self.graph.push_load(piece.access, piece.address);
                 self.append(load)
             });
-            bits.push(&mut self.graph, value, 8 * piece.access.bytes);
+            bits.push(self.graph, value, 8 * piece.access.bytes);
         }
         bits
     }
@@ -185,7 +176,7 @@ impl Translator<'_> {
     /// Stores a whole number of bytes.
     pub fn store_bits(&mut self, place: Place, bits: &Bits, unit: u32) {
         for piece in self.pieces(place, bits.len() / 8, unit) {
-            let data = bits.read(&mut self.graph, 8 * piece.access.before, 8 * piece.access.bytes);
+            let data = bits.read(self.graph, 8 * piece.access.before, 8 * piece.access.bytes);
             let store = self.graph.push_store(piece.access, piece.address, data);
             self.append(store);
         }
@@ -209,7 +200,7 @@ impl Translator<'_> {
             let mut bits = self.bits_of(scalar, own);
             if !bits.len().is_multiple_of(8) {
                 let (zero, padding) = (self.graph.int(32, 0), 8 - bits.len() % 8);
-                bits.push(&mut self.graph, zero, padding);
+                bits.push(self.graph, zero, padding);
             }
             self.store_bits(place, &bits, unit(scalar));
             parts = rest;
@@ -244,7 +235,7 @@ impl Translator<'_> {
             && range.low < range.high
             && self.graph.access(value).is_some()
         {
-            self.graph[value].facts = Facts::at_most(self.graph[value].bits, range.high - 1);
+            self.graph.bound(value, 1, range.high - 1);
         }
         Ok(parts)
     }
@@ -327,7 +318,7 @@ impl Translator<'_> {
         let (bytes, align) = (self.wave_maximum(bytes), align.max(4));
         let address = self.special(Special::StackAllocate { align }, 32, &[bytes], false);
         self.graph[address].uniform = true;
-        self.graph[address].facts = Facts::aligned(32, align, PRIVATE_LIMIT);
+        self.graph.bound(address, align, PRIVATE_LIMIT);
         Ok(smallvec![self.private_pointer(address, pointer)?])
     }
 
@@ -355,21 +346,20 @@ impl Translator<'_> {
         let mut place = self.plain_place(address, Space::Constant, 4);
         place.access.bytes = 4;
         let load = self.graph.push_load(place.access, place.address);
-        self.graph[load].facts =
-            Facts::aligned(32, align.max(4), 2 * u64::from(self.plan.target.lds_bytes));
+        self.graph.bound(load, align.max(4), 2 * u64::from(self.lowering.target.lds_bytes));
         self.graph[BlockId::ENTRY].body.insert(0, load);
         load
     }
 
     pub fn global_address(&mut self, id: GlobalId) -> Result<Value> {
-        if let Some(&address) = self.globals.get(&id) {
+        if let Some(&address) = self.source.globals.get(&id) {
             return Ok(address);
         }
         let global = self.module.global(id);
-        let (address, space, is_static) = match self.plan.home(self.root, id) {
+        let (address, space, is_static) = match self.lowering.home(self.root, id) {
             Home::Symbol(symbol) => {
                 let address = self.graph.leaf(Op::Symbol(symbol), 64);
-                self.graph[address].facts = Facts::aligned(64, global.align, u64::MAX);
+                self.graph.bound(address, global.align, u64::MAX);
                 let bits = self.module.data_layout.pointer_bits(global.space).min(64);
                 (self.resize(&[address], 64, bits, false)[0], Space::Global, false)
             }
@@ -380,7 +370,7 @@ impl Translator<'_> {
             ),
             Home::LinkedLds(symbol) => {
                 let address = self.graph.leaf(Op::Symbol(symbol), 64);
-                self.graph[address].facts = Facts::aligned(64, global.align, i32::MAX as u64);
+                self.graph.bound(address, global.align, i32::MAX as u64);
                 (self.graph.low(address), Space::Local, false)
             }
             Home::InTable(table, column) => (
@@ -398,7 +388,7 @@ impl Translator<'_> {
         let object =
             Object { space, class, constant: global.constant, align: global.align, slot: None };
         let address = self.object(object, Some(address));
-        self.globals.insert(id, address);
+        self.source.globals.insert(id, address);
         Ok(address)
     }
 }

@@ -6,12 +6,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Translator;
 use super::value::Scalar;
-use crate::analysis::known_bits::signed;
 use crate::space::space_numbered;
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Op, Pure, Value, Values, signed};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// Applies `each` to the operands' first elements, then their second, and so on. An operand
     /// that is no vector is given whole each time.
     pub fn map_lanes(

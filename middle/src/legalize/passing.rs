@@ -7,9 +7,7 @@ use egisel_mir::Special;
 use egisel_mir::info::{Input, Space};
 
 use super::Translator;
-use crate::analysis::known_bits::{Facts, PRIVATE_LIMIT};
-use crate::ssa::Value;
-use crate::ssa::graph::{Object, Op};
+use crate::ssa::{Object, Op, PRIVATE_LIMIT, Value};
 
 /// Where one word goes: the number of a register among those for arguments, or a place in bytes
 /// from the stack pointer.
@@ -86,7 +84,7 @@ impl Passed {
     }
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// The size and the alignment of what a `byval` argument points to.
     pub fn by_value(&self, attrs: ParamAttrs) -> Option<(u64, u32)> {
         let layout = self.module.layout(attrs.byval?);
@@ -129,7 +127,7 @@ impl Translator<'_> {
         let top = *top.get_or_insert_with(|| {
             let top = self.special(Special::StackTop, 32, &[], false);
             self.graph[top].uniform = true;
-            self.graph[top].facts = Facts::aligned(32, STACK_ALIGN, PRIVATE_LIMIT);
+            self.graph.bound(top, STACK_ALIGN, PRIVATE_LIMIT);
             top
         });
         let area = self.plain_place(top, Space::Private, STACK_ALIGN);

@@ -9,8 +9,7 @@ use smallvec::smallvec;
 
 use super::Translator;
 use super::value::Scalar;
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Flags, IF_PROVED, Pure, Value};
+use crate::ssa::{Flags, IF_PROVED, Op, Pure, Value, Values};
 
 /// Each dimension's name, axes, coordinates, and whether it has layers.
 const DIMENSIONS: [(&str, usize, usize, bool); 8] = [
@@ -40,7 +39,7 @@ struct AddressGroup<'a> {
     is_narrow: bool,
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// A constant operand.
     pub fn immediate(&self, name: &str, operand: ir::Value) -> Result<u64> {
         let refusal =
@@ -54,7 +53,7 @@ impl Translator<'_> {
         if policy & VOLATILE == 0 || name.contains(".atomic.") && !name.contains("load") {
             return Ok(policy);
         }
-        let bits = self.plan.target.volatile_bits(stores);
+        let bits = self.lowering.target.volatile_bits(stores);
         let [dlc, sc1] = [Field::Dlc, Field::Sc1].map(|field| u64::from(bits.is(field)));
         Ok(policy | u64::from(bits.glc) | (dlc * DLC) | (sc1 * SC1))
     }
@@ -99,8 +98,8 @@ impl Translator<'_> {
     }
 
     pub fn image(&mut self, name: &str, inst: &Inst) -> Result<Values> {
-        if !self.plan.target.has(Feature::ImageInsts) {
-            return self.refuse(format!("{} has no image instructions", self.plan.target.name));
+        if !self.lowering.target.has(Feature::ImageInsts) {
+            return self.refuse(format!("{} has no image instructions", self.lowering.target.name));
         }
         let unknown = |t: &Self| t.unknown(&format!("amdgcn.{name}"));
         let (operation, dimension) = name.rsplit_once('.').unwrap_or_default();
@@ -134,13 +133,13 @@ impl Translator<'_> {
         }
         let mut rest = &operands[start..end];
         let gradients = &rest[lengths[..3].iter().sum()..][..2 * slopes];
-        let g16 = self.plan.target.has(Feature::G16)
+        let g16 = self.lowering.target.has(Feature::G16)
             && slopes > 0
             && gradients.iter().all(|&part| self.type_of(part) == TypeId::F16);
         let groups = [0, 1, 2, 3, 4, 5].map(|i| AddressGroup {
             is_narrow: g16 && matches!(i, 3 | 4),
             operands: rest.split_off(..lengths[i]).expect("the operands were counted"),
-            narrows: matches!(i, 1 | 5) || (i > 2 && !self.plan.target.has(Feature::A16)),
+            narrows: matches!(i, 1 | 5) || (i > 2 && !self.lowering.target.has(Feature::A16)),
         });
         let (address, a16) = self.image_address(&groups, is_sampled)?;
 
@@ -181,10 +180,10 @@ impl Translator<'_> {
         if words > 4 || (!is_atomic && !matches!(element.bits, 16 | 32)) || len > 4 {
             return unknown(self);
         }
-        if element.bits == 16 && !self.plan.target.has(Feature::PackedD16) {
+        if element.bits == 16 && !self.lowering.target.has(Feature::PackedD16) {
             return self.refuse(format!(
                 "16-bit image data is not supported on {}",
-                self.plan.target.name
+                self.lowering.target.name
             ));
         }
         let is_unnormalised = !is_sampled || self.immediate(name, operands[end + 2])? != 0;
@@ -249,11 +248,12 @@ impl Translator<'_> {
                     self.graph.make(Op::Pure(Pure::And), 1, Flags::NONE, &[narrows, is_exact]);
             }
         }
-        let has_a16 = self.plan.target.has(Feature::R128A16) || self.plan.target.has(Feature::A16);
+        let has_a16 =
+            self.lowering.target.has(Feature::R128A16) || self.lowering.target.has(Feature::A16);
         if given_halves && !has_a16 {
             return self.refuse(format!(
                 "{} has no 16-bit image addresses: they need `r128-a16` or `a16`",
-                self.plan.target.name
+                self.lowering.target.name
             ));
         }
         if !has_a16 || (all_constant && !given_halves) {

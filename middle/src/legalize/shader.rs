@@ -7,8 +7,7 @@ use egisel_mir::info::{InitialExec, Input, Shader, Stage};
 use super::Translator;
 use super::passing::Passing;
 use crate::module::attributes::number;
-use crate::ssa::Value;
-use crate::ssa::graph::{Op, Values};
+use crate::ssa::{Op, Value, Values};
 
 /// Mesa puts a pointer to its rings in the first SGPRs.
 const IMPLICIT_BUFFER_WORDS: u32 = 2;
@@ -26,17 +25,21 @@ pub fn stage_of(conv: CallingConv) -> Option<Stage> {
     })
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn is_shader(&self) -> bool {
         self.module.function(self.root).conv.is_shader()
     }
 
     pub fn shader_passing(&self) -> Passing {
-        Passing::of_shader(if self.plan.system == System::Mesa { IMPLICIT_BUFFER_WORDS } else { 0 })
+        Passing::of_shader(if self.lowering.system == System::Mesa {
+            IMPLICIT_BUFFER_WORDS
+        } else {
+            0
+        })
     }
 
     pub fn implicit_buffer(&mut self) -> Result<Value> {
-        if !self.is_shader() || self.plan.system != System::Mesa {
+        if !self.is_shader() || self.lowering.system != System::Mesa {
             return self.refuse("only a shader for `mesa3d` has `llvm.amdgcn.implicit.buffer.ptr`");
         }
         let words = [0, 1].map(|sgpr| self.graph.leaf(Op::Input(Input::ScalarParameter(sgpr)), 32));
@@ -45,7 +48,7 @@ impl Translator<'_> {
 
     /// `llvm.amdgcn.init.exec` and its `from.input`. Either takes effect as the shader starts.
     pub fn initialise_exec(&mut self, name: &str, operands: &[ir::Value]) -> Result<()> {
-        let is_first = self.depth == 1 && self.frame.source == ir::BlockId::ENTRY;
+        let is_first = !self.is_inlining && self.frame.source == ir::BlockId::ENTRY;
         if !self.is_shader() || !is_first || self.initial_exec.is_some() {
             return self
                 .refuse(format!("`llvm.amdgcn.{name}` may stand once, in a shader's first block"));
@@ -89,7 +92,7 @@ impl Translator<'_> {
             |name, otherwise| Ok(number(function, name)?.map_or(otherwise, |value| value != 0));
         Ok(Shader {
             stage,
-            system: self.plan.system,
+            system: self.lowering.system,
             scalar_parameters: passing.scalars,
             parameters: passing.parameters(),
             scalar_results: self.integers_first(function.result, results)?,

@@ -15,8 +15,7 @@ use rustc_hash::FxHashMap;
 use super::Translator;
 use super::irreducible::{CycleSearch, Route, dispatch};
 use super::memory::Place;
-use crate::ssa::BlockId;
-use crate::ssa::graph::Values;
+use crate::ssa::{BlockId, Values};
 
 /// A cycle with irreducible edges to no more blocks than this is left as it is.
 const MOST_TARGETS: usize = 8;
@@ -144,7 +143,7 @@ impl Tangles {
     }
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// Stores an instruction's result if it goes through the frame.
     pub(super) fn demote(&mut self, id: InstId, parts: &[crate::ssa::Value]) -> Result<()> {
         let Some(&(home, _)) = self.frame.tangles.demoted.get(&id) else { return Ok(()) };
@@ -174,7 +173,7 @@ impl Translator<'_> {
             let source_of: FxHashMap<_, _> = blocks.iter().zip(own).collect();
             let edges: FxHashMap<_, _> =
                 blocks.iter().map(|&to| (to, self.graph[to].predecessors.len())).collect();
-            dispatch(&mut self.graph, &blocks, |from, to| {
+            dispatch(self.graph, &blocks, |from, to| {
                 let source = self.sources.get(from.index())?.index();
                 match (owners[source] == Some(index), routes_all[index]) {
                     (false, _) => Some(Route::Outside),

@@ -7,8 +7,7 @@ use smallvec::smallvec;
 use super::Translator;
 use super::memory::Place;
 use crate::ssa::bit_string::Bits;
-use crate::ssa::graph::Values;
-use crate::ssa::{Pure, Value};
+use crate::ssa::{Pure, Value, Values};
 
 /// The most bytes that are moved without a loop.
 const INLINE_BYTES: u64 = 1024;
@@ -17,13 +16,13 @@ const BATCH: u32 = 64;
 const STRIDE: u64 = 16;
 
 #[derive(Clone, Copy)]
-enum Source {
+enum Contents {
     Memory(Place),
     /// A byte, four times over.
     Fill(Value),
 }
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn transfer(
         &mut self,
         name: &str,
@@ -31,18 +30,18 @@ impl Translator<'_> {
         operands: &[ir::Value],
     ) -> Result<Values> {
         let to = self.transfer_place(site, operands, 0)?;
-        let source = if name.starts_with("memset") {
+        let source = if matches!(name, "memset" | "memset.inline") {
             let byte = self.parts(operands[1])?[0];
             let byte = self.graph.zero_above(byte, 8);
-            Source::Fill(self.graph.by(Pure::Mul, byte, 0x0101_0101))
+            Contents::Fill(self.graph.by(Pure::Mul, byte, 0x0101_0101))
         } else {
-            Source::Memory(self.transfer_place(site, operands, 1)?)
+            Contents::Memory(self.transfer_place(site, operands, 1)?)
         };
         let (length, bits) =
             (self.parts(operands[2])?, self.module.bits(self.type_of(operands[2])));
         let length = self.resize(&length, bits, if bits > 32 { 64 } else { 32 }, false)[0];
         let overlapping = match source {
-            Source::Memory(from) if name == "memmove" && from.access.may_alias(&to.access) => {
+            Contents::Memory(from) if name == "memmove" && from.access.may_alias(&to.access) => {
                 Some(from)
             }
             _ => None,
@@ -87,25 +86,25 @@ impl Translator<'_> {
     pub fn copy(&mut self, to: Place, from: Place, bytes: u64) {
         if bytes > INLINE_BYTES {
             let length = self.graph.int(32, bytes);
-            return self.move_upwards(to, Source::Memory(from), length);
+            return self.move_upwards(to, Contents::Memory(from), length);
         }
-        self.move_in_line(to, Source::Memory(from), bytes);
+        self.move_in_line(to, Contents::Memory(from), bytes);
     }
 
-    fn move_in_line(&mut self, to: Place, source: Source, bytes: u64) {
+    fn move_in_line(&mut self, to: Place, source: Contents, bytes: u64) {
         for at in (0..bytes).step_by(BATCH as usize) {
             self.move_at_constant(to, source, at, BATCH.min((bytes - at) as u32));
         }
     }
 
     /// Loads everything, then stores it.
-    fn move_bytes(&mut self, to: Place, source: Source, bytes: u32) {
+    fn move_bytes(&mut self, to: Place, source: Contents, bytes: u32) {
         let bits = match source {
-            Source::Memory(from) => self.load_bits(from, bytes, 4),
-            Source::Fill(word) => {
+            Contents::Memory(from) => self.load_bits(from, bytes, 4),
+            Contents::Fill(word) => {
                 let mut bits = Bits::default();
                 for at in (0..bytes).step_by(4) {
-                    bits.push(&mut self.graph, word, 8 * (bytes - at).min(4));
+                    bits.push(self.graph, word, 8 * (bytes - at).min(4));
                 }
                 bits
             }
@@ -113,9 +112,9 @@ impl Translator<'_> {
         self.store_bits(to, &bits, 4);
     }
 
-    fn move_at_constant(&mut self, to: Place, source: Source, at: u64, bytes: u32) {
+    fn move_at_constant(&mut self, to: Place, source: Contents, at: u64, bytes: u32) {
         let source = match source {
-            Source::Memory(from) => Source::Memory(self.advanced(from, at)),
+            Contents::Memory(from) => Contents::Memory(self.advanced(from, at)),
             fill => fill,
         };
         let to = self.advanced(to, at);
@@ -123,7 +122,7 @@ impl Translator<'_> {
     }
 
     /// Moves `bytes` at `index`, which is a multiple of them.
-    fn move_at(&mut self, to: Place, source: Source, index: Value, bytes: u32) {
+    fn move_at(&mut self, to: Place, source: Contents, index: Value, bytes: u32) {
         let mut indexed = |mut place: Place| {
             let bits =
                 if matches!(place.access.space, Space::Local | Space::Private) { 32 } else { 64 };
@@ -133,15 +132,15 @@ impl Translator<'_> {
             place
         };
         let source = match source {
-            Source::Memory(from) => Source::Memory(indexed(from)),
+            Contents::Memory(from) => Contents::Memory(indexed(from)),
             fill => fill,
         };
         let to = indexed(to);
         self.move_bytes(to, source, bytes);
     }
 
-    fn move_upwards(&mut self, to: Place, source: Source, mut length: Value) {
-        if self.graph[length].facts.max < 1 << 31 {
+    fn move_upwards(&mut self, to: Place, source: Contents, mut length: Value) {
+        if self.graph[length].known.most() < 1 << 31 {
             length = self.graph.low(length);
         }
         let zero = self.graph.int(self.graph[length].bits, 0);
@@ -156,7 +155,7 @@ impl Translator<'_> {
         }
     }
 
-    fn move_range(&mut self, to: Place, source: Source, (start, end): (Value, Value), step: u64) {
+    fn move_range(&mut self, to: Place, source: Contents, (start, end): (Value, Value), step: u64) {
         let any = self.graph.binary(Pure::Ne, start, end);
         self.only_if(any, |t| {
             t.repeat(&[start], |t, index| {
@@ -167,7 +166,7 @@ impl Translator<'_> {
         });
     }
 
-    fn move_downwards(&mut self, to: Place, source: Source, length: Value) {
+    fn move_downwards(&mut self, to: Place, source: Contents, length: Value) {
         let any = self.graph.by(Pure::Ne, length, 0);
         self.only_if(any, |t| {
             t.repeat(&[length], |t, left| {

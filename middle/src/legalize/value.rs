@@ -5,8 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Translator;
 use crate::ssa::bit_string::Bits;
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Op, Pure, Value, Values};
 
 /// The most parts that one value may have.
 const MOST_PARTS: u64 = 1 << 16;
@@ -50,7 +49,7 @@ impl Scalar {
 /// A scalar or a vector in a larger value, and its offset in bytes.
 pub type Leaf = (TypeId, u64);
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// The element of a scalar or vector type, and how many there are.
     pub fn lanes(&self, ty: TypeId) -> (Scalar, usize) {
         let types = &self.module.types;
@@ -123,7 +122,7 @@ impl Translator<'_> {
         let mut bits = Bits::default();
         for element in parts.chunks(scalar.parts()) {
             for (&part, used) in element.iter().zip(scalar.used()) {
-                bits.push(&mut self.graph, part, used);
+                bits.push(self.graph, part, used);
             }
         }
         bits
@@ -133,7 +132,7 @@ impl Translator<'_> {
     pub fn read_scalars(&mut self, bits: &Bits, scalar: Scalar, len: usize) -> Values {
         let (mut parts, mut at) = (Values::new(), 0);
         for used in (0..len).flat_map(|_| scalar.used()) {
-            let word = bits.read(&mut self.graph, at, used);
+            let word = bits.read(self.graph, at, used);
             parts.push(self.narrow_part(word, scalar.width()));
             at += used;
         }
@@ -156,7 +155,7 @@ impl Translator<'_> {
     pub fn words_of(&mut self, scalar: Scalar, parts: &[Value]) -> Values {
         let bits = self.bits_of(scalar, parts);
         let starts = (0..bits.len()).step_by(32);
-        starts.map(|at| bits.read(&mut self.graph, at, (bits.len() - at).min(32))).collect()
+        starts.map(|at| bits.read(self.graph, at, (bits.len() - at).min(32))).collect()
     }
 
     pub fn scalars_in(&mut self, words: &[Value], scalar: Scalar, len: usize) -> Values {

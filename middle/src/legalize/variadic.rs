@@ -6,12 +6,11 @@ use egisel_mir::info::Space;
 
 use super::Translator;
 use super::memory::Place;
-use crate::ssa::graph::Values;
-use crate::ssa::{Pure, Value};
+use crate::ssa::{Pure, Value, Values};
 
 const SLOT: u64 = 4;
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// Stores the operands from `first` on, and gives the flat pointer to them.
     pub fn variable_arguments(
         &mut self,

@@ -3,10 +3,9 @@
 use egisel_llvm_ir::{BinaryOp, Inst, IntPredicate, Result};
 
 use super::Translator;
-use crate::ssa::Value;
-use crate::ssa::graph::Values;
+use crate::ssa::{Value, Values};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// `llvm.vector.*`, but for the reductions.
     pub fn rearrange(&mut self, name: &str, inst: &Inst) -> Result<Values> {
         let operands = self.frame.function.operands(inst);

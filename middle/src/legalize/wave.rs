@@ -10,13 +10,12 @@ use smallvec::smallvec;
 
 use super::Translator;
 use crate::space::UNORDERED;
-use crate::ssa::graph::{Op, Values};
-use crate::ssa::{Flags, Pure, Terminator, Value};
+use crate::ssa::{Flags, Op, Pure, Terminator, Value, Values};
 
 /// LLVM's number for the first integer predicate.
 const FIRST_INT_PREDICATE: u64 = 32;
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     pub fn special(
         &mut self,
         special: Special,
@@ -41,7 +40,7 @@ impl Translator<'_> {
     }
 
     fn ballot(&mut self, condition: Value) -> Value {
-        self.broadcast("amdgcn.ballot", self.plan.target.wave_size as u16, &[condition])
+        self.broadcast("amdgcn.ballot", self.lowering.target.wave_size as u16, &[condition])
     }
 
     /// Notes that these arguments must be in scalar registers. If one proves divergent, the
@@ -59,7 +58,7 @@ impl Translator<'_> {
         body: impl FnOnce(&mut Self, &[Value]) -> Values,
     ) -> Values {
         if words.is_empty()
-            || !self.divergent_operands.contains(self.places[self.graph.stamp as usize])
+            || !self.source.waterfalls.contains(self.graph.places[self.graph.stamp as usize])
         {
             return body(self, words);
         }
@@ -191,7 +190,7 @@ impl Translator<'_> {
             self.module.types.int_bits(inst.ty).filter(|_| self.lanes(inst.ty).1 == 1);
         let mask = |t: &mut Self, condition: Value, bits: u32| {
             let mask = t.ballot(condition);
-            t.resize(&[mask], t.plan.target.wave_size, bits, false)
+            t.resize(&[mask], t.lowering.target.wave_size, bits, false)
         };
         Ok(Some(match (name, operands, result_bits) {
             ("readfirstlane", &[x], _) if own(self, x) => {

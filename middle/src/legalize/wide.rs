@@ -3,10 +3,9 @@
 use egisel_llvm_ir::BinaryOp;
 
 use super::Translator;
-use crate::ssa::graph::Values;
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Pure, Value, Values};
 
-impl Translator<'_> {
+impl Translator<'_, '_> {
     /// The words of an integer, with the spare bits of the last one made zeros or signs.
     pub fn clean_words(&mut self, a: &[Value], bits: u32, signed: bool) -> Values {
         self.resize(a, bits, 32 * a.len() as u32, signed)

@@ -129,9 +129,7 @@ impl Initialiser<'_> {
                     _ => None,
                 };
             }
-            Op::Cast(_) if symbol.is_none() => {
-                first & crate::analysis::known_bits::mask(module.bits(from)) as i64
-            }
+            Op::Cast(_) if symbol.is_none() => first & crate::ssa::mask(module.bits(from)) as i64,
             Op::Cast(_) => (module.bits(ty) <= module.bits(from)).then_some(first)?,
             Op::Gep { source } => first.wrapping_add(self.offset(source, &operands[1..])?),
             Op::Binary(op) => match (op, self.address(operands[1], depth + 1)?) {
@@ -153,8 +151,7 @@ impl Initialiser<'_> {
         let mut offset = 0i64;
         for (i, &id) in indices.iter().enumerate() {
             let bits = self.module.bits(self.module.constant(id).ty).min(64);
-            let index =
-                crate::analysis::known_bits::signed(self.module.const_int(Value::Const(id))?, bits);
+            let index = crate::ssa::signed(self.module.const_int(Value::Const(id))?, bits);
             let step = match &self.module.types[ty] {
                 Type::Struct { fields, .. } if i > 0 => {
                     let at = self.module.layout(ty).offsets[index as usize];

@@ -6,6 +6,7 @@ use egisel_llvm_ir::{
 };
 use egisel_mir::info::{Input, Space};
 
+use crate::intrinsics::Trait;
 use crate::space::{is_segment, space_numbered};
 
 /// The inputs that a caller passes on, with the `amdgcn` intrinsic that reads each.
@@ -106,7 +107,7 @@ impl<'a> Scanner<'a> {
                         &mut usage,
                         self.module.type_of(function, function.operands(inst)[0]),
                     ),
-                    Some(name) if self.trap_reads_queue && name.ends_with("trap") => {
+                    Some(name) if self.trap_reads_queue && Trait::Trap.holds_of(name) => {
                         usage.inputs.insert(Input::QueuePointer)
                     }
                     Some(name) => {

@@ -1,10 +1,11 @@
 //! Removes the branches that cost more than they save: short arms become selects, nested tests
 //! become one, and blocks with nothing in them are bypassed.
 
-use crate::analysis::placement::Placement;
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{BlockId, Pure, Terminator, Value};
 use egisel_cfg::Loops;
+
+use crate::analysis::placement::Placement;
+use crate::intrinsics::Trait;
+use crate::ssa::{BlockId, Function, Op, Pure, Terminator, Value};
 
 /// How much work is done on behalf of lanes that may not want it, in simple instructions.
 const DIVERGENT_WORK: u32 = 20;
@@ -14,7 +15,7 @@ const SECOND_TEST_WORK: u32 = 6;
 const MASK_WORK: u32 = 3;
 
 /// Tells whether anything changed. Blocks that are cut off stay until the next simplification.
-pub fn remove_branches(graph: &mut Graph, loops: &Loops) -> bool {
+pub fn remove_branches(graph: &mut Function, loops: &Loops) -> bool {
     if graph.blocks.len() == 1 {
         return false;
     }
@@ -38,7 +39,7 @@ pub fn remove_branches(graph: &mut Graph, loops: &Loops) -> bool {
     changed
 }
 
-fn cost(graph: &Graph, value: Value) -> u32 {
+fn cost(graph: &Function, value: Value) -> u32 {
     use Pure::*;
     let node = &graph[value];
     let each = match node.op {
@@ -48,19 +49,15 @@ fn cost(graph: &Graph, value: Value) -> u32 {
         Op::Pure(Mul | UMulHi | SMulHi | FPExt | FPTrunc | SIToFP | UIToFP | FPToSI | FPToUI) => 3,
         Op::Pure(FAdd | FSub | FMul) if node.bits == 64 => 4,
         Op::Pure(_) => 1,
-        Op::Intrinsic(name) => {
-            let name = graph.names[name.0 as usize].trim_start_matches("amdgcn.");
-            let is_slow =
-                ["sqrt", "exp", "log", "sin", "cos", "r"].iter().any(|slow| name.starts_with(slow));
-            if is_slow { 8 } else { 1 }
-        }
+        Op::Intrinsic(name) if Trait::Slow.holds_of(&graph.names[name.index()]) => 8,
+        Op::Intrinsic(_) => 1,
         _ => 0,
     };
     each * if node.bits == 64 { 2 } else { 1 }
 }
 
 struct IfConverter<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut Function,
     loops: &'a Loops,
     placement: Placement,
     work: Vec<u32>,
@@ -75,7 +72,7 @@ impl IfConverter<'_> {
 
     /// Where an edge leads past a bare block, and the block by which it arrives there.
     fn follow(&self, from: BlockId, to: BlockId) -> (BlockId, BlockId) {
-        match self.graph[to].end {
+        match self.graph[to].terminator {
             Terminator::Jump(next) if self.is_bare(to) && !self.loops.is_header(next) => (next, to),
             _ => (to, from),
         }
@@ -124,7 +121,7 @@ impl IfConverter<'_> {
     }
 
     fn make_selects(&mut self, head: BlockId) -> bool {
-        let Terminator::Branch { condition, then, otherwise } = self.graph[head].end else {
+        let Terminator::Branch { condition, then, otherwise } = self.graph[head].terminator else {
             return false;
         };
         let ((join, first), (other, second)) =
@@ -149,7 +146,7 @@ impl IfConverter<'_> {
         self.merge_edges(head, join, condition, places);
         arms.for_each(|arm| self.graph[arm] = Default::default());
         self.work[head.index()] += work;
-        self.graph[head].end = Terminator::Jump(join);
+        self.graph[head].terminator = Terminator::Jump(join);
         if self.graph[join].predecessors.len() == 1
             && !self.graph[join].phis.iter().any(|&phi| self.graph[phi].kept)
         {
@@ -164,23 +161,23 @@ impl IfConverter<'_> {
         for phi in absorbed.phis {
             self.graph.replace(phi, self.graph[phi].args[0]);
         }
-        for next in absorbed.end.successors() {
+        for next in absorbed.terminator.successors() {
             let place = self.place_among(next, block);
             self.graph[next].predecessors[place] = head;
         }
         self.graph[head].body.extend(absorbed.body);
-        self.graph[head].end = absorbed.end;
+        self.graph[head].terminator = absorbed.terminator;
         self.work[head.index()] += self.work[block.index()];
     }
 
     /// Two divergent tests in a row that share a target become one.
     fn join_tests(&mut self, head: BlockId) -> bool {
-        let Terminator::Branch { condition, then, otherwise } = self.graph[head].end else {
+        let Terminator::Branch { condition, then, otherwise } = self.graph[head].terminator else {
             return false;
         };
         for (inner, shared) in [(then, otherwise), (otherwise, then)] {
             let Terminator::Branch { condition: second, then: x, otherwise: y } =
-                self.graph[inner].end
+                self.graph[inner].terminator
             else {
                 continue;
             };
@@ -206,7 +203,7 @@ impl IfConverter<'_> {
             let both = self.graph.binary(Pure::And, first, second);
             let place = self.place_among(onward, inner);
             self.graph[onward].predecessors[place] = head;
-            self.graph[head].end =
+            self.graph[head].terminator =
                 Terminator::Branch { condition: both, then: onward, otherwise: shared };
             self.graph[inner] = Default::default();
             self.work[head.index()] += self.work[inner.index()] + 1;
@@ -220,7 +217,7 @@ impl IfConverter<'_> {
         let (next, by) = self.follow(from, block);
         if by != block
             || self.work[block.index()] > 0
-            || self.graph[from].end.successors().any(|to| to == next)
+            || self.graph[from].terminator.successors().any(|to| to == next)
         {
             return false;
         }

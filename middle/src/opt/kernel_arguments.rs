@@ -3,15 +3,13 @@
 
 use egisel_mir::info::{Input, Kernel};
 
-use crate::analysis::known_bits::mask;
 use crate::module::kernel::{HIDDEN_GROUP_SIZE, HIDDEN_REMAINDER};
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{BlockId, Pure, Value};
+use crate::ssa::{BlockId, Function, Op, Pure, Value, mask};
 
 /// Where the dispatch packet has the 16-bit group sizes.
 const PACKET_GROUP_SIZE: i64 = 4;
 
-pub fn gather_arguments(graph: &mut Graph, kernel: &Kernel) {
+pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
     let mut gathered = Vec::new();
     for block in graph.block_ids() {
         let mut body = std::mem::take(&mut graph[block].body);

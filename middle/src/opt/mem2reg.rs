@@ -8,11 +8,9 @@ use std::ops::Range;
 use egisel_cfg::Loops;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::known_bits::signed;
 use crate::legalize::loops::canonicalize_loops;
 use crate::ssa::bit_string::Bits;
-use crate::ssa::graph::{Graph, NONE, Op, Values};
-use crate::ssa::{BlockId, Pure, Value};
+use crate::ssa::{BlockId, Function, NONE, Op, Pure, Value, Values, signed};
 
 /// The largest alloca that is promoted in spite of variable indices, and the most bytes of them.
 const LARGEST_INDEXED: u32 = 128;
@@ -63,7 +61,7 @@ const ARGUMENTS_PER_WRITER: usize = 32;
 pub const SPARE_ARGUMENTS: usize = 1 << 12;
 
 /// Tells whether anything was promoted.
-pub fn promote_allocas(graph: &mut Graph, budget: &mut usize) -> bool {
+pub fn promote_allocas(graph: &mut Function, budget: &mut usize) -> bool {
     if graph.objects.iter().all(|object| object.slot.is_none()) {
         return false;
     }
@@ -89,7 +87,7 @@ pub fn promote_allocas(graph: &mut Graph, budget: &mut usize) -> bool {
     is_any
 }
 
-fn promotable_accesses(graph: &mut Graph) -> Vec<(Value, Reach)> {
+fn promotable_accesses(graph: &mut Function) -> Vec<(Value, Reach)> {
     let mut pointers: Vec<Option<Pointer>> = vec![None; graph.nodes.len()];
     let mut stays = vec![false; graph.objects.len()];
     let mut accesses = Vec::new();
@@ -126,7 +124,7 @@ fn promotable_accesses(graph: &mut Graph) -> Vec<(Value, Reach)> {
         let is_followed = matches!(graph[value].op, Op::Pure(Pure::Add) | Op::Memory(..));
         &graph[value].args[usize::from(is_followed)..]
     });
-    for used in other_uses.chain(graph.blocks.iter().flat_map(|block| block.end.values())) {
+    for used in other_uses.chain(graph.blocks.iter().flat_map(|block| block.terminator.values())) {
         pointers[used.index()].inspect(|pointer| stays[pointer.object as usize] = true);
     }
     let size = |object: u32| graph.objects[object as usize].slot.unwrap_or(0);
@@ -143,7 +141,7 @@ fn promotable_accesses(graph: &mut Graph) -> Vec<(Value, Reach)> {
     accesses
 }
 
-fn reach(graph: &mut Graph, value: Value, pointer: Pointer) -> Option<Reach> {
+fn reach(graph: &mut Function, value: Value, pointer: Pointer) -> Option<Reach> {
     let (_, &access) = graph.access(value).filter(|(_, access)| access.is_plain())?;
     let (object, bytes) = (pointer.object, access.bytes);
     let size = graph.objects[object as usize].slot?;
@@ -152,7 +150,7 @@ fn reach(graph: &mut Graph, value: Value, pointer: Pointer) -> Option<Reach> {
         let first = u32::try_from(pointer.offset).ok().filter(|&first| first <= last)?;
         return Some(Reach { object, first, stride: 1, count: 1, index: NONE, bytes });
     };
-    let step = 1 << graph[variable].facts.trailing_zeros().min(16);
+    let step = 1 << graph[variable].known.trailing_zeros().min(16);
     let stride = step.max(access.align.min(graph.objects[object as usize].align));
     let first = if stride == step { pointer.offset.rem_euclid(stride.into()) as u32 } else { 0 };
     if size > LARGEST_INDEXED || first > last {
@@ -160,7 +158,7 @@ fn reach(graph: &mut Graph, value: Value, pointer: Pointer) -> Option<Reach> {
     }
     graph.stamp = graph[value].stamp;
     let index = graph.by(Pure::Add, variable, (pointer.offset - i64::from(first)) as u64);
-    let farthest = graph[index].facts.max.min((last - first).into()) as u32;
+    let farthest = graph[index].known.most().min((last - first).into()) as u32;
     Some(Reach { object, first, stride, count: farthest / stride + 1, index, bytes })
 }
 
@@ -192,7 +190,7 @@ fn cut_into_cells(accesses: &[(Value, Reach)]) -> Vec<Cell> {
 }
 
 struct Promoter<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut Function,
     cells: Vec<Cell>,
     accesses: FxHashMap<Value, Reach>,
     /// What each cell holds at this point of the walk, and how to get back to earlier points.

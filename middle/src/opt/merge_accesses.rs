@@ -1,16 +1,15 @@
 //! Turns each group of loads or stores into as few instructions as the hardware allows.
 
 use egisel_isa::Target;
-use egisel_mir::info::{Input, Space};
+use egisel_mir::info::{Convention, Input, Space};
 
 use crate::analysis::access_groups::{Group, Kind, Member, find_groups};
 use crate::space::{allows_access, is_segment};
 use crate::ssa::bit_string::Bits;
-use crate::ssa::graph::{Access, Graph, Op, Values};
-use crate::ssa::{Flags, Memory, Pure, Value};
+use crate::ssa::{Access, Flags, Function, Memory, Op, Pure, Value, Values};
 
 /// Cuts 64-bit accesses, which were whole for the sake of pointers, into words like all others.
-pub fn split_doublewords(graph: &mut Graph) {
+pub fn split_doublewords(graph: &mut Function) {
     let mut changed = false;
     for block in graph.block_ids() {
         let mut body = Values::with_capacity(graph[block].body.len());
@@ -62,7 +61,11 @@ pub fn split_doublewords(graph: &mut Graph) {
     }
 }
 
-pub fn merge_accesses(graph: &mut Graph, target: &Target, kernarg_bytes: u32) {
+pub fn merge_accesses(graph: &mut Function, target: &Target) {
+    let kernarg_bytes = match &graph.info.convention {
+        Convention::Kernel(kernel) => kernel.kernarg_bytes,
+        _ => 0,
+    };
     graph.sweep();
     for block in graph.block_ids() {
         let mut placed = Vec::new();
@@ -90,7 +93,7 @@ struct Chunk<'a> {
 }
 
 struct Merger<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut Function,
     target: &'a Target,
     kind: Kind,
     members: &'a [Member],
@@ -103,7 +106,7 @@ struct Merger<'a> {
 
 impl<'a> Merger<'a> {
     fn new(
-        graph: &'a mut Graph,
+        graph: &'a mut Function,
         target: &'a Target,
         kind: Kind,
         members: &'a [Member],
@@ -111,7 +114,7 @@ impl<'a> Merger<'a> {
     ) -> Self {
         let is_kernarg = kind.is_scalar && graph[kind.base].op == Op::Input(Input::KernargPointer);
         let readable = if is_kernarg { kernarg_bytes.into() } else { i64::MIN };
-        let of_base = (1 << graph[kind.base].facts.trailing_zeros().min(8), 0);
+        let of_base = (1 << graph[kind.base].known.trailing_zeros().min(8), 0);
         let anchor = members.iter().map(|m| (m.access.align, m.offset)).fold(of_base, Ord::max);
         let readable =
             members.iter().map(|m| m.end() + i64::from(m.access.after)).fold(readable, Ord::max);
@@ -247,10 +250,10 @@ impl<'a> Merger<'a> {
         let access = Access {
             space: if self.kind.is_scalar { Space::Constant } else { self.kind.space },
             bytes: (last.start - chunks[0].start) as u32 + last.bytes,
-            class: lead
+            object: lead
                 .access
-                .class
-                .filter(|_| members.clone().all(|m| m.access.class == lead.access.class)),
+                .object
+                .filter(|_| members.clone().all(|m| m.access.object == lead.access.object)),
             kind: if members.clone().all(|m| m.access.kind == lead.access.kind) {
                 lead.access.kind
             } else {

@@ -3,11 +3,9 @@
 use egisel_mir::info::Space;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::known_bits::signed;
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Function, Op, Pure, Value, signed};
 
-impl Graph {
+impl Function {
     /// An address as a base and the constant that is added to it last.
     pub fn base_and_offset(&mut self, address: Value) -> (Value, i64) {
         let bits = self[address].bits;
@@ -19,7 +17,7 @@ impl Graph {
     }
 }
 
-pub fn expose_offsets(graph: &mut Graph) {
+pub fn expose_offsets(graph: &mut Function) {
     let uses = graph.sweep();
     let mut accesses: Vec<Value> =
         graph.blocks.iter().flat_map(|block| &block.body).copied().collect();
@@ -57,7 +55,7 @@ enum Exact {
 }
 
 struct Splitter<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut Function,
     uses: &'a [u32],
     root: Value,
     /// Something else needs a value that the split goes round, so splitting adds work.
@@ -132,7 +130,7 @@ impl Splitter<'_> {
         depth: u32,
     ) -> (Value, u64) {
         let is_either = self.graph[value].flags.contains(Flags::NNEG)
-            || self.graph[narrow].facts.is_non_negative(32);
+            || self.graph[narrow].known.is_non_negative();
         let mut found = (Pure::ZExt, (narrow, 0));
         if op == Pure::ZExt || is_either {
             found.1 = self.split(narrow, Exact::Unsigned, depth);
@@ -140,7 +138,7 @@ impl Splitter<'_> {
         if found.1.1 == 0 && (op == Pure::SExt || is_either) {
             let split = self.split(narrow, Exact::Signed, depth);
             if split.1 != 0 || !is_either {
-                let is_positive = self.graph[split.0].facts.is_non_negative(32);
+                let is_positive = self.graph[split.0].known.is_non_negative();
                 found = (if is_positive { Pure::ZExt } else { Pure::SExt }, split);
             }
         }

@@ -6,10 +6,9 @@
 use egisel_mir::info::Space;
 use rustc_hash::FxHashMap;
 
-use crate::ssa::graph::Graph;
-use crate::ssa::{Flags, Pure, Value};
+use crate::ssa::{Flags, Function, Pure, Value};
 
-pub fn bound_bases(graph: &mut Graph) {
+pub fn bound_bases(graph: &mut Function) {
     for block in graph.block_ids() {
         let mut accesses: Vec<(Value, Value, i64)> = Vec::new();
         // For each base: the least offset at which it is known to be an address, and the greatest used.
@@ -21,7 +20,7 @@ pub fn bound_bases(graph: &mut Graph) {
             }
             let address = graph[value].args[0];
             let (base, offset) = graph.base_and_offset(address);
-            if !graph[base].facts.is_non_negative(32) {
+            if !graph[base].known.is_non_negative() {
                 let least = if offset > 0 && graph[address].flags.contains(Flags::NUW) {
                     0
                 } else {

@@ -1,14 +1,13 @@
 //! Strength reduction of global addresses. One that costs an extension, a scaling and a sum becomes
 //! an earlier address plus a uniform stride, or a pointer that steps through its loop.
 
+use egisel_cfg::Loops;
 use egisel_mir::info::Space;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::placement::Placement;
 use crate::analysis::polynomial::{Factor, Polynomial, Product};
-use crate::ssa::graph::{Graph, Op};
-use crate::ssa::{BlockId, Pure, Value};
-use egisel_cfg::Loops;
+use crate::ssa::{BlockId, Function, Op, Pure, Value};
 
 /// Costs are in simple instructions. A step is an add and an add with carry.
 const STEP_COST: u32 = 2;
@@ -41,7 +40,7 @@ struct Stride {
     backwards: bool,
 }
 
-pub fn reduce_strength(graph: &mut Graph, loops: &Loops) {
+pub fn reduce_strength(graph: &mut Function, loops: &Loops) {
     let uses = graph.sweep();
     let placement = if loops.has_loops() {
         Placement::new(graph, loops)
@@ -82,7 +81,7 @@ pub fn reduce_strength(graph: &mut Graph, loops: &Loops) {
 }
 
 struct Reducer<'a> {
-    graph: &'a mut Graph,
+    graph: &'a mut Function,
     loops: &'a Loops,
     placement: Placement,
     uses: Vec<u32>,
@@ -170,7 +169,7 @@ impl Reducer<'_> {
     fn has_short_offset(&self, base: Value) -> bool {
         let [pointer, offset] = [0, 1].map(|i| &self.graph[self.graph[base].args[i]]);
         !pointer.divergent
-            && offset.facts.max < 1 << 32
+            && offset.known.most() < 1 << 32
             && (offset.divergent || !self.graph[base].divergent)
     }
 
@@ -233,8 +232,7 @@ impl Reducer<'_> {
         let induction = graph
             .induction(phi)
             .filter(|_| graph[phi].op == Op::Phi && self.placement.block(phi) == header)?;
-        let readings =
-            [factor.signed, factor.signed || graph[phi].facts.is_non_negative(graph[phi].bits)];
+        let readings = [factor.signed, factor.signed || graph[phi].known.is_non_negative()];
         let signed = readings
             .into_iter()
             .find(|&signed| graph[phi].bits == 64 || graph.never_wraps(induction.next, signed))?;

@@ -2,9 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Graph, Op};
-use super::{Flags, Pure, Value};
-use crate::analysis::known_bits::mask;
+use super::{Flags, Function, Op, Pure, Value};
+use crate::ssa::mask;
 
 /// The low `width` bits of a 32-bit `word`, found at bit `at` of the string.
 #[derive(Clone, Copy)]
@@ -22,7 +21,7 @@ pub struct Bits {
 
 impl Bits {
     /// Appends the low `width` bits of a value of 1, 16, 32 or 64.
-    pub fn push(&mut self, graph: &mut Graph, value: Value, width: u32) {
+    pub fn push(&mut self, graph: &mut Function, value: Value, width: u32) {
         let word = match graph[value].bits {
             ..32 if graph.is_undef(value) => graph.leaf(Op::Undef, 32),
             ..32 => graph.convert(Pure::ZExt, 32, value),
@@ -44,7 +43,7 @@ impl Bits {
     }
 
     /// Up to 64 bits from bit `start` on, as the low bits of a value of 32 or 64.
-    pub fn read(&self, graph: &mut Graph, start: u32, width: u32) -> Value {
+    pub fn read(&self, graph: &mut Function, start: u32, width: u32) -> Value {
         if width > 32 {
             let low = self.read(graph, start, 32);
             let high = self.read(graph, start + 32, width - 32);
@@ -86,7 +85,7 @@ impl Bits {
     }
 }
 
-impl Graph {
+impl Function {
     /// The word that `width` bits of `word` from `shift` on were taken from, and their place there.
     fn locate(&self, mut word: Value, mut shift: u32, width: u32) -> (Value, u32) {
         const DEEPEST: usize = 8;
@@ -101,8 +100,8 @@ impl Graph {
                 }
                 (Pure::Shl, Some(n)) if n <= shift.into() => (a, shift - n as u32),
                 (Pure::And, Some(kept)) if kept & wanted == wanted => (a, shift),
-                (Pure::Or, _) if self[b].facts.ones & wanted == 0 => (a, shift),
-                (Pure::Or, _) if self[a].facts.ones & wanted == 0 => (b, shift),
+                (Pure::Or, _) if self[b].known.maybe & wanted == 0 => (a, shift),
+                (Pure::Or, _) if self[a].known.maybe & wanted == 0 => (b, shift),
                 (Pure::ZExt, _) if shift + width <= 16 => match self.operand(a, Pure::Trunc) {
                     Some(whole) => (whole, shift),
                     None => break,
@@ -122,7 +121,7 @@ impl Graph {
     }
 }
 
-impl Graph {
+impl Function {
     /// The choice that the bits of `index` from `first_bit` on number, by a tree of selects.
     pub fn pick(&mut self, mut choices: Vec<Value>, index: Value, first_bit: u32) -> Value {
         for bit in first_bit.. {

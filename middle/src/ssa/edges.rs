@@ -2,21 +2,20 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Graph, NONE, Values};
-use super::{BlockId, Pure, Terminator, Value};
+use super::{BlockId, Function, NONE, Pure, Terminator, Value, Values};
 
-impl Graph {
+impl Function {
     /// Ends `from`. The caller gives the targets' phis their new arguments.
     pub fn terminate(&mut self, from: BlockId, end: Terminator) {
         for target in end.successors() {
             self[target].predecessors.push(from);
         }
-        self[from].end = end;
+        self[from].terminator = end;
     }
 
     /// Makes the edge from `from` to `old` lead to `new`, and touches neither's predecessors.
     pub fn retarget(&mut self, from: BlockId, old: BlockId, new: BlockId) {
-        self[from].end.for_each_target(|target| {
+        self[from].terminator.for_each_target(|target| {
             if *target == old {
                 *target = new;
             }
@@ -24,7 +23,11 @@ impl Graph {
     }
 
     /// Keeps only the predecessors at the places that `keep` accepts, with their phi arguments.
-    pub fn retain_predecessors(&mut self, block: BlockId, keep: impl Fn(&Graph, BlockId) -> bool) {
+    pub fn retain_predecessors(
+        &mut self,
+        block: BlockId,
+        keep: impl Fn(&Function, BlockId) -> bool,
+    ) {
         if self[block].predecessors.iter().all(|&from| keep(self, from)) {
             return;
         }
@@ -55,7 +58,7 @@ impl Graph {
             if args.iter().any(|&arg| arg != value) {
                 value = self.new_phi(gather, self[phi].bits, &args);
                 self[value].divergent = self[phi].divergent;
-                self[value].facts = self[phi].facts;
+                self[value].known = self[phi].known;
             }
             self[phi].args.push(value);
         }
@@ -66,7 +69,9 @@ impl Graph {
 
     /// The reachable blocks, in reverse postorder, with each branch's first target early.
     pub fn reverse_postorder(&self) -> Vec<BlockId> {
-        egisel_cfg::reverse_postorder(self.blocks.len(), |block| self[block].end.successors())
+        egisel_cfg::reverse_postorder(self.blocks.len(), |block| {
+            self[block].terminator.successors()
+        })
     }
 
     /// Numbers the blocks as `order` lists them, and drops the others.
@@ -78,13 +83,13 @@ impl Graph {
         for &block in order {
             self.retain_predecessors(block, |graph, from| {
                 number[from.index()] != BlockId::NONE
-                    && graph[from].end.successors().any(|to| to == block)
+                    && graph[from].terminator.successors().any(|to| to == block)
             });
         }
         self.blocks = order.iter().map(|&block| std::mem::take(&mut self[block])).collect();
         for block in &mut self.blocks {
             block.predecessors.iter_mut().for_each(|from| *from = number[from.index()]);
-            block.end.for_each_target(|target| *target = number[target.index()]);
+            block.terminator.for_each_target(|target| *target = number[target.index()]);
         }
     }
 
@@ -106,16 +111,16 @@ impl Graph {
         self.join_runs();
     }
 
-    /// Leaves stale predecessors, which [`Graph::reorder`] drops.
+    /// Leaves stale predecessors, which [`Function::reorder`] drops.
     fn fold_branches(&mut self) {
         for block in self.block_ids().rev() {
-            let Terminator::Branch { condition, then, otherwise } = self[block].end else {
+            let Terminator::Branch { condition, then, otherwise } = self[block].terminator else {
                 continue;
             };
             let undefined = |to: BlockId| {
-                matches!(self[to].end, Terminator::Unreachable) && self[to].body.is_empty()
+                matches!(self[to].terminator, Terminator::Unreachable) && self[to].body.is_empty()
             };
-            self[block].end = match self.constant(condition) {
+            self[block].terminator = match self.constant(condition) {
                 Some(number) => Terminator::Jump(if number == 1 { then } else { otherwise }),
                 None if undefined(then) || self.is_undef(condition) => Terminator::Jump(otherwise),
                 None if undefined(otherwise) => Terminator::Jump(then),
@@ -176,13 +181,13 @@ impl Graph {
                 continue;
             }
             order.push(block);
-            while let Terminator::Jump(next) = self[block].end
+            while let Terminator::Jump(next) = self[block].terminator
                 && self[next].predecessors.len() == 1
                 && self[next].phis.is_empty()
             {
                 let absorbed = std::mem::take(&mut self[next]);
                 self[block].body.extend(absorbed.body);
-                self[block].end = absorbed.end;
+                self[block].terminator = absorbed.terminator;
                 joined[next.index()] = block;
             }
         }

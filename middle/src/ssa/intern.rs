@@ -11,8 +11,7 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::graph::{NONE, Node, Op};
-use super::{Flags, Value};
+use super::{Flags, NONE, Node, Op, Value};
 
 /// Those of a floating node, padded with [`NONE`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,12 +63,14 @@ pub struct Shared {
     arguments: Vec<Arguments>,
     links: Vec<Links>,
     others: FxHashMap<Key, Value>,
+    /// By width and value.
+    pub constants: FxHashMap<(u16, u64), Value>,
 }
 
 impl Shared {
     pub fn with_capacity(nodes: usize) -> Self {
         let (arguments, links) = (Vec::with_capacity(nodes), Vec::with_capacity(nodes));
-        Shared { arguments, links, others: FxHashMap::default() }
+        Shared { arguments, links, ..Shared::default() }
     }
 
     /// Notes the graph's next node, with its arguments if it floats.

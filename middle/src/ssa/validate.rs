@@ -1,4 +1,4 @@
-//! Checks the promises that the flat form makes.
+//! Checks the promises that the SSA form makes.
 
 use egisel_mir::info::Space;
 

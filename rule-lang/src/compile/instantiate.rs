@@ -9,7 +9,7 @@ use super::{Compiler, Tables};
 use crate::expr::{Builder, NodeId, Prim, Value};
 use crate::rule_set::RuleRow;
 use crate::sexp::Sexp;
-use crate::{Diagnostic, Expr, OpId, Span, Term, TermId};
+use crate::{Diagnostic, Expr, OpId, PortKind, Span, Term, TermId};
 
 const MAX_ATTEMPTS: usize = 20_000;
 
@@ -29,7 +29,7 @@ pub(super) fn all(
         place: [rule.span.start, rule.span.end],
         within: rule.within.unwrap_or(-1.0),
         flags: rule.flags.0,
-        kind: rule.kind as u8,
+        kind: rule.kind as u8 | if rule.canonical { RuleRow::CANONICAL } else { 0 },
         slots: names.len() as u8,
         ..RuleRow::default()
     };
@@ -105,7 +105,7 @@ pub(super) struct Attempt<'a> {
     /// By slot; 0 until the variable is met.
     pub widths: Vec<u16>,
     /// The terms made so far for the right side's bindings.
-    pub shared: Vec<(usize, super::right_side::Typed)>,
+    pub shared: Vec<(usize, Typed)>,
     pub progress: usize,
 }
 
@@ -234,4 +234,13 @@ impl Attempt<'_> {
         };
         Some(self.tables.set.push_term(term, bits))
     }
+}
+
+/// A term of the right side, and what kind of thing it is.
+#[derive(Clone, Copy)]
+pub(super) struct Typed {
+    pub id: TermId,
+    pub bits: u16,
+    /// The kind of register that it lives in, if it is an instruction's result.
+    pub home: Option<PortKind>,
 }

@@ -1,21 +1,12 @@
 //! Types the right side of a rule, once the pattern has given its variables widths.
 
-use super::instantiate::{Attempt, bits_in_words};
+use super::instantiate::{Attempt, Typed, bits_in_words};
 use super::syntax::{Tree, TreeKind};
 use crate::expr::{NodeId, Prim, Value};
 use crate::sexp::Sexp;
 use crate::{
     Diagnostic, Expr, Field, Flags, Kind, Modifier, OpId, Port, PortKind, Signature, Term, TermId,
 };
-
-/// A term of the right side, and what kind of thing it is.
-#[derive(Clone, Copy)]
-pub(super) struct Typed {
-    id: TermId,
-    bits: u16,
-    /// The kind of register that it lives in, if it is an instruction's result.
-    home: Option<PortKind>,
-}
 
 /// The width that a place asks for.
 #[derive(Clone, Copy)]

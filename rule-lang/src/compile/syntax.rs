@@ -9,6 +9,7 @@ pub(super) struct RuleSyntax<'a> {
     pub name: &'a str,
     pub span: Span,
     pub kind: Kind,
+    pub canonical: bool,
     /// By slot.
     pub variables: Vec<Variable<'a>>,
     pub flags: Flags,
@@ -92,8 +93,10 @@ pub(super) fn parse<'a>(
     parser.check_root(&pattern);
     let flags = parser.flags;
     let (mut lets, mut guards, mut within, mut domain) = (Vec::new(), Vec::new(), None, None);
+    let (marks, clauses): (Vec<_>, Vec<_>) =
+        clauses.iter().partition(|clause| clause.atom() == Some(":canonical"));
     for clause in clauses.chunks(2) {
-        match (clause[0].atom(), clause.get(1)) {
+        match (clause[0].atom(), clause.get(1).copied()) {
             (Some(":let"), Some(bindings)) => {
                 parser.constant_bindings(bindings);
                 lets.push(bindings);
@@ -101,11 +104,14 @@ pub(super) fn parse<'a>(
             (Some(":when"), Some(guard)) => guards.push(guard),
             (Some(":within"), Some(ulps)) => within = parser.tolerance(ulps),
             (Some(":where"), Some(inputs)) if domain.is_none() => domain = Some(inputs),
-            _ => parser.bad_clause(&clause[0]),
+            _ => parser.bad_clause(clause[0]),
         }
     }
     if let (Some(domain), None) = (domain, within) {
         parser.fail(domain.span, "`:where` limits a `:within` bound; for a guard, write `:when`");
+    }
+    if let Some(mark) = marks.first().filter(|_| kind == Kind::Select || within.is_some()) {
+        parser.fail(mark.span, "only an exact `equal` or `refine` rule can be `:canonical`");
     }
     guards.iter().chain(&domain).for_each(|guard| parser.check_bound(guard, &mut Vec::new()));
     let result = parser.right(result, if kind == Kind::Select { Place::Root } else { Place::Term });
@@ -115,6 +121,7 @@ pub(super) fn parse<'a>(
         name,
         span,
         kind,
+        canonical: !marks.is_empty(),
         variables,
         flags,
         pattern,
@@ -176,10 +183,11 @@ impl<'a> Parser<'a, '_> {
     fn bad_clause(&mut self, written: &Sexp) {
         let error = Diagnostic::new(
             written.span,
-            "expected `:let`, `:when`, `:within` or `:where`, and its value",
+            "expected `:let`, `:when`, `:within` or `:where`, and its value, or `:canonical`",
         );
         let error = error.with_help("the right side comes last, and there is only one");
-        self.report(error.suggesting(&written.to_string(), [":let", ":when", ":within", ":where"]));
+        let known = [":let", ":when", ":within", ":where", ":canonical"];
+        self.report(error.suggesting(&written.to_string(), known));
     }
 
     fn tolerance(&mut self, ulps: &Sexp) -> Option<f32> {

@@ -5,8 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Literal, MAX_NODES, NodeId, Prim, Program, float, forms};
-use crate::sexp::{Kind, Sexp};
+use super::{Graph, Literal, MAX_NODES, NodeId, Prim, Program, float, functions};
+use crate::sexp::{Sexp, SexpKind};
 use crate::{Diagnostic, Span};
 
 /// How deep an expression may nest once its definitions are expanded.
@@ -35,7 +35,7 @@ pub struct Definition {
 impl Library {
     /// The name of every built-in function and definition.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        forms::names().chain(self.definitions.keys().map(String::as_str))
+        functions::names().chain(self.definitions.keys().map(String::as_str))
     }
 
     /// Takes in a `(define ...)` form. Its body is checked wherever it is used.
@@ -49,7 +49,7 @@ impl Library {
         let parameters = parameters.iter().map(|name| name.atom().map(str::to_owned));
         let parameters = parameters.collect::<Option<_>>().ok_or_else(malformed)?;
         let span = header.head_span();
-        if forms::names().any(|built_in| built_in == name) {
+        if functions::names().any(|built_in| built_in == name) {
             return Err(Diagnostic::new(span, format!("`{name}` is built into the language")));
         }
         if let Some(earlier) = self.definitions.get(name) {
@@ -125,12 +125,6 @@ impl<'a> Builder<'a> {
         self.scope.push((name.to_owned(), value));
     }
 
-    /// Binds `name` to a number that takes its width from each use.
-    pub fn bind_number(&mut self, name: &str, number: i128) {
-        let value = self.open(Open::Literal(Literal::Integer(number)), Span::default());
-        self.bind(name, value);
-    }
-
     pub fn lookup(&self, name: &str) -> Option<Value> {
         let mut visible = self.scope[self.frame..].iter().rev();
         visible.find(|(bound, _)| bound == name).map(|&(_, value)| value)
@@ -201,9 +195,9 @@ impl<'a> Builder<'a> {
         self.depth += 1;
         let value = match &expression.kind {
             _ if self.depth > MAX_EXPANDED_DEPTH => self.too_large(expression.span),
-            Kind::Atom(name) => self.name(name, expression.span),
-            Kind::Text(_) => self.fail(expression.span, "expected a value, found text"),
-            Kind::List(_) => self.list(expression),
+            SexpKind::Atom(name) => self.name(name, expression.span),
+            SexpKind::Text(_) => self.fail(expression.span, "expected a value, found text"),
+            SexpKind::List(_) => self.list(expression),
         };
         self.depth -= 1;
         if self.steps == MAX_STEPS || (self.steps < MAX_STEPS && self.graph.overflowed()) {
@@ -254,7 +248,8 @@ impl<'a> Builder<'a> {
             return self.call(name, definition, operands, expression.span);
         }
         self.built_in(head, operands, expression.span).unwrap_or_else(|| {
-            let known = forms::names().chain(self.library.definitions.keys().map(String::as_str));
+            let known =
+                functions::names().chain(self.library.definitions.keys().map(String::as_str));
             let error =
                 Diagnostic::new(expression.head_span(), format!("unknown function `{head}`"));
             self.report(error.suggesting(head, known))

@@ -55,7 +55,7 @@ pub enum Fault {
         missing: u8,
     },
     /// A hazard that wait states would not end.
-    Race(&'static str),
+    Unresolved(&'static str),
     /// A load that XNACK may replay has had its sources overwritten.
     Replay,
     /// The code uses more registers than its descriptor asks for.
@@ -140,7 +140,7 @@ impl fmt::Display for Fault {
             Fault::Hazard { description, missing } => {
                 write!(f, "{missing} more wait state(s) are needed: {description}")
             }
-            Fault::Race(description) => write!(f, "a hazard: {description}"),
+            Fault::Unresolved(description) => write!(f, "a hazard: {description}"),
             Fault::Replay => f.write_str(
                 "a run of memory instructions that XNACK may replay overwrites its own sources",
             ),

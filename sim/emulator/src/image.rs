@@ -84,22 +84,24 @@ fn unpack(target: &Target, inst: &Inst, image: &Image, register: impl Fn(u8) -> 
     Address { dwords: next, ..address }
 }
 
-/// An image instruction with its address at full length, which only the descriptor can tell.
-pub(crate) fn with_full_address(target: &Target, wave: &Wave, inst: &Inst) -> Option<Inst> {
-    if inst.def().format != egisel_isa::Format::Mimg {
-        return None;
-    }
-    let dwords = unpack(target, inst, &image_of(wave, inst)?, |_| 0).dwords;
-    let position = inst.def().operands().position(|operand| operand.slot == Slot::Addr)?;
-    let mut full = *inst;
-    full.operands[position] = match inst.operands[position] {
-        Operand::Nsa(scatter) => {
-            let numbers = scatter.numbers();
-            Operand::Nsa(NsaAddress::new(numbers.get(..dwords.into()).unwrap_or(numbers)))
+impl Wave {
+    /// An image instruction with its address at full length, which only the descriptor can tell.
+    pub(crate) fn with_full_address(&self, target: &Target, inst: &Inst) -> Option<Inst> {
+        if inst.def().format != egisel_isa::Format::Mimg {
+            return None;
         }
-        first => Operand::Reg(first.reg()?, dwords),
-    };
-    Some(full)
+        let dwords = unpack(target, inst, &image_of(self, inst)?, |_| 0).dwords;
+        let position = inst.def().operands().position(|operand| operand.slot == Slot::Addr)?;
+        let mut full = *inst;
+        full.operands[position] = match inst.operands[position] {
+            Operand::Nsa(nsa) => {
+                let numbers = nsa.numbers();
+                Operand::Nsa(NsaAddress::new(numbers.get(..dwords.into()).unwrap_or(numbers)))
+            }
+            first => Operand::Reg(first.reg()?, dwords),
+        };
+        Some(full)
+    }
 }
 
 fn address_of(target: &Target, wave: &Wave, inst: &Inst, image: &Image, lane: usize) -> Address {

@@ -5,6 +5,7 @@
 //! a stale cache, a register past the descriptor's count, an access outside every buffer.
 
 mod access;
+mod address;
 mod alu;
 mod caches;
 mod code;
@@ -23,9 +24,10 @@ mod shader;
 mod stage;
 mod wave;
 
+pub use address::buffer_address;
 pub use error::{Error, Fault, LoadError, Place, Region};
 pub use loader::CodeObject;
-pub use memory::{PRIVATE_APERTURE, SHARED_APERTURE, buffer_address};
+pub use memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 
 use egisel_launch::{Arg, Buffers, Launch};
 

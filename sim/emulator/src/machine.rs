@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use egisel_isa::hazard::wait_states_of;
-use egisel_isa::{Feature, Flags, Format, Inst, Operand, Races, Reg, Setting, Target, Unit, op};
+use egisel_isa::{
+    Feature, Flags, Format, Inst, Operand, PendingHazards, Reg, Setting, Target, Unit, op,
+};
 use egisel_launch::Launch;
 
 use crate::alu::Evaluator;
@@ -98,7 +100,7 @@ impl<'a> Machine<'a> {
         self.instructions += 1;
         let decoded = code.fetch(wave.pc, wave.mode)?;
         let adjusted = control::indexed(wave, &decoded.inst)
-            .or_else(|| crate::image::with_full_address(self.target, wave, &decoded.inst));
+            .or_else(|| wave.with_full_address(self.target, &decoded.inst));
         let inst = adjusted.as_ref().unwrap_or(&decoded.inst);
         self.check(wave, inst)?;
         wave.pc += u64::from(decoded.size);
@@ -125,13 +127,15 @@ impl<'a> Machine<'a> {
         wave.counters.check(self.target, inst)?;
         check_stale(wave, inst)?;
         if self.target.has(Feature::Gfx101Hazards) || self.target.has(Feature::StaleVcczBug) {
-            if let Some(race) = wave.races.check(self.target, inst).filter(|race| race.is_certain) {
-                return Err(Fault::Race(race.description));
+            if let Some(hazard) =
+                wave.pending.check(self.target, inst).filter(|hazard| hazard.is_certain)
+            {
+                return Err(Fault::Unresolved(hazard.description));
             }
-            wave.races.advance(self.target, inst);
+            wave.pending.advance(self.target, inst);
             // Compilers do not follow these hazards into another function.
             if matches!(inst.opcode, op::S_SETPC_B64 | op::S_SWAPPC_B64) {
-                wave.races = Races::default();
+                wave.pending = PendingHazards::default();
             }
         }
         if inst.def().has(Flags::REPEATS_SOURCE)
@@ -145,7 +149,7 @@ impl<'a> Machine<'a> {
             && inst.def().has(Flags::BRANCH)
             && inst.modifiers.offset == 0x3f
         {
-            return Err(Fault::Race("a branch over 63 dwords goes astray"));
+            return Err(Fault::Unresolved("a branch over 63 dwords goes astray"));
         }
         if let Some(next) =
             inst.also_needs(self.target).filter(|next| next.0 >= Reg::vgpr(wave.vgprs as u16).0)

@@ -1,12 +1,12 @@
 //! Global memory, LDS and scratch. Every allocation lies far from the others, so that a stray
 //! address belongs to none.
 
-use crate::caches::Caches;
-use crate::{Fault, Region};
 use std::ops::Range;
 
-/// Allocations lie this many address bits apart.
-const SLOT_BITS: u32 = 36;
+use crate::address::{SLOT_BITS, buffer_address};
+use crate::caches::Caches;
+use crate::{Fault, Region};
+
 const SLOTS: usize = 2048;
 /// The slots from here on hold what is not an argument.
 pub(crate) const MAX_ARGUMENTS: usize = SLOTS - 8;
@@ -32,11 +32,6 @@ pub(crate) fn junk(bytes: usize) -> Vec<u8> {
     let mut junk = JUNK.to_le_bytes().repeat(bytes.div_ceil(4));
     junk.truncate(bytes);
     junk
-}
-
-/// Where the buffer of the argument with this index starts.
-pub const fn buffer_address(argument: usize) -> u64 {
-    (argument as u64 + 1) << SLOT_BITS
 }
 
 #[derive(Clone, Default)]

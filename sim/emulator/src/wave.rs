@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use egisel_isa::hazard::{Clause, Tracker};
-use egisel_isa::{Operand, Races, Reg, Target};
+use egisel_isa::{Operand, PendingHazards, Reg, Target};
 
 use crate::counters::Counters;
 use crate::memory::{JUNK, PRIVATE_APERTURE, SHARED_APERTURE};
@@ -50,7 +50,7 @@ pub(crate) struct Wave {
     pub counters: Counters,
     pub hazards: Tracker,
     pub clause: Clause,
-    pub races: Races,
+    pub pending: PendingHazards,
     /// The scalar registers whose values the scalar cache may have got wrong.
     pub stale: u128,
     /// Whether the flat access that is running has reached LDS.
@@ -83,7 +83,7 @@ impl Wave {
             size: target.wave_size as usize,
             state: State::Running,
             scratch_base: [JUNK; 2],
-            races: Races::default(),
+            pending: PendingHazards::default(),
             stale: 0,
             reached_lds: false,
             pc,

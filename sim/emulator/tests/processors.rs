@@ -46,7 +46,7 @@ fn gfx1010_has_races_that_gfx1030_has_not() {
         ),
         ("?", &skip(63), &skip(64)),
     ] {
-        assert!(matches!(fault("gfx1010", body, wrong, right), Fault::Race(_)), "{body}");
+        assert!(matches!(fault("gfx1010", body, wrong, right), Fault::Unresolved(_)), "{body}");
         run("gfx1030", &body.replace('?', wrong)).unwrap();
     }
 }

@@ -245,7 +245,7 @@ fn an_object_that_asks_for_too_much_memory_is_refused() {
 #[test]
 fn vccz_is_stale_after_a_write_to_half_of_vcc() {
     let body = "s_mov_b32 vcc_lo, 0; s_mov_b32 vcc_hi, 0; ?; s_nop 4; s_cbranch_vccnz 0";
-    assert!(matches!(fault(body, "", "s_mov_b64 vcc, vcc"), Fault::Race(_)));
+    assert!(matches!(fault(body, "", "s_mov_b64 vcc, vcc"), Fault::Unresolved(_)));
 }
 
 #[test]

@@ -2,14 +2,15 @@
 
 use egisel_llvm_ir::{Access, CallSite, Flags, Op, RmwOp, TypeId};
 
+use crate::address::{
+    self, ARGUMENT_SHIFT, FLAT, KERNARG, LOCAL, PRIVATE, PRIVATE_APERTURE, SHARED_APERTURE,
+};
 use crate::bytes::Byte;
 use crate::cell::{Cell, Val, low_mask};
-use crate::dispatch::Dispatch;
-use crate::memory::{
-    self, ARGUMENT_SHIFT, FLAT, KERNARG, LOCAL, Object, PRIVATE, PRIVATE_APERTURE, SHARED_APERTURE,
-};
+use crate::memory::{self, Object};
 use crate::pure::{Pure, convert_pointer};
 use crate::race::{Agent, Touch};
+use crate::state::Dispatch;
 use crate::wave::{Step, Wave};
 use crate::{Done, Fault};
 
@@ -214,8 +215,8 @@ impl<'a> Wave<'a> {
     /// Adds an object to the executing lane's stack. Returns its address in `space`.
     pub fn allocate(&mut self, size: u64, align: u32, space: u32) -> Result<u64, Fault> {
         let stack = &mut self.stacks[self.lane];
-        let base = memory::place_after(stack.last().map_or(0, Object::end), align);
-        let held = base.saturating_sub((stack.len() as u64 + 1) * (memory::GAP + 256));
+        let base = address::place_after(stack.last().map_or(0, Object::end), align);
+        let held = base.saturating_sub((stack.len() as u64 + 1) * (crate::address::GAP + 256));
         if held.saturating_add(size) > MAX_STACK_BYTES || base >= 1 << 31 {
             return Err(Fault::Unsupported(format!(
                 "a stack of more than {MAX_STACK_BYTES} bytes"

@@ -2,8 +2,8 @@
 
 use egisel_llvm_ir::{FloatKind, Type, TypeId};
 
+use crate::address;
 use crate::cell::{Cell, State, Val, low_mask};
-use crate::memory;
 use crate::program::Program;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -124,7 +124,7 @@ impl Program<'_> {
         self.walk(value.ty, 0, &mut |ty, start, width| {
             let cell = cells.next().copied().unwrap_or(Cell::POISON);
             let space = self.module.types.address_space(ty);
-            let movable = space.is_some_and(|space| memory::is_movable(space, cell.bits));
+            let movable = space.is_some_and(|space| address::is_movable(space, cell.bits));
             scatter(cell, bytes, start, width, movable);
         });
     }

@@ -2,10 +2,11 @@
 
 use egisel_llvm_ir::{CallId, Callee, FloatKind, FuncId, InlineAsm, TypeId};
 
+use crate::address::{DISPATCH_PACKET, KERNARG, PRIVATE};
 use crate::cell::{Cell, each_lane};
-use crate::dispatch::Dispatch;
 use crate::float::{self, Real};
-use crate::memory::{DISPATCH_PACKET, KERNARG, Object, PRIVATE};
+use crate::memory::Object;
+use crate::state::Dispatch;
 use crate::wave::{Step, Stop, Wave, constrain};
 use crate::{Done, Fault};
 

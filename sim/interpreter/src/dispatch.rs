@@ -4,45 +4,19 @@ use egisel_launch::resource::Role;
 use egisel_launch::{Arg, Buffer, Launch};
 use egisel_llvm_ir::{ConstId, ConstKind, FuncId, Function, Metadata, Pos, Type};
 
+use crate::address::{self, ARGUMENT_SHIFT, DISPATCH_PACKET, GAP, KERNARG, LOCAL};
 use crate::bytes::Byte;
 use crate::cell::Val;
-use crate::memory::{self, ARGUMENT_SHIFT, DISPATCH_PACKET, GAP, KERNARG, LOCAL, Object};
+use crate::memory::Object;
 use crate::program::Program;
+use crate::state::Dispatch;
 use crate::wave::{Stop, Wave};
-use crate::{Error, Explorer, Fault, Input, Options, Run};
+use crate::{Error, Explorer, Fault, Options, Run};
 
 const DESCRIPTOR_BYTES: usize = 64;
 const HIDDEN_BYTES: usize = 256;
 const MAX_KERNARG_BYTES: u64 = 1 << 24;
 const MAX_ARGUMENTS: usize = 2000;
-
-/// What the waves of a launch share.
-pub struct Dispatch<'a> {
-    pub program: &'a Program<'a>,
-    pub launch: &'a Launch,
-    pub options: &'a Options,
-    pub kernel: FuncId,
-    pub global: Vec<Object>,
-    pub lds: Vec<Object>,
-    /// Where each argument is in the kernel argument segment.
-    pub offsets: Vec<u64>,
-    pub hidden: u64,
-    /// What a shader's scalar registers start with.
-    pub scalar_inputs: Vec<u8>,
-    pub group: [u32; 3],
-    /// The work-items in earlier groups.
-    pub items_before: u32,
-    /// See [`Agent`](crate::race::Agent).
-    pub epoch: u32,
-    pub group_epoch: u32,
-    pub steps: u64,
-    /// The instruction that is executing.
-    pub pos: Pos,
-    pub explorer: Option<&'a mut dyn Explorer>,
-    /// The inputs that cells name as their origin, counted from 1.
-    pub origins: Vec<Input>,
-    pub visited: Vec<Vec<bool>>,
-}
 
 pub fn run<'a>(
     program: &'a Program<'a>,
@@ -267,7 +241,7 @@ impl<'a> Dispatch<'a> {
                 }
                 (&Arg::Local(size), Type::Ptr(LOCAL)) => {
                     let address =
-                        memory::place_after(self.lds.last().map_or(GAP, Object::end), 256);
+                        address::place_after(self.lds.last().map_or(GAP, Object::end), 256);
                     let mut object = Object::uninitialised(address, size.into());
                     object.argument = Some(index);
                     self.lds.push(object);

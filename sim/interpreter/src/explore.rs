@@ -1,45 +1,18 @@
 //! Running a kernel on inputs that are made up as it asks for them.
 
-use std::ops::Range;
-
-use egisel_llvm_ir::{Pos, Type, TypeId};
+use egisel_llvm_ir::{Type, TypeId};
 
 use crate::Fault;
 use crate::access::Pointer;
+use crate::address::{ARGUMENT_SHIFT, LOCAL, PRIVATE};
 use crate::bytes::Byte;
 use crate::cell::Cell;
-use crate::dispatch::Dispatch;
-use crate::memory::{ARGUMENT_SHIFT, LOCAL, PRIVATE};
+use crate::state::{Dispatch, Input};
 
 /// Buffers grow in steps of this many bytes, since compiled code may widen a load.
 const GROWTH: u64 = 64;
 /// The largest buffer that is made up.
 const MAX_BUFFER_BYTES: u64 = 1 << 22;
-
-/// A scalar in an argument's buffer, or in the argument itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Input {
-    pub argument: usize,
-    pub offset: usize,
-    pub bytes: usize,
-}
-
-/// Supplies the contents of buffers, and hears what the kernel compares them with.
-pub trait Explorer {
-    /// These bytes of a buffer are about to be accessed by the instruction at `pos`, as values of
-    /// the `scalar` type. `fill` sets the first contents at an offset.
-    fn supply(
-        &mut self,
-        argument: usize,
-        range: Range<usize>,
-        scalar: TypeId,
-        pos: Pos,
-        fill: &mut dyn FnMut(usize, u8),
-    );
-
-    /// The kernel compared `input`, unchanged, with another value.
-    fn compared(&mut self, input: Input, with: u64);
-}
 
 impl Dispatch<'_> {
     /// Grows the buffer that `pointer` is in, and lets the explorer fill it.

@@ -4,8 +4,8 @@ use egisel_llvm_ir::{Callee, FloatPredicate, InstId, IntPredicate, Op, TypeId, V
 use rustc_hash::FxHashSet;
 
 use crate::cell::{Cell, Val, each_lane, low_mask};
-use crate::dispatch::Dispatch;
 use crate::pure::Pure;
+use crate::state::Dispatch;
 use crate::wave::{Step, Wave};
 use crate::{Done, Fault};
 

@@ -7,6 +7,7 @@
 //! and can tell whether someone else's result is allowed too.
 
 mod access;
+mod address;
 mod amdgcn;
 mod bytes;
 mod call;
@@ -24,7 +25,9 @@ mod program;
 mod pure;
 mod race;
 mod resource;
+mod resource_name;
 mod shader;
+mod state;
 mod vector;
 mod wave;
 
@@ -34,7 +37,7 @@ use egisel_launch::{Buffers, Launch};
 use egisel_llvm_ir::{BlockId, FloatKind, FuncId, Module, Pos};
 
 use bytes::Tag;
-pub use explore::{Explorer, Input};
+pub use state::{Explorer, Input};
 
 /// How many instructions a launch may execute by default, summed over its work-items.
 pub const DEFAULT_STEP_LIMIT: u64 = 1 << 30;

@@ -6,10 +6,9 @@ use egisel_llvm_ir::{ConstId, ConstKind, FuncId, Module, Type, TypeId, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Fault;
+use crate::address::{self, FUNCTIONS, GAP, LOCAL, VARIABLES};
 use crate::cell::{Cell, Val};
-use crate::memory::{self, FUNCTIONS, GAP, LOCAL, VARIABLES};
 use crate::order::Order;
-use crate::pure::Pure;
 
 /// The distance between the addresses of functions.
 const FUNCTION_STRIDE: u64 = 256;
@@ -39,7 +38,7 @@ pub struct Prepared {
     /// The cells that one lane needs.
     pub frame_cells: usize,
     pub order: Order,
-    /// See [`Pure::flush`].
+    /// See [`Pure::flush`](crate::pure::Pure::flush).
     pub flush: [bool; 2],
 }
 
@@ -75,7 +74,7 @@ impl<'m> Program<'m> {
                 return dynamic_lds;
             }
             let end = &mut ends[usize::from(global.space == LOCAL)];
-            let address = memory::place_after(*end, global.align);
+            let address = address::place_after(*end, global.align);
             *end = address + size;
             address
         });
@@ -149,7 +148,7 @@ impl<'m> Program<'m> {
                 let args: Vec<_> = typed
                     .map(|(&id, cells)| Val { ty: self.module.constant(id).ty, cells })
                     .collect();
-                Pure::new(self, *op, constant.ty, *flags).evaluate(&args, out)?;
+                self.pure(*op, constant.ty, *flags).evaluate(&args, out)?;
             }
         }
         out.resize(end, Cell::ZERO);

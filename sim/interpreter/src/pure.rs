@@ -4,12 +4,12 @@ use egisel_llvm_ir::{Callee, CastOp, Flags, FloatKind, Op, Type, TypeId};
 use num_bigint::BigInt;
 use smallvec::SmallVec;
 
+use crate::address::{
+    self, ARGUMENT_SHIFT, LOCAL, PRIVATE, PRIVATE_APERTURE, REGION, SHARED_APERTURE,
+};
 use crate::cell::{Cell, Val, low_mask, sign_extend};
 use crate::float::{self, Real};
 use crate::integer::{self, Int};
-use crate::memory::{
-    self, ARGUMENT_SHIFT, LOCAL, PRIVATE, PRIVATE_APERTURE, REGION, SHARED_APERTURE,
-};
 use crate::program::Program;
 use crate::{Done, Fault, amdgcn, math, vector};
 
@@ -28,11 +28,13 @@ pub struct Pure<'a> {
     pub lane: usize,
 }
 
-impl<'a> Pure<'a> {
-    pub fn new(program: &'a Program<'a>, op: Op, ty: TypeId, flags: Flags) -> Self {
-        Pure { program, op, ty, flags, ulps: 0.0, flush: [false; 2], strict: false, lane: 0 }
+impl Program<'_> {
+    pub fn pure(&self, op: Op, ty: TypeId, flags: Flags) -> Pure<'_> {
+        Pure { program: self, op, ty, flags, ulps: 0.0, flush: [false; 2], strict: false, lane: 0 }
     }
+}
 
+impl<'a> Pure<'a> {
     /// Appends the result's cells to `out`.
     pub fn evaluate(self, args: &[Val<'_>], out: &mut Vec<Cell>) -> Done {
         let (program, module) = (self.program, self.program.module);
@@ -239,7 +241,7 @@ impl<'a> Pure<'a> {
                     & low_mask(self.program.module.bits(self.ty));
                 out.push(Cell::exact(bits).tainted_by(a.cells));
             }
-            (&Type::Ptr(space), Type::Int(_)) if memory::is_movable(space, a.bits()) => {
+            (&Type::Ptr(space), Type::Int(_)) if address::is_movable(space, a.bits()) => {
                 self.resize(cast, Val { cells: &[a.cell().open_if(true)], ..a }, out);
             }
             _ => self.resize(cast, a, out),
@@ -292,7 +294,7 @@ impl<'a> Pure<'a> {
             negative |= offset < 0;
             // Argument buffers are far apart, so leaving one at its start is plain to see.
             leaves |= width == 64
-                && address < memory::KERNARG.into()
+                && address < crate::address::KERNARG.into()
                 && (next ^ address) >> ARGUMENT_SHIFT != 0;
             address = next & i128::from(low_mask(width));
         }

@@ -11,24 +11,13 @@ use egisel_llvm_ir::{RmwOp, TypeId};
 use crate::access::{GLOBAL, Update};
 use crate::bytes::Byte;
 use crate::cell::{Cell, Val, low_mask};
-use crate::dispatch::Dispatch;
 use crate::race::Touch;
+use crate::resource_name::Name;
+use crate::state::Dispatch;
 use crate::wave::{Step, Wave};
 use crate::{Done, Fault, float};
 
-/// The words of an intrinsic's name.
-#[derive(Clone, Copy)]
-struct Name<'a>(&'a str);
-
 impl Name<'_> {
-    fn has(self, word: &str) -> bool {
-        self.0.split('.').any(|part| part == word)
-    }
-
-    fn unsupported(self) -> Fault {
-        Fault::Unsupported(format!("this form of `llvm.amdgcn.{}`", self.0))
-    }
-
     /// An atomic's change, given where its data operands start.
     fn update(self) -> Result<Update, Fault> {
         Ok(
@@ -46,21 +35,6 @@ impl Name<'_> {
             },
         )
     }
-
-    /// How many operands hold the data that is written.
-    fn data_operands(self) -> usize {
-        usize::from(self.has("store") || self.has("atomic")) + usize::from(self.has("cmpswap"))
-    }
-
-    /// Whether the level comes from the differences across a quad.
-    fn needs_quads(self) -> bool {
-        let sampled = self.has("sample") || self.has("gather4") || self.has("getlod");
-        sampled && !["l", "lz", "d", "cd"].iter().any(|word| self.has(word))
-    }
-}
-
-pub fn needs_quads(intrinsic: &str) -> bool {
-    intrinsic.starts_with("amdgcn.image.") && Name(intrinsic).needs_quads()
 }
 
 /// Which operands of an image intrinsic are which.

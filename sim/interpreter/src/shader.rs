@@ -6,34 +6,17 @@
 use egisel_launch::resource::Role;
 use egisel_launch::{Arg, Buffer};
 use egisel_llvm_ir::FloatKind::F32;
-use egisel_llvm_ir::{Callee, CallingConv, Function, Module, Op, Type, TypeId};
+use egisel_llvm_ir::{Type, TypeId};
 
 use crate::access::GLOBAL;
+use crate::address::ARGUMENT_SHIFT;
 use crate::bytes::Byte;
 use crate::cell::{Cell, Val, each_lane};
-use crate::dispatch::Dispatch;
 use crate::float::{Real, fused, monotonic};
-use crate::memory::ARGUMENT_SHIFT;
 use crate::race::Touch;
-use crate::wave::{Scope, Step, Wave};
-use crate::{Done, Fault, resource};
-
-/// Every lane of each quad that has one in `lanes`.
-fn whole_quads(lanes: u64) -> u64 {
-    ((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & 0x1111_1111_1111_1111) * 15
-}
-
-/// The lanes that run a shader in which `live` are live.
-pub fn running_lanes(module: &Module, shader: &Function, live: u64) -> u64 {
-    let mut called = shader.insts.iter().filter_map(|inst| match inst.op {
-        Op::Call(Callee::Function(id), _) => module.function(id).intrinsic.as_deref(),
-        _ => None,
-    });
-    let wants_quads = called.any(|name| {
-        matches!(name, "amdgcn.wqm" | "amdgcn.strict.wqm") || resource::needs_quads(name)
-    });
-    if wants_quads && shader.conv == CallingConv::Ps { whole_quads(live) } else { live }
-}
+use crate::state::Dispatch;
+use crate::wave::{Scope, Step, Wave, whole_quads};
+use crate::{Done, Fault};
 
 fn export_target(number: u64) -> String {
     match number {

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use egisel_llvm_ir::{BlockId, FuncId, Function, Inst, InstId, IntRange, Op, Pos};
+use egisel_llvm_ir::{
+    BlockId, Callee, CallingConv, FuncId, Function, Inst, InstId, IntRange, Module, Op, Pos,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::address::KERNARG;
 use crate::bytes::Byte;
 use crate::cell::{Cell, Val, each_lane, low_mask};
-use crate::dispatch::Dispatch;
-use crate::memory::{KERNARG, Object};
+use crate::memory::Object;
 use crate::program::{Place, Prepared, Program};
 use crate::pure::Pure;
-use crate::{Done, Error, Fault, shader};
+use crate::state::Dispatch;
+use crate::{Done, Error, Fault, resource_name};
 
 const MAX_CALL_DEPTH: usize = 4096;
 /// The most cells in one wave's registers.
@@ -127,7 +130,7 @@ impl<'a> Wave<'a> {
             bytes,
         };
         if !kernel.is_kernel() {
-            let lanes = present & shader::running_lanes(program.module, kernel, live);
+            let lanes = present & running_lanes(program.module, kernel, live);
             if lanes != 0 {
                 let scope = wave.enter(dispatch, dispatch.kernel, lanes, None)?;
                 wave.shader_arguments(dispatch, scope)?;
@@ -245,7 +248,7 @@ impl<'a> Wave<'a> {
     }
 
     pub fn pure(&self, step: Step<'a>) -> Pure<'a> {
-        let pure = Pure::new(self.program, step.inst.op, step.inst.ty, step.inst.flags);
+        let pure = self.program.pure(step.inst.op, step.inst.ty, step.inst.flags);
         let ulps = self.program.module.notes(step.inst).fpmath.unwrap_or(0.0);
         Pure { ulps, flush: step.scope.plan.flush, strict: self.strict, ..pure }
     }
@@ -426,4 +429,21 @@ pub fn constrain(cells: &mut [Cell], range: Option<IntRange>) {
         *cell = cell
             .poison_if(!cell.is_exact() || cell.bits.wrapping_sub(low) >= high.wrapping_sub(low));
     }
+}
+
+/// Every lane of each quad that has one in `lanes`.
+pub fn whole_quads(lanes: u64) -> u64 {
+    ((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & 0x1111_1111_1111_1111) * 15
+}
+
+/// The lanes that run a shader in which `live` are live.
+pub fn running_lanes(module: &Module, shader: &Function, live: u64) -> u64 {
+    let mut called = shader.insts.iter().filter_map(|inst| match inst.op {
+        Op::Call(Callee::Function(id), _) => module.function(id).intrinsic.as_deref(),
+        _ => None,
+    });
+    let wants_quads = called.any(|name| {
+        matches!(name, "amdgcn.wqm" | "amdgcn.strict.wqm") || resource_name::needs_quads(name)
+    });
+    if wants_quads && shader.conv == CallingConv::Ps { whole_quads(live) } else { live }
 }

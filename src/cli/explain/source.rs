@@ -41,8 +41,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn restrict_to(&mut self, name: &str) -> Result<(), Failure> {
-        let plan = self.plan()?;
-        let names = || plan.functions().iter().map(|&id| self.module.function(id).name.as_str());
+        let lowering = self.lowering()?;
+        let names =
+            || lowering.functions().iter().map(|&id| self.module.function(id).name.as_str());
         if !names().any(|known| known == name) {
             return Err(unknown("function", name, names()));
         }
@@ -50,8 +51,8 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    fn plan(&self) -> Result<Lowering<'_>, Failure> {
-        self.options.plan(&self.module, &self.target).map_err(|error| self.input.failure(error))
+    fn lowering(&self) -> Result<Lowering<'_>, Failure> {
+        self.options.lowering(&self.module, &self.target).map_err(|error| self.input.failure(error))
     }
 
     /// Lowers each function that gets code, and asks something of its selection.
@@ -59,14 +60,14 @@ impl<'a> Source<'a> {
         &self,
         question: impl Fn(&egisel_llvm_ir::Function, Subject) -> Result<T, egisel_llvm_ir::Error>,
     ) -> Result<Vec<T>, Failure> {
-        let plan = self.plan()?;
+        let lowering = self.lowering()?;
         let options = egisel_egraph_isel::Options { level: self.options.level };
         let (rules, target, name_at) = (self.rules(), &self.target, &|pos| self.name_at(pos));
-        let functions = plan.functions().iter().map(|&id| (id, self.module.function(id)));
+        let functions = lowering.functions().iter().map(|&id| (id, self.module.function(id)));
         functions
             .filter(|(_, function)| self.only.as_ref().is_none_or(|only| *only == function.name))
             .map(|(id, source)| {
-                let function = &plan.lower(id)?;
+                let function = &lowering.lower(id, Default::default())?;
                 question(source, Subject { function, rules, target, options: &options, name_at })
             })
             .collect::<Result<_, _>>()

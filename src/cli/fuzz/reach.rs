@@ -9,11 +9,11 @@ use egisel_rule_lang::{RuleId, RuleSet, Term, TermId};
 /// The rules that the code of a module owes something to. It is known to compile.
 pub fn chosen_rules(module: &Module, options: &egisel::Options) -> Option<Vec<RuleId>> {
     let target = &options.target(module, &mut Vec::new()).ok()?;
-    let plan = options.plan(module, target).ok()?;
+    let lowering = options.lowering(module, target).ok()?;
     let (rules, mut chosen) = (options.rules.set(), Vec::new());
     let options = &egisel_egraph_isel::Options { level: options.level };
-    for &id in plan.functions() {
-        let function = &plan.lower(id).ok()?;
+    for &id in lowering.functions() {
+        let function = &lowering.lower(id, Default::default()).ok()?;
         let usages =
             Subject { function, rules, target, options, name_at: &|_| None }.usage().ok()?;
         chosen.extend(usages.iter().filter(|usage| usage.chosen > 0).map(|usage| usage.rule));

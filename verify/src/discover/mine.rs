@@ -1,6 +1,6 @@
 //! Finds the small integer expressions that functions compute most often.
 
-use egisel_middle::ssa::{self, Block, BlockId, Function, Op, Pure, Terminator, Value};
+use egisel_middle::ssa::{BlockId, Function, Op, Terminator};
 use egisel_mir::info::Input;
 use egisel_rule_lang::expr::{Graph, NodeId, Prim, Program};
 use egisel_rule_lang::{Flags, OpId, RuleSet};
@@ -35,8 +35,6 @@ pub struct Expression {
 #[derive(Default)]
 pub struct Census {
     pub(super) scores: FxHashMap<Expression, (f32, usize)>,
-    /// The flat operation of each operator that was seen, and its name if it is an intrinsic.
-    operations: FxHashMap<OpId, (Op, Option<String>)>,
     /// Any one function, emptied, as a frame for others.
     frame: Option<Function>,
 }
@@ -73,7 +71,7 @@ impl Census {
             .flat_map(|(id, it)| it.body.iter().map(move |value| (BlockId(id), value)))
         {
             let node = &function.nodes[value.index()];
-            let Some(op) = self.operator(set, function, node) else { continue };
+            let Some(op) = node.operator.filter(|&op| is_integral(set, op)) else { continue };
             let mut trees = vec![Vec::new()];
             for &arg in &node.args {
                 let mut choices = std::mem::take(&mut offered[arg.index()]);
@@ -108,89 +106,41 @@ impl Census {
             let (score, functions) = self.scores.entry(expression).or_default();
             (*score, *functions) = (*score + weight.sqrt(), *functions + 1);
         }
-        self.frame.get_or_insert_with(|| Function {
-            info: function.info.clone(),
-            blocks: Vec::new(),
-            loops: egisel_cfg::Loops::new(1, |_| &[]),
-            nodes: Vec::new(),
-            accesses: Vec::new(),
-            names: Vec::new(),
-        });
-    }
-
-    /// The node's operator, if it is a total function of integers.
-    fn operator(&mut self, set: &RuleSet, function: &Function, node: &ssa::Node) -> Option<OpId> {
-        let name = match node.op {
-            Op::Pure(pure) => format!("{pure:?}").to_lowercase(),
-            Op::Intrinsic(name) => function.names[name.0 as usize].clone(),
-            _ => return None,
-        };
-        let widths: Vec<_> = node.args.iter().map(|arg| function.nodes[arg.index()].bits).collect();
-        let op = set.find_operator(&name, &widths, node.bits)?;
-        let operator = set.operator(op);
-        let on_floats = |prim: Prim| {
-            prim.reads_float() || matches!(prim, Prim::SignedToFloat | Prim::UnsignedToFloat)
-        };
-        if operator.defined.is_some()
-            || node.bits == 16
-            || set.nodes(operator.meaning?).iter().any(|it| on_floats(it.prim))
-        {
-            return None;
-        }
-        self.operations
-            .entry(op)
-            .or_insert((node.op, matches!(node.op, Op::Intrinsic(_)).then_some(name)));
-        Some(op)
+        self.frame.get_or_insert_with(|| function.blank());
     }
 
     /// A function that returns the expression, or chooses between two numbers if it is a condition.
     pub(super) fn function(&self, set: &RuleSet, expression: &Expression) -> Option<Function> {
-        let mut function = self.frame.clone()?;
-        let Function { nodes, names, .. } = &mut function;
-        let mut body = Vec::new();
-        let mut push = |op, bits, args: &[Value]| {
-            let is_constant = matches!(op, Op::Const(_));
-            let value = Value(nodes.len() as u32);
-            nodes.push(ssa::Node {
-                op,
-                bits,
-                flags: Flags::NONE,
-                divergent: !expression.uniform && !is_constant,
-                args: args.into(),
-                range: (0, u64::MAX >> (64 - bits)),
-                trailing_zeros: 0,
-                pos: Default::default(),
-            });
-            body.extend((!is_constant).then_some(value));
-            value
-        };
+        let mut function = self.frame.as_ref()?.blank();
         let mut result = expression.fold(set, |token, args| match token {
-            Token::Const(value, bits) => push(Op::Const(value), bits, &[]),
+            Token::Const(value, bits) => function.int(bits, value),
             Token::Variable(index) if expression.uniform => {
-                push(Op::Input(Input::WorkGroupId(index as u8)), 32, &[])
+                function.leaf(Op::Input(Input::WorkGroupId(index as u8)), 32)
             }
-            Token::Variable(index) => push(Op::Input(Input::Parameter(index)), 32, &[]),
+            Token::Variable(index) => function.leaf(Op::Input(Input::Parameter(index)), 32),
             Token::Op(op) => {
-                let (operation, name) = self.operations[&op].clone();
-                let named = name.map(|name| {
-                    names.push(name);
-                    Op::Intrinsic(ssa::NameId(names.len() as u32 - 1))
-                });
-                push(named.unwrap_or(operation), set.operator(op).bits, &args)
+                let operation = function.operation(op);
+                function.make(operation, set.operator(op).bits, Flags::NONE, &args)
             }
         });
         if expression.bits(set) == 1 {
-            let [yes, no] = [37, 58].map(|value| push(Op::Const(value), 32, &[]));
-            result = push(Op::Pure(Pure::Select), 32, &[result, yes, no]);
+            let [yes, no] = [37, 58].map(|value| function.int(32, value));
+            result = function.select(result, yes, no);
         }
-        function.blocks.push(Block {
-            predecessors: Default::default(),
-            phis: Vec::new(),
-            body,
-            terminator: Terminator::Return(vec![result]),
-        });
+        function.terminate(BlockId::ENTRY, Terminator::Return(vec![result]));
+        function.place();
         Some(function)
     }
+}
+
+/// Whether an operator is a total function of integers.
+fn is_integral(set: &RuleSet, op: OpId) -> bool {
+    let operator = set.operator(op);
+    let on_floats = |prim: Prim| {
+        prim.reads_float() || matches!(prim, Prim::SignedToFloat | Prim::UnsignedToFloat)
+    };
+    let is_integral = |meaning| !set.nodes(meaning).iter().any(|it| on_floats(it.prim));
+    operator.defined.is_none() && operator.bits != 16 && operator.meaning.is_some_and(is_integral)
 }
 
 impl Expression {

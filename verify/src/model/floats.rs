@@ -314,14 +314,14 @@ impl Model<'_> {
             Term::As(_, inner) => self.factors(inner),
             Term::Op { op, flags, args: &[a, b] } => {
                 let is_product =
-                    self.set.operator(op).name.contains("fmul") && flags.contains(Flags::CONTRACT);
+                    self.set.operator(op).name == "fmul" && flags.contains(Flags::CONTRACT);
                 is_product.then(|| [self.narrow_value(a), self.narrow_value(b)])
             }
             Term::Op { op, args: &[inner], .. } => {
                 let operator = self.set.operator(op);
                 let (meaning, [a, b]) = (operator.meaning?, self.factors(inner)?);
                 match operator.name {
-                    name if name.contains("fneg") => Some([self.splice(meaning, &[a]), b]),
+                    "fneg" => Some([self.splice(meaning, &[a]), b]),
                     "fpext" => Some([self.splice(meaning, &[a]), self.splice(meaning, &[b])]),
                     _ => None,
                 }

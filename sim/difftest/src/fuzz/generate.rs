@@ -11,9 +11,8 @@ use fastrand::Rng;
 
 use super::program::{
     Block, Exit, Expr, F32, FURTHEST_REGION, Function, I1, I32, I64, KERNEL_PARAMS, Kind,
-    MAX_GROUP, MAX_ITEMS, OWN_BYTES, Program, Scalar, Statement, Ty, VOID,
+    MAX_GROUP, MAX_ITEMS, OWN_BYTES, PARAMS, Program, Resources, Scalar, Statement, Ty, VOID,
 };
-use super::resources::{self, Resources};
 
 #[derive(Clone, Copy)]
 pub struct Features {
@@ -302,7 +301,7 @@ impl Generator {
         if self.chance(if pressure { 70 } else { 10 }) && self.callees.is_empty() {
             attributes.push(self.word(r#""amdgpu-waves-per-eu"="10" "amdgpu-waves-per-eu"="8" "amdgpu-num-vgpr"="32" "amdgpu-num-sgpr"="48""#).into());
         }
-        let further = if self.resources.is_some() { resources::PARAMS } else { "" };
+        let further = if self.resources.is_some() { PARAMS } else { "" };
         self.finish(
             "fuzz".into(),
             format!("define amdgpu_kernel void @fuzz({KERNEL_PARAMS}{further})"),

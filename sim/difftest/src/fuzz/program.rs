@@ -3,12 +3,10 @@
 
 use std::fmt;
 
-use egisel_launch::resource::Role;
+use egisel_launch::resource::{Dimension, Format, Role, SamplerState};
 use egisel_launch::{Arg, Buffer, Element, Launch};
 use egisel_llvm_ir::FloatKind;
 use fastrand::Rng;
-
-use super::resources::Resources;
 
 /// The most work-items in a launch, and in a work-group.
 pub const MAX_ITEMS: u32 = 192;
@@ -318,4 +316,16 @@ impl Program {
         let launch = Launch::new("fuzz", [items, 1, 1], [self.group_size, 1, 1], args);
         Launch { inexact: rng.bool(), ..launch }
     }
+}
+
+/// The kernel's further parameters: a sampler, and then one for each of [`Resources::buffers`].
+pub const PARAMS: &str = ", <4 x i32> %sampler, <8 x i32> %texture, <8 x i32> %twin, \
+    <8 x i32> %canvas, <4 x i32> %raw, <4 x i32> %struct, <4 x i32> %raw.own, <4 x i32> %struct.own";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Resources {
+    pub dimension: (Dimension, &'static str),
+    pub sampler: SamplerState,
+    /// Of the textures and the buffers, and of the canvas.
+    pub formats: [Format; 2],
 }

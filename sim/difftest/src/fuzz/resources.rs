@@ -8,11 +8,7 @@ use egisel_launch::resource::{
 use egisel_llvm_ir::FloatKind;
 
 use super::generate::Generator;
-use super::program::{Expr, F32, I1, I32, I64, MAX_ITEMS, OWN_BYTES, Ty, VOID};
-
-/// The kernel's further parameters: a sampler, and then one for each of [`Resources::buffers`].
-pub const PARAMS: &str = ", <4 x i32> %sampler, <8 x i32> %texture, <8 x i32> %twin, \
-    <8 x i32> %canvas, <4 x i32> %raw, <4 x i32> %struct, <4 x i32> %raw.own, <4 x i32> %struct.own";
+use super::program::{Expr, F32, I1, I32, I64, MAX_ITEMS, OWN_BYTES, Resources, Ty, VOID};
 
 const HALF: Ty = Ty::float(FloatKind::F16);
 const DIMENSIONS: [(Dimension, &str); 8] = [
@@ -30,14 +26,6 @@ const FORMATS: &str =
 /// The formats that image atomics work on.
 const WHOLE_WORDS: [&str; 2] = ["r32_uint", "rg32_uint"];
 const UPDATES: &str = "swap cmpswap add sub smin umin smax umax and or xor inc dec";
-
-#[derive(Clone, Copy, Debug)]
-pub struct Resources {
-    dimension: (Dimension, &'static str),
-    pub sampler: SamplerState,
-    /// Of the textures and the buffers, and of the canvas.
-    formats: [Format; 2],
-}
 
 impl Resources {
     /// Each buffer's role and size.

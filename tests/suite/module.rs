@@ -1,7 +1,7 @@
 //! What the middle end finds out about a whole module.
 
+use egisel::Options;
 use egisel_isa::Target;
-use egisel_middle::Lowering;
 
 #[test]
 fn a_function_ends_the_wave_only_if_nothing_follows_any_call_of_it() {
@@ -11,10 +11,13 @@ fn a_function_ends_the_wave_only_if_nothing_follows_any_call_of_it() {
              define amdgpu_kernel void @k() {{ call void @f()\n {rest}\n ret void }}"
         );
         let module = egisel_llvm_ir::read(ir.as_bytes()).unwrap();
-        let plan =
-            Lowering::new(&module, &Target::by_name("gfx900").unwrap(), Default::default(), true)
-                .unwrap();
-        plan.lower(module.find_function("f").unwrap()).unwrap().info.ends_wave
+        let lowering =
+            Options::new("gfx900").lowering(&module, &Target::by_name("gfx900").unwrap()).unwrap();
+        lowering
+            .lower(module.find_function("f").unwrap(), Default::default())
+            .unwrap()
+            .info
+            .ends_wave
     };
     assert!(ends_wave("internal", ""));
     assert!(!ends_wave("", ""));
@@ -28,10 +31,9 @@ fn an_internal_function_is_compiled_only_if_a_call_stays_and_then_for_its_kernel
         define internal void @stays() { ret void }\n\
         define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"1,128\" { call void @gone()\n ret void }";
     let module = egisel_llvm_ir::read(ir.as_bytes()).unwrap();
-    let plan =
-        Lowering::new(&module, &Target::by_name("gfx900").unwrap(), Default::default(), true)
-            .unwrap();
+    let lowering =
+        Options::new("gfx900").lowering(&module, &Target::by_name("gfx900").unwrap()).unwrap();
     let [stays, kernel] = ["stays", "k"].map(|name| module.find_function(name).unwrap());
-    assert_eq!(plan.functions(), [stays, kernel]);
-    assert_eq!(plan.lower(stays).unwrap().info.group_size, (1, 128));
+    assert_eq!(lowering.functions(), [stays, kernel]);
+    assert_eq!(lowering.lower(stays, Default::default()).unwrap().info.group_size, (1, 128));
 }

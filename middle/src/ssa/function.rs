@@ -1,110 +1,22 @@
-//! A function while it is being lowered.
+//! A function: a graph of values, and the blocks that hold its effects.
 //!
-//! Only phis and effects belong to blocks. Pure nodes float: each exists once, is folded as it is
-//! made, and gets a block at the very end. A pass asks for replacements with [`Graph::replace`] and
-//! applies them all with [`Graph::refresh`], which folds again whatever they touch.
+//! A pass asks for replacements with [`Function::replace`] and applies them all with
+//! [`Function::refresh`], which simplifies again whatever they touch.
 
-use std::ops::{Index, IndexMut};
+use std::borrow::Cow;
+use std::ops::{Index, IndexMut, Range};
+use std::sync::Arc;
 
-use egisel_mir::Special;
-use egisel_mir::info::{AccessId, Input, Ordering, Space, SymbolId, Sync};
-use smallvec::SmallVec;
+use egisel_cfg::{BlockId, Loops};
+use egisel_isa::Environment;
+use egisel_llvm_ir::Pos;
+use egisel_mir::info::{Access, AccessId, FunctionInfo, Space};
+use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits, described_width};
+use egisel_rule_lang::{Flags, RuleId, RuleSet};
 
 use super::intern::{Arguments, Shared};
-use super::{BlockId, Flags, Memory, NameId, Pure, Terminator, Value};
-use crate::analysis::known_bits::{Facts, mask};
-
-/// The operators of [`super::Op`], and markers that say where pointers come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
-    Const(u64),
-    Undef,
-    Input(Input),
-    Symbol(SymbolId),
-    Phi,
-    Freeze,
-    Tuple,
-    Slice(u8),
-    Pure(Pure),
-    Intrinsic(NameId),
-    Pinned(NameId),
-    Memory(Memory, AccessId),
-    Fence(Sync),
-    Call(Option<SymbolId>),
-    CallResult(u32),
-    Special(Special),
-    /// The address of one of [`Graph::objects`]: its argument, or a frame slot yet to be placed.
-    Object(u32),
-    /// Its argument, turned from a pointer to an integer or back, so of unknown origin.
-    Opaque,
-    /// A flat pointer to where its argument, a pointer into this space, points.
-    Flatten(Space),
-    /// The reverse of `Flatten`.
-    Unflatten(Space),
-    /// Whether its argument, a flat pointer that is not null, points into private memory.
-    IsPrivate,
-    Lifetime(Lifetime),
-}
-
-/// A point at which a frame slot, one of [`Graph::objects`], comes to life or dies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Lifetime {
-    Start(u32),
-    /// Its start if it has no other: the `alloca` of an inlined function.
-    Birth(u32),
-    End(u32),
-    /// The start of some slot that could not be traced.
-    Unknown,
-}
-
-impl Op {
-    pub fn floats(self) -> bool {
-        use Op::*;
-        !matches!(
-            self,
-            Phi | Pinned(_)
-                | Memory(..)
-                | Fence(_)
-                | Call(_)
-                | CallResult(_)
-                | Special(_)
-                | Lifetime(_)
-        )
-    }
-}
-
-pub type Values = SmallVec<[Value; 4]>;
-
-#[derive(Clone, Debug)]
-pub struct Node {
-    pub op: Op,
-    pub bits: u16,
-    pub flags: Flags,
-    pub divergent: bool,
-    /// A phi or a pinned node that stays even where it looks needless.
-    pub kept: bool,
-    /// A pinned node that gives all lanes one result, whatever its arguments.
-    pub uniform: bool,
-    /// Counts the source instructions as they are translated, so gives both order and place.
-    pub stamp: u32,
-    pub facts: Facts,
-    pub args: Values,
-}
-
-#[derive(Clone, Debug)]
-pub struct Block {
-    pub predecessors: SmallVec<[BlockId; 2]>,
-    pub phis: Values,
-    pub body: Values,
-    pub end: Terminator,
-}
-
-impl Default for Block {
-    fn default() -> Self {
-        let end = Terminator::Unreachable;
-        Block { predecessors: SmallVec::new(), phis: Values::new(), body: Values::new(), end }
-    }
-}
+use super::node::{Block, Memory, NONE, NameId, Node, Op, Value, Values, mask};
+use super::operators::Operators;
 
 /// Something that pointers point into.
 #[derive(Clone, Copy, Debug)]
@@ -119,83 +31,41 @@ pub struct Object {
     pub slot: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Access {
-    pub space: Space,
-    pub sync: Sync,
-    pub volatile: bool,
-    pub nontemporal: bool,
-    pub invariant: bool,
-    /// Nothing that may run before this load writes what it reads.
-    pub unclobbered: bool,
-    pub class: Option<u32>,
-    /// The type in the source, where that rules out overlap with other types, or else 0.
-    pub kind: u32,
-    pub bytes: u32,
-    pub align: u32,
-    /// How many bytes of the source's access lie before and after this part of it.
-    pub before: u32,
-    pub after: u32,
-}
-
-impl Access {
-    pub fn is_atomic(&self) -> bool {
-        self.sync.ordering != Ordering::NotAtomic
-    }
-
-    /// Whether the access may be moved, joined to others or removed.
-    pub fn is_plain(&self) -> bool {
-        !self.volatile && !self.is_atomic()
-    }
-
-    /// Whether the two may touch one byte, whatever their addresses.
-    pub fn may_alias(&self, other: &Access) -> bool {
-        let memory = |space| if space == Space::Constant { Space::Global } else { space };
-        let (a, b) = (memory(self.space), memory(other.space));
-        let apart = matches!((self.class, other.class), (Some(a), Some(b)) if a != b);
-        (a == b || a == Space::Flat || b == Space::Flat)
-            && (self.kind == other.kind || self.kind == 0 || other.kind == 0)
-            && !(apart || self.invariant || other.invariant)
-    }
-}
-
-/// The intrinsics that lowering itself reasons about. [`Graph::names`] starts with them.
-pub mod known {
-    use super::NameId;
-
-    pub const NAMES: [&str; 7] = ["umin", "umax", "smin", "smax", "ctpop", "ctlz", "cttz"];
-    pub const UMIN: NameId = NameId(0);
-    pub const UMAX: NameId = NameId(1);
-    pub const SMIN: NameId = NameId(2);
-    pub const SMAX: NameId = NameId(3);
-    pub const CTPOP: NameId = NameId(4);
-    pub const CTLZ: NameId = NameId(5);
-    pub const CTTZ: NameId = NameId(6);
-}
-
-pub const NONE: Value = Value(u32::MAX);
-
-#[derive(Default)]
-pub struct Graph {
+pub struct Function {
+    pub info: FunctionInfo,
+    /// Once placed, constants and `Undef` are in no block and every other node is in one, and
+    /// arguments come before their users, but for those of phis.
     pub nodes: Vec<Node>,
     pub blocks: Vec<Block>,
+    /// As the last pass that canonicalised them left them.
+    pub loops: Arc<Loops>,
     pub accesses: Vec<Access>,
-    pub objects: Vec<Object>,
     pub names: Vec<String>,
+    /// Each rule that has simplified a value, with that value's stamp.
+    pub rewrites: Vec<(RuleId, u32)>,
+    /// By stamp: the place in the source.
+    pub places: Vec<Pos>,
     /// What new nodes are stamped with.
-    pub stamp: u32,
+    pub(crate) stamp: u32,
+    pub(crate) objects: Vec<Object>,
     /// The largest work-item id on each axis.
-    pub last_id: [u32; 3],
+    pub(crate) last_id: [u32; 3],
     /// Whether one instruction can compute a pair of words, which tuples are then made of.
-    pub computes_pairs: bool,
+    pub(crate) computes_pairs: bool,
     /// Nodes, and those of their arguments that have to be uniform.
-    pub scalar_arguments: Vec<(Value, std::ops::Range<usize>)>,
-    floating: Shared,
+    pub(crate) scalar_arguments: Vec<(Value, Range<usize>)>,
+    pub(crate) rules: Arc<RuleSet>,
+    pub(super) environment: Environment,
+    pub(super) operators: Operators,
+    pub(super) interpreter: AbstractInterpreter,
+    pub(super) floating: Shared,
+    /// How many more rules may be applied for the node that is being made, if one is.
+    pub(super) fuel: Option<u32>,
     replacements: Vec<Value>,
     any_replaced: bool,
 }
 
-impl Index<Value> for Graph {
+impl Index<Value> for Function {
     type Output = Node;
 
     fn index(&self, value: Value) -> &Node {
@@ -203,13 +73,13 @@ impl Index<Value> for Graph {
     }
 }
 
-impl IndexMut<Value> for Graph {
+impl IndexMut<Value> for Function {
     fn index_mut(&mut self, value: Value) -> &mut Node {
         &mut self.nodes[value.index()]
     }
 }
 
-impl Index<BlockId> for Graph {
+impl Index<BlockId> for Function {
     type Output = Block;
 
     fn index(&self, block: BlockId) -> &Block {
@@ -217,21 +87,65 @@ impl Index<BlockId> for Graph {
     }
 }
 
-impl IndexMut<BlockId> for Graph {
+impl IndexMut<BlockId> for Function {
     fn index_mut(&mut self, block: BlockId) -> &mut Block {
         &mut self.blocks[block.index()]
     }
 }
 
-impl Graph {
-    pub fn new(expected_nodes: usize) -> Self {
-        Graph {
+impl Function {
+    /// One with an empty entry block. `pos` is its place in the source.
+    pub fn new(
+        info: FunctionInfo,
+        pos: Pos,
+        rules: Arc<RuleSet>,
+        environment: Environment,
+        expected_nodes: usize,
+    ) -> Self {
+        Function {
+            info,
             nodes: Vec::with_capacity(expected_nodes),
             blocks: vec![Block::default()],
-            names: known::NAMES.map(String::from).into(),
+            loops: Arc::new(Loops::new(1, |_| &[])),
+            accesses: Vec::new(),
+            names: Vec::new(),
+            rewrites: Vec::new(),
+            places: vec![pos],
+            stamp: 0,
+            objects: Vec::new(),
+            last_id: [u32::MAX; 3],
+            computes_pairs: false,
+            scalar_arguments: Vec::new(),
+            rules,
+            environment,
+            operators: Operators::default(),
+            interpreter: AbstractInterpreter::default(),
             floating: Shared::with_capacity(expected_nodes),
-            ..Graph::default()
+            fuel: None,
+            replacements: Vec::with_capacity(expected_nodes),
+            any_replaced: false,
         }
+    }
+
+    /// An empty function with the same properties and rules.
+    pub fn blank(&self) -> Self {
+        let (rules, environment) = (self.rules.clone(), self.environment.clone());
+        Function::new(self.info.clone(), self.places[0], rules, environment, 0)
+    }
+
+    /// The place in the source that a node comes from.
+    pub fn pos(&self, node: &Node) -> Pos {
+        self.places[node.stamp as usize]
+    }
+
+    /// What the rule files call a node's operation, if they can name it.
+    pub fn operator_name(&self, node: &Node) -> Option<Cow<'_, str>> {
+        Operators::name((&self.names, &self.accesses), node.op, node.bits)
+    }
+
+    /// Takes a renumbered copy of the live nodes, after which no node can be made.
+    pub(crate) fn seal(&mut self, nodes: Vec<Node>) {
+        (self.nodes, self.floating, self.replacements) = (nodes, Shared::default(), Vec::new());
     }
 
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
@@ -251,31 +165,37 @@ impl Graph {
         NameId(index as u32)
     }
 
-    /// Whether a floating operator gives lanes different values for the same arguments.
-    pub fn tells_lanes_apart(&self, op: Op) -> bool {
-        match op {
-            Op::Input(input) => matches!(input, Input::WorkItemId(_) | Input::Parameter(_)),
-            Op::Intrinsic(name) => self.names[name.0 as usize].starts_with("amdgcn.mbcnt"),
+    /// Whether a floating node gives lanes different values for the same arguments.
+    pub(crate) fn tells_lanes_apart(&self, node: &Node) -> bool {
+        match node.op {
+            Op::Input(input) => input.is_per_lane(),
+            Op::Intrinsic(_) => node.operator.is_some_and(|op| self.rules.operator(op).per_lane),
             _ => false,
         }
     }
 
-    /// Adds a node that is in no block yet, and is neither folded nor shared.
+    /// Adds a node that is in no block yet, and is neither simplified nor shared.
     pub fn push(&mut self, op: Op, bits: u16, args: &[Value]) -> Value {
         self.nodes.push(Node {
             op,
+            operator: None,
             bits,
             flags: Flags::NONE,
-            divergent: self.tells_lanes_apart(op) || args.iter().any(|&arg| self[arg].divergent),
+            divergent: args.iter().any(|&arg| self[arg].divergent),
             kept: false,
             uniform: false,
             stamp: self.stamp,
-            facts: Facts::unknown(bits),
+            known: KnownBits::unknown(described_width(bits)),
             args: Values::from_slice(args),
         });
         self.floating.push(op.floats().then(|| Arguments::new(args)));
         self.replacements.push(NONE);
         Value(self.nodes.len() as u32 - 1)
+    }
+
+    /// Says that a value is a multiple of `align`, and at most `most`.
+    pub(crate) fn bound(&mut self, value: Value, align: u32, most: u64) {
+        self[value].known = KnownBits::aligned(align, most, described_width(self[value].bits));
     }
 
     pub fn new_phi(&mut self, block: BlockId, bits: u16, args: &[Value]) -> Value {
@@ -284,7 +204,7 @@ impl Graph {
         phi
     }
 
-    /// Like [`Graph::push`], for a memory operation.
+    /// Like [`Function::push`], for a memory operation.
     pub fn push_access(
         &mut self,
         kind: Memory,
@@ -303,7 +223,7 @@ impl Graph {
             bytes => (Memory::Load, 8 * bytes as u16),
         };
         let value = self.push_access(kind, access, bits, &[address]);
-        self[value].facts = Facts::at_most(bits, mask(8 * access.bytes));
+        self.bound(value, 1, mask(8 * access.bytes));
         value
     }
 
@@ -324,29 +244,6 @@ impl Graph {
     pub fn access_mut(&mut self, value: Value) -> &mut Access {
         let Op::Memory(_, id) = self[value].op else { unreachable!("not a memory operation") };
         &mut self.accesses[id.0 as usize]
-    }
-
-    /// The one floating node that computes this.
-    pub fn make(&mut self, op: Op, bits: u16, flags: Flags, args: &[Value]) -> Value {
-        let mut key = Arguments::new(args);
-        if matches!(op, Op::Pure(pure) if pure.commutes()) && self.constant(key[0]).is_some() {
-            key.swap();
-        }
-        let args = &key[..];
-        if let Some(simpler) = self.fold(op, bits, flags, args) {
-            return simpler;
-        }
-        if let Some(value) = self.floating.get(&(op, bits, flags, key), &self.nodes) {
-            return value;
-        }
-        let facts = self.facts_of(op, bits, args);
-        if facts.max == 0 && matches!(op, Op::Pure(_) | Op::Input(_)) {
-            return self.int(bits, 0);
-        }
-        let value = self.push(op, bits, args);
-        (self[value].flags, self[value].facts) = (flags, facts);
-        self.floating.insert((op, bits, flags, key), value);
-        value
     }
 
     /// The arguments of a floating node, or `None` for any other. It does not read the node.
@@ -396,7 +293,7 @@ impl Graph {
                     self[value].args[i] = rebuild.value(self, self[value].args[i]);
                 }
             }
-            for value in block.end.values_mut() {
+            for value in block.terminator.values_mut() {
                 *value = rebuild.value(self, *value);
             }
             self[id] = block;
@@ -424,7 +321,7 @@ impl Graph {
                 is_root[value.index()] = true;
                 self[value].args.iter().for_each(|arg| uses[arg.index()] += 1);
             }
-            block.end.values().iter().for_each(|value| uses[value.index()] += 1);
+            block.terminator.values().iter().for_each(|value| uses[value.index()] += 1);
         }
         // Nearly all arguments are older than their users, so one pass from the newest node down
         // reads memory in order. It turns aside only for a node that it has passed as dead.
@@ -479,7 +376,7 @@ impl Graph {
                 self[value].args.iter().for_each(|&arg| visit(arg, &mut order));
                 order.push(value);
             }
-            block.end.values().iter().for_each(|&value| visit(value, &mut order));
+            block.terminator.values().iter().for_each(|&value| visit(value, &mut order));
         }
         for &phi in self.blocks.iter().flat_map(|block| &block.phis) {
             self[phi].args.iter().for_each(|&arg| visit(arg, &mut order));
@@ -495,7 +392,7 @@ struct Rebuild {
 }
 
 impl Rebuild {
-    fn value(&mut self, graph: &mut Graph, root: Value) -> Value {
+    fn value(&mut self, graph: &mut Function, root: Value) -> Value {
         self.stack.push(root);
         while let Some(&value) = self.stack.last() {
             let waiting = self.stack.len();
@@ -519,7 +416,7 @@ impl Rebuild {
         self.done[root.index()]
     }
 
-    fn remake(&self, graph: &mut Graph, value: Value) -> Value {
+    fn remake(&self, graph: &mut Function, value: Value) -> Value {
         let args = graph.floating_args(value).unwrap_or_default();
         if args.iter().all(|&arg| self.done[arg.index()] == arg) {
             return value;

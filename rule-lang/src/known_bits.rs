@@ -1,13 +1,24 @@
-//! What is known of a value without running the program: bits, and signed and unsigned ranges.
+//! Known bits, with signed and unsigned ranges: the one abstract domain of the compiler.
 //!
 //! Operators and guards are both written in the expression language, so one abstract interpreter
-//! over its primitives gives the facts of every class and decides every guard.
+//! over its primitives describes every value and decides every guard, in the middle end as in
+//! selection.
 
-use egisel_rule_lang::expr::{Machine, Node, Prim, mask, sign_extend};
+use crate::expr::{Machine, Node, Prim, mask, sign_extend};
+use crate::{OpId, RuleSet};
+
+/// A meaning with more nodes than this, such as a float operator's, tells little of a result unless
+/// every operand is a constant.
+const SIMPLE_MEANING: usize = 8;
+
+/// The width at which a value is described. Nothing is known of a tuple.
+pub fn described_width(bits: u16) -> u8 {
+    bits.clamp(1, 64) as u8
+}
 
 /// A set of values of one width, which the holder knows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Facts {
+pub struct KnownBits {
     /// Bits that may be set.
     pub maybe: u64,
     /// Bits that are set.
@@ -16,26 +27,62 @@ pub(crate) struct Facts {
     pub signed: (i64, i64),
 }
 
-impl Facts {
+impl KnownBits {
+    #[inline]
     pub fn unknown(width: u8) -> Self {
         let all = mask(width);
         let most = (all >> 1) as i64;
         Self { maybe: all, ones: 0, unsigned: (0, all), signed: (!most, most) }
     }
 
+    #[inline]
     pub fn exactly(value: u64, width: u8) -> Self {
         let signed = sign_extend(value, width);
         Self { maybe: value, ones: value, unsigned: (value, value), signed: (signed, signed) }
     }
 
-    /// A value in an unsigned range, with some low bits clear.
-    pub fn within(range: (u64, u64), trailing_zeros: u8, width: u8) -> Self {
-        let mut facts = Self::unknown(width);
-        facts.unsigned = (range.0, range.1.min(facts.maybe));
-        facts.maybe &= u64::MAX.checked_shl(trailing_zeros.into()).unwrap_or(0);
-        facts.tightened(width)
+    /// A value of at most `most`, with no bit set outside `maybe`.
+    pub fn within(maybe: u64, most: u64, width: u8) -> Self {
+        let mut known = Self::unknown(width);
+        known.maybe &= maybe;
+        known.unsigned.1 = most.min(known.maybe);
+        known.tightened(width)
     }
 
+    /// A multiple of `align`, which is a power of two, of at most `most`.
+    pub fn aligned(align: u32, most: u64, width: u8) -> Self {
+        Self::within(!(u64::from(align.max(1)) - 1), most, width)
+    }
+
+    /// A value that has been sign-extended from `from` bits.
+    pub fn sign_extended(from: u8, width: u8) -> Self {
+        Self { signed: Self::unknown(from).signed, ..Self::unknown(width) }
+    }
+
+    /// The greatest unsigned value.
+    #[inline]
+    pub fn most(&self) -> u64 {
+        self.unsigned.1
+    }
+
+    #[inline]
+    pub fn is_non_negative(&self) -> bool {
+        self.signed.0 >= 0
+    }
+
+    #[inline]
+    pub fn trailing_zeros(&self) -> u32 {
+        self.maybe.trailing_zeros().min(63)
+    }
+
+    /// How many bits hold the value as a signed number.
+    #[inline]
+    pub fn signed_bits(&self) -> u32 {
+        let (low, high) = self.signed;
+        65 - ((low ^ low >> 63) | (high ^ high >> 63)).leading_zeros()
+    }
+
+    #[inline]
     pub fn constant(&self) -> Option<u64> {
         (self.maybe == self.ones).then_some(self.ones)
     }
@@ -88,7 +135,8 @@ impl Facts {
         self
     }
 
-    fn either(&self, other: &Self) -> Self {
+    /// What holds of a value that is one or the other.
+    pub fn either(&self, other: &Self) -> Self {
         Self {
             maybe: self.maybe | other.maybe,
             ones: self.ones & other.ones,
@@ -134,11 +182,11 @@ impl Facts {
     }
 }
 
-fn truth(holds: bool, fails: bool) -> Facts {
-    if holds || fails { Facts::exactly(holds.into(), 1) } else { Facts::unknown(1) }
+fn truth(holds: bool, fails: bool) -> KnownBits {
+    if holds || fails { KnownBits::exactly(holds.into(), 1) } else { KnownBits::unknown(1) }
 }
 
-fn shift(node: &Node, a: &Facts, amount: &Facts, out: &mut Facts) {
+fn shift(node: &Node, a: &KnownBits, amount: &KnownBits, out: &mut KnownBits) {
     let width = node.width;
     let all = mask(width);
     let last = u64::from(width) - 1;
@@ -180,12 +228,12 @@ fn product(a: (i128, i128), b: (i128, i128)) -> Option<(i128, i128)> {
     Some(corners.iter().fold((last, last), |(low, high), &x| (low.min(x), high.max(x))))
 }
 
-/// The facts of an operation's result, where not every operand is a constant.
-fn transfer(node: &Node, a: &Facts, b: &Facts, c: &Facts) -> Facts {
+/// What is known of an operation's result, where not every operand is a constant.
+fn transfer(node: &Node, a: &KnownBits, b: &KnownBits, c: &KnownBits) -> KnownBits {
     use Prim::*;
     let (width, from) = (node.width, node.operand_width());
     let all = mask(width);
-    let mut out = Facts::unknown(width);
+    let mut out = KnownBits::unknown(width);
     match node.prim {
         Not => {
             let (unsigned, signed) = (a.unsigned, a.signed);
@@ -296,105 +344,75 @@ fn transfer(node: &Node, a: &Facts, b: &Facts, c: &Facts) -> Facts {
         FAbs => (out.maybe, out.ones) = (a.maybe & all >> 1, a.ones & all >> 1),
         _ => return out,
     }
+    if matches!(node.prim, And | Or | Xor) {
+        let most = (mask(a.signed_bits().max(b.signed_bits()) as u8) >> 1) as i64;
+        out.signed = (!most, most);
+    }
+    if matches!(node.prim, Or | Xor) {
+        out.unsigned.1 = a.unsigned.1.saturating_add(b.unsigned.1).min(all);
+    }
     out.tightened(width)
 }
 
-/// The facts of an expression's last node. `values` is scratch space.
-pub(crate) fn evaluate(
-    nodes: &[Node],
-    machine: &Machine,
-    values: &mut Vec<Facts>,
-    input: impl Fn(&Node) -> Facts,
-) -> Facts {
-    values.clear();
-    for node in nodes {
-        let facts = match node.prim {
-            Prim::Input | Prim::Uniform | Prim::Constant | Prim::SingleUse => input(node),
-            Prim::Mode if machine.leaves_open(node) => Facts::unknown(node.width),
-            _ if node.prim.arity() == 0 => Facts::exactly(machine.leaf(node), node.width),
-            _ => {
-                let [a, b, c] = node.args.map(|arg| &values[usize::from(arg)]);
-                let known = |facts: &Facts| facts.maybe == facts.ones;
-                if [a, b, c][..node.prim.arity()].iter().all(|facts| known(facts)) {
-                    Facts::exactly(node.apply(a.ones, b.ones, c.ones), node.width)
-                } else {
-                    transfer(node, a, b, c)
-                }
-            }
-        };
-        values.push(facts);
-    }
-    values[values.len() - 1]
+/// Runs expressions on what is known of their inputs, and keeps its memory between runs.
+#[derive(Default)]
+pub struct AbstractInterpreter {
+    values: Vec<KnownBits>,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    impl Facts {
-        fn admits(&self, value: u64, width: u8) -> bool {
-            value & !self.maybe == 0
-                && value & self.ones == self.ones
-                && (self.unsigned.0..=self.unsigned.1).contains(&value)
-                && (self.signed.0..=self.signed.1).contains(&sign_extend(value, width))
-        }
-    }
-
-    struct Random(u64);
-
-    impl Random {
-        fn next(&mut self) -> u64 {
-            self.0 = self.0.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
-            self.0 ^ self.0 >> 29
-        }
-
-        /// A few values that lie close together, and the facts that cover them.
-        fn set(&mut self, width: u8) -> ([u64; 3], Facts) {
-            let centres = [0, mask(width) >> 1, self.next(), self.next() >> (self.next() % 64)];
-            let centre = centres[self.next() as usize % 4];
-            let (spread, step) = (self.next() % 64, self.next() % 3);
-            let values = [(); 3].map(|()| {
-                let offset = self.next() as i64 >> spread >> 1 << step;
-                centre.wrapping_add(offset as u64) & mask(width)
-            });
-            let facts = values.map(|value| Facts::exactly(value, width));
-            (values, facts[0].either(&facts[1]).either(&facts[2]))
-        }
-    }
-
-    #[test]
-    fn facts_admit_every_result() {
-        use Prim::*;
-        let prims = [
-            Not, And, Or, Xor, Add, Sub, Mul, UMulH, SMulH, UDiv, URem, SDiv, SRem, Shl, LShr,
-            AShr, Zext, Sext, Trunc, Popcount, Clz, Ctz, UMin, UMax, SMin, SMax, Eq, ULt, SLt,
-            FAbs,
-        ];
-        let mut random = Random(1);
-        for round in 0..300_000 {
-            let prim = prims[round % prims.len()];
-            let from = [1, 4, 16, 32, 64][random.next() as usize % 5];
-            let width = match prim {
-                Zext | Sext => 64,
-                Trunc => from.min(16),
-                Eq | ULt | SLt => 1,
-                FAbs if from < 16 => continue,
-                _ => from,
+impl AbstractInterpreter {
+    /// What is known of an expression's last node. `input` also answers `uniform`, `constant` and
+    /// `single-use`.
+    #[inline]
+    pub fn evaluate(
+        &mut self,
+        nodes: &[Node],
+        machine: &Machine,
+        input: impl Fn(&Node) -> KnownBits,
+    ) -> KnownBits {
+        let values = &mut self.values;
+        values.clear();
+        for node in nodes {
+            let known = match node.prim {
+                Prim::Input | Prim::Uniform | Prim::Constant | Prim::SingleUse => input(node),
+                Prim::Mode if machine.leaves_open(node) => KnownBits::unknown(node.width),
+                _ if node.prim.arity() == 0 => KnownBits::exactly(machine.leaf(node), node.width),
+                _ => {
+                    let [a, b, c] = node.args.map(|arg| &values[usize::from(arg)]);
+                    let is_constant = |known: &&KnownBits| known.maybe == known.ones;
+                    if [a, b, c][..node.prim.arity()].iter().all(is_constant) {
+                        KnownBits::exactly(node.apply(a.ones, b.ones, c.ones), node.width)
+                    } else {
+                        transfer(node, a, b, c)
+                    }
+                }
             };
-            let node = Node { value: from.into(), args: [0; 3], prim, width };
-            let second = if matches!(prim, Shl | LShr | AShr) { 7 } else { from };
-            let ((xs, a), (ys, b)) = (random.set(from), random.set(second));
-            let out = transfer(&node, &a, &b, &b);
-            for (x, y) in xs.into_iter().flat_map(|x| ys.map(|y| (x, y))) {
-                let result = node.apply(x, y, 0);
-                assert!(out.admits(result, width), "{node:?} of {x:#x}, {y:#x}: {out:x?}");
-            }
+            values.push(known);
         }
+        values[values.len() - 1]
     }
 
-    #[test]
-    fn a_range_gives_its_leading_bits() {
-        let facts = Facts::within((0, 255), 2, 32);
-        assert_eq!((facts.maybe, facts.signed), (0xfc, (0, 0xfc)));
+    /// What is known of each node of the last expression.
+    pub fn values(&self) -> &[KnownBits] {
+        &self.values
+    }
+
+    /// What an operator's meaning says of its result. This is also how constants fold.
+    #[inline]
+    pub fn result(
+        &mut self,
+        rules: &RuleSet,
+        op: OpId,
+        machine: &Machine,
+        arg: impl Fn(usize) -> KnownBits,
+    ) -> KnownBits {
+        let operator = rules.operator(op);
+        let are_constant = || (0..operator.args.len()).all(|i| arg(i).constant().is_some());
+        match operator.meaning.map(|meaning| rules.nodes(meaning)) {
+            Some(nodes) if nodes.len() <= SIMPLE_MEANING || are_constant() => {
+                self.evaluate(nodes, machine, |input| arg(input.value as usize))
+            }
+            _ => KnownBits::unknown(described_width(operator.bits)),
+        }
     }
 }

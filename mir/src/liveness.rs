@@ -1,8 +1,20 @@
 //! Which words of the machine IR's registers are live at the end of each block, for one lane.
 
-use egisel_mir::{Function, Operand, Reg, Slice, Terminator};
+use crate::{Class, Function, Operand, Reg, Slice, Terminator};
 
-use super::dag::{Pressure, bank_and_size};
+pub const VECTOR: usize = 0;
+pub const SCALAR: usize = 1;
+
+/// Register words, by bank.
+pub type Pressure = [i32; 2];
+
+pub fn bank_and_size(class: Class) -> (usize, u32) {
+    match class {
+        Class::Vector(words) => (VECTOR, words.into()),
+        Class::Scalar(words) => (SCALAR, words.into()),
+        Class::Scc => (SCALAR, 0),
+    }
+}
 
 const FREE_VISITS: usize = 1 << 18;
 const VISITS_PER_READ: usize = 24;
@@ -40,7 +52,7 @@ impl Visit {
 }
 
 /// By block. It takes time in proportion to the blocks in which each register is live. That is
-/// limited, since the result only guides the scheduler: past the limit, registers are left out.
+/// limited, since the result only guides the scheduler and reports: past the limit, registers are left out.
 pub fn live_out(function: &Function) -> Vec<LiveOut> {
     let home = homes(function);
     let reads = far_reads(function, &home);

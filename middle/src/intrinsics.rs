@@ -1,0 +1,75 @@
+//! What the passes need to know of intrinsics, beyond what the rule files declare.
+//!
+//! Names are as in the rule files: with no `llvm.` and no type suffix. An intrinsic's signature is
+//! its operator's, and one whose operator has a meaning is pure.
+
+use egisel_isa::{Opcode, Unit};
+use egisel_rule_lang::RuleSet;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trait {
+    /// It only tells optimisers or debuggers something.
+    Hint,
+    /// It depends on nothing but one lane's arguments, though the rules give it no meaning.
+    Pure,
+    /// It depends on other lanes too, but has no effect.
+    Convergent,
+    /// Waves wait for each other at it.
+    Barrier,
+    /// It ends the wave or calls the handler, and writes no memory of the program's.
+    Trap,
+    /// It takes a transcendental instruction.
+    Slow,
+    /// It reads integers as signed.
+    Signed,
+}
+
+#[rustfmt::skip]
+const TABLE: [(Trait, &[&str]); 7] = [
+    (Trait::Hint, &[
+        "dbg.addr", "dbg.assign", "dbg.declare", "dbg.label", "dbg.value", "assume", "donothing",
+        "experimental.noalias.scope.decl", "sideeffect", "invariant.start", "invariant.end",
+        "var.annotation", "codeview.annotation", "pseudoprobe", "prefetch", "fake.use", "va_end",
+        "experimental.convergence.anchor", "experimental.convergence.entry",
+        "experimental.convergence.loop", "amdgcn.unreachable", "amdgcn.iglp.opt",
+        "amdgcn.sched.barrier", "amdgcn.sched.group.barrier",
+    ]),
+    (Trait::Pure, &[
+        "amdgcn.mbcnt.lo", "amdgcn.mbcnt.hi", "amdgcn.trig.preop", "amdgcn.div.fixup",
+        "amdgcn.qsad.pk.u16.u8", "amdgcn.mqsad.pk.u16.u8", "amdgcn.fdot2",
+    ]),
+    (Trait::Convergent, &["amdgcn.ds.swizzle", "amdgcn.ds.permute", "amdgcn.ds.bpermute"]),
+    (Trait::Barrier, &["amdgcn.s.barrier"]),
+    (Trait::Trap, &["trap", "trap.with-queue", "debugtrap", "ubsantrap"]),
+    (Trait::Slow, &[
+        "sqrt", "exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos", "pow", "amdgcn.sqrt",
+        "amdgcn.exp2", "amdgcn.log", "amdgcn.sin", "amdgcn.cos", "amdgcn.rcp", "amdgcn.rsq",
+        "amdgcn.rsq.clamp",
+    ]),
+    (Trait::Signed, &[
+        "smin", "smax", "scmp", "sadd.sat", "ssub.sat", "sshl.sat", "sadd.with.overflow",
+        "ssub.with.overflow", "smul.with.overflow", "smul.fix", "smul.fix.sat", "sdiv.fix",
+        "sdiv.fix.sat",
+    ]),
+];
+
+impl Trait {
+    pub fn holds_of(self, name: &str) -> bool {
+        TABLE.iter().any(|&(row, names)| row == self && names.contains(&name))
+    }
+}
+
+pub fn is_pure(rules: &RuleSet, name: &str) -> bool {
+    Trait::Pure.holds_of(name)
+        || rules.operators_named(name).any(|op| rules.operator(op).meaning.is_some())
+}
+
+/// Whether the scalar unit answers it, so that all lanes get one result.
+pub fn is_uniform(rules: &RuleSet, name: &str) -> bool {
+    let is_scalar = |mnemonic: &str| {
+        Opcode::by_name(mnemonic)
+            .is_some_and(|opcode| matches!(opcode.def().unit(), Unit::Salu | Unit::Smem))
+    };
+    let mut requests = rules.operators_named(name).filter_map(|op| rules.request(op));
+    requests.any(|request| request.mnemonics().all(is_scalar))
+}

@@ -1,0 +1,162 @@
+//! The passes of the middle end, in order.
+
+use std::sync::Arc;
+
+use egisel_llvm_ir::{Error, FuncId, Pos, Result};
+use egisel_mir::info::Convention;
+use egisel_mir::text::Dump;
+
+use crate::analysis::{clobber, divergence, induction, provenance};
+use crate::legalize::{self, Source, Waterfalls, condition_phis, inline, loops, markers};
+use crate::module::Lowering;
+use crate::opt::{
+    fit_results, if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets, scratch_bases,
+    strength_reduction,
+};
+use crate::ssa::{Function, PRIVATE_LIMIT};
+
+/// Each round of promotion can uncover allocas whose addresses were kept in others.
+const PROMOTION_ROUNDS: usize = 4;
+
+pub struct Pass {
+    pub name: &'static str,
+    /// Whether it only improves the code, and so does not run at `-O0`.
+    is_optional: bool,
+    run: Run,
+}
+
+type Run = fn(&mut Function, &mut Source) -> Result<(), Stop>;
+
+/// Why the passes did not reach their end.
+enum Stop {
+    Refused(Error),
+    /// At these places an operand that must be uniform is not, and has no waterfall loop.
+    NeedsWaterfalls(Vec<Pos>),
+}
+
+const fn always(name: &'static str, run: Run) -> Pass {
+    Pass { name, is_optional: false, run }
+}
+
+const fn optional(name: &'static str, run: Run) -> Pass {
+    Pass { name, is_optional: true, run }
+}
+
+/// A pass that cannot fail.
+macro_rules! total {
+    (|$function:ident, $source:pat_param| $body:expr) => {
+        |$function, $source| {
+            $body;
+            Ok(())
+        }
+    };
+}
+
+pub const PASSES: [Pass; 17] = [
+    always("legalize", |f, source| legalize::translate(f, source).map_err(Stop::Refused)),
+    always("inline", |f, source| inline::inline_calls(f, source).map_err(Stop::Refused)),
+    always("simplify-cfg", total!(|f, _| f.simplify())),
+    always("infer-address-spaces", total!(|f, _| provenance::trace_addresses(f))),
+    optional("mem2reg", total!(|f, _| promote(f))),
+    always("lay-out-frame", lay_out_frame),
+    always("kernel-arguments", total!(|f, _| gather_arguments(f))),
+    always("loop-simplify", total!(|f, _| simplify_loops(f))),
+    optional("induction", total!(|f, _| induction::bound_phis(f, &f.loops.clone()))),
+    optional("expose-offsets", total!(|f, _| offsets::expose_offsets(f))),
+    always("clobber", total!(|f, _| clobber::mark_unclobbered(f, &f.loops.clone()))),
+    always("divergence", find_divergence),
+    always("if-convert", convert_ifs),
+    optional(
+        "reduce-strength",
+        total!(|f, _| strength_reduction::reduce_strength(f, &f.loops.clone())),
+    ),
+    always(
+        "merge-accesses",
+        total!(|f, source| merge_accesses::merge_accesses(f, &source.lowering.target)),
+    ),
+    optional("scratch-bases", total!(|f, _| scratch_bases::bound_bases(f))),
+    always("fit-results", total!(|f, _| fit_results::fit_results(f))),
+];
+
+impl Lowering<'_> {
+    /// Takes one of [`Lowering::functions`] through the passes, and places its nodes.
+    pub fn lower(&self, id: FuncId, dump: Dump) -> Result<Function> {
+        // Operands that must be uniform nearly always are, so that is tried first.
+        let mut waterfalls = Waterfalls::At(Vec::new());
+        loop {
+            let (mut function, mut source) = (self.blank(id)?, Source::new(self, id, &waterfalls)?);
+            let outcome = PASSES.iter().try_for_each(|pass| {
+                if self.optimize || !pass.is_optional {
+                    (pass.run)(&mut function, &mut source)?;
+                }
+                dump.after(pass.name, || function.to_string());
+                Ok(())
+            });
+            waterfalls = match (outcome, &waterfalls) {
+                (Err(Stop::Refused(error)), _) => return Err(error),
+                (Err(Stop::NeedsWaterfalls(at)), Waterfalls::At(known)) if known.is_empty() => {
+                    Waterfalls::At(at)
+                }
+                (Err(Stop::NeedsWaterfalls(_)), _) => Waterfalls::Everywhere,
+                (Ok(()), _) => {
+                    function.place();
+                    return Ok(function);
+                }
+            };
+        }
+    }
+}
+
+fn promote(function: &mut Function) {
+    let mut budget = mem2reg::SPARE_ARGUMENTS;
+    for _ in 0..PROMOTION_ROUNDS {
+        if !mem2reg::promote_allocas(function, &mut budget) {
+            break;
+        }
+        function.simplify();
+        provenance::trace_addresses(function);
+    }
+}
+
+fn lay_out_frame(function: &mut Function, _: &mut Source) -> Result<(), Stop> {
+    markers::remove_markers(function).map_err(|bytes| {
+        let message =
+            format!("the allocas take {bytes} bytes, and a work-item has {PRIVATE_LIMIT}");
+        Stop::Refused(Error::new(function.places[0], message))
+    })
+}
+
+fn gather_arguments(function: &mut Function) {
+    merge_accesses::split_doublewords(function);
+    if let Convention::Kernel(kernel) = &function.info.convention {
+        kernel_arguments::gather_arguments(function, &kernel.clone());
+    }
+}
+
+fn simplify_loops(function: &mut Function) {
+    function.simplify();
+    function.loops = Arc::new(loops::canonicalize_loops(function));
+    condition_phis::widen_phis(function);
+}
+
+fn find_divergence(function: &mut Function, source: &mut Source) -> Result<(), Stop> {
+    divergence::analyse(function, &function.loops.clone());
+    let unmet = divergence::unmet_demands(function);
+    match source.waterfalls {
+        Waterfalls::At(_) if !unmet.is_empty() => Err(Stop::NeedsWaterfalls(unmet)),
+        _ => Ok(()),
+    }
+}
+
+fn convert_ifs(function: &mut Function, source: &mut Source) -> Result<(), Stop> {
+    if if_conversion::remove_branches(function, &function.loops.clone()) {
+        function.simplify();
+        function.loops = Arc::new(loops::canonicalize_loops(function));
+        // More values may leave a loop now: the test that chose between two merged exits, and
+        // whatever is used in blocks that have lost their way back.
+        if function.loops.has_loops() {
+            return find_divergence(function, source);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,240 @@
+//! Makes floating nodes, each in its simplest form.
+//!
+//! No arithmetic is written here. Constants fold by the operators' meanings, and identities are
+//! rules. What is left concerns the operators that rules cannot name.
+
+use egisel_isa::abi::STACK_ALIGN;
+use egisel_mir::info::Input;
+use egisel_rule_lang::expr::{self, Prim};
+use egisel_rule_lang::known_bits::{KnownBits, described_width};
+use egisel_rule_lang::{Flags, Glance, MAX_ARGS, OpId, Rule, RuleId, Term, TermId};
+
+use super::function::Function;
+use super::intern::Arguments;
+use super::matcher::Bindings;
+use super::node::{NONE, Op, PRIVATE_LIMIT, Pure, Value, Values};
+
+/// The most rules that one node sets off, so that rules which undo each other end too.
+const FUEL: u32 = 32;
+
+impl Function {
+    /// The one floating node that computes this.
+    pub fn make(&mut self, op: Op, bits: u16, flags: Flags, args: &[Value]) -> Value {
+        if let Op::Const(number) = op {
+            return self.int(bits, number);
+        }
+        let mut args = Arguments::new(args);
+        if matches!(op, Op::Pure(pure) if pure.commutes()) && self.constant(args[0]).is_some() {
+            args.swap();
+        }
+        let key = (op, bits, flags, args);
+        let args = &args[..];
+        if let Some(simpler) = self.fold_structure(op, bits, args) {
+            return simpler;
+        }
+        if let Some(value) = self.floating.get(&key, &self.nodes) {
+            return value;
+        }
+        let operator = self.find_operator(op, bits, args);
+        let known = self.describe(op, operator, bits, args);
+        if let Some(number) = known.constant() {
+            return self.int(bits, number);
+        }
+        if let Some(simpler) = operator.and_then(|op| self.rewrite(op, flags, args, &known)) {
+            return simpler;
+        }
+        let value = self.push(op, bits, args);
+        (self[value].operator, self[value].flags, self[value].known) = (operator, flags, known);
+        self[value].divergent |= self.tells_lanes_apart(&self[value]);
+        self.floating.insert(key, value);
+        value
+    }
+
+    /// Works out again what is known of a pure operation, from what now is of its arguments.
+    pub(crate) fn describe_again(&mut self, value: Value) {
+        let node = &self[value];
+        let (op, operator, bits, args) = (node.op, node.operator, node.bits, node.args.clone());
+        let known = self.describe(op, operator, bits, &args);
+        self[value].known.learn(&known, described_width(bits));
+    }
+
+    fn find_operator(&mut self, op: Op, bits: u16, args: &[Value]) -> Option<OpId> {
+        let (Op::Pure(_) | Op::Intrinsic(_)) = op else { return None };
+        let mut widths = [0; MAX_ARGS];
+        widths.iter_mut().zip(args).for_each(|(width, &arg)| *width = self[arg].bits);
+        self.operators.find(&self.rules, (&self.names, &[]), op, &widths[..args.len()], bits)
+    }
+
+    fn describe(&mut self, op: Op, operator: Option<OpId>, bits: u16, args: &[Value]) -> KnownBits {
+        let width = described_width(bits);
+        let arg = |index: usize| self.nodes[args[index].index()].known;
+        if let Some(operator) = operator {
+            return self.interpreter.result(
+                &self.rules,
+                operator,
+                &self.environment.machine(),
+                arg,
+            );
+        }
+        let (align, most) = match op {
+            Op::Object(_) | Op::Opaque if !args.is_empty() => {
+                // A constant would lose the marker.
+                return Some(arg(0))
+                    .filter(|known| known.constant().is_none())
+                    .unwrap_or(KnownBits::unknown(width));
+            }
+            Op::Object(id) => (self.objects[id as usize].align.min(1 << 16), PRIVATE_LIMIT),
+            Op::Input(Input::WorkItemId(axis)) => (1, self.last_id[usize::from(axis)].into()),
+            Op::Input(Input::KernargPointer) => (16, u64::MAX),
+            Op::Input(Input::HiddenArgumentPointer) => (8, u64::MAX),
+            Op::Input(Input::DispatchPointer | Input::QueuePointer) => (4, u64::MAX),
+            Op::Input(Input::ArgumentBase) => (STACK_ALIGN, PRIVATE_LIMIT),
+            Op::Input(Input::LdsRow) => (4, 1 << 30),
+            Op::Input(Input::FrameBase) => (4, PRIVATE_LIMIT),
+            _ => return KnownBits::unknown(width),
+        };
+        KnownBits::aligned(align, most, width)
+    }
+
+    /// What the first of the simplifying rules that applies makes of a node.
+    fn rewrite(
+        &mut self,
+        op: OpId,
+        flags: Flags,
+        args: &[Value],
+        root: &KnownBits,
+    ) -> Option<Value> {
+        self.rules.simplifiers_for(op).first()?;
+        let (id, bindings) = self.first_match(op, flags, args, root)?;
+        let outer = self.fuel;
+        self.fuel = Some(outer.unwrap_or(FUEL).checked_sub(1)?);
+        if self.rewrites.last() != Some(&(id, self.stamp)) {
+            self.rewrites.push((id, self.stamp));
+        }
+        let result = self.instantiate(self.rules.rule(id).result, &bindings, &mut Vec::new());
+        self.fuel = outer.and(self.fuel);
+        result
+    }
+
+    fn first_match(
+        &mut self,
+        op: OpId,
+        flags: Flags,
+        args: &[Value],
+        root: &KnownBits,
+    ) -> Option<(RuleId, Bindings)> {
+        let mut glances = [Glance::ABSENT; MAX_ARGS];
+        for (glance, &arg) in glances.iter_mut().zip(args) {
+            let operators = self[arg].operator.map_or(0, OpId::summary_bit);
+            *glance = Glance::new(operators, self.constant(arg));
+        }
+        let mut mirrored = glances;
+        mirrored.swap(0, 1);
+        let commutes = self.rules.operator(op).commutative;
+        let mut interpreter = std::mem::take(&mut self.interpreter);
+        let (rules, machine) = (&*self.rules, self.environment.machine());
+        let sieves = rules.simplifiers_for(op).iter();
+        let mut candidates =
+            sieves.filter(|it| it.passes(&glances) || commutes && it.passes(&mirrored));
+        let found = candidates.find_map(|sieve| {
+            let rule = rules.rule(sieve.rule);
+            let holds = |bindings: &Bindings| {
+                let input = |input: &expr::Node| {
+                    let value = bindings[input.value as usize];
+                    match input.prim {
+                        Prim::Input if value == NONE => *root,
+                        Prim::Input => self[value].known,
+                        Prim::Constant => {
+                            let is_constant = value != NONE && self.constant(value).is_some();
+                            KnownBits::exactly(is_constant.into(), 1)
+                        }
+                        // Neither divergence nor a value's users are known while it is being made.
+                        _ => KnownBits::unknown(1),
+                    }
+                };
+                let guard = rule.guard.map(|guard| rules.nodes(guard));
+                guard.is_none_or(|it| interpreter.evaluate(it, &machine, input).ones == 1)
+                    && self.may_copy(&rule, bindings)
+            };
+            Some((sieve.rule, self.find_match(rules, &rule, flags, args, holds)?))
+        });
+        self.interpreter = interpreter;
+        found
+    }
+
+    /// A right side may read a variable twice, and an undefined one would not be the same twice.
+    fn may_copy(&self, rule: &Rule, bindings: &Bindings) -> bool {
+        let is_undef = |&value: &Value| value != NONE && self.is_undef(value);
+        !rule.canonical || !bindings[..rule.slots.into()].iter().any(is_undef)
+    }
+
+    /// Makes a right side, unless it reads the root. `built` holds the terms that `let` may share.
+    fn instantiate(
+        &mut self,
+        term: TermId,
+        bindings: &Bindings,
+        built: &mut Vec<(TermId, Value)>,
+    ) -> Option<Value> {
+        let bits = self.rules.bits(term);
+        let number = match self.rules.term(term) {
+            Term::Var(slot) => return Some(bindings[usize::from(slot)]).filter(|&it| it != NONE),
+            Term::Literal(number) => number,
+            Term::Computed(expression) => {
+                let input = |slot: usize| self[bindings[slot]].known.ones;
+                expr::value_of(self.rules.nodes(expression), &self.environment.machine(), input)
+            }
+            Term::Op { op, flags, args } => {
+                if let Some(&(_, value)) = built.iter().find(|(known, _)| *known == term) {
+                    return Some(value);
+                }
+                let mut values = Values::new();
+                for arg in smallvec::SmallVec::<[TermId; MAX_ARGS]>::from_slice(args) {
+                    values.push(self.instantiate(arg, bindings, built)?);
+                }
+                let op = self.operation(op);
+                let value = self.make(op, bits, flags, &values);
+                built.push((term, value));
+                return Some(value);
+            }
+            other => unreachable!("the rule checker admits no {other:?} beneath an operator"),
+        };
+        Some(self.int(bits, number))
+    }
+
+    /// The operation that stands for a pure operator of the rule files.
+    pub fn operation(&mut self, op: OpId) -> Op {
+        let rules = self.rules.clone();
+        let name = rules.operator(op).name;
+        match Pure::ALL.into_iter().find(|pure| pure.name() == name) {
+            Some(pure) => Op::Pure(pure),
+            None => Op::Intrinsic(self.name(name)),
+        }
+    }
+
+    /// Simplifies undefined values, tuples and markers.
+    fn fold_structure(&mut self, op: Op, bits: u16, args: &[Value]) -> Option<Value> {
+        use Pure::*;
+        let &a = args.first()?;
+        let source = |function: &Self, value: Value| function[value].args[0];
+        match (op, self[a].op) {
+            (Op::Freeze, Op::Undef) => Some(self.int(bits, 0)),
+            (Op::Freeze | Op::Opaque, Op::Const(_)) | (Op::Opaque, Op::Undef) => Some(a),
+            (Op::Freeze, Op::Freeze | Op::Input(_)) | (Op::Opaque, Op::Opaque) => Some(a),
+            (Op::Unflatten(to), Op::Flatten(from)) if to == from => Some(source(self, a)),
+            (Op::Pure(Select), _) if self.is_undef(args[2]) => Some(args[1]),
+            (Op::Pure(Select), _) if self.is_undef(args[1]) => Some(args[2]),
+            (Op::Pure(Trunc | Hi | FNeg), Op::Undef) => Some(self.leaf(Op::Undef, bits)),
+            (Op::Pure(Pack), Op::Undef) if args[1] == a => Some(self.leaf(Op::Undef, bits)),
+            (Op::Pure(half @ (Trunc | Hi)), Op::Slice(at)) if self[a].bits == 64 => {
+                Some(self.word(source(self, a), u32::from(at) + u32::from(half == Hi)))
+            }
+            (Op::Pure(Pack), Op::Slice(at))
+                if self[args[1]].op == Op::Slice(at + 1)
+                    && source(self, a) == source(self, args[1]) =>
+            {
+                Some(self.make(Op::Slice(at), 64, Flags::NONE, &[source(self, a)]))
+            }
+            _ => None,
+        }
+    }
+}
