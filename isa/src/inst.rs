@@ -94,6 +94,11 @@ impl Inst {
             }
         }
         let mut sources = [Source::Off; MAX_OPERANDS];
+        let has_constant = |dword: u32| {
+            def.sources.iter().zip(self.sources()).any(|(slot, operand)| {
+                matches!(*operand, Operand::Const(x) if !slot.is_inline(x) && slot.literal_for(x) == Some(dword))
+            })
+        };
         for (i, (source, operand)) in sources.iter_mut().zip(self.sources()).enumerate() {
             *source = match *operand {
                 Operand::Reg(Reg::M0, _) => Source::M0,
@@ -102,7 +107,11 @@ impl Inst {
                 Operand::Reg(reg, _) => Source::Sgpr(reg.0.into()),
                 Operand::Const(value) => Source::Const(value),
                 // Reading the literal again is as free as an inline constant.
-                Operand::Literal(_) if self.sources()[..i].contains(operand) => Source::Const(0),
+                Operand::Literal(dword)
+                    if self.sources()[..i].contains(operand) || has_constant(dword) =>
+                {
+                    Source::Const(0)
+                }
                 Operand::Literal(_) => Source::Symbol,
                 Operand::Off => Source::Off,
             };
@@ -255,14 +264,26 @@ impl Inst {
     /// or accumulating in place. It reads and writes the same registers.
     #[must_use]
     pub fn shortened(&self, target: &Target) -> Inst {
+        // The short forms take a VGPR second, or a constant.
+        let may_commute = self.def().commuted.is_some()
+            && match self.sources() {
+                [Operand::Const(_), _] if self.def().unit() == Unit::Salu => true,
+                [first, second, ..] => {
+                    first.reg().is_some_and(Reg::is_vgpr) && !second.reg().is_some_and(Reg::is_vgpr)
+                }
+                _ => false,
+            };
+        let in_place = self.in_place();
+        if !may_commute && in_place.is_none() {
+            return *self;
+        }
         let size = |inst: &Inst| inst.size(target).unwrap_or(u32::MAX);
         let own = size(self);
         if own == 4 {
             return *self;
         }
         let commuted = self.commuted();
-        let in_place = |inst: &Inst| inst.in_place();
-        let spellings = [commuted, self.in_place(), commuted.as_ref().and_then(in_place)];
+        let spellings = [commuted, in_place, commuted.as_ref().and_then(Inst::in_place)];
         let literals = [Some(*self), commuted].into_iter().filter(|_| own > 8);
         spellings
             .into_iter()

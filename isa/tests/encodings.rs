@@ -8,14 +8,11 @@ use egisel_isa::{
 };
 
 /// A seeded xorshift generator.
-struct Random(u64);
+struct Random(fastrand::Rng);
 
 impl Random {
     fn below(&mut self, bound: u64) -> u64 {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        self.0 % bound
+        self.0.u64(..bound)
     }
 
     fn pick<T: Copy>(&mut self, items: &[T]) -> T {
@@ -111,7 +108,7 @@ fn modifiers(random: &mut Random, target: &Target, opcode: Opcode) -> Modifiers 
 }
 
 fn samples(target: &Target) -> Vec<Inst> {
-    let mut random = Random(0x9e37_79b9_7f4a_7c15);
+    let mut random = Random(fastrand::Rng::with_seed(1));
     let mut all = Vec::new();
     let is_real = |opcode: &Opcode| opcode.def().variant & variant::PSEUDO == 0;
     for opcode in Opcode::all().filter(|&opcode| target.supports(opcode)).filter(is_real) {
@@ -273,7 +270,7 @@ fn arbitrary_bytes_decode_or_are_refused() {
 }
 
 fn decodes_or_refuses(target: Target) {
-    let mut random = Random(7);
+    let mut random = Random(fastrand::Rng::with_seed(7));
     let mut decoded = 0;
     for _ in 0..200_000 {
         let word = random.below(u64::MAX) & (random.below(u64::MAX) | 0xffff_0000);

@@ -168,11 +168,9 @@ fn ill_formed_modules_are_refused() {
 }
 
 /// A small generator of numbers, so that the tests below are the same on every run.
-fn numbers(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    }
+fn numbers(seed: u64) -> impl FnMut(usize) -> usize {
+    let mut random = fastrand::Rng::with_seed(seed);
+    move |bound| random.usize(..bound)
 }
 
 #[test]

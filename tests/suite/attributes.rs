@@ -58,20 +58,6 @@ fn register_counts_are_limits() {
 }
 
 #[test]
-fn what_cannot_be_honoured_is_refused_by_name() {
-    for attribute in [
-        "\"amdgpu-gds-size\"=\"16\"",
-        "naked",
-        "\"patchable-function-entry\"=\"2\"",
-        "\"amdgpu-num-vgpr\"=\"many\"",
-    ] {
-        let message =
-            refusal(&format!("define amdgpu_kernel void @k() {attribute} {{\nunreachable\n}}"));
-        assert!(message.contains(attribute.split('=').next().unwrap()), "{message}");
-    }
-}
-
-#[test]
 fn an_unknown_attribute_of_the_target_gets_a_warning() {
     let warnings = |attribute| {
         compile(&format!("define void @f() {attribute} {{\nret void\n}}")).warnings().join("\n")

@@ -1,11 +1,11 @@
-//! Branches: none that is needless, none out of reach, and no harm from dropping one.
+//! Branches: none that is needless, and none out of reach.
 
 use std::fmt::Write;
 
 use egisel::Options;
 
 use crate::listings::assert_round_trip;
-use crate::support::{Code, Folder, compile, compile_with, launch_everywhere, read};
+use crate::support::{Code, Folder, compile, compile_with, read};
 
 #[test]
 fn no_branch_goes_to_the_next_instruction() {
@@ -59,30 +59,4 @@ fn branches_cross_more_code_than_they_can_reach() {
         assert_round_trip(&program, "amdgcn-amd-amdhsa", processor);
         Folder::new().launch(&program, &launches);
     }
-}
-
-#[test]
-fn a_counter_diverges_in_blocks_that_turn_out_to_be_outside_its_loop() {
-    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/dead-way-back.{it}")));
-    launch_everywhere(&ir, 3, &launches);
-}
-
-#[test]
-fn a_wide_result_leaves_a_divergent_loop_word_by_word() {
-    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/wide-past-loop.{it}")));
-    launch_everywhere(&ir, 3, &launches);
-}
-
-#[test]
-fn a_load_compiles_when_its_address_turns_uniform_as_a_branch_goes() {
-    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/late-uniform.{it}")));
-    for level in [0, 3] {
-        launch_everywhere(&ir, level, &launches);
-    }
-}
-
-#[test]
-fn a_lane_remembers_which_of_two_merged_exits_it_took() {
-    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/merged-exits.{it}")));
-    launch_everywhere(&ir, 3, &launches);
 }

@@ -151,21 +151,6 @@ fn inline_assembly_gets_tied_fixed_and_clobbered_registers() {
 }
 
 #[test]
-fn only_a_kernels_last_callee_may_leave_preserved_registers_unsaved() {
-    for (after, saves) in [("", false), ("fence seq_cst", true)] {
-        let ir = format!(
-            r#"{HEADER}
-            define internal void @last() noinline {{ call void asm sideeffect "", "~{{v40}},~{{s48}}"()
-              ret void }}
-            define amdgpu_kernel void @k() {{ call void @last()
-              {after}
-              ret void }}"#
-        );
-        assert_eq!(compile(&ir).listing().contains("scratch_store"), saves, "{after}");
-    }
-}
-
-#[test]
 fn copies_and_scalar_words_pass_between_egisel_and_llc() {
     let signature =
         "i32 inreg %a, ptr addrspace(5) byval([3 x i32]) align 4 %copy, <4 x i32> inreg %b, i32 %x";

@@ -1,6 +1,6 @@
 //! Image samples, run beside llc's.
 
-use crate::support::{Code, Folder, compile, compile_with, llc_flags, only, read};
+use crate::support::{Code, Folder, compile_with, llc_flags, only, read};
 
 fn topic(name: &str) -> String {
     only(&read("tests/filetests/select/a16.ll"), name)
@@ -206,56 +206,5 @@ fn a16_samples_equal_their_32_bit_twins_in_every_dimension() {
         let expected = texels(&wide[0]);
         assert!(expected.len() >= 7 && expected[0] != expected[1], "{dim}: {expected:?}");
         wide.iter().chain(&narrow).for_each(|json| assert_eq!(texels(json), expected, "{dim}"));
-    }
-}
-
-#[test]
-fn an_address_that_is_used_in_a_loop_and_after_it_is_still_selected() {
-    let accesses = "call void @llvm.amdgcn.struct.buffer.store(i32 %n, <4 x i32> %buffer, i32 %i, i32 16, i32 0, i32 0)
-        call void @llvm.amdgcn.image.store.2d(float 1.0, i32 1, i32 %i, i32 %n, <8 x i32> %image, i32 0, i32 0)";
-    let ir = format!(
-        "define amdgpu_kernel void @k(<4 x i32> %buffer, <8 x i32> %image, i32 %n) {{
-         entry:
-           %id = call i32 @llvm.amdgcn.workitem.id.x()
-           br label %loop
-         loop:
-           %i = phi i32 [ %id, %entry ], [ %next, %loop ]
-           {accesses}
-           %next = mul i32 %i, 3
-           %again = icmp ult i32 %next, %n
-           br i1 %again, label %loop, label %done
-         done:
-           {accesses}
-           ret void
-         }}"
-    );
-    let code = Code::of(&compile(&ir), "k");
-    assert_eq!((code.count("idxen offset:16"), code.count("image_store")), (2, 2));
-}
-
-#[test]
-fn rdna_reads_an_address_by_nsa() {
-    let sample = |name: &str, [x, y, z]: [&str; 3]| {
-        format!(
-            "%{name} = call float @llvm.amdgcn.image.sample.lz.3d.f32.f32(i32 1, float {x}, float {y},
-                float {z}, <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)"
-        )
-    };
-    let ir = format!(
-        "define amdgpu_ps float @main(<8 x i32> inreg %image, <4 x i32> inreg %sampler, float %x, float %y, float %z) {{
-           {}
-           {}
-           %sum = fadd float %a, %b
-           ret float %sum
-         }}",
-        sample("a", ["%x", "%y", "%z"]),
-        sample("b", ["%z", "%x", "%y"])
-    );
-    for processor in ["gfx1010", "gfx1030"] {
-        let program = compile_with(&ir, &egisel::Options::new(processor));
-        let code = Code::of(&program, "main");
-        let counts = ["v[0:2], s", "[v2, v0, v1], s", "v_mov"].map(|text| code.count(text));
-        assert_eq!(counts, [1, 1, 0], "{code:#?}");
-        crate::listings::assert_round_trip(&program, "amdgcn-amd-amdhsa", processor);
     }
 }

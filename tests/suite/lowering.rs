@@ -1,6 +1,6 @@
 //! What lowering expands must compute what the interpreter computes, at every width.
 
-use crate::support::{Folder, launch_everywhere, read};
+use crate::support::Folder;
 use serde_json::{Value, json};
 use std::fmt::Write;
 
@@ -10,12 +10,8 @@ const SLOT: usize = 32;
 
 /// Three operands a lane, with long runs of equal bits so that carries and limits are met.
 fn operands() -> Vec<u8> {
-    let mut state = 0x9e37_79b9_7f4a_7c15u64;
-    let mut next = move || {
-        state =
-            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut next = move || random.usize(..);
     let mut bytes = Vec::new();
     for _ in 0..3 * LANES {
         let (style, length) = (next() % 5, next() % 18);
@@ -322,11 +318,4 @@ fn switches_reach_every_case() {
     );
     agree("i8", 8, &[(8, &lines)]);
     agree("i24", 24, &[(24, &lines)]);
-}
-
-#[test]
-fn variable_arguments_masks_growing_frames_and_divergent_descriptors_run() {
-    let [ir, launches] =
-        ["ll", "json"].map(|it| read(&format!("tests/cases/lowering/expansions.{it}")));
-    launch_everywhere(&ir, 3, &launches);
 }

@@ -58,24 +58,10 @@ fn a_demand_for_ten_waves_spills_only_with_a_trap_handler() {
 }
 
 #[test]
-fn a_trap_needs_a_handler() {
-    assert_eq!(Code::of(&program("trap", true), "trap").count("s_trap 2"), 1);
-    let without = Code::of(&program("trap", false), "trap");
-    assert_eq!((without.count("s_trap"), without.0[0].as_str()), (0, "s_endpgm"));
-}
-
-#[test]
 fn a_trap_that_no_lane_reaches_is_skipped() {
     let launches = r#"[{"name": "none", "kernel": "trap_divergent", "grid": [256,1,1], "workgroup": [256,1,1],
                         "args": [{"buffer": "i32", "len": 1}, {"value": "i32", "data": [256]}]}]"#;
     let program = program("trap_divergent", true);
     Code::of(&program, "trap_divergent").assert_order(&["s_cbranch", "s_trap 2"]);
     Folder::new().launch(&program, launches);
-}
-
-#[test]
-fn a_debug_trap_goes_on() {
-    Code::of(&program("debugtrap", true), "debugtrap").assert_order(&["s_trap 3", "global_store"]);
-    let without = Code::of(&program("debugtrap", false), "debugtrap");
-    assert_eq!(["s_trap", "global_store"].map(|text| without.count(text)), [0, 1]);
 }

@@ -1,4 +1,4 @@
-//! The pixel shaders of `cases/topics/wqm.ll`, run on quads that are partly live.
+//! The pixel shaders of `wqm.ll`, run on quads that are partly live.
 
 use crate::images::{SAMPLER, image, results};
 use crate::support::{only, read};
@@ -22,7 +22,7 @@ fn launch(name: &str, log: &str, live: u16) -> String {
 
 fn run(name: &str, log: &str, masks: &[u16]) -> [String; 3] {
     let launches: Vec<_> = masks.iter().map(|&live| launch(name, log, live)).collect();
-    results(&only(&read("tests/cases/topics/wqm.ll"), name), &launches)
+    results(&only(&read("tests/filetests/finish/exec-masks/wqm.ll"), name), &launches)
 }
 
 #[test]

@@ -43,6 +43,15 @@ fn listings_assemble_to_the_same_object_in_every_family() {
 }
 
 #[test]
+fn an_address_in_scattered_registers_assembles_to_the_same_object() {
+    for processor in ["gfx1010", "gfx1030"] {
+        let program =
+            compile_with(&read("tests/filetests/finish/nsa.ll"), &Options::new(processor));
+        assert_round_trip(&program, "amdgcn-amd-amdhsa", processor);
+    }
+}
+
+#[test]
 fn each_processor_and_target_id_has_llcs_elf_flags() {
     let ir = "target triple = \"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel void @k() { ret void }";
     let folder = Folder::new();
@@ -159,16 +168,6 @@ fn a_large_angle_is_reduced_for_gfx803() {
     let angles = [0.5f32, -3.0, 2000.0, -2500.0];
     let buffer = serde_json::json!({"buffer": "f32", "data": angles, "expect": angles.map(f32::sin), "abs": 0.001});
     Folder::new().launch(&compile_with(&ir, &Options::new("gfx803")), &launch(4, buffer));
-}
-
-#[test]
-fn a_trap_on_gfx803_hands_over_the_queue() {
-    let ir = "define internal void @f() noinline { call void @llvm.trap()\nret void }
-        define amdgpu_kernel void @k() { call void @f()\nret void }";
-    let program = compile_with(ir, &Options::new("gfx803"));
-    Code::of(&program, "f").assert_order(&["s_mov_b64 s[0:1], s[6:7]", "s_trap 2"]);
-    assert!(program.listing().contains("user_sgpr_queue_ptr 1"));
-    assert!(!compile_with(ir, &Options::new("gfx900")).listing().contains("user_sgpr_queue_ptr"));
 }
 
 #[test]

@@ -1,15 +1,15 @@
-//! Symbols and linking: each property that `cases/topics/relocs.ll` states.
+//! Symbols and linking: each property that `relocs.ll` states.
 
 use egisel::{Options, Program};
 
 use crate::listings::assert_round_trip;
-use crate::support::{Code, Folder, compile, compile_with, only, read};
+use crate::support::{Folder, compile, compile_with, only, read};
 
 const HSA: &str = "amdgcn-amd-amdhsa";
 
 fn program(name: &str, triple: &str) -> Program {
     let options = Options { triple: Some(triple.into()), ..Options::new("gfx900") };
-    let program = compile_with(&only(&read("tests/cases/topics/relocs.ll"), name), &options);
+    let program = compile_with(&only(&read("tests/filetests/finish/relocs.ll"), name), &options);
     assert_round_trip(&program, triple, "gfx900");
     program
 }
@@ -42,7 +42,6 @@ fn a_symbol_of_this_object_is_reached_from_the_program_counter() {
     for name in ["rel32", "rel32_offset", "abs32_lo_hi"] {
         assert_eq!(in_code(name), ["REL32_LO near+0x4", "REL32_HI near+0xc"]);
     }
-    assert_eq!(Code::of(&program("rel32_offset", HSA), "rel32_offset").count("40"), 1);
     assert_eq!(in_code("rel32_constant"), ["REL32_LO table+0x4", "REL32_HI table+0xc"]);
 }
 
@@ -51,23 +50,16 @@ fn a_symbol_of_another_object_is_reached_through_the_table() {
     for name in ["got", "got_offset"] {
         assert_eq!(in_code(name), ["GOTPCREL32_LO far+0x4", "GOTPCREL32_HI far+0xc"]);
     }
-    Code::of(&program("got_offset", HSA), "got_offset").assert_order(&[
-        "s_load_dwordx2",
-        "lgkmcnt(0)",
-        "40",
-    ]);
 }
 
 #[test]
 fn an_undefined_weak_symbol_may_be_null() {
     assert_eq!(in_code("got_weak"), ["GOTPCREL32_LO optional+0x4", "GOTPCREL32_HI optional+0xc"]);
-    Code::of(&program("got_weak", HSA), "got_weak").assert_order(&["s_load_dwordx2", "_cmp"]);
 }
 
 #[test]
 fn a_relocated_constant_is_a_literal() {
     assert_eq!(in_code("abs32_lo"), ["ABS32_LO patched_value"]);
-    assert_eq!(Code::of(&program("abs32_lo", HSA), "abs32_lo").count("s_getpc"), 0);
 }
 
 #[test]

@@ -20,7 +20,10 @@ fn run_folder(folder: &str) {
         {
             println!("{} for {processor} at -O{level}", source.display());
             Folder::new().launch(
-                &compile_with(&ir, &Options { level, ..Options::new(processor) }),
+                &compile_with(
+                    &ir,
+                    &Options { level, check_passes: true, ..Options::new(processor) },
+                ),
                 &launches,
             );
         }
@@ -30,6 +33,7 @@ fn run_folder(folder: &str) {
 #[test]
 fn kernels_modelled_on_miscompiles_give_the_right_results() {
     run_folder("tests/cases/faults");
+    run_folder("tests/cases/lowering");
 }
 
 #[test]

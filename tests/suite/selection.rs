@@ -4,11 +4,7 @@ use std::fmt::Write;
 
 use egisel::Options;
 
-use crate::support::{Code, Folder, compile, compile_with, launch_everywhere, read};
-
-fn code(ir: &str) -> Code {
-    Code::of(&compile(ir), "k")
-}
+use crate::support::{Code, Folder, compile, compile_with};
 
 /// A kernel that stores `%r`, which `body` computes from each lane's `%a` and `%b`.
 fn per_lane(ty: &str, body: &str) -> String {
@@ -93,7 +89,7 @@ fn a_chain_of_byte_moves_is_one_permutation() {
     }
     body += "%r = or i32 %x21, 0";
     assert_computes(32, &body, |a, _| Some((a as u32).rotate_left(8).into()));
-    let code = code(&per_lane("i32", &body));
+    let code = Code::of(&compile(&per_lane("i32", &body)), "k");
     assert!(code.count("v_perm") + code.count("v_alignbit") <= 2, "{code:#?}");
 }
 
@@ -112,14 +108,6 @@ fn a_flag_on_one_sum_promises_nothing_of_another() {
         let x = (a >> 32) as i32;
         Some((i64::from(x.wrapping_add(1)) + x.checked_add(1).map_or(0, i64::from)) as u64)
     });
-}
-
-#[test]
-fn an_intrinsic_with_no_rule_is_refused_by_name() {
-    let ir = per_lane("double", "%r = call double @llvm.sin.f64(double %a)")
-        + "\ndeclare double @llvm.sin.f64(double)";
-    let error = egisel::compile(ir.as_bytes(), &Options::new("gfx900")).unwrap_err();
-    assert!(error.to_string().contains("`sin`"), "{error}");
 }
 
 #[test]
@@ -149,17 +137,4 @@ fn a_tiny_addend_breaks_a_tie_in_a_bfloat_fma() {
         %rounded = bitcast bfloat %sum to i16
         %r = zext i16 %rounded to i32";
     assert_computes(32, body, |a, _| Some(0x3f91 - (a & 1)));
-}
-
-#[test]
-fn a_load_that_comes_to_extend_its_sign_keeps_no_facts_from_before() {
-    let [ir, launches] = ["ll", "json"].map(|it| read(&format!("tests/cases/dead-reader.{it}")));
-    launch_everywhere(&ir, 3, &launches);
-}
-
-#[test]
-fn a_quotient_of_doubles_is_exact_where_denormals_are_flushed() {
-    let [ir, launches] =
-        ["ll", "json"].map(|it| read(&format!("tests/cases/flushed-division.{it}")));
-    launch_everywhere(&ir, 3, &launches);
 }

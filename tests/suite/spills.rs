@@ -152,13 +152,6 @@ fn a_deep_nest_of_divergent_loops_keeps_every_saved_mask() {
 }
 
 #[test]
-fn a_mask_that_is_made_with_no_lanes_survives_a_spill() {
-    let [ir, launches] =
-        ["ll", "json"].map(|it| crate::support::read(&format!("tests/cases/spilt-masks.{it}")));
-    launch_everywhere(&ir, 3, &launches);
-}
-
-#[test]
 fn more_conditions_than_lanes_hold_cross_a_divergent_branch() {
     const COUNT: u32 = 1200;
     let each = |line: &dyn Fn(u32) -> String| (0..COUNT).map(line).collect::<String>();

@@ -105,14 +105,6 @@ impl Code {
         self.0.iter().filter(|line| line.contains(text)).count()
     }
 
-    /// What the instructions count for in a hazard.
-    pub fn wait_states(&self) -> u32 {
-        let states = |line: &String| {
-            line.strip_prefix("s_nop ").map_or(1, |count| count.parse::<u32>().unwrap() + 1)
-        };
-        self.0.iter().filter(|line| !line.ends_with(':')).map(states).sum()
-    }
-
     /// Asserts that these texts are on lines in this order. Neighbours may share a line.
     #[track_caller]
     pub fn assert_order(&self, texts: &[&str]) {
@@ -122,14 +114,6 @@ impl Code {
             rest = &rest[found
                 .unwrap_or_else(|| panic!("no `{text}` where {texts:?} has it: {self:#?}"))..];
         }
-    }
-
-    /// The lines after the first that holds `from`, and before the next that holds `to`.
-    #[track_caller]
-    pub fn between(&self, from: &str, to: &str) -> Code {
-        self.assert_order(&[from, to]);
-        let after = self.0.iter().skip_while(|line| !line.contains(from)).skip(1);
-        Code(after.take_while(|line| !line.contains(to)).cloned().collect())
     }
 }
 

@@ -4,7 +4,7 @@ use egisel::Options;
 use egisel_difftest::fuzz::{Case, Outcome};
 use egisel_isa::Target;
 
-use crate::support::{FAMILIES, Folder, compile_with};
+use crate::support::FAMILIES;
 
 #[test]
 fn tangled_control_flow_gives_each_lane_its_own_result() {
@@ -23,25 +23,4 @@ fn tangled_control_flow_gives_each_lane_its_own_result() {
         }
     };
     assert!((0..120).filter(agrees).count() > 110);
-}
-
-#[test]
-fn a_phi_that_is_undefined_on_one_edge_needs_no_register_there() {
-    let ir = "define amdgpu_kernel void @k(i32 %a) {
-        entry:
-          %negative = icmp slt i32 %a, 0
-          br i1 %negative, label %second, label %first
-        first:
-          %p = phi i1 [ false, %entry ], [ %q, %second ]
-          br label %second
-        second:
-          %q = phi i1 [ %p, %first ], [ false, %entry ]
-          br i1 %q, label %first, label %done
-        done:
-          ret void
-        }";
-    let program = compile_with(ir, &Options { check_passes: true, ..Options::new("gfx900") });
-    let launches = r#"[{"name": "ends", "kernel": "k", "grid": [1,1,1], "workgroup": [1,1,1],
-                        "args": [{"value": "i32", "data": [-1]}]}]"#;
-    Folder::new().launch(&program, launches);
 }

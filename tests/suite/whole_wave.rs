@@ -1,8 +1,8 @@
-//! Whole-wave and whole-quad mode.
+//! Whole-wave mode.
 
 use egisel::Options;
 
-use crate::support::{Code, Folder, compile, compile_with, only, read};
+use crate::support::{Folder, compile_with, only, read};
 
 fn input(lane: usize) -> u32 {
     (lane as u32 * 37 + 11) % 101 * (lane as u32 % 3 + 1)
@@ -106,48 +106,6 @@ fn a_callee_keeps_its_callers_inactive_lanes() {
     run("callee_pair_sum", caller, &[], |lane| {
         if odd(lane) > 0 { odd(lane) + odd(lane ^ 1) } else { 3 * input(lane) }
     });
-}
-
-fn shader(name: &str) -> Code {
-    Code::of(&compile(&only(&read("tests/cases/topics/wqm.ll"), name)), name)
-}
-
-#[test]
-fn derivatives_widen_the_mask_and_exports_narrow_it() {
-    for (name, last) in [
-        ("textured", "image_sample"),
-        ("dependent_sample", "image_sample"),
-        ("derivative_x", "quad_perm"),
-    ] {
-        let code = shader(name);
-        code.assert_order(&["s_wqm_b64", "v_interp", last, "s_and_b64 exec", "exp mrt0"]);
-        assert_eq!(code.between("s_and_b64 exec", "s_endpgm").count(last), 0, "{code:#?}");
-    }
-    assert_eq!(shader("explicit_lod").count("exec"), 0);
-}
-
-#[test]
-fn a_store_between_samples_runs_without_helpers() {
-    for name in ["global_store_between_samples", "buffer_store_between_samples"] {
-        shader(name).assert_order(&[
-            "s_wqm_b64",
-            "s_and_saveexec_b64",
-            "_store_dword",
-            "s_mov_b64 exec",
-            "image_sample",
-        ]);
-    }
-}
-
-#[test]
-fn a_wave_with_no_live_pixel_still_exports() {
-    for name in ["alpha_test", "demote_then_sample", "kill_in_branch"] {
-        shader(name).assert_order(&[
-            "s_andn2_b64",
-            "exp null off, off, off, off done vm",
-            "s_endpgm",
-        ]);
-    }
 }
 
 #[test]

@@ -355,7 +355,7 @@ mod tests {
         let library = Library::default();
         let mut process =
             Process::start(Solver::Z3, Duration::from_secs(600)).expect("apt-get install z3");
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for (form, width) in
             sexp::read(text, 0).0.iter().flat_map(|form| [8, 32, 64].map(|it| (form, it)))
         {

@@ -241,7 +241,7 @@ mod tests {
             (fma (xor a a) (xor a a) b) (fma-scaled -64 (xor a a) (xor a a) b)
             (lshr a b) (lshr a 7) (trunc 9 a) (f= a a) (rsqrt a) (xor a a) (ldexp a (as 32 0)) (- a b) (- (smax a b) (smin a b)) (frexp-mantissa a)";
         let library = Library::default();
-        let mut random = Random(1);
+        let mut random = Random::new(1);
         for (form, width) in
             sexp::read(text, 0).0.iter().flat_map(|form| [16, 32, 64].map(|it| (form, it)))
         {

@@ -20,19 +20,20 @@ const REPAIRS: usize = 12;
 const NEARLY_EXACT_DIVISORS: [u64; 7] =
     [257, 641, 65_537, 274_177, 6_700_417, 0x0101_0101, 0x5555_5555];
 
-/// SplitMix64. quickcheck's generator seeds it for each batch of cases.
-pub struct Random(pub u64);
+/// quickcheck's generator seeds it for each batch of cases.
+pub struct Random(fastrand::Rng);
 
 impl Random {
+    pub fn new(seed: u64) -> Random {
+        Random(fastrand::Rng::with_seed(seed))
+    }
+
     pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
+        self.0.u64(..)
     }
 
     pub fn below(&mut self, count: u64) -> u64 {
-        ((u128::from(self.next()) * u128::from(count)) >> 64) as u64
+        self.0.u64(..count.max(1))
     }
 
     fn one_in(&mut self, count: u64) -> bool {
@@ -132,7 +133,7 @@ impl Generator {
             matches!(nodes[id as usize].prim, UDiv | SDiv | URem | SRem | FMul | FDiv)
         };
         Self {
-            random: Random(0),
+            random: Random::new(0),
             inputs: vec![0; claim.inputs.len()],
             values: vec![0; nodes.len()],
             premise,

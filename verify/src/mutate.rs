@@ -99,7 +99,7 @@ pub fn mutate(
         wanted.iter().map(|&id| (set.rule(id).name, set.rule(id).span)).collect();
     names.sort_unstable();
     names.dedup();
-    let mut random = Random(settings.seed);
+    let mut random = Random::new(settings.seed);
     let mut chosen = Vec::new();
     for (name, span) in names {
         let is_named = |form: &&Sexp| {

@@ -7,7 +7,7 @@ use egisel_rule_lang::expr::{Lanes, Machine, Prim, mask};
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult, Testable};
 
 use crate::claim::Claim;
-use crate::generate::Generator;
+use crate::generate::{Generator, Random};
 
 /// The cases in one of quickcheck's tests.
 const BATCH: u64 = 32;
@@ -31,7 +31,7 @@ struct Property(Rc<RefCell<Run>>);
 impl Testable for Property {
     fn result(&self, source: &mut Gen) -> TestResult {
         let run = &mut *self.0.borrow_mut();
-        run.generator.random.0 ^= u64::arbitrary(source);
+        run.generator.random = Random::new(run.generator.random.next() ^ u64::arbitrary(source));
         let met_before = run.met;
         if run.met == 0 && run.tried >= PATIENCE * BATCH {
             return TestResult::discard();

@@ -286,7 +286,7 @@ mod tests {
             (ldexp (f/ (ldexp a (as 32 4)) b) (as 32 -4)) (f/ (f* a a) (f* a b))
             (f/ (ldexp a (as 32 3)) (ldexp b (as 32 3)))
             (fsqrt a) (ldexp (fsqrt (ldexp a (as 32 4))) (as 32 -2)) (f/ a (fsqrt a)))";
-        let (library, mut random) = (Library::default(), Random(1));
+        let (library, mut random) = (Library::default(), Random::new(1));
         for width in [16, 32, 64] {
             let mut builder = Builder::new(&library);
             ["a", "b"].into_iter().for_each(|name| _ = builder.input(name, width));

@@ -116,10 +116,10 @@ impl Translator<'_, '_> {
         }
         let mut args: Values =
             operands.iter().map(|&operand| self.operand(name, operand)).collect::<Result<_>>()?;
-        // The IR promises that a mask is uniform, though the compiler may not see it.
-        if matches!(short, "s.quadmask" | "s.wqm" | "s.bitreplicate")
-            && self.graph[args[0]].bits >= 32
-        {
+        // The IR promises that a mask is uniform, though the compiler may not see it. That holds
+        // only here, so the operation must not float out of a loop that lanes leave one by one.
+        let takes_mask = matches!(short, "s.quadmask" | "s.wqm" | "s.bitreplicate");
+        if takes_mask && self.graph[args[0]].bits >= 32 {
             let words = self.all_words(args[0]);
             let words: Values = words.iter().map(|&word| self.first_lane(word)).collect();
             args[0] = self.graph.join_words(&words);
@@ -133,12 +133,14 @@ impl Translator<'_, '_> {
         let result = if intrinsics::is_pure(&self.graph.rules, name)
             && matches!(args.len(), 1..=4)
             && bits > 0
+            && !takes_mask
         {
             self.graph.intrinsic(name, bits, flags, &args)
         } else {
-            let value =
-                self.pinned(name, bits, &args, bits == 0 || !Trait::Convergent.holds_of(name));
-            self.graph[value].uniform = intrinsics::is_uniform(&self.graph.rules, name);
+            let has_effect = bits == 0 || !(takes_mask || Trait::Convergent.holds_of(name));
+            let value = self.pinned(name, bits, &args, has_effect);
+            self.graph[value].uniform =
+                takes_mask || intrinsics::is_uniform(&self.graph.rules, name);
             value
         };
         Ok(match words {

@@ -106,6 +106,13 @@ pub fn dispatch(
     entries: &[BlockId],
     route: impl Fn(BlockId, BlockId) -> Option<Route>,
 ) {
+    // A switch on a known value drops edges, so an entry of the source may have none to route.
+    let is_routed =
+        |&to: &BlockId| graph[to].predecessors.iter().any(|&from| route(from, to).is_some());
+    let entries: &[BlockId] = &entries.iter().copied().filter(is_routed).collect::<Vec<_>>();
+    if entries.is_empty() {
+        return;
+    }
     let header = graph.new_block();
     // For each edge to the header: its entry's number, and what that entry's phis take.
     let mut edges: Vec<(u64, Values)> = Vec::new();

@@ -132,7 +132,7 @@ pub fn search(
 /// Inputs on the expression's edges, with those first that give the most telling values.
 fn samples(set: &RuleSet, expression: &Expression) -> Option<Vec<([u64; 3], u64)>> {
     let (program, constants) = (expression.program(set), expression.constants());
-    let mut random = Random(0);
+    let mut random = Random::new(0);
     let mut samples = Vec::new();
     for index in 0..CONFIRMING_SAMPLES {
         let mut inputs = [0; 3];

@@ -1,0 +1,14 @@
+; A kernel's last callee may leave preserved registers unsaved.
+; RUN: finish --mcpu gfx900
+
+target triple = "amdgcn-amd-amdhsa"
+
+define internal void @last() noinline {
+  call void asm sideeffect "", "~{v40},~{s48}"()
+  ret void
+}
+
+define amdgpu_kernel void @k() {
+  call void @last()
+  ret void
+}

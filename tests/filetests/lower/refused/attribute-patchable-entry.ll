@@ -1,0 +1,6 @@
+; An attribute that cannot be honoured is refused by name.
+; RUN: lower --mcpu gfx900
+
+define amdgpu_kernel void @k() "patchable-function-entry"="2" {
+  unreachable
+}
