@@ -148,7 +148,10 @@ impl Translator<'_, '_> {
         place: Place,
         value: &[Value],
     ) -> Result<Values> {
-        let ty = inst.ty;
+        // An update that changes nothing may as well be a sum, which PCI Express has.
+        let is_zero = value.iter().all(|&part| self.graph.constant(part) == Some(0));
+        let is_idle = is_zero && matches!(op, RmwOp::Or | RmwOp::Xor | RmwOp::Sub | RmwOp::UMax);
+        let (ty, op) = (inst.ty, if is_idle { RmwOp::Add } else { op });
         if place.access.sync == UNORDERED {
             let old = self.load_value(place, ty)?;
             let new = self.updated(op, ty, &old, value);
