@@ -20,7 +20,7 @@ fn loading(criterion: &mut Criterion) {
     let rule = |n| format!("(equal undo-{n} (sub (add ?x {n}) {n}) ?x)\n");
     let files = [Source::new("hundred.rules", (1..=100).map(rule).collect::<String>())];
     criterion.bench_function("rules/100 new", |bencher| {
-        bencher.iter(|| rules::load(built_in.set(), &files, None).unwrap())
+        bencher.iter(|| rules::load(built_in.set(), &files, rules::Trust::Marked, None).unwrap())
     });
 
     // A process reads cached tables only once, so their cost shows only between whole commands.

@@ -3,16 +3,22 @@
 mod check;
 mod compile;
 mod completions;
+mod diff;
 mod discover;
+mod doc;
+mod examples;
 mod explain;
 mod failure;
 mod files;
 mod flags;
+mod forms;
 mod fuzz;
 mod health;
 mod llc;
+mod lsp;
 mod output;
 mod pass;
+mod reference;
 mod run;
 mod targets;
 mod verify;
@@ -38,6 +44,9 @@ enum Command {
     Fuzz(fuzz::FuzzArgs),
     Discover(discover::DiscoverArgs),
     Explain(explain::ExplainArgs),
+    Diff(diff::DiffArgs),
+    Doc(doc::DocArgs),
+    Lsp(lsp::LspArgs),
     Pass(pass::PassArgs),
     Health(health::HealthArgs),
     Targets(targets::TargetsArgs),
@@ -54,6 +63,9 @@ pub fn main() -> ExitCode {
         Command::Fuzz(args) => fuzz::run(args),
         Command::Discover(args) => discover::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Doc(args) => doc::run(args),
+        Command::Lsp(args) => lsp::run(args),
         Command::Pass(args) => pass::run(args),
         Command::Health(args) => health::run(args),
         Command::Targets(args) => targets::run(args),

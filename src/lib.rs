@@ -24,7 +24,7 @@ mod rules;
 
 use std::time::Duration;
 
-pub use egisel_emitter::Figures;
+pub use egisel_emitter::{Figures, ListedLine};
 pub use egisel_rule_lang::Source;
 pub use egisel_verify::RuleErrors;
 pub use error::Error;
@@ -84,6 +84,11 @@ impl Program {
     /// Each function's size, registers and occupancy.
     pub fn statistics(&self) -> Vec<Figures> {
         self.module.statistics()
+    }
+
+    /// Each function's code, with the place in the input that each instruction comes from.
+    pub fn listed_lines(&self) -> Vec<Vec<ListedLine>> {
+        self.module.listed_lines()
     }
 
     pub fn warnings(&self) -> &[String] {

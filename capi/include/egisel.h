@@ -45,10 +45,12 @@ const char *egisel_version(void);
 egisel_compiler *egisel_new(void);
 
 /* Sets "mcpu", "mattr", "mtriple", "O" or "code-object-version", as the flag of that name does.
- * The first three are checked by egisel_compile. */
+ * The first three are checked by egisel_compile. "trust-rules", "0" or "1", is for later calls of
+ * egisel_add_rules. */
 egisel_result *egisel_set(egisel_compiler *compiler, const char *option, const char *value);
 
-/* Adds a rule file, which diagnostics call `name`. Its rules are tested first. */
+/* Adds a rule file, which diagnostics call `name`. Its rules are verified first, and the message
+ * warns of each that is left out. */
 egisel_result *egisel_add_rules(egisel_compiler *compiler, const char *name, const char *text);
 
 /* Adds a device library, as text or bitcode, from which to take what a module only declares. */

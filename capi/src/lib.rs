@@ -12,6 +12,7 @@ use outcome::Reply;
 pub struct Compiler {
     options: Options,
     rule_files: Vec<Source>,
+    trusts_rules: bool,
 }
 
 fn null(what: &str) -> Error {
@@ -58,7 +59,7 @@ pub unsafe extern "C" fn egisel_set(
     value: *const c_char,
 ) -> Box<Outcome> {
     Outcome::of(|| {
-        let options = &mut compiler.ok_or_else(|| null("compiler"))?.options;
+        let Compiler { options, trusts_rules, .. } = compiler.ok_or_else(|| null("compiler"))?;
         let (option, value) = unsafe { (string(option, "option")?, string(value, "value")?) };
         match (option, value.parse::<u8>()) {
             ("mcpu", _) => options.processor = Some(value.to_owned()),
@@ -68,7 +69,8 @@ pub unsafe extern "C" fn egisel_set(
             ("code-object-version", Ok(it @ (5 | 6))) => {
                 options.code_object_version = Some(it.into())
             }
-            ("O" | "code-object-version", _) => {
+            ("trust-rules", Ok(it @ 0..=1)) => *trusts_rules = it == 1,
+            ("O" | "code-object-version" | "trust-rules", _) => {
                 return Err(Error::Options(format!("`{option}` cannot be `{value}`")).into());
             }
             _ => return Err(Error::Options(format!("there is no option `{option}`")).into()),
@@ -89,11 +91,12 @@ pub unsafe extern "C" fn egisel_add_rules(
         let compiler = compiler.ok_or_else(|| null("compiler"))?;
         let mut files = compiler.rule_files.clone();
         files.push(unsafe { Source::new(string(name, "name")?, string(text, "text")?) });
-        let rules = Rules::with_files(files.clone());
+        let load = if compiler.trusts_rules { Rules::trusting_files } else { Rules::with_files };
+        let rules = load(files.clone());
         compiler.options.rules =
             rules.map_err(|errors| Error::Input { offset: None, message: errors.to_string() })?;
         compiler.rule_files = files;
-        Ok(Reply::default())
+        Ok(Reply { message: compiler.options.rules.warnings().join("\n"), ..Reply::default() })
     })
 }
 

@@ -247,7 +247,9 @@ impl<'a> Emitter<'a> {
             match function.nodes[value.index()].op {
                 ssa::Op::Memory(..) | ssa::Op::Pinned(_) => {
                     let slot = self.next_root();
-                    self.compute(slot);
+                    if self.plan.extraction.is_needed(slot) {
+                        self.compute(slot);
+                    }
                 }
                 ssa::Op::Fence(sync) => {
                     self.tile = None;
@@ -437,7 +439,8 @@ impl<'a> Emitter<'a> {
             });
             return value;
         }
-        let access = node.and_then(|node| match node.op {
+        let absorbed = cover.detour(tile).absorbed.map(|(value, _)| &function[value]);
+        let access = absorbed.or(node).and_then(|node| match node.op {
             ssa::Op::Memory(_, access) => Some(access),
             _ => None,
         });

@@ -1,6 +1,6 @@
 //! The cost model. A unit is one cycle of issue time; the small terms only break ties.
 
-use egisel_isa::{Def, Target, Unit};
+use egisel_isa::{Def, Unit};
 
 /// A move of one register.
 pub(crate) const MOVE: f32 = 4.0 + INSTRUCTION;
@@ -21,13 +21,13 @@ pub(crate) const SECOND_RESULT: f32 = 0.45;
 /// Fetching the program counter and adding to it.
 pub(crate) const SYMBOL: f32 = 3.0 * MOVE;
 
-pub(crate) fn instruction(target: &Target, def: &Def, bytes: u8) -> f32 {
+pub(crate) fn instruction(def: &Def, cycles: u16, bytes: u8) -> f32 {
     let unit = match def.unit() {
         Unit::Valu => VECTOR,
         Unit::Vmem => VECTOR_MEMORY,
         _ => 0.0,
     };
-    f32::from(target.cycles(def)) + INSTRUCTION + unit + LONG_ENCODING * f32::from(bytes / 4 - 1)
+    f32::from(cycles) + INSTRUCTION + unit + LONG_ENCODING * f32::from(bytes / 4 - 1)
 }
 
 /// How often code runs, at a guess, from the depth of its loop.

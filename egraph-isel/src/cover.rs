@@ -7,6 +7,7 @@ use egisel_isa::{Modifiers, Opcode};
 use egisel_middle::ssa::Value;
 use egisel_mir::info::SymbolId;
 use egisel_rule_lang::RuleId;
+use smallvec::SmallVec;
 
 use crate::egraph::Position;
 
@@ -61,6 +62,17 @@ pub(crate) struct Item {
     pub weight: f32,
     pub bits: u16,
     pub divergent: bool,
+    /// An effect that happens only if some tile reads its value.
+    pub is_optional: bool,
+}
+
+/// How a tile's rule came to apply, where that was not directly.
+#[derive(Clone, Default)]
+pub(crate) struct Detour {
+    /// The effect beneath the value that the tile does itself, and so does in that one's place.
+    pub absorbed: Option<(Value, Position)>,
+    /// The rules that first made one effect of another.
+    pub rules: SmallVec<[RuleId; 3]>,
 }
 
 /// One step of a tile's code, which is in postfix order: operands, then what consumes them. The
@@ -122,6 +134,8 @@ pub(crate) struct Tile {
     /// Of one run of its own code.
     pub cost: f32,
     pub pieces: Range<u32>,
+    /// An index into [`Cover::detours`].
+    pub detour: u32,
 }
 
 pub(crate) struct Cover {
@@ -130,6 +144,8 @@ pub(crate) struct Cover {
     pub pieces: Vec<Piece>,
     pub constants: Vec<u64>,
     pub modifiers: Vec<Modifiers>,
+    /// The first is none.
+    pub detours: Vec<Detour>,
     /// Items, each after all that its tiles read.
     pub order: Vec<u32>,
     pub mask_words: u8,
@@ -145,6 +161,7 @@ impl Cover {
             pieces: Vec::with_capacity(32 * nodes),
             constants: Vec::with_capacity(4 * nodes),
             modifiers: vec![Modifiers::NONE],
+            detours: vec![Detour::default()],
             order: Vec::new(),
             mask_words,
         }
@@ -152,6 +169,10 @@ impl Cover {
 
     pub fn item(&self, slot: Slot) -> &Item {
         &self.items[slot.item() as usize]
+    }
+
+    pub fn detour(&self, tile: u32) -> &Detour {
+        &self.detours[self.tiles[tile as usize].detour as usize]
     }
 
     pub fn code(&self, tile: u32) -> &[Piece] {

@@ -4,6 +4,7 @@
 use egisel_llvm_ir::Error;
 use egisel_middle::ssa::{BlockId, Function, Op, Terminator, Value};
 
+use crate::cover::Cover;
 use crate::import::Skeleton;
 use crate::tiling::Tiler;
 
@@ -28,6 +29,18 @@ pub(crate) struct Demand {
     pub item: u32,
     pub need: Need,
     pub block: BlockId,
+}
+
+impl Demand {
+    /// Whether it needs no register: a constant that can be named, or an effect that happens only for its readers.
+    pub fn is_idle(&self, cover: &Cover) -> bool {
+        let item = &cover.items[self.item as usize];
+        match self.need {
+            Need::Phi { .. } | Need::Word => item.constant.is_some(),
+            Need::Effect => item.is_optional,
+            _ => false,
+        }
+    }
 }
 
 /// Covers everything that the skeleton needs.

@@ -3,7 +3,8 @@
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 use egisel_rule_lang::expr::Machine;
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits, described_width};
-use egisel_rule_lang::{Flags, OpId, RuleSet};
+use egisel_rule_lang::{Flags, OpId, RuleSet, Trait};
+use rustc_hash::FxHashMap;
 
 use crate::node::{Node, Op};
 
@@ -30,6 +31,16 @@ pub(crate) struct Class {
     pub divergent: bool,
     /// Whether another class has been joined to it.
     pub joined: bool,
+    /// How many users' rules have each rewritten what the one before made, to make it.
+    pub generation: u8,
+}
+
+/// An effect that patterns can see beneath their root.
+#[derive(Clone, Copy)]
+pub(crate) struct Effect {
+    pub node: Node,
+    /// Whether it may happen twice or not at all, so that a user's tile can do it.
+    pub is_optional: bool,
 }
 
 pub(crate) struct Knowledge<'a> {
@@ -37,6 +48,10 @@ pub(crate) struct Knowledge<'a> {
     pub machine: Machine<'a>,
     /// The point that the importer has reached.
     pub now: Position,
+    /// That of the classes that are being made.
+    pub generation: u8,
+    /// By the payload of their leaves.
+    pub effects: FxHashMap<u32, Effect>,
     /// By id. egg would find a class's data through a hash table, which is most of the cost of a match.
     table: Vec<Class>,
     /// The data for the node that is being added or looked at again, which has no place in `table`.
@@ -83,6 +98,7 @@ impl Analysis<Node> for Knowledge<'_> {
         into.item = into.item.or(from.item);
         into.divergent &= from.divergent;
         into.joined |= is_union;
+        into.generation = into.generation.min(from.generation);
         changed
     }
 }
@@ -90,8 +106,17 @@ impl Analysis<Node> for Knowledge<'_> {
 pub(crate) type Classes<'a> = EGraph<Node, Knowledge<'a>>;
 
 pub(crate) fn new_classes<'a>(rules: &'a RuleSet, machine: Machine<'a>) -> Classes<'a> {
-    let (table, interpreter) = Default::default();
-    EGraph::new(Knowledge { rules, machine, now: 0, table, prepared: None, interpreter })
+    let (table, interpreter, effects) = Default::default();
+    EGraph::new(Knowledge {
+        rules,
+        machine,
+        now: 0,
+        generation: 0,
+        effects,
+        table,
+        prepared: None,
+        interpreter,
+    })
 }
 
 /// What is known of the class that an id belongs to.
@@ -149,8 +174,9 @@ pub(crate) fn outline(classes: &Classes, node: &Node) -> Class {
         divergent: node
             .op
             .declared()
-            .is_some_and(|op| classes.analysis.rules.operator(op).per_lane),
+            .is_some_and(|op| classes.analysis.rules.operator(op).is(Trait::PerLane)),
         joined: false,
+        generation: classes.analysis.generation,
     };
     for &child in node.children() {
         let child = classes.data(child);
@@ -177,7 +203,7 @@ pub(crate) fn operation(classes: &Classes, op: OpId, flags: Flags, children: &[I
     let operator = classes.analysis.rules.operator(op);
     let mut node = Node::new(op.into(), operator.bits, flags, children);
     node.update_children(|child| classes.find(child));
-    if operator.commutative && node.children()[0] < node.children()[1] {
+    if operator.is(Trait::Commutative) && node.children()[0] < node.children()[1] {
         node.children_mut().swap(0, 1);
     }
     node

@@ -73,12 +73,6 @@ pub(crate) fn extract(cover: &Cover, demands: &[Demand], passes: u32) -> Extract
     extractor.chosen
 }
 
-/// Whether a demand is met by naming a constant, with no register for it.
-pub(crate) fn is_immediate(cover: &Cover, demand: &Demand) -> bool {
-    cover.items[demand.item as usize].constant.is_some()
-        && matches!(demand.need, Need::Phi { .. } | Need::Word)
-}
-
 impl Extractor<'_> {
     fn is_copy(&self, tile: u32) -> bool {
         self.cover.tiles[tile as usize].origin == Origin::Copy
@@ -152,7 +146,9 @@ impl Extractor<'_> {
             if item.leaf.is_some() {
                 let cheaper = if best[1].0 <= best[0].0 { Bank::Wave } else { Bank::Lanes };
                 let home = *self.homes[index as usize].get_or_insert(cheaper);
-                best[home as usize].0 = 0.0;
+                if !item.is_optional {
+                    best[home as usize].0 = 0.0;
+                }
                 best[1 - home as usize] = (f64::INFINITY, NONE);
             }
             let dearer = usize::from(best[1].0 > best[0].0);
@@ -196,7 +192,7 @@ impl Extractor<'_> {
             };
             let slot = Slot::new(demand.item, bank);
             self.chosen.roots.push(slot);
-            if !is_immediate(self.cover, demand) {
+            if !demand.is_idle(self.cover) {
                 self.stack.push(slot);
                 self.count(true, usize::MAX);
                 self.journal.clear();

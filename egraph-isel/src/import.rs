@@ -2,24 +2,22 @@
 //! skeleton, and their results are leaves.
 //!
 //! Integer operators in the graph carry no flags, so that each value has one class however the
-//! source wrote it. The `refine` rules that need those flags therefore run here, on the function's nodes:
-//! a match gives the value's uses another class, and joins nothing. Fast-math flags, `inbounds` and
-//! `zero-poison` stay on their nodes, which no `equal` rule then sees.
+//! source wrote it. The rules that need those flags therefore match here, on the function's nodes.
+//! A match gives the value's uses another class, and joins nothing: that of a `refine` rule's right
+//! side, or one that has a `select` rule's tile beside the plain class's. Fast-math flags, `inbounds`
+//! and `zero-poison` stay on their nodes, which no `equal` rule then sees.
 
 use egg::Id;
 use egisel_llvm_ir::Error;
-use egisel_middle::ssa::{self, BlockId, Function, IF_PROVED, Operators, Pure, Value};
-use egisel_rule_lang::{Flags, Kind, MAX_SLOTS, OpId};
+use egisel_middle::ssa::{self, BlockId, Function, Operators, Pure, Value};
+use egisel_rule_lang::{Flags, Kind, MAX_SLOTS, OpId, Trait};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::egraph::{self, Known, Position};
-use crate::matcher::Bindings;
+use crate::egraph::{self, Effect, Known, Position};
+use crate::matcher::{Bindings, Match};
 use crate::node::{MAX_ARITY, Node, Op};
 use crate::saturate::Graph;
-
-/// The flags that do not enter the graph.
-const SPENT: Flags =
-    Flags::NSW.union(Flags::NUW).union(Flags::EXACT).union(Flags::DISJOINT).union(Flags::NNEG);
 
 /// How the function and the graph correspond.
 pub(crate) struct Skeleton {
@@ -27,6 +25,8 @@ pub(crate) struct Skeleton {
     classes: Vec<Option<Id>>,
     /// By value: the operator of a memory access or pinned operation.
     operators: Vec<Option<OpId>>,
+    /// The matches of rules that read flags, for each value that has some.
+    flagged: FxHashMap<Value, Vec<Match>>,
     /// By block: the position of its phis. Its body follows, one position a value.
     pub starts: Vec<Position>,
     /// By position.
@@ -36,6 +36,10 @@ pub(crate) struct Skeleton {
 impl Skeleton {
     pub fn class(&self, value: Value) -> Id {
         self.classes[value.index()].expect("every used value is imported")
+    }
+
+    pub fn flagged_matches(&self, value: Value) -> &[Match] {
+        self.flagged.get(&value).map_or(&[], Vec::as_slice)
     }
 
     /// The value of the body at a position.
@@ -82,6 +86,7 @@ pub(crate) fn import(function: &Function, graph: &mut Graph) -> Result<Skeleton,
     let skeleton = Skeleton {
         classes: vec![None; count],
         operators: vec![None; count],
+        flagged: FxHashMap::default(),
         starts: Vec::with_capacity(function.blocks.len()),
         blocks: Vec::with_capacity(count),
     };
@@ -135,11 +140,6 @@ impl Importer<'_, '_> {
             ssa::Op::Freeze => self.structural(Op::FREEZE, node, 0)?,
             ssa::Op::Tuple => self.structural(Op::TUPLE, node, 0)?,
             ssa::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
-            ssa::Op::Intrinsic(name) if self.function.names[name.0 as usize] == IF_PROVED => {
-                let condition = self.class(node.args[0])?;
-                let is_proved = self.graph.classes.data(condition).known.constant() == Some(1);
-                self.class(node.args[if is_proved { 1 } else { 2 }])?
-            }
             ssa::Op::Pure(_) | ssa::Op::Intrinsic(_) => self.pure(value)?,
             ssa::Op::Input(input) => match self.inputs.iter().find(|known| known.0 == input) {
                 Some(&(_, id)) => id,
@@ -149,11 +149,7 @@ impl Importer<'_, '_> {
                     id
                 }
             },
-            ssa::Op::Memory(..) | ssa::Op::Pinned(_) => {
-                let op = self.operator(node)?;
-                self.skeleton.operators[value.index()] = Some(op);
-                self.leaf(value, self.graph.classes.analysis.now)
-            }
+            ssa::Op::Memory(..) | ssa::Op::Pinned(_) => self.effect(value)?,
             ssa::Op::Phi
             | ssa::Op::Fence(_)
             | ssa::Op::Call(_)
@@ -187,6 +183,32 @@ impl Importer<'_, '_> {
             };
             Error::new(function.pos(node), message)
         })
+    }
+
+    fn effect(&mut self, value: Value) -> Result<Id, Error> {
+        let (function, source) = (self.function, &self.function[value]);
+        let op = self.operator(source)?;
+        self.skeleton.operators[value.index()] = Some(op);
+        let id = self.leaf(value, self.graph.classes.analysis.now);
+        let node = |this: &Self| {
+            this.skeleton.effect(this.graph, function, value).expect("it has an operator")
+        };
+        if self.graph.rules.operator(op).is(Trait::Absorbed) {
+            let is_optional = match source.op {
+                ssa::Op::Memory(kind, access) => {
+                    kind.is_load() && function.accesses[access.0 as usize].is_plain()
+                }
+                _ => !source.kept,
+            };
+            let effect = Effect { node: node(self), is_optional };
+            self.graph.classes.analysis.effects.insert(value.0, effect);
+            self.graph.classes.data_mut(id).operators |= op.summary_bit();
+        }
+        if !self.graph.rules.flag_readers_for(op).is_empty() {
+            let matches = self.match_flags(value, node(self));
+            self.skeleton.flagged.insert(value, matches);
+        }
+        Ok(id)
     }
 
     fn leaf(&mut self, value: Value, anchor: Position) -> Id {
@@ -229,29 +251,67 @@ impl Importer<'_, '_> {
         for &arg in &source.args {
             children.push(self.defined_class(arg)?);
         }
-        let flagged = |value: &Value| self.function.nodes[value.index()].flags.intersects(SPENT);
-        if (flagged(&value) || source.args.iter().any(flagged))
-            && let Some(id) = self.refine(value, op, &children)
-        {
-            return Ok(id);
+        let mut matches = Vec::new();
+        if !self.graph.rules.flag_readers_for(op).is_empty() {
+            matches = self.match_flags(
+                value,
+                egraph::operation(&self.graph.classes, op, Flags::NONE, &children),
+            );
+            let rules = self.graph.rules;
+            let replaces = |found: &&Match| {
+                let rule = rules.rule(found.rule);
+                rule.kind == Kind::Refine
+                    && rule.flags.intersects(Flags::SPENT)
+                    && rule.given.is_empty()
+            };
+            if let Some(found) = matches.iter().find(replaces) {
+                let before = self.graph.classes.nodes().len();
+                let class = self.graph.build(rules.rule(found.rule).result, &found.bindings);
+                self.graph.record(found.rule, class, before);
+                return Ok(class);
+            }
         }
         // These compute exactly, whatever the flags allow, and are worth seeing through.
         let exact = matches!(source.op, ssa::Op::Pure(Pure::FNeg | Pure::Select));
-        let flags = if exact { Flags::NONE } else { source.flags.without(SPENT) };
+        let flags = if exact { Flags::NONE } else { source.flags.without(Flags::SPENT) };
         let mut args = source.args.iter().zip(&children);
         let is_same = |(&arg, &id): (&Value, &Id)| {
             self.function[arg].known == self.graph.classes.data(id).known
         };
         let known = args.all(is_same).then_some(source.known);
-        Ok(self.graph.add(egraph::operation(&self.graph.classes, op, flags, &children), known))
+        let plain =
+            self.graph.add(egraph::operation(&self.graph.classes, op, flags, &children), known);
+        let data = *self.graph.classes.data(plain);
+        if matches.is_empty() || data.known.constant().is_some() {
+            return Ok(plain);
+        }
+        self.skeleton.flagged.insert(value, matches);
+        let node = Node::with_payload(Op::FLAGGED, source.bits, value.0.into(), &[plain]);
+        let class = egraph::outline(&self.graph.classes, &node);
+        let operators = class.operators | data.operators;
+        Ok(egraph::insert(
+            &mut self.graph.classes,
+            node,
+            egraph::Class { known: data.known, operators, ..class },
+        ))
     }
 
-    /// The class that the first matching flag-reading rule offers for a value.
-    fn refine(&mut self, value: Value, op: OpId, children: &[Id]) -> Option<Id> {
-        let (rules, function, node) = (self.graph.rules, self.function, &self.function[value]);
-        for id in rules.rules_for(op, Kind::Refine).iter().map(|sieve| sieve.rule) {
+    /// The matches at a value of the rules that read flags. `node` is what the value is without them.
+    fn match_flags(&mut self, value: Value, node: Node) -> Vec<Match> {
+        let (rules, function, source) = (self.graph.rules, self.function, &self.function[value]);
+        let has_flags = |value: &Value| !function[*value].flags.is_empty();
+        let is_flagged = has_flags(&value) || source.args.iter().any(has_flags);
+        let mut matches = Vec::new();
+        for id in node
+            .op
+            .declared()
+            .iter()
+            .flat_map(|&op| rules.flag_readers_for(op))
+            .map(|sieve| sieve.rule)
+        {
             let rule = rules.rule(id);
-            if !rule.flags.intersects(SPENT) {
+            // The built-in rules look no deeper for their flags.
+            if !is_flagged && !rule.is_users {
                 continue;
             }
             let mut bindings = Bindings::default();
@@ -266,19 +326,14 @@ impl Importer<'_, '_> {
                     };
                 }
                 rule.guard.is_none_or(|guard| {
-                    let node = egraph::operation(&self.graph.classes, op, Flags::NONE, children);
                     let root = egraph::describe(&mut self.graph.classes, &node);
                     self.graph.matcher.holds(&self.graph.classes, guard, &bindings, &root)
                 })
             };
-            if function.find_match(rules, &rule, node.flags, &node.args, holds).is_none() {
-                continue;
+            if function.find_match(rules, &rule, source.flags, &source.args, holds).is_some() {
+                matches.push(Match { rule: id, bindings });
             }
-            let before = self.graph.classes.nodes().len();
-            let class = self.graph.build(rule.result, &bindings);
-            self.graph.record(id, class, before);
-            return Some(class);
         }
-        None
+        matches
     }
 }

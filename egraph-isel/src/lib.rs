@@ -7,6 +7,7 @@ mod constant_bus;
 mod cost;
 mod cover;
 mod demand;
+mod effects;
 mod egraph;
 pub mod explain;
 mod extract;

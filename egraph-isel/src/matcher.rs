@@ -3,9 +3,12 @@
 use std::hash::BuildHasher;
 
 use egg::{Id, Language};
+use egisel_middle::ssa::Value;
 use egisel_rule_lang::expr::{self, Prim};
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits};
-use egisel_rule_lang::{Expr, Flags, Glance, Kind, MAX_SLOTS, RuleId, RuleSet, Term, TermId};
+use egisel_rule_lang::{
+    Expr, Flags, Glance, Kind, MAX_SLOTS, RuleId, RuleSet, Term, TermId, Trait,
+};
 use rustc_hash::FxBuildHasher;
 
 use crate::egraph::{Class, Classes, Known};
@@ -13,12 +16,16 @@ use crate::node::{MAX_ARITY, Node, Op};
 
 /// Matches of one rule at one node past this many are dropped, so large classes cost no more.
 const MOST_MATCHES: usize = 3;
+/// The most nodes that one search for one rule looks at.
+const MOST_STEPS: u32 = 1024;
 
 /// The class that each of a pattern's variables stands for.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Bindings {
     classes: [Id; MAX_SLOTS],
     bound: u16,
+    /// The effect beneath the root that the rule's code does itself.
+    pub absorbed: Option<Value>,
 }
 
 impl Bindings {
@@ -66,6 +73,8 @@ pub(crate) struct Root {
 struct Goal<'a> {
     terms: &'a [TermId],
     classes: &'a [Id],
+    /// Whether it lies beneath a name, through which the rule reads the value as it is computed.
+    is_named: bool,
     rest: Option<&'a Goal<'a>>,
 }
 
@@ -84,6 +93,7 @@ struct Search<'a, 'g> {
     root_slot: Option<u8>,
     found: &'a mut Vec<Match>,
     first: usize,
+    steps: u32,
 }
 
 impl Matcher {
@@ -108,7 +118,7 @@ impl Matcher {
             let class = classes.data(child);
             *glance = Glance::new(class.operators, class.known.constant());
         }
-        let swaps = rules.operator(op).commutative && children[0] != children[1];
+        let swaps = rules.operator(op).is(Trait::Commutative) && children[0] != children[1];
         let (mut mirror, mut mirrored) = (root.node, glances);
         if swaps {
             mirror.children_mut().swap(0, 1);
@@ -133,9 +143,19 @@ impl Matcher {
                 if !passes {
                     continue;
                 }
-                let goal = Goal { terms: args, classes: children, rest: None };
-                Search { classes, rules, matcher: self, root, rule, root_slot, found, first }
-                    .solve(&goal, Bindings::default());
+                let goal = Goal { terms: args, classes: children, is_named: false, rest: None };
+                Search {
+                    classes,
+                    rules,
+                    matcher: self,
+                    root,
+                    rule,
+                    root_slot,
+                    found,
+                    first,
+                    steps: 0,
+                }
+                .solve(&goal, Bindings::default());
                 // Two bare variables in the other order would give the same code, mirrored.
                 let bare = |&term| matches!(rules.term(term), Term::Var(_));
                 if found.len() > first && args.iter().take(2).all(bare) && kind == Kind::Select {
@@ -183,8 +203,9 @@ impl Search<'_, '_> {
         for (index, (&term, &class)) in goal.terms.iter().zip(goal.classes).enumerate() {
             let class = self.classes.find(class);
             let constant = || self.classes.data(class).known.constant();
-            let mut term = self.rules.term(term);
+            let (mut term, mut is_named) = (self.rules.term(term), goal.is_named);
             while let Term::As(slot, inner) = term {
+                is_named = true;
                 if !bindings.bind(slot, class) {
                     return;
                 }
@@ -196,8 +217,9 @@ impl Search<'_, '_> {
                 Term::Literal(value) => constant() == Some(value),
                 Term::Op { op, flags, args } => {
                     let (terms, classes) = (&goal.terms[index + 1..], &goal.classes[index + 1..]);
-                    let rest = Goal { terms, classes, rest: goal.rest };
-                    return self.descend(class, op.into(), flags, args, &rest, bindings);
+                    let rest = Goal { terms, classes, ..*goal };
+                    let inner = Goal { terms: args, classes: &[], is_named, rest: Some(&rest) };
+                    return self.descend(class, op.into(), flags, &inner, bindings);
                 }
                 _ => false,
             };
@@ -211,38 +233,60 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Tries each node of a class against an operator in the pattern.
-    fn descend(
-        &mut self,
-        class: Id,
-        op: Op,
-        flags: Flags,
-        terms: &[TermId],
-        rest: &Goal,
-        bindings: Bindings,
-    ) {
+    /// Tries each node of a class against an operator in the pattern, whose operands are `goal`.
+    fn descend(&mut self, class: Id, op: Op, flags: Flags, goal: &Goal, bindings: Bindings) {
         if self.classes.data(class).operators & op.summary_bit() == 0 {
             return;
         }
-        let nodes = self.classes.e_nodes(class);
-        for node in nodes.iter().filter(|node| node.op == op && node.flags.contains(flags)) {
-            // A flagged node may be computed loosely, so nothing is equal to it by its meaning.
-            if !node.flags.is_empty() && self.rules.rule(self.rule).kind == Kind::Equal {
-                continue;
+        for node in self.classes.e_nodes(class) {
+            if node.op == op {
+                // A flagged node may be computed loosely, so nothing is equal to it by its meaning.
+                let is_loose = !node.flags.is_empty()
+                    && (self.is_equal()
+                        || goal.is_named && !flags.contains(node.flags & Flags::LOOSE));
+                if node.flags.contains(flags) && !is_loose {
+                    self.enter(*node, goal, bindings);
+                }
+            } else if node.op == Op::FLAGGED && !self.is_equal() {
+                self.descend(self.classes.find(node.children()[0]), op, flags, goal, bindings);
+            } else if node.op == Op::LEAF
+                && let Some(effect) = self.classes.analysis.effects.get(&(node.payload() as u32))
+                && effect.node.op == op
+            {
+                let is_pure = |op| !self.rules.operator(op).is(Trait::Effect);
+                let may_absorb = effect.is_optional
+                    && bindings.absorbed.is_none()
+                    && !self.is_equal()
+                    && self.root.node.op.declared().is_some_and(is_pure);
+                if goal.is_named {
+                    self.enter(effect.node, goal, bindings);
+                } else if may_absorb {
+                    self.enter(
+                        effect.node,
+                        goal,
+                        Bindings { absorbed: Some(Value(node.payload() as u32)), ..bindings },
+                    );
+                }
             }
-            if self.found.len() - self.first >= MOST_MATCHES {
-                return;
-            }
-            self.solve(&Goal { terms, classes: node.children(), rest: Some(rest) }, bindings);
-            let commutative = op.declared().is_some_and(|op| self.rules.operator(op).commutative);
-            if commutative && node.children()[0] != node.children()[1] {
-                let mut swapped = *node;
-                swapped.children_mut().swap(0, 1);
-                self.solve(
-                    &Goal { terms, classes: swapped.children(), rest: Some(rest) },
-                    bindings,
-                );
-            }
+        }
+    }
+
+    fn is_equal(&self) -> bool {
+        self.rules.rule(self.rule).kind == Kind::Equal
+    }
+
+    /// Matches a node's operands, in both orders if they commute.
+    fn enter(&mut self, mut node: Node, goal: &Goal, bindings: Bindings) {
+        self.steps += 1;
+        if self.found.len() - self.first >= MOST_MATCHES || self.steps > MOST_STEPS {
+            return;
+        }
+        self.solve(&Goal { classes: node.children(), ..*goal }, bindings);
+        let commutes =
+            node.op.declared().is_some_and(|op| self.rules.operator(op).is(Trait::Commutative));
+        if commutes && node.children()[0] != node.children()[1] {
+            node.children_mut().swap(0, 1);
+            self.solve(&Goal { classes: node.children(), ..*goal }, bindings);
         }
     }
 

@@ -24,9 +24,11 @@ impl Op {
     pub const TUPLE: Self = Self(u16::MAX - 5);
     /// The payload is the first word.
     pub const SLICE: Self = Self(u16::MAX - 6);
+    /// Its child, where the source made promises that some rule needs. The payload is the value.
+    pub const FLAGGED: Self = Self(u16::MAX - 7);
 
     pub fn declared(self) -> Option<OpId> {
-        (self.0 < Self::SLICE.0).then_some(OpId(self.0))
+        (self.0 < Self::FLAGGED.0).then_some(OpId(self.0))
     }
 
     /// This operator's bit in a class's summary of the operators that it holds.

@@ -8,7 +8,7 @@ use crate::cost;
 use crate::cover::{Bank, Cover, Origin, Piece, Slot};
 use crate::demand::Demand;
 use crate::egraph::Position;
-use crate::extract::{Extraction, is_immediate};
+use crate::extract::Extraction;
 use crate::import::Skeleton;
 
 /// A block that would compute more values than this, only because some of the paths from it share
@@ -94,7 +94,7 @@ impl Placement {
         let mut speculated = vec![0; function.blocks.len()];
         let mut readers: Vec<Option<Readers>> = vec![None; self.making.len()];
         for (demand, &slot) in demands.iter().zip(&extraction.roots) {
-            if !is_immediate(cover, demand) {
+            if !demand.is_idle(cover) {
                 read(dominators, &mut readers[slot.index()], at(demand.block));
             }
         }
@@ -119,6 +119,10 @@ impl Placement {
                     && cover.tiles[tile as usize].cost < 2.0 * cost::MOVE;
                 let (making, operands) = if item.leaf.is_some() && !is_copy {
                     (Making::Once, at(anchor))
+                } else if let Some((_, position)) = cover.detour(tile).absorbed {
+                    let block = skeleton.blocks[position as usize];
+                    self.placed.push((block, position, slot));
+                    (Making::Once, at(block))
                 } else if cover.is_scc(slot) {
                     (Making::EachBlock, own)
                 } else if is_cheap {

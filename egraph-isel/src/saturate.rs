@@ -20,6 +20,9 @@ const MOST_NODES: usize = 4;
 /// The same for a class that a rule has made, which is seldom chosen.
 const MOST_DERIVED_NODES: usize = 2;
 
+/// The longest chain of users' `refine` and `select` rules that competes with other code.
+const MOST_GENERATIONS: u8 = 3;
+
 /// How far saturation goes. Everything counts nodes or steps, so results never depend on time.
 #[derive(Clone, Copy)]
 pub(crate) struct Budget {
@@ -42,6 +45,10 @@ pub(crate) struct Graph<'a> {
     changed: Vec<Id>,
     /// When set, each rule application: the class, and the nodes that it added.
     pub history: Option<Vec<(RuleId, Id, std::ops::Range<usize>)>>,
+    /// While there is a history: why a match at a class gave no tile.
+    pub refusals: Vec<(RuleId, Id, String)>,
+    /// While there is a history: the effects that were tiled in place of a class's own.
+    pub stand_ins: Vec<(Id, Node)>,
 }
 
 impl<'a> Graph<'a> {
@@ -54,6 +61,8 @@ impl<'a> Graph<'a> {
             matches: Vec::new(),
             changed: Vec::new(),
             history: None,
+            refusals: Vec::new(),
+            stand_ins: Vec::new(),
         }
     }
 
@@ -70,6 +79,29 @@ impl<'a> Graph<'a> {
     /// The class of a right side's term that has no instruction in it.
     pub fn build(&mut self, term: TermId, bindings: &Bindings) -> Id {
         self.build_at(term, bindings, 0, &mut SmallVec::new())
+    }
+
+    /// Whether the graph shows each of a rule's `:given` conditions to be true.
+    pub fn shows_given(&mut self, found: &Match, class: Id) -> bool {
+        let unmet = self.rules.rule(found.rule).given.iter().position(|&condition| {
+            let class = self.build(condition, &found.bindings);
+            self.classes.data(class).known.constant() != Some(1)
+        });
+        if let Some(index) = unmet {
+            self.refuse(found.rule, class, || {
+                format!("no rule shows that its `:given` number {} is true", index + 1)
+            });
+        }
+        unmet.is_none()
+    }
+
+    /// Whether a user's rule may go on from a class that others have made. Rules that undo each other
+    /// would never end. A class that has no code yet is allowed more.
+    pub fn affords(&self, generation: u8, has_code: bool) -> bool {
+        let (generations, times) =
+            if has_code { (MOST_GENERATIONS, 1) } else { (4 * MOST_GENERATIONS, 16) };
+        generation == 0
+            || generation < generations && self.classes.nodes().len() < times * self.budget.nodes
     }
 
     /// Follows up unions of older classes, until there are none or the rounds run out.
@@ -98,6 +130,12 @@ impl<'a> Graph<'a> {
     pub fn record(&mut self, rule: RuleId, class: Id, nodes_before: usize) {
         if let Some(history) = &mut self.history {
             history.push((rule, class, nodes_before..self.classes.nodes().len()));
+        }
+    }
+
+    pub fn refuse(&mut self, rule: RuleId, class: Id, why: impl FnOnce() -> String) {
+        if self.history.is_some() {
+            self.refusals.push((rule, class, why()));
         }
     }
 

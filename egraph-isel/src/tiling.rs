@@ -8,7 +8,8 @@ use egg::{Id, Language};
 use egisel_isa::{Opcode, Target, Unit};
 use egisel_middle::ssa::{self, Function, Value};
 use egisel_mir::info::SymbolId;
-use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
+use egisel_rule_lang::expr::Machine;
+use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId, Trait};
 
 use crate::constant_bus::ConstantBus;
 use crate::cost;
@@ -61,12 +62,14 @@ pub(crate) struct Tiler<'a, 'g> {
     pub cover: Cover,
     pub bus: ConstantBus<'a>,
     function: &'a Function,
-    skeleton: &'a Skeleton,
+    pub skeleton: &'a Skeleton,
     /// By item.
     states: Vec<State>,
     matches: Vec<Match>,
     /// The rule and the operands of each match that the item in hand has tiles for.
     encoded: Vec<(RuleId, u64)>,
+    /// That of the tiles that are being made.
+    pub detour: u32,
     /// By rule, once asked.
     roles: Vec<Option<Role>>,
     /// Once asked.
@@ -93,6 +96,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
             states: Vec::new(),
             matches: Vec::new(),
             encoded: Vec::new(),
+            detour: 0,
             roles: vec![None; rules.rule_count()],
             modifier_operators: None,
             stuck: None,
@@ -113,8 +117,13 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let block = self.skeleton.blocks[anchor as usize];
         let nodes = self.graph.classes.e_nodes(class);
         let leaf = nodes.iter().find(|node| node.op == Op::LEAF && constant.is_none());
+        let effects = &self.graph.classes.analysis.effects;
+        let is_optional = leaf.is_some_and(|leaf| {
+            effects.get(&(leaf.payload() as u32)).is_some_and(|it| it.is_optional)
+        });
         self.cover.items.push(Item {
             class,
+            is_optional,
             constant,
             leaf: leaf.map(|node| Value(node.payload() as u32)),
             anchor,
@@ -200,14 +209,30 @@ impl<'a, 'g> Tiler<'a, 'g> {
 
     /// Makes the pieces from `start` on a tile, unless it reads something that is defined too late.
     pub fn finish_tile(&mut self, slot: Slot, origin: Origin, cost: f32, start: usize) {
-        let anchor = self.cover.item(slot).anchor;
+        let absorbed = self.cover.detours[self.detour as usize].absorbed;
+        let anchor = absorbed.map_or(self.cover.item(slot).anchor, |(_, position)| position - 1);
         let late =
             |piece: &Piece| matches!(piece, Piece::Slot(s) if self.cover.item(*s).anchor > anchor);
-        if self.cover.pieces[start..].iter().any(late) {
+        if let (Some(_), true, Origin::Rule(rule)) = (absorbed, self.cover.is_scc(slot), origin) {
             self.cover.pieces.truncate(start);
+            let why =
+                || "SCC is computed at each use, and so not in the place of an effect".to_owned();
+            self.graph.refuse(rule, self.cover.item(slot).class, why);
+        } else if self.cover.pieces[start..].iter().any(late) {
+            self.cover.pieces.truncate(start);
+            if let Origin::Rule(rule) = origin {
+                let late = if absorbed.is_some() {
+                    "the effect whose place it would take"
+                } else {
+                    "this value"
+                };
+                self.graph.refuse(rule, self.cover.item(slot).class, || {
+                    format!("an operand of its code is defined after {late}")
+                });
+            }
         } else {
             let pieces = start as u32..self.cover.pieces.len() as u32;
-            self.cover.tiles.push(Tile { slot, origin, cost, pieces });
+            self.cover.tiles.push(Tile { slot, origin, cost, pieces, detour: self.detour });
         }
     }
 
@@ -245,6 +270,8 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let [lanes, wave] = [Bank::Lanes, Bank::Wave].map(|bank| Slot::new(item, bank));
         let words = self.cover.words(bits);
         self.graph.classes.analysis.now = born;
+        self.graph.classes.analysis.generation = self.graph.classes.data(class).generation;
+        self.cover.items[item as usize].tiles = first..first;
         self.encoded.clear();
         if let Some(value) = constant {
             let piece = self.cover.constant(self.cover.register_value(value, bits), words);
@@ -283,7 +310,14 @@ impl<'a, 'g> Tiler<'a, 'g> {
 
     fn expand_leaf(&mut self, item: u32, value: Value) {
         if let Some(node) = self.skeleton.effect(self.graph, self.function, value) {
-            return self.expand_node(item, node);
+            let is_plain = self.function.access(value).is_some_and(|(_, access)| access.is_plain());
+            let mode = self.graph.classes.analysis.machine.mode;
+            self.graph.classes.analysis.machine.mode |=
+                u32::from(is_plain) << Machine::PLAIN_ACCESS;
+            self.expand_node(item, node);
+            self.apply_flag_readers(item, value);
+            self.graph.classes.analysis.machine.mode = mode;
+            return;
         }
         let node = &self.function.nodes[value.index()];
         let banks: &[Bank] = match node.op {
@@ -302,10 +336,8 @@ impl<'a, 'g> Tiler<'a, 'g> {
         }
     }
 
-    fn expand_node(&mut self, item: u32, node: Node) {
-        if node.op.declared().is_none() {
-            return self.expand_structure(item, node);
-        }
+    pub fn expand_node(&mut self, item: u32, node: Node) {
+        let Some(op) = node.op.declared() else { return self.expand_structure(item, node) };
         let &Item { class, bits, divergent, .. } = &self.cover.items[item as usize];
         let root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
         let mut matches = std::mem::take(&mut self.matches);
@@ -332,11 +364,51 @@ impl<'a, 'g> Tiler<'a, 'g> {
                 continue;
             }
             self.encoded.push(key);
-            let before = self.graph.classes.nodes().len();
-            self.encode(item, &found);
-            self.graph.record(found.rule, class, before);
+            self.apply(item, &found);
         }
         self.matches = matches;
+        if self.graph.rules.operator(op).is(Trait::Image) {
+            self.lay_out_address(item, node);
+        }
+    }
+
+    fn apply_flag_readers(&mut self, item: u32, value: Value) {
+        for found in self.skeleton.flagged_matches(value) {
+            if self.role(found.rule) != Role::None {
+                self.apply(item, found);
+            }
+        }
+    }
+
+    /// Gives an item the tiles of one match.
+    fn apply(&mut self, item: u32, found: &Match) {
+        let (rules, class) = (self.graph.rules, self.cover.items[item as usize].class);
+        let (rule, before) = (rules.rule(found.rule), self.graph.classes.nodes().len());
+        let (generation, detour) = (self.graph.classes.analysis.generation, self.detour);
+        if rule.is_users {
+            let has_code =
+                self.cover.items[item as usize].tiles.start < self.cover.tiles.len() as u32;
+            if !self.graph.affords(generation, has_code) {
+                return self.graph.refuse(found.rule, class, || {
+                    "users' rules made this value, and their budget is spent".to_owned()
+                });
+            }
+            self.graph.classes.analysis.generation += 1;
+        }
+        if self.graph.shows_given(found, class) {
+            if let Some(effect) = found.bindings.absorbed {
+                let position = self.graph.classes.data(self.skeleton.class(effect)).anchor;
+                self.take_detour(|detour| detour.absorbed = Some((effect, position)));
+            }
+            match rules.term(rule.result) {
+                Term::Op { op, .. } if rules.operator(op).is(Trait::Effect) => {
+                    self.replace_effect(item, found, None)
+                }
+                _ => self.encode(item, found),
+            }
+            self.graph.record(found.rule, class, before);
+        }
+        (self.graph.classes.analysis.generation, self.detour) = (generation, detour);
     }
 
     fn role(&self, id: RuleId) -> Role {
@@ -357,6 +429,9 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let &Item { bits, divergent, .. } = &self.cover.items[item as usize];
         let words = self.cover.words(bits);
         let first_result = Piece::Result { step: 0, index: 0 };
+        if node.op == Op::FLAGGED {
+            self.apply_flag_readers(item, Value(node.payload() as u32));
+        }
         for bank in [Bank::Lanes, Bank::Wave].into_iter().take(if divergent { 1 } else { 2 }) {
             let (start, mut cost) = (self.cover.pieces.len(), 0.0);
             for &child in node.children() {
@@ -372,7 +447,7 @@ impl<'a, 'g> Tiler<'a, 'g> {
                 self.cover.pieces.push(piece);
             }
             let rest: &[Piece] = match node.op {
-                Op::FREEZE => &[],
+                Op::FREEZE | Op::FLAGGED => &[],
                 Op::UNDEF if bits != 1 || bank == Bank::Lanes => &[Piece::Undef { words }],
                 Op::TUPLE => &[Piece::Join { parts: node.len() as u8, bank }, first_result],
                 Op::SLICE => &[Piece::Words { first: node.payload() as u8, words }, first_result],

@@ -37,6 +37,7 @@ enum Operand {
 struct Encoder<'t, 'a, 'g> {
     tiler: &'t mut Tiler<'a, 'g>,
     found: &'t Match,
+    class: Id,
     /// The bank of joins and copies that no instruction decides.
     bank: Bank,
     variant: Variant,
@@ -105,6 +106,7 @@ impl Tiler<'_, '_> {
         let start = self.cover.pieces.len();
         let result = self.graph.rules.rule(found.rule).result;
         let mut encoder = Encoder {
+            class: self.cover.item(slot).class,
             tiler: self,
             found,
             bank: slot.bank(),
@@ -131,6 +133,11 @@ impl Encoder<'_, '_, '_> {
         self.tiler.cover.pieces.push(piece);
     }
 
+    fn refuse<T>(&mut self, why: impl FnOnce() -> String) -> Option<T> {
+        self.tiler.graph.refuse(self.found.rule, self.class, why);
+        None
+    }
+
     fn step(&mut self, piece: Piece, vector: bool) -> Made {
         self.push(piece);
         self.steps += 1;
@@ -143,7 +150,7 @@ impl Encoder<'_, '_, '_> {
             && self.tiler.cover.is_scc(slot)
             && self.last_scc_writer != Some(step)
         {
-            return None;
+            return self.refuse(|| "its code overwrites SCC before that is read".to_owned());
         }
         if matches!(value, Operand::Made(Made::Step { index: 1.., .. })) && self.bank == Bank::Lanes
         {
@@ -153,7 +160,7 @@ impl Encoder<'_, '_, '_> {
             (self.tiler.cover.item(slot).bits, self.bank, self.tiler.deciding_result(result))
             && mask.dwords(self.tiler.target) != self.tiler.target.mask_dwords()
         {
-            return None;
+            return self.refuse(|| "its lane mask is for another size of wave".to_owned());
         }
         if self.tiler.cover.item(slot).bits != 0 {
             let piece = self.in_register(value, self.bank)?;
@@ -162,7 +169,7 @@ impl Encoder<'_, '_, '_> {
         Some(())
     }
 
-    fn class(&mut self, term: TermId) -> Id {
+    fn class_of(&mut self, term: TermId) -> Id {
         self.tiler.graph.build(term, &self.found.bindings)
     }
 
@@ -188,7 +195,7 @@ impl Encoder<'_, '_, '_> {
                 return Some(Operand::Const(self.tiler.cover.register_value(value, bits), bits));
             }
             value if !is_code(value) => {
-                let class = self.class(term);
+                let class = self.class_of(term);
                 return Some(self.of_class(class));
             }
             _ if let Some(known) = self.made.iter().find(|known| known.0 == term) => {
@@ -205,9 +212,14 @@ impl Encoder<'_, '_, '_> {
                     let value = compute(classes, modifier.value, &self.found.bindings) as i64;
                     // A field that this target lacks may be left as it is.
                     if value != Modifiers::NONE.get(field) {
-                        field
+                        if !field
                             .range(opcode, self.tiler.target)
-                            .filter(|range| range.contains(&value))?;
+                            .is_some_and(|range| range.contains(&value))
+                        {
+                            return self.refuse(|| {
+                                format!("{value} does not fit `:{}` of `{opcode}`", field.name())
+                            });
+                        }
                         fields.set(field, value);
                     }
                 }
@@ -276,12 +288,17 @@ impl Encoder<'_, '_, '_> {
             }
         };
         let possible = bank == Bank::Lanes || !self.tiler.cover.items[item as usize].divergent;
-        possible.then_some(Piece::Slot(Slot::new(item, bank)))
+        if !possible {
+            return self.refuse(|| {
+                "an operand differs between lanes, where its code needs a scalar".to_owned()
+            });
+        }
+        Some(Piece::Slot(Slot::new(item, bank)))
     }
 
     /// A float source, looking through the negation or absolute value that a modifier can do.
     fn float_source(&mut self, term: TermId, bit: u8, modifiers: &mut Modifiers) -> Operand {
-        let class = self.class(term);
+        let class = self.class_of(term);
         let Some((inner, neg, abs)) = self.tiler.modified(class) else {
             return self.of_class(class);
         };
@@ -302,7 +319,10 @@ impl Encoder<'_, '_, '_> {
         let modifiable = || Field::Abs.range(opcode, target).map_or(0, |range| *range.end() as u8);
         let mut operands: SmallVec<[Operand; 4]> = SmallVec::new();
         for (index, (&term, source)) in terms.iter().zip(def.sources).enumerate() {
-            let float = source.number == Number::Float && modifiable() >> index & 1 != 0;
+            // A lane that DPP fills with zero would have that negated too.
+            let is_moved = index == 0 && fields.dpp_ctrl.is_some();
+            let float =
+                source.number == Number::Float && !is_moved && modifiable() >> index & 1 != 0;
             let whole =
                 rules.bits(term) == source.bits && fields.src_sel == Modifiers::NONE.src_sel;
             operands.push(if float && whole && !is_code(rules.term(term)) {
@@ -314,7 +334,13 @@ impl Encoder<'_, '_, '_> {
         let given: SmallVec<[Given; 4]> = operands.iter().map(|&it| self.given(it)).collect();
         let banks = self.tiler.bus.assign(opcode, &given, &fields, self.variant);
         self.choices = (self.choices.0.max(banks.choices.into()), self.choices.1 || banks.variable);
-        let encoding = banks.encoding?;
+        let Some(encoding) = banks.encoding else {
+            return self.refuse(|| {
+                format!(
+                    "no encoding of `{opcode}` has these modifiers with these banks and constants"
+                )
+            });
+        };
         let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
         for (index, (&operand, slot)) in operands.iter().zip(def.sources).enumerate() {
             if slot.kind == Kind::Scc {
@@ -322,7 +348,8 @@ impl Encoder<'_, '_, '_> {
                     Operand::Made(Made::Step { step, .. })
                         if self.last_scc_writer != Some(step) =>
                     {
-                        return None;
+                        return self
+                            .refuse(|| "its code overwrites SCC before that is read".to_owned());
                     }
                     Operand::Made(_) => {}
                     // The condition is computed just here, over any earlier one.
@@ -331,7 +358,7 @@ impl Encoder<'_, '_, '_> {
             }
             let mask = slot.kind != Kind::Scc && self.width(operand) == Some(1);
             if mask && slot.dwords(target) != target.mask_dwords() && slot.bits != 1 {
-                return None;
+                return self.refuse(|| "its lane mask is for another size of wave".to_owned());
             }
             pieces.push(match banks.source(index, given[index]) {
                 Source::Const(value) => self.tiler.cover.constant(value, slot.dwords(target)),
@@ -339,7 +366,9 @@ impl Encoder<'_, '_, '_> {
                 _ => self.in_register(operand, if mask { Bank::Lanes } else { Bank::Wave })?,
             });
         }
+        let stated = opcode;
         let opcode = match def.commuted {
+            Some(_) if encoding.1 && fields.dpp_ctrl.is_some() => return None,
             Some(commuted) if encoding.1 => {
                 pieces.swap(0, 1);
                 fields = fields.commuted();
@@ -354,7 +383,8 @@ impl Encoder<'_, '_, '_> {
             modifiers = cover.modifiers.len() as u32;
             cover.modifiers.push(fields);
         }
-        self.cost += cost::instruction(target, def, encoding.0.bytes);
+        let cycles = rules.cost(stated.index() as u16).unwrap_or_else(|| target.cycles(def).into());
+        self.cost += cost::instruction(def, cycles, encoding.0.bytes);
         if def.results.iter().any(|result| result.kind == Kind::Scc) {
             self.last_scc_writer = Some(self.steps);
         }

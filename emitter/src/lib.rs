@@ -22,7 +22,7 @@ use allocate::budget;
 pub use allocate::{ALLOCATION_PASSES, allocate};
 pub use code::Code;
 pub use error::Error;
-pub use object::{Figures, Module};
+pub use object::{Figures, ListedLine, Module};
 pub use platform::{Context, Platform};
 pub use post::{Function, POST_PASSES, finish};
 pub use schedule::schedule;

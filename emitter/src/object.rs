@@ -40,6 +40,20 @@ pub struct Figures {
     pub lds: u32,
     /// Waves per SIMD.
     pub waves: u32,
+    /// The cycles that it takes to issue each instruction once.
+    pub cycles: u32,
+    /// What allows no more waves than that.
+    pub limited_by: &'static str,
+}
+
+/// One line of a function's listing.
+#[derive(Clone, Debug)]
+pub struct ListedLine {
+    pub text: String,
+    /// The offset in the input of the IR instruction that it comes from.
+    pub origin: Option<u32>,
+    /// The file and line that the debug information gives for that.
+    pub source: Option<(String, u32)>,
 }
 
 /// A compiled module.
@@ -105,6 +119,11 @@ impl Module {
         text
     }
 
+    /// Each function's code as the listing has it, in the order of [`Module::statistics`].
+    pub fn listed_lines(&self) -> Vec<Vec<ListedLine>> {
+        self.functions.iter().map(|function| listing::lines(self, function)).collect()
+    }
+
     /// A relocatable ELF object.
     pub fn object(&self) -> Vec<u8> {
         relocatable::write(&self.image())
@@ -141,6 +160,7 @@ impl Module {
     }
 
     fn figures(&self, function: &Function, resources: &Resources) -> Figures {
+        let (waves, limited_by) = resources.waves(function, &self.target);
         Figures {
             name: self.name(function.info.symbol).to_owned(),
             instructions: function.blocks.iter().map(|block| block.len() as u32).sum(),
@@ -150,7 +170,14 @@ impl Module {
             agprs: resources.registers.agprs,
             scratch: resources.scratch,
             lds: function.info.lds_bytes,
-            waves: resources.waves(function, &self.target),
+            waves,
+            cycles: function
+                .blocks
+                .iter()
+                .flatten()
+                .map(|line| u32::from(self.target.cycles(line.inst.def())))
+                .sum(),
+            limited_by,
         }
     }
 

@@ -152,7 +152,7 @@ pub struct Def {
     /// Features of the processors that dropped it.
     pub lacks: Features,
     /// The `means` clause of the entry, as text.
-    pub(crate) meaning: &'static str,
+    pub meaning: &'static str,
 }
 
 /// The cycles that an instruction takes on the processors that have, or that lack, a feature.

@@ -17,6 +17,7 @@
 //! ```
 
 pub mod abi;
+mod alignment;
 pub mod asm;
 mod constant;
 mod decode;
@@ -25,6 +26,7 @@ mod encode;
 mod feature;
 mod gfx10_hazards;
 pub mod hazard;
+pub mod image;
 mod inst;
 mod layout;
 mod layouts;

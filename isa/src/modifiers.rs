@@ -76,53 +76,97 @@ pub struct Modifiers {
 named_enum! {
     /// A modifier by name. Values are the hardware's.
     Field {
+        /// A memory access's offset, in bytes.
         Offset = "offset",
+        /// A scalar or program-control instruction's 16-bit immediate.
         Simm16 = "simm16",
+        /// The first offset of a pair of LDS accesses, in elements.
         Offset0 = "offset0",
+        /// The second offset of a pair of LDS accesses, in elements.
         Offset1 = "offset1",
+        /// The attribute to interpolate.
         Attr = "attr",
+        /// That attribute's channel, 0 to 3.
         Chan = "chan",
         /// The data format in bits 3:0 and the number format in bits 6:4.
         Format = "format",
+        /// Where an export goes.
         Target = "target",
         /// An image's dimension, from gfx1010 on.
         Dim = "dim",
+        /// Globally coherent: the access passes the nearest cache.
         Glc = "glc",
+        /// System-level coherent: the data is not kept in L2.
         Slc = "slc",
+        /// A float result is held to [0, 1], and an integer one saturates.
         Clamp = "clamp",
+        /// A bit for each float source, to negate it. Of a packed source, the low half.
         Neg = "neg",
+        /// A bit for each packed source, to negate its high half.
         NegHi = "neg_hi",
+        /// A bit for each float source, to take its absolute value before any `neg`.
         Abs = "abs",
+        /// A bit for each SDWA source, to extend the sign of the part that it reads.
         Sext = "sext",
+        /// Bit 0 of `neg`.
         Neg0 = "neg0",
+        /// Bit 1 of `neg`.
         Neg1 = "neg1",
+        /// Bit 2 of `neg`.
         Neg2 = "neg2",
+        /// Bit 0 of `abs`.
         Abs0 = "abs0",
+        /// Bit 1 of `abs`.
         Abs1 = "abs1",
+        /// Bit 2 of `abs`.
         Abs2 = "abs2",
+        /// Bit 0 of `sext`.
         Sext0 = "sext0",
+        /// Bit 1 of `sext`.
         Sext1 = "sext1",
+        /// 1 doubles a float result, 2 quadruples it and 3 halves it.
         Omod = "omod",
+        /// A bit for each 16-bit source, to read the high half. Bit 3 writes the result there.
         OpSel = "op_sel",
+        /// A bit for each packed source: the half that the high result reads.
         OpSelHi = "op_sel_hi",
+        /// SDWA: where the result goes. 0 to 3 are bytes, 4 and 5 halves, and 6 the word.
         DstSel = "dst_sel",
+        /// SDWA: the part of the first source to read, numbered as for `dst_sel`.
         Src0Sel = "src0_sel",
+        /// SDWA: the part of the second source to read, numbered as for `dst_sel`.
         Src1Sel = "src1_sel",
+        /// SDWA: the rest of the result is cleared (0), sign-extended (1) or kept (2).
         DstUnused = "dst_unused",
+        /// DPP: the pattern that says from which lane the first source comes.
         DppCtrl = "dpp_ctrl",
+        /// DPP: a bit for each row of 16 lanes that is written.
         RowMask = "row_mask",
+        /// DPP: a bit for each bank of 4 lanes, within a row, that is written.
         BankMask = "bank_mask",
+        /// A bit for each channel of an image that is accessed.
         Dmask = "dmask",
+        /// DPP: a lane that has no source reads zero, and does not go unwritten.
         BoundCtrl = "bound_ctrl",
+        /// An image's coordinates count texels.
         Unorm = "unorm",
+        /// The image is an array or a cube.
         Da = "da",
+        /// An image's address has 16-bit components.
         A16 = "a16",
+        /// An image's data has 16-bit channels.
         D16 = "d16",
+        /// A further result says whether the texel was resident.
         Tfe = "tfe",
+        /// A further result warns of a level below the least resident one.
         Lwe = "lwe",
+        /// This is the last export of its kind.
         Done = "done",
+        /// An export's sources each hold two halves.
         Compr = "compr",
+        /// `exec` is the mask of the valid pixels.
         Vm = "vm",
+        /// The attribute's high half is interpolated.
         High = "high",
         /// On gfx942, where `glc` is written `sc0` and `slc` is written `nt`.
         Sc1 = "sc1",

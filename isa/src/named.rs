@@ -2,11 +2,11 @@
 
 /// Declares an enumeration with `ALL`, `name` and `by_name`.
 macro_rules! named_enum {
-    ($(#[$meta:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {
+    ($(#[$meta:meta])* $type:ident { $($(#[doc = $doc:literal])* $variant:ident = $name:literal,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
         pub enum $type {
-            $($(#[$doc])* $variant,)*
+            $($(#[doc = $doc])* $variant,)*
         }
 
         impl $type {
@@ -15,6 +15,13 @@ macro_rules! named_enum {
             pub const fn name(self) -> &'static str {
                 match self {
                     $($type::$variant => $name,)*
+                }
+            }
+
+            /// What its declaration says of it.
+            pub const fn description(self) -> &'static str {
+                match self {
+                    $($type::$variant => concat!($($doc),*),)*
                 }
             }
 

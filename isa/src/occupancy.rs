@@ -76,9 +76,18 @@ impl Target {
 
     /// Waves per SIMD.
     pub fn occupancy(&self, usage: Usage) -> u32 {
-        let by_registers =
-            self.waves_with_sgprs(usage.sgprs).min(self.waves_with_vgprs(usage.vgprs));
-        by_registers.min(self.waves_with_groups(usage.lds, usage.group_size))
+        self.limits(usage).into_iter().fold(u32::MAX, |least, limit| least.min(limit.0))
+    }
+
+    /// The waves per SIMD that each resource allows, and its name.
+    pub fn limits(&self, usage: Usage) -> [(u32, &'static str); 5] {
+        [
+            (self.max_waves, "the processor"),
+            (self.waves_with_groups(0, usage.group_size), "the work-group's size"),
+            (self.waves_with_groups(usage.lds, usage.group_size), "LDS"),
+            (self.waves_with_vgprs(usage.vgprs), "vector registers"),
+            (self.waves_with_sgprs(usage.sgprs), "scalar registers"),
+        ]
     }
 
     /// The most numbered registers with which `waves` waves fit, given [`Target::extra_sgprs`].

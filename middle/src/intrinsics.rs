@@ -1,17 +1,15 @@
 //! What the passes need to know of intrinsics, beyond what the rule files declare.
 //!
 //! Names are as in the rule files: with no `llvm.` and no type suffix. An intrinsic's signature is
-//! its operator's, and one whose operator has a meaning is pure.
+//! its operator's, and so is whether it has an effect.
 
 use egisel_isa::{Opcode, Unit};
-use egisel_rule_lang::RuleSet;
+use egisel_rule_lang::{self as rule_lang, RuleSet};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trait {
     /// It only tells optimisers or debuggers something.
     Hint,
-    /// It depends on nothing but one lane's arguments, though the rules give it no meaning.
-    Pure,
     /// It depends on other lanes too, but has no effect.
     Convergent,
     /// Waves wait for each other at it.
@@ -25,7 +23,7 @@ pub enum Trait {
 }
 
 #[rustfmt::skip]
-const TABLE: [(Trait, &[&str]); 7] = [
+const TABLE: [(Trait, &[&str]); 6] = [
     (Trait::Hint, &[
         "dbg.addr", "dbg.assign", "dbg.declare", "dbg.label", "dbg.value", "assume", "donothing",
         "experimental.noalias.scope.decl", "sideeffect", "invariant.start", "invariant.end",
@@ -33,10 +31,6 @@ const TABLE: [(Trait, &[&str]); 7] = [
         "experimental.convergence.anchor", "experimental.convergence.entry",
         "experimental.convergence.loop", "amdgcn.unreachable", "amdgcn.iglp.opt",
         "amdgcn.sched.barrier", "amdgcn.sched.group.barrier",
-    ]),
-    (Trait::Pure, &[
-        "amdgcn.mbcnt.lo", "amdgcn.mbcnt.hi", "amdgcn.trig.preop", "amdgcn.div.fixup",
-        "amdgcn.qsad.pk.u16.u8", "amdgcn.mqsad.pk.u16.u8", "amdgcn.fdot2",
     ]),
     (Trait::Convergent, &["amdgcn.ds.swizzle", "amdgcn.ds.permute", "amdgcn.ds.bpermute"]),
     (Trait::Barrier, &["amdgcn.s.barrier"]),
@@ -60,8 +54,7 @@ impl Trait {
 }
 
 pub fn is_pure(rules: &RuleSet, name: &str) -> bool {
-    Trait::Pure.holds_of(name)
-        || rules.operators_named(name).any(|op| rules.operator(op).meaning.is_some())
+    rules.operators_named(name).any(|op| !rules.operator(op).is(rule_lang::Trait::Effect))
 }
 
 /// Whether the scalar unit answers it, so that all lanes get one result.

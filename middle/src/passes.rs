@@ -10,8 +10,8 @@ use crate::analysis::{clobber, divergence, induction, provenance};
 use crate::legalize::{self, Source, Waterfalls, condition_phis, inline, loops, markers};
 use crate::module::Lowering;
 use crate::opt::{
-    fit_results, if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets, scratch_bases,
-    strength_reduction,
+    if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets, scratch_bases,
+    strength_reduction, unused_results,
 };
 use crate::ssa::{Function, PRIVATE_LIMIT};
 
@@ -75,7 +75,7 @@ pub const PASSES: [Pass; 17] = [
         total!(|f, source| merge_accesses::merge_accesses(f, &source.lowering.target)),
     ),
     optional("scratch-bases", total!(|f, _| scratch_bases::bound_bases(f))),
-    always("fit-results", total!(|f, _| fit_results::fit_results(f))),
+    always("fit-results", total!(|f, _| unused_results::drop_unused_results(f))),
 ];
 
 impl Lowering<'_> {

@@ -1,7 +1,7 @@
 //! LLVM's address spaces, and what the hardware allows in each.
 
 use egisel_isa::abi::Scope;
-use egisel_isa::{Feature, Target};
+use egisel_isa::{self as isa, Target};
 use egisel_mir::info::{Ordering, Space, Sync};
 
 /// The class of everything that nothing keeps apart: plain pointer arguments, and variables that
@@ -34,18 +34,14 @@ pub fn is_segment(space: Space) -> bool {
     matches!(space, Space::Local | Space::Private)
 }
 
-pub fn allows_misalignment(target: &Target, space: Space) -> bool {
-    space == Space::Global && target.has(Feature::UnalignedAccess)
-}
-
 /// Whether one vector instruction can access `bytes` at this alignment.
 pub fn allows_access(target: &Target, space: Space, bytes: u32, align: u32) -> bool {
-    match space {
-        Space::Local => align >= bytes.next_power_of_two(),
-        Space::Flat if bytes > 4 && !target.has(Feature::MultiDwordFlatScratch) => false,
-        Space::Flat if target.has(Feature::LdsMisalignedBug) => align >= bytes.next_power_of_two(),
-        // Buffer instructions see each lane's words lie apart in scratch memory.
-        Space::Private if bytes > 4 && !target.has(Feature::ScratchInsts) => false,
-        _ => align >= bytes.min(4) || allows_misalignment(target, space),
-    }
+    let space = match space {
+        Space::Flat => isa::Space::Flat,
+        Space::Global => isa::Space::Global,
+        Space::Constant => isa::Space::Constant,
+        Space::Local => isa::Space::Lds,
+        Space::Private => isa::Space::Scratch,
+    };
+    target.least_alignment(space, bytes).is_some_and(|least| align >= least)
 }

@@ -32,8 +32,8 @@ pub use egisel_rule_lang::Flags;
 pub use egisel_rule_lang::known_bits::KnownBits;
 pub use function::{Function, Object};
 pub use node::{
-    Atomic, Block, IF_PROVED, Lifetime, Memory, NONE, NameId, Node, Op, PRIVATE_LIMIT, Pure,
-    Terminator, Value, Values,
+    Atomic, Block, Lifetime, Memory, NONE, NameId, Node, Op, PRIVATE_LIMIT, Pure, Terminator,
+    Value, Values,
 };
 pub(crate) use node::{mask, signed};
 pub use operators::Operators;

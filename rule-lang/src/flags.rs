@@ -32,6 +32,12 @@ impl Flags {
     /// The flags that only make a result poison, and never change one.
     pub const POISON: Self = Self((Self::ZERO_POISON.0 << 1) - 1);
 
+    /// The promises that selection's graph drops, so that a value has one class however the source
+    /// wrote it.
+    pub const SPENT: Self = Self((Self::NNEG.0 << 1) - 1);
+    /// The flags that let a result be other than its operator's meaning.
+    pub const LOOSE: Self = Self(!(Self::NSZ.0 - 1));
+
     /// Each flag's spelling in rules, by bit.
     #[rustfmt::skip]
     pub const NAMES: [&str; 16] = [

@@ -409,7 +409,9 @@ impl AbstractInterpreter {
         let operator = rules.operator(op);
         let are_constant = || (0..operator.args.len()).all(|i| arg(i).constant().is_some());
         match operator.meaning.map(|meaning| rules.nodes(meaning)) {
-            Some(nodes) if nodes.len() <= SIMPLE_MEANING || are_constant() => {
+            Some(nodes)
+                if nodes.len() <= SIMPLE_MEANING && operator.is_exact() || are_constant() =>
+            {
                 self.evaluate(nodes, machine, |input| arg(input.value as usize))
             }
             _ => KnownBits::unknown(described_width(operator.bits)),

@@ -10,19 +10,20 @@ pub mod expr;
 mod flags;
 mod ids;
 pub mod known_bits;
+mod operator;
 mod rule_set;
 pub mod sexp;
 mod sieve;
 mod signature;
+mod table;
 pub mod template;
 
-pub use compile::{Compiler, VERSION, compile};
+pub use compile::{CLAUSES, Compiler, Declarations, FORMS, Omissions, Override, VERSION, compile};
 pub use diagnostic::{Diagnostic, Source, Span, closest};
 pub use flags::Flags;
 pub use ids::{MAX_ARGS, MAX_SLOTS, OpId, RuleId, TermId};
-pub use rule_set::{
-    Access, AccessKind, Aligned, Expr, Kind, Modifier, Operator, Request, Rule, RuleSet, Space,
-    Term,
-};
+pub use operator::{Access, AccessKind, Operator, Request, Space, Trait};
+pub use rule_set::{Aligned, Kind, Modifier, Rule, RuleSet, Term};
 pub use sieve::{Glance, Sieve};
 pub use signature::{Field, InstructionSet, Port, PortKind, Signature};
+pub use table::Expr;

@@ -1,48 +1,14 @@
 //! Compiled rules: flat tables that load from bytes with no parsing.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
-use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
+use bytemuck::{CheckedBitPattern, Pod, Zeroable};
 
 use crate::expr::Node;
-use crate::ids::{MAX_ARGS, OpId, RuleId, TermId};
-use crate::{Flags, Sieve, Source, Span};
-
-/// A run of items in one of the tables.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Run {
-    pub start: u32,
-    pub length: u32,
-}
-
-impl Run {
-    #[inline]
-    fn range(self) -> Range<usize> {
-        self.start as usize..self.start as usize + self.length as usize
-    }
-
-    /// Appends `items` to `table`, and says where they went.
-    pub fn append<T: Clone>(table: &mut Cow<'static, [T]>, items: &[T]) -> Self {
-        let start = table.len() as u32;
-        table.to_mut().extend_from_slice(items);
-        Self { start, length: items.len() as u32 }
-    }
-}
-
-/// A compiled expression; see [`RuleSet::nodes`]. Equal expressions have equal handles.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct Expr(pub(crate) Run);
-
-impl Expr {
-    /// The tables hold an absent expression as an empty one.
-    #[inline]
-    fn present(self) -> Option<Self> {
-        (self.0.length != 0).then_some(self)
-    }
-}
+use crate::ids::{OpId, RuleId, TermId};
+use crate::operator::{OperatorRow, PartRow};
+use crate::table::{Expr, Run};
+use crate::{Access, Flags, Operator, Request, Sieve, Source, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -62,110 +28,6 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit, CheckedBitPattern)]
-#[repr(u8)]
-pub enum Space {
-    Flat,
-    Global,
-    Local,
-    Private,
-}
-
-impl Space {
-    pub const ALL: [Self; 4] = [Self::Flat, Self::Global, Self::Local, Self::Private];
-
-    pub fn name(self) -> &'static str {
-        ["flat", "global", "local", "private"][self as usize]
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit, CheckedBitPattern)]
-#[repr(u8)]
-pub enum AccessKind {
-    Load,
-    /// A load that sign-extends to the width of the result.
-    SignedLoad,
-    Store,
-    /// Replaces the bytes, and gives the old ones.
-    Atomic,
-}
-
-/// What an operator does to memory. The inputs of its expressions are the operator's arguments.
-#[derive(Clone, Copy, Debug, NoUninit, CheckedBitPattern)]
-#[repr(C)]
-pub struct Access {
-    pub address: Expr,
-    /// What a store or atomic writes; empty for a load. Input [`MAX_ARGS`] is the old value.
-    /// A store of more than 8 bytes has a lone input here, and writes all of that argument.
-    pub data: Expr,
-    pub bytes: u16,
-    pub kind: AccessKind,
-    pub space: Space,
-}
-
-/// One named value of a [`Request`].
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct PartRow {
-    pub name: Run,
-    pub value: Expr,
-}
-
-/// What an operator asks of a unit whose work the language cannot state, such as the texture unit.
-#[derive(Clone, Debug)]
-pub struct Request<'a> {
-    /// The mnemonic that names the work, or several with " or " between.
-    pub operation: &'a str,
-    /// The inputs are the operator's arguments. A lone input stands for all of its argument.
-    pub parts: Vec<(&'a str, Expr)>,
-}
-
-impl Request<'_> {
-    pub(crate) const OR: &'static str = " or ";
-
-    /// Processors may differ in what they call the work.
-    pub fn mnemonics(&self) -> impl Iterator<Item = &str> {
-        self.operation.split(Self::OR)
-    }
-}
-
-/// An IR operator at one set of widths.
-#[derive(Clone, Copy, Debug)]
-pub struct Operator<'a> {
-    pub name: &'a str,
-    pub args: &'a [u16],
-    /// The result's width, or 0 if it has none.
-    pub bits: u16,
-    /// Whether the first two arguments may swap.
-    pub commutative: bool,
-    /// Whether lanes may get different results from the same arguments.
-    pub per_lane: bool,
-    /// The value of a pure operator, in which input `i` is argument `i`.
-    pub meaning: Option<Expr>,
-    /// The arguments for which the IR gives a defined result, if not all do.
-    pub defined: Option<Expr>,
-    pub accesses: &'a [Access],
-    /// Whether the value is the arguments end to end, which only the verifier may use.
-    pub joins: bool,
-    /// Whether the value is the mask of the active lanes in which the argument is true.
-    pub polls: bool,
-    /// Whether a float result may be either neighbour of the meaning.
-    pub inexact: bool,
-    /// An argument that the IR promises to be the same in every lane.
-    pub uniform: Option<usize>,
-}
-
-impl Operator<'_> {
-    /// The width that `NAME.N` states: the result's, or a comparison's operands', or a store's data's.
-    pub fn main_width(&self) -> u16 {
-        match self.bits {
-            0 => self.args.last().copied().unwrap_or(0),
-            1 => self.args.first().copied().unwrap_or(1),
-            bits => bits,
-        }
-    }
-}
-
 /// A rule at one set of widths.
 #[derive(Clone, Copy, Debug)]
 pub struct Rule<'a> {
@@ -174,9 +36,15 @@ pub struct Rule<'a> {
     pub line: u32,
     /// The rule's text among [`RuleSet::sources`].
     pub span: Span,
+    /// Which it is of the forms of its name that a template makes of that text.
+    pub copy: u32,
     pub kind: Kind,
     /// Whether the right side is always the better form, which the middle end puts in its place.
     pub canonical: bool,
+    /// Whether its author vouches for it, so that it applies with no proof.
+    pub trusted: bool,
+    /// Whether it is a user's own, and no copy of a built-in one.
+    pub is_users: bool,
     /// The root of the left side, whose terms end here and have their children first.
     pub pattern: TermId,
     /// Input `i` is slot `i`.
@@ -184,6 +52,8 @@ pub struct Rule<'a> {
     /// The right side's terms run from here to `result`, children first.
     pub first_result_term: TermId,
     pub result: TermId,
+    /// Conditions that the e-graph must show to be true. Their terms follow the right side's.
+    pub given: &'a [TermId],
     pub slots: u8,
     /// Every flag that the pattern asks for.
     pub flags: Flags,
@@ -253,56 +123,32 @@ struct TermRow {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct OperatorRow {
-    pub name: Run,
-    pub meaning: Expr,
-    pub defined: Expr,
-    pub accesses: Run,
-    pub request: Run,
-    pub parts: Run,
-    /// By kind, runs of `RuleSet::by_root`.
-    pub rules: [Run; 3],
-    /// The same for the middle end's rules.
-    pub simplifiers: Run,
-    pub args: [u16; MAX_ARGS],
-    pub bits: u16,
-    pub arity: u8,
-    pub traits: u8,
-}
-
-impl OperatorRow {
-    pub const COMMUTES: u8 = 1;
-    pub const JOINS: u8 = 2;
-    pub const PER_LANE: u8 = 4;
-    pub const POLLS: u8 = 8;
-    pub const INEXACT: u8 = 16;
-    /// The bits from here up count the uniform argument from 1.
-    pub const UNIFORM_SHIFT: u8 = 5;
-}
-
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
 pub(crate) struct RuleRow {
     pub name: Run,
     /// The names of the slots, with spaces between.
     pub variables: Run,
     pub guard: Expr,
     pub domain: Expr,
+    /// A run of `RuleSet::children`.
+    pub given: Run,
     pub file: u32,
     pub line: u32,
     pub place: [u32; 2],
+    pub copy: u32,
     pub pattern: TermId,
     pub result: TermId,
     /// Negative for an exact rule.
     pub within: f32,
     pub flags: u16,
-    /// A [`Kind`], with [`RuleRow::CANONICAL`].
+    /// A [`Kind`], with the marks below.
     pub kind: u8,
     pub slots: u8,
 }
 
 impl RuleRow {
     pub const CANONICAL: u8 = 0x80;
+    pub const TRUSTED: u8 = 0x40;
+    pub const USERS: u8 = 0x20;
 }
 
 /// Operators and rules, each instantiated at all of its widths.
@@ -310,13 +156,15 @@ impl RuleRow {
 pub struct RuleSet {
     pub(crate) nodes: Cow<'static, [Node]>,
     terms: Cow<'static, [TermRow]>,
-    children: Cow<'static, [TermId]>,
+    pub(crate) children: Cow<'static, [TermId]>,
     modifiers: Cow<'static, [Modifier]>,
     pub(crate) accesses: Cow<'static, [Access]>,
     pub(crate) parts: Cow<'static, [PartRow]>,
     pub(crate) operators: Cow<'static, [OperatorRow]>,
     pub(crate) rules: Cow<'static, [RuleRow]>,
     pub(crate) by_root: Cow<'static, [Sieve]>,
+    /// Opcodes, each with the cycles that a `cost` form gives it.
+    pub(crate) costs: Cow<'static, [[u16; 2]]>,
     /// For each source, its name in `names` and its text in `texts`.
     pub(crate) files: Cow<'static, [[Run; 2]]>,
     pub(crate) names: Cow<'static, str>,
@@ -341,6 +189,7 @@ macro_rules! read_tables {
             operators: $keep(take_table(&mut $bytes)?),
             rules: $keep(take_table(&mut $bytes)?),
             by_root: $keep(take_table(&mut $bytes)?),
+            costs: $keep(take_table(&mut $bytes)?),
             files: $keep(take_table(&mut $bytes)?),
             names: $keep(str::from_utf8(take_table(&mut $bytes)?).ok()?),
             texts: $keep(take_table(&mut $bytes)?),
@@ -361,12 +210,11 @@ impl RuleSet {
             name: &self.names[row.name.range()],
             args: &row.args[..row.arity as usize],
             bits: row.bits,
-            commutative: row.traits & OperatorRow::COMMUTES != 0,
-            per_lane: row.traits & OperatorRow::PER_LANE != 0,
-            joins: row.traits & OperatorRow::JOINS != 0,
-            polls: row.traits & OperatorRow::POLLS != 0,
-            inexact: row.traits & OperatorRow::INEXACT != 0,
-            uniform: usize::from(row.traits >> OperatorRow::UNIFORM_SHIFT).checked_sub(1),
+            span: Span { file: row.place[0], start: row.place[1], end: row.place[2] },
+            traits: row.traits,
+            uniform: usize::from(row.uniform).checked_sub(1),
+            other_meaning: row.other_meaning.present(),
+            tolerance: row.tolerance,
             meaning: row.meaning.present(),
             defined: row.defined.present(),
             accesses: &self.accesses[row.accesses.range()],
@@ -424,6 +272,58 @@ impl RuleSet {
         &self.by_root[self.operators[op.0 as usize].rules[kind as usize].range()]
     }
 
+    /// The rules for `op` that need flags which only the source's own operations carry.
+    #[inline]
+    pub fn flag_readers_for(&self, op: OpId) -> &[Sieve] {
+        &self.by_root[self.operators[op.0 as usize].flag_readers.range()]
+    }
+
+    /// The cycles that the files give an instruction, in place of the processor's.
+    #[inline]
+    pub fn cost(&self, opcode: u16) -> Option<u16> {
+        self.costs.iter().rfind(|entry| entry[0] == opcode).map(|entry| entry[1])
+    }
+
+    /// The operation that a term is, beneath any names.
+    #[inline]
+    pub fn operation(&self, mut term: TermId) -> Option<(OpId, Flags, &[TermId])> {
+        loop {
+            match self.term(term) {
+                Term::As(_, inner) => term = inner,
+                Term::Op { op, flags, args } => return Some((op, flags, args)),
+                _ => return None,
+            }
+        }
+    }
+
+    /// A term and all that it reads, each once, and each after its children.
+    pub fn subterms(&self, term: TermId) -> Vec<TermId> {
+        let (mut found, mut work) = (std::collections::BTreeSet::new(), vec![term]);
+        while let Some(term) = work.pop() {
+            if found.insert(term) {
+                match self.term(term) {
+                    Term::As(_, it) | Term::Result(_, it) | Term::Word(_, it) => work.push(it),
+                    Term::Op { args: all, .. }
+                    | Term::Inst { operands: all, .. }
+                    | Term::Join(all) => work.extend(all),
+                    _ => {}
+                }
+            }
+        }
+        found.into_iter().collect()
+    }
+
+    /// Every operator that a rule names.
+    pub fn operators_in(&self, rule: RuleId) -> Vec<OpId> {
+        let rule = self.rule(rule);
+        let roots = [rule.pattern, rule.result].into_iter().chain(rule.given.iter().copied());
+        let terms = roots.flat_map(|root| self.subterms(root));
+        let mut all: Vec<_> = terms.filter_map(|term| Some(self.operation(term)?.0)).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
     pub fn rule_count(&self) -> usize {
         self.rules.len()
     }
@@ -442,9 +342,13 @@ impl RuleSet {
             name: text(row.name),
             file: self.files.get(row.file as usize).map_or("", |file| text(file[0])),
             line: row.line,
+            copy: row.copy,
             span: Span { file: row.file, start: row.place[0], end: row.place[1] },
-            kind: Kind::ALL[usize::from(row.kind & !RuleRow::CANONICAL).min(2)],
+            kind: Kind::ALL[usize::from(row.kind & 3).min(2)],
             canonical: row.kind & RuleRow::CANONICAL != 0,
+            trusted: row.kind & RuleRow::TRUSTED != 0,
+            is_users: row.kind & RuleRow::USERS != 0,
+            given: self.children.get(row.given.range()).unwrap_or_default(),
             pattern: row.pattern,
             guard: row.guard.present(),
             first_result_term: TermId(row.pattern.0 + 1),
@@ -554,7 +458,7 @@ impl RuleSet {
     /// The tables in this machine's byte order, each after its length and padded to 8 bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         use bytemuck::cast_slice;
-        let tables: [&[u8]; 12] = [
+        let tables: [&[u8]; 13] = [
             cast_slice(&self.nodes),
             cast_slice(&self.terms),
             cast_slice(&self.children),
@@ -564,6 +468,7 @@ impl RuleSet {
             cast_slice(&self.operators),
             cast_slice(&self.rules),
             cast_slice(&self.by_root),
+            cast_slice(&self.costs),
             cast_slice(&self.files),
             self.names.as_bytes(),
             &self.texts,

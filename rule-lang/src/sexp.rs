@@ -13,6 +13,9 @@ pub const MAX_FILE_BYTES: usize = 4 << 20;
 /// How deep lists may nest.
 pub const MAX_DEPTH: usize = 64;
 
+/// Opens and closes a text of several lines.
+const BLOCK: &str = "\"\"\"";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sexp {
     pub span: Span,
@@ -22,7 +25,7 @@ pub struct Sexp {
 #[derive(Clone, Debug, PartialEq)]
 pub enum SexpKind {
     Atom(String),
-    /// What stood between double quotes, on one line and with no escapes.
+    /// What stood between double quotes on one line, or between triple ones. There are no escapes.
     Text(String),
     List(Vec<Sexp>),
 }
@@ -48,6 +51,14 @@ impl Sexp {
         Some((head.atom()?, rest))
     }
 
+    /// Every atom within it.
+    pub fn atoms(&self) -> Vec<&str> {
+        match self.list() {
+            Some(items) => items.iter().flat_map(Sexp::atoms).collect(),
+            None => self.atom().into_iter().collect(),
+        }
+    }
+
     /// The span of a list's first item, or else of the whole.
     pub fn head_span(&self) -> Span {
         self.list().and_then(<[Sexp]>::first).map_or(self.span, |head| head.span)
@@ -58,6 +69,7 @@ impl fmt::Display for Sexp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.kind {
             SexpKind::Atom(atom) => f.write_str(atom),
+            SexpKind::Text(text) if text.contains(['"', '\n']) => write!(f, "{BLOCK}{text}{BLOCK}"),
             SexpKind::Text(text) => write!(f, "\"{text}\""),
             SexpKind::List(items) => {
                 f.write_str("(")?;
@@ -123,6 +135,9 @@ fn tokenize(text: &str, file: u32, errors: &mut Vec<Diagnostic>) -> Vec<Token> {
             '(' => (Some(TokenKind::Open), 1),
             ')' => (Some(TokenKind::Close), 1),
             ';' => (None, rest.find(['\n', '\r']).unwrap_or(rest.len())),
+            '"' if let Some(end) = rest.strip_prefix(BLOCK).and_then(|text| text.find(BLOCK)) => {
+                (Some(TokenKind::Text), end + 2 * BLOCK.len())
+            }
             '"' => match rest[1..].find(['"', '\n']).map(|end| end + 1) {
                 Some(end) if rest[end..].starts_with('"') => (Some(TokenKind::Text), end + 1),
                 _ => {

@@ -6,7 +6,7 @@ use crate::sexp::{MAX_DEPTH, Sexp, SexpKind};
 /// How many bytes of atoms and lists the templates of one file may make.
 const MAX_EXPANSION: usize = 16 << 20;
 
-pub(crate) fn expand(forms: Vec<Sexp>, errors: &mut Vec<Diagnostic>) -> Vec<Sexp> {
+pub fn expand(forms: Vec<Sexp>, errors: &mut Vec<Diagnostic>) -> Vec<Sexp> {
     let (mut expander, mut done) = (Expander::default(), Vec::new());
     for form in forms {
         errors.extend(expander.form(form, 0, &mut done).err());
@@ -102,7 +102,7 @@ impl Expander {
                 Some((_, value)) => return self.substitute(value, &[], depth),
                 None => SexpKind::Atom(self.fill_holes(atom, row, form)?),
             },
-            SexpKind::Text(_) => form.kind.clone(),
+            SexpKind::Text(text) => SexpKind::Text(self.fill_holes(text, row, form)?),
         };
         Ok(Sexp { span: form.span, kind })
     }

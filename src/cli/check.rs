@@ -40,7 +40,8 @@ pub struct CheckArgs {
 pub fn run(args: CheckArgs) -> Result<(), Failure> {
     args.flags.check_outputs([&args.input].into_iter().chain(&args.object), [&args.output])?;
     let input = Input::read(&args.input)?;
-    let module = args.flags.options()?.read(&input.bytes).map_err(|error| input.failure(error))?;
+    let options = egisel::Options { check_passes: true, ..args.flags.options()? };
+    let module = options.read(&input.bytes).map_err(|error| input.failure(error))?;
     let kernels = check::kernels(&module);
     if kernels.is_empty() {
         return Err(Failure::refused(format!("{} defines no kernel", input.name)));
@@ -48,8 +49,7 @@ pub fn run(args: CheckArgs) -> Result<(), Failure> {
     let code = match &args.object {
         Some(path) => Input::read(path)?,
         None => {
-            let program =
-                input.compile(&egisel::Options { check_passes: true, ..args.flags.options()? })?;
+            let program = input.compile(&options)?;
             Input {
                 name: input.name.clone(),
                 bytes: program.code_object().map_err(|error| input.failure(error))?,

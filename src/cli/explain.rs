@@ -5,7 +5,7 @@ mod pressure;
 mod report;
 pub mod source;
 mod text;
-mod why;
+pub mod why;
 
 use std::path::PathBuf;
 
@@ -52,7 +52,7 @@ pub fn run(args: ExplainArgs) -> Result<(), Failure> {
         answer if is_page => {
             let program = egisel::compile_module(&source.module, &options);
             let program = program.map_err(|error| input.failure(error))?;
-            html::page(&Report::new(&source)?, &program, answer)
+            html::page(&source, &Report::new(&source)?, &program, answer)
         }
         Some(answer) => answer,
         None => text::render(&Report::new(&source)?),

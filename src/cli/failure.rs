@@ -41,10 +41,15 @@ impl Failure {
         }
     }
 
-    pub fn report(&self) {
-        if let Failure::Refused(text) | Failure::Usage(text) | Failure::Internal(text) = self {
-            note(text);
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Failure::Refused(text) | Failure::Usage(text) | Failure::Internal(text) => Some(text),
+            Failure::Reported => None,
         }
+    }
+
+    pub fn report(&self) {
+        self.text().into_iter().for_each(note);
     }
 }
 
@@ -109,4 +114,18 @@ pub fn located(
     let excerpt =
         Snippet::source(line).line_start(number).annotation(AnnotationKind::Primary.span(marked));
     renderer().render(&[level.primary_title(title).element(excerpt)])
+}
+
+/// Joins what each of many files gave, and reports and counts those that failed. Wrong usage ends it.
+pub fn sort_out<T>(results: Vec<Result<Vec<T>, Failure>>) -> Result<(Vec<T>, usize), Failure> {
+    let (mut all, mut failures) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(some) => all.extend(some),
+            Err(usage @ Failure::Usage(_)) => return Err(usage),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    failures.iter().for_each(Failure::report);
+    Ok((all, failures.len()))
 }

@@ -105,3 +105,30 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<egisel::Source>, Failure> {
     };
     rule_files(paths)?.iter().map(read).collect()
 }
+
+/// The IR files that `paths` name or hold.
+pub fn ir_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    let mut found = Vec::new();
+    paths.iter().try_for_each(|path| find_inputs(path, &mut found))?;
+    if found.is_empty() { Err(Failure::refused("found no .ll or .bc file")) } else { Ok(found) }
+}
+
+/// Hidden entries and links to folders are passed over.
+fn find_inputs(path: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure> {
+    if !path.is_dir() {
+        found.push(path.to_owned());
+        return Ok(());
+    }
+    let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries
+        .map_err(|error| Failure::refused(format!("cannot read {}: {error}", path.display())))?;
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    entries.sort_by_key(|entry| entry.file_name());
+    for entry in entries {
+        let is_ir = entry.path().extension().is_some_and(|it| it == "ll" || it == "bc");
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) || is_ir && entry.path().is_file() {
+            find_inputs(&entry.path(), found)?;
+        }
+    }
+    Ok(())
+}

@@ -23,6 +23,9 @@ pub struct CompileFlags {
     /// A rule file, or a folder of them, to add to the built-in rules
     #[arg(long, value_name = "PATH")]
     pub rules: Vec<PathBuf>,
+    /// Apply those rules even where they have no proof
+    #[arg(long)]
+    pub trust_rules: bool,
     /// A device library, from which to take what the input only declares
     #[arg(long, value_name = "FILE")]
     pub link: Vec<PathBuf>,
@@ -30,7 +33,14 @@ pub struct CompileFlags {
 
 impl CompileFlags {
     pub fn options(&self) -> Result<egisel::Options, Failure> {
-        let rules = egisel::Rules::with_files(files::read_rules(&self.rules)?);
+        let load = if self.trust_rules {
+            egisel::Rules::trusting_files
+        } else {
+            egisel::Rules::with_files
+        };
+        let rules = load(files::read_rules(&self.rules)?)
+            .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?;
+        rules.warnings().iter().for_each(|warning| failure::note(&format!("{warning}\n")));
         let library = |path: &PathBuf| {
             let input = Input::read(path)?;
             egisel::Library::read(&input.bytes).map_err(|error| input.failure(error))
@@ -41,8 +51,7 @@ impl CompileFlags {
             features: self.mattr.join(","),
             triple: self.mtriple.clone(),
             level: self.level,
-            rules: rules
-                .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?,
+            rules,
             ..egisel::Options::default()
         })
     }

@@ -1,7 +1,7 @@
 //! `egisel health`: what each rule does over a body of IR.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use egisel_egraph_isel::explain::Usage;
 use egisel_rule_lang::RuleSet;
@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::explain::source::{Source, printable};
-use super::failure::Failure;
-use super::files::Input;
+use super::failure::{self, Failure};
+use super::files::{self, Input};
 use super::flags::CompileFlags;
 use super::output;
 
@@ -54,11 +54,7 @@ struct Health<'a> {
 type Sample = (String, usize, Vec<Usage>);
 
 pub fn run(args: HealthArgs) -> Result<(), Failure> {
-    let (options, mut paths) = (args.flags.options()?, Vec::new());
-    args.paths.iter().try_for_each(|path| find_inputs(path, &mut paths))?;
-    if paths.is_empty() {
-        return Err(Failure::refused("found no .ll or .bc file"));
-    }
+    let (options, paths) = (args.flags.options()?, files::ir_files(&args.paths)?);
     let sample = |path: &PathBuf| {
         let input = Input::read(path)?;
         Source::read(&input, &options)?.ask(|function, subject| {
@@ -71,16 +67,8 @@ pub fn run(args: HealthArgs) -> Result<(), Failure> {
         paths.par_iter().map(sample).inspect(|_| progress.inc(1)).collect();
     progress.finish_and_clear();
 
-    let (mut samples, mut failures) = (Vec::new(), Vec::new());
-    for result in results {
-        match result {
-            Ok(functions) => samples.extend(functions),
-            Err(usage @ Failure::Usage(_)) => return Err(usage),
-            Err(failure) => failures.push(failure),
-        }
-    }
-    failures.iter().for_each(Failure::report);
-    let (rules, read) = (tally(options.rules.set(), &samples), paths.len() - failures.len());
+    let (samples, failures) = failure::sort_out(results)?;
+    let (rules, read) = (tally(options.rules.set(), &samples), paths.len() - failures);
     output::print(if args.json {
         let all = serde_json::json!({ "files": read, "functions": samples.len(), "rules": rules });
         format!("{all:#}\n")
@@ -92,27 +80,7 @@ pub fn run(args: HealthArgs) -> Result<(), Failure> {
             render(&rules)
         )
     })?;
-    if failures.is_empty() { Ok(()) } else { Err(Failure::Reported) }
-}
-
-/// Hidden entries and links to folders are passed over.
-fn find_inputs(path: &Path, found: &mut Vec<PathBuf>) -> Result<(), Failure> {
-    if !path.is_dir() {
-        found.push(path.to_owned());
-        return Ok(());
-    }
-    let entries = std::fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries
-        .map_err(|error| Failure::refused(format!("cannot read {}: {error}", path.display())))?;
-    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    entries.sort_by_key(|entry| entry.file_name());
-    for entry in entries {
-        let is_ir = entry.path().extension().is_some_and(|it| it == "ll" || it == "bc");
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) || is_ir && entry.path().is_file() {
-            find_inputs(&entry.path(), found)?;
-        }
-    }
-    Ok(())
+    if failures == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
 
 /// The most chosen first.

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use egisel_rule_lang::{RuleId, RuleSet, closest};
 use egisel_verify::{
-    Cache, Fate, Mutant, Mutation, Prover, Settings, Solver, Status, Unproved, Verdict,
+    Assumption, Cache, Extension, Fate, Mutant, Mutation, Prover, Settings, Solver, Status,
+    Unproved, Verdict,
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::failure::{self, Failure};
-use super::{files, output};
+use super::{examples, files, output};
 
 /// Check rule files against the instructions' meanings
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ pub struct SolverFlags {
     #[arg(long, value_parser = Solver::ALL.map(Solver::name))]
     solver: Option<String>,
     /// How long the solver may spend on one question
-    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
+    #[arg(long, value_name = "SECONDS", default_value_t = Prover::TIMEOUT.as_secs())]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: u64,
     /// Prove everything afresh, and remember nothing
@@ -62,16 +63,20 @@ pub struct SolverFlags {
 }
 
 pub fn run(args: VerifyArgs) -> Result<(), Failure> {
-    let built_in = egisel::Rules::built_in();
-    let extended;
-    let (set, ids) = if args.paths.is_empty() {
-        (built_in.set(), built_in.set().rules().collect())
-    } else {
-        extended = egisel_verify::extend(built_in.set(), &files::read_rules(&args.paths)?)
-            .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?;
-        (&extended.0, extended.1.clone())
-    };
-    let ids = named(set, ids, &args.rule)?;
+    let extension =
+        egisel_verify::extend(egisel::Rules::built_in().set(), &files::read_rules(&args.paths)?);
+    let Extension { set, rules, declarations, warnings } =
+        &extension.map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?;
+    for warning in warnings {
+        failure::note(
+            &(egisel_verify::render_warning(warning, &set.sources(), failure::has_colour()) + "\n"),
+        );
+    }
+    let ids = named(
+        set,
+        if args.paths.is_empty() { set.rules().collect() } else { rules.clone() },
+        &args.rule,
+    )?;
     let prover = (args.prove || args.mutate).then(|| args.solver.prover()).transpose()?;
     let prover = prover.map(|prover| prover.exhaustive(args.exhaustive));
 
@@ -87,7 +92,16 @@ pub fn run(args: VerifyArgs) -> Result<(), Failure> {
     }
     let verdicts = egisel_verify::verify(set, &ids, &settings, prover.as_ref());
     bar.finish_and_clear();
-    print_verdicts(set, &verdicts.map_err(Failure::refused)?, &args)
+    let mut verdicts = verdicts.map_err(Failure::refused)?;
+    for (name, error) in examples::missed(set, declarations, &ids) {
+        let is_sound =
+            |it: &&mut Verdict| it.name == name && !matches!(it.status, Status::Failed(_));
+        verdicts
+            .iter_mut()
+            .filter(is_sound)
+            .for_each(|verdict| verdict.status = Status::Failed(error.clone()));
+    }
+    print_verdicts(set, &verdicts, &args)
 }
 
 impl SolverFlags {
@@ -129,7 +143,7 @@ fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &VerifyArgs) -> Res
         }
     }
     let count = |name| verdicts.iter().filter(|verdict| verdict.status.name() == name).count();
-    let [proved, tested, failed] = ["proved", "tested", "failed"].map(count);
+    let [proved, assumed, tested, failed] = ["proved", "assumed", "tested", "failed"].map(count);
     let mut text = String::new();
     if args.json {
         let rules: Vec<_> = verdicts.iter().map(verdict_json).collect();
@@ -138,11 +152,10 @@ fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &VerifyArgs) -> Res
         // Of the hundreds of built-in rules, only the exceptions are news.
         let lists_all = !args.paths.is_empty() || !args.rule.is_empty();
         for Verdict { name, status, .. } in verdicts {
-            let reason = match status {
-                Status::Tested(why) if *why != Unproved::NotAsked => format!(": {}", why.reason()),
-                _ => String::new(),
-            };
-            if lists_all || status.name() == "failed" || (args.prove && !reason.is_empty()) {
+            let reason = status.reason().filter(|_| *status != Status::Tested(Unproved::NotAsked));
+            let reason = reason.map_or(String::new(), |reason| format!(": {reason}"));
+            let is_usual = matches!(status, Status::Proved | Status::Assumed(Assumption::Request));
+            if lists_all || status.name() == "failed" || (args.prove && !is_usual) {
                 let _ = writeln!(text, "{} {name}{reason}", status.name());
             }
         }
@@ -150,7 +163,7 @@ fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &VerifyArgs) -> Res
         let replay = if failed > 0 { format!(" (--seed {})", args.seed) } else { String::new() };
         let _ = writeln!(
             text,
-            "{} rule{plural}: {proved} proved, {tested} tested, {failed} failed{replay}",
+            "{} rule{plural}: {proved} proved, {assumed} assumed, {tested} tested, {failed} failed{replay}",
             verdicts.len()
         );
     }
@@ -161,11 +174,10 @@ fn print_verdicts(set: &RuleSet, verdicts: &[Verdict], args: &VerifyArgs) -> Res
 fn verdict_json(verdict: &Verdict) -> serde_json::Value {
     let Verdict { name, file, line, instances, cases, status } = verdict;
     let reason = match status {
-        Status::Proved => None,
-        Status::Tested(why) => Some(why.reason().to_owned()),
         Status::Failed(error) => {
             Some([std::slice::from_ref(&error.message), &error.notes[..]].concat().join("\n"))
         }
+        _ => status.reason().map(str::to_owned),
     };
     json!({"name": name, "file": file, "line": line, "status": status.name(), "reason": reason,
            "instances": instances, "cases": cases})

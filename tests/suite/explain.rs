@@ -90,7 +90,7 @@ fn a_rule_that_did_not_fire_is_told_why() {
     );
     assert_has(&why("my-dear"), &["another choice won", "k.ll:6:", "winner v-and: ", "dearer"]);
     assert_has(&why("my-scalar"), &["differs between lanes"]);
-    assert_has(&why("my-absent"), &["there is no `xor.64`"]);
+    assert_has(&why("my-absent"), &["no `xor.64` is left"]);
 }
 
 #[test]
@@ -136,11 +136,46 @@ const seen = {
 };
 all('#code div').find((row) => row.textContent.includes('v_and_b32')).click();
 seen.back = texts('#ir .marked');
+all('#code div').find((row) => row.textContent.includes('v_mul_lo')).click();
+seen.product = texts('#detail');
 document.getElementById('show-listing').click();
 seen.listing = texts('#listing:not([hidden])');
+all('#listing div').find((row) => row.textContent.includes('v_or3_b32')).click();
+seen.listed = texts('#ir .marked');
+document.getElementById('show-code').click();
+document.getElementById('search').value = 'V-OR3';
+document.getElementById('search').oninput();
+seen.found = texts('#found, #code .marked');
+seen.figures = texts('#figures');
 const json = JSON.stringify(seen).replaceAll('<', '\\u003c').replaceAll('>', '\\u003e');
 document.documentElement.textContent = `SEEN${json}SEEN`;
 </script>"#;
+
+#[test]
+fn why_not_names_the_one_obstacle() {
+    for (rule, expected) in [
+        (
+            "(select r (and.32 ?a (const ?k)) (v_and_b32 ?a (s_mov_b32 (s_or_b32 ?k (s_and_b32 ?a 0)))))",
+            "where its code needs a scalar",
+        ),
+        ("(select r (and.32 ?a ?b) :given (eq ?a ?b) ?a)", "`:given` number 1"),
+        (
+            "(select r (and.32 (load-global.32 ?p) ?k) (v_and_b32 (global_load_dword ?p) ?k))",
+            "is volatile or atomic",
+        ),
+        (
+            "(select r (load-global.32 ?p) :when (mode plain-access) (global_load_dword ?p))",
+            "(mode plain-access) is false",
+        ),
+    ] {
+        assert_has(
+            &folder()
+                .write("one.rules", rule)
+                .run("egisel explain k.ll --mcpu gfx900 --rules one.rules --rule r"),
+            &[expected],
+        );
+    }
+}
 
 #[test]
 fn the_page_links_ir_and_code_in_a_browser_and_keeps_names_as_text() {
@@ -175,6 +210,10 @@ fn the_page_links_ir_and_code_in_a_browser_and_keeps_names_as_text() {
     assert_has(field("centre"), &[name, "or.32"]);
     assert_has(field("peaks"), &["vector, at most 4"]);
     assert_has(field("listing"), &["s_endpgm"]);
+    assert_has(field("listed"), &["%either = or"]);
+    assert_has(field("found"), &["1 of 1", "v_or3_b32"]);
+    assert_has(field("figures"), &["waves, limited by the"]);
+    assert_has(field("product"), &["(select v-mul (mul.32 ?a ?b) (v_mul_lo_u32 ?a ?b))"]);
     assert_eq!(field("back").trim(), "%low = and i32 %x, 4095");
     assert_eq!((field("name"), &seen["injected"]), (name, &Value::from(0)));
     assert!(seen["edges"].as_u64().unwrap() >= 4);

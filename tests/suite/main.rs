@@ -3,13 +3,16 @@
 
 mod addressing;
 mod attributes;
+mod authoring;
 mod branches;
 mod calls;
 mod checking;
 mod command_line;
 mod damage;
 mod determinism;
+mod editor;
 mod explain;
+mod false_rules;
 mod flat_offsets;
 mod growth;
 mod hardware;
@@ -17,6 +20,7 @@ mod images;
 mod known_bits;
 mod lines;
 mod listings;
+mod loading;
 mod lowering;
 mod manual;
 mod matrices;

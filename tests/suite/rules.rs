@@ -90,12 +90,18 @@ fn false_rules_are_refuted() {
         ("(equal r (fadd.32 (fmul ?a ?b) ?c) (fma ?a ?b ?c))", "the two sides differ"),
         ("(refine r (add.32 :nuw ?a ?b) (add :nsw ?a ?b))", "may be poison"),
         ("(refine r (select ?c ?a (add.32 :nuw ?a -1)) (select ?c 0 -1))", "the two sides differ"),
-        ("(refine r (fdiv.32 1.0 ?x) :within 1 (amdgcn.rcp ?x))", "nothing in its pattern allows"),
+        (
+            "(refine r (fdiv.32 1.0 ?x) :within 1 (amdgcn.rcp ?x))",
+            "nothing at the root of the pattern",
+        ),
         (
             "(select r (add.32 ?x 0) (v_readfirstlane_b32 ?x))",
-            "does more than compute its lane's result",
+            "nothing says that its operand is uniform",
         ),
-        ("(refine r (sqrt.32 ?a) :when flushes-denormals-32 (amdgcn.sqrt ?a))", "error in ulps"),
+        (
+            "(refine r (sqrt.32 ?a) :when flushes-denormals-32 (amdgcn.sqrt ?a))",
+            "error of the instruction",
+        ),
         ("(select r (amdgcn.ballot.1.64 ?c) (s_or_b64 ?c 0))", "the two sides differ"),
         ("(select r (amdgcn.readlane ?x ?lane) (v_readlane_b32 ?lane ?x))", "differ in `src0`"),
         ("(select r (amdgcn.s.barrier) (s_endpgm))", "`s_endpgm` does more"),
@@ -125,7 +131,7 @@ fn a_proof_covers_what_tests_cannot() {
     folder.write(
         "my.rules",
         "(refine right (slt.32 ?x (add :nsw ?x 1)) true)
-         (select split (load-local.64 ?p) (join (ds_read_b32 ?p) (ds_read_b32 ?p :offset 4)))
+         (select split (load-local.64 ?p) :when (mode plain-access) (join (ds_read_b32 ?p) (ds_read_b32 ?p :offset 4)))
          (equal rare (eq.32 (mul (xor ?x (lshr ?x 15)) 0x2c1b_3c6d) 0x7a3f_11c7) false)
          (refine hard (fdiv.32 :afn ?a ?b) :within 3 :where (f< (fabs (f- ?b 2.0)) 1.0)
            (ldexp (fmul (frexp.mant ?a) (amdgcn.rcp ?b)) (frexp.exp.32.32 ?a)))",
@@ -181,7 +187,7 @@ fn a_count_of_roundings_proves_a_tolerance_that_it_stays_within() {
         format!(
             "(refine {name} (fdiv.32 :ulp2.5 ?a ?b) :within {ulps}
                :when (and (u< (- ?a 0x3f80_0000) 0x80_0000) (u< (- ?b 0x3f80_0000) 0x80_0000))
-               (fmul ?a (amdgcn.rcp ?b)))"
+               (fmul ?a (fdiv 1.0 ?b)))"
         )
     };
     let folder = Folder::new();
@@ -233,7 +239,8 @@ fn a_solver_that_crashes_on_a_rule_leaves_it_tested() {
 #[test]
 fn a_mutant_of_an_unproved_rule_is_compared_with_it() {
     let folder = Folder::new();
-    folder.write("my.rules", "(refine r (cos.32 :afn ?x) :within 8 :where (f< (fabs ?x) 1.0) (amdgcn.cos (fmul ?x 0.15915494309189535)))");
+    folder.write("my.rules", "(refine r (sin.32 ?x) :when (!= ?x 1) :within 8 :where (and (moderate? ?x) (f< (fabs ?x) 1.0))
+           (amdgcn.sin (fmul ?x 0.15915494309189535)))");
     let report: Value =
         serde_json::from_str(&folder.run("egisel verify my.rules --mutate --json --timeout 600"))
             .unwrap();

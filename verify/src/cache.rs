@@ -32,6 +32,10 @@ impl Cache {
         env::var_os("EGISEL_CACHE").map(PathBuf::from).or_else(usual).map(Self::new)
     }
 
+    pub fn folder(&self) -> &std::path::Path {
+        &self.folder
+    }
+
     /// The contents under a key, unless they are missing or damaged.
     pub(super) fn get(&self, key: &str) -> Option<Vec<u8>> {
         let mut bytes = fs::read(self.folder.join(key)).ok()?;

@@ -7,10 +7,13 @@ use egisel_isa::{Feature, Target};
 use egisel_rule_lang::Span;
 use egisel_rule_lang::expr::{Machine, NodeId, Prim, Program};
 
+use crate::model::Question;
+
 /// For all inputs on which the premise holds, every check holds.
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub target: Target,
+    pub question: Question,
     pub inputs: Vec<Input>,
     /// The outputs are the premise, whether the claim is broken, and then three for each check:
     /// whether it holds, and the two values that it compares.
@@ -18,6 +21,36 @@ pub struct Claim {
     pub checks: Vec<Check>,
     /// What may stand in the way of a proof.
     pub caveat: Option<Caveat>,
+    /// What a proof of it would leave open.
+    pub assumption: Option<Assumption>,
+}
+
+/// What a rule rests on that no proof covers, from the safest to the least safe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Assumption {
+    /// The code asks a unit for the work that a built-in operator names.
+    Request,
+    /// The rule is an approximation that is bounded only on the inputs of its `:where`.
+    Domain,
+    /// A value that the rule names is no signalling NaN, though another rule may let one through.
+    Quiet,
+    /// A user's file says what the IR means by an operator.
+    Declared,
+}
+
+impl Assumption {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Request => "it makes the right request, and the unit's work is not modelled",
+            Self::Domain => {
+                "the IR allows an approximation, whose error is bounded only under `:where`"
+            }
+            Self::Quiet => "it takes arithmetic to quiet a NaN, which other rules need not keep",
+            Self::Declared => {
+                "it rests on a declared meaning, which nothing can check against the IR"
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

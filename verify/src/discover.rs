@@ -67,7 +67,7 @@ impl Discoverer<'_> {
     pub fn run(&self, limit: usize) -> Result<Vec<Discovery>, SolverError> {
         let units = [Unit::Valu, Unit::Salu].map(|unit| search::instructions(self.target, unit));
         let (sources, isa) = (self.set.sources(), egisel_isa::instruction_set());
-        let compiler = Compiler::new(&sources, self.built_in_files, &isa);
+        let compiler = Compiler::new(&sources, self.built_in_files, &isa, &Default::default());
         let mut forms = compiler.rule_forms().to_vec();
         let mut set = self.set.clone();
         let chosen = self.most_promising(limit);

@@ -1,10 +1,11 @@
 //! The claims that a rule makes: one for each setting of the features that it reads.
 
 use egisel_isa::{Feature, Features, Property, Target};
-use egisel_rule_lang::{Diagnostic, RuleId, RuleSet};
+use egisel_rule_lang::expr::{Node, Prim};
+use egisel_rule_lang::{Diagnostic, OpId, RuleId, RuleSet, Trait};
 
 use crate::claim::Claim;
-use crate::model;
+use crate::model::{self, Question};
 
 /// One claim for each kind of target on which the rule can fire.
 ///
@@ -17,7 +18,7 @@ pub fn claims(set: &RuleSet, rule: RuleId) -> Result<Vec<Claim>, Diagnostic> {
     let mut queue = Target::all().to_vec();
     queue.extend(Target::all().iter().filter_map(|target| toggled(target, Feature::Wave32)));
     let mut claims: Vec<Claim> = Vec::new();
-    let mut next = 0;
+    let (questions, mut next) = (questions(set, rule), 0);
     while let Some(target) = queue.get(next).cloned() {
         next += 1;
         let numbers = parameters(&target);
@@ -27,12 +28,44 @@ pub fn claims(set: &RuleSet, rule: RuleId) -> Result<Vec<Claim>, Diagnostic> {
         if seen.iter().any(alike) {
             continue;
         }
-        let (claim, read) = model::claim(set, rule, &target);
+        let mut read = Features::NONE;
+        for &question in &questions {
+            let claim = model::claim(set, rule, &target, question, &mut read)?;
+            claims.extend(claim.filter(|new| claims.iter().all(|old| old.program != new.program)));
+        }
         queue.extend(read.iter().filter_map(|feature| toggled(&target, feature)));
         seen.push((target, read, numbers));
-        claims.extend(claim?.filter(|new| claims.iter().all(|old| old.program != new.program)));
     }
     Ok(claims)
+}
+
+fn questions(set: &RuleSet, rule: RuleId) -> Vec<Question> {
+    let stated = set.rule(rule).within.map(|_| Question::Stated);
+    [Question::Promised].into_iter().chain(stated).collect()
+}
+
+/// The claims that the operators which a rule names commute where they say so.
+pub fn commutations(set: &RuleSet, rule: RuleId, is_asked: impl Fn(OpId) -> bool) -> Vec<Claim> {
+    let says_so = |&op: &OpId| set.operator(op).is(Trait::Commutative) && is_asked(op);
+    let operators = set.operators_in(rule).into_iter().filter(says_so);
+    let on_each = |op| {
+        let mut targets = Target::all().to_vec();
+        let reads = |node: &Node| node.prim == Prim::Feature;
+        for node in
+            set.operator(op).meaning.iter().flat_map(|&it| set.nodes(it)).filter(|it| reads(it))
+        {
+            let others = Target::all().iter();
+            targets.extend(others.filter_map(|it| toggled(it, Feature::ALL[node.value as usize])));
+        }
+        let claim = move |target| {
+            model::claim(set, rule, &target, Question::Commutes(op), &mut { Features::NONE })
+                .ok()?
+        };
+        targets.into_iter().filter_map(claim)
+    };
+    let mut claims: Vec<Claim> = operators.flat_map(on_each).collect();
+    claims.dedup_by(|a, b| a.program == b.program);
+    claims
 }
 
 pub fn toggled(target: &Target, feature: Feature) -> Option<Target> {

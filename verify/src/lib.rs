@@ -11,6 +11,7 @@ mod claim;
 mod discover;
 mod generate;
 mod instances;
+mod lint;
 mod load;
 mod model;
 mod mutate;
@@ -24,18 +25,19 @@ mod smt;
 mod solver;
 mod split;
 
-use egisel_rule_lang::{Diagnostic, RuleId, RuleSet};
+use egisel_rule_lang::{Diagnostic, RuleId, RuleSet, Trait};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use crate::cache::Cache;
+pub use crate::claim::Assumption;
 use crate::claim::{Caveat, Claim};
 pub use crate::discover::{Census, Discoverer, Discovery};
-pub use crate::load::{RuleErrors, extend, load};
+pub use crate::load::{Extension, Loaded, RuleErrors, Trust, extend, load};
 pub use crate::mutate::{Fate, Mutant, Mutation, mutate};
 use crate::property::Outcome;
 pub use crate::prove::Prover;
-pub use crate::report::render;
+pub use crate::report::{render, render_warning};
 pub use crate::solver::{Solver, SolverError};
 use claim::Decision;
 
@@ -69,7 +71,10 @@ pub struct Verdict {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
+    /// Right in any context.
     Proved,
+    /// Proved, but for this.
+    Assumed(Assumption),
     Tested(Unproved),
     Failed(Diagnostic),
 }
@@ -78,6 +83,7 @@ pub enum Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unproved {
     NotAsked,
+    NoSolver,
     Undecided,
     Approximate,
     Opaque,
@@ -87,8 +93,18 @@ impl Status {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Proved => "proved",
+            Self::Assumed(_) => "assumed",
             Self::Tested(_) => "tested",
             Self::Failed(_) => "failed",
+        }
+    }
+
+    /// Why it is neither proved nor refuted.
+    pub fn reason(&self) -> Option<&'static str> {
+        match self {
+            Self::Assumed(assumption) => Some(assumption.reason()),
+            Self::Tested(why) => Some(why.reason()),
+            Self::Proved | Self::Failed(_) => None,
         }
     }
 
@@ -97,6 +113,8 @@ impl Status {
         match (self, other) {
             (failed @ Self::Failed(_), _) | (_, failed @ Self::Failed(_)) => failed,
             (Self::Tested(a), Self::Tested(b)) => Self::Tested(a.max(b)),
+            (tested @ Self::Tested(_), _) | (_, tested @ Self::Tested(_)) => tested,
+            (Self::Assumed(a), Self::Assumed(b)) => Self::Assumed(a.max(b)),
             (Self::Proved, status) | (status, Self::Proved) => status,
         }
     }
@@ -115,6 +133,7 @@ impl Unproved {
     pub fn reason(self) -> &'static str {
         match self {
             Self::NotAsked => "no proof was asked for",
+            Self::NoSolver => "its proof needs a solver, and none is installed",
             Self::Undecided => "the solver reached no decision",
             Self::Approximate => "the solver could not bound its error",
             Self::Opaque => "its operator has no meaning, so only operands and fields were checked",
@@ -158,7 +177,7 @@ fn verdict(
         if !matches!(status, Status::Failed(_)) {
             // Once one width has no proof the name can have none, and the rest would time out too.
             let prover = prover
-                .filter(|_| status == Status::Proved || status == Status::Tested(Unproved::Opaque));
+                .filter(|_| !matches!(status, Status::Tested(why) if why != Unproved::Opaque));
             status = status.and(instance_status(set, id, settings, prover, &mut cases)?);
         }
         (settings.progress)();
@@ -184,18 +203,28 @@ fn instance_status(
     let refuted = |claim: &Claim, inputs| {
         Ok(Status::Failed(report::counterexample(set, id, claim, &property::shrink(claim, inputs))))
     };
-    let mut status = Status::Proved;
-    for claim in &claims {
+    // A built-in operator's own test is in this crate's.
+    let commutations = instances::commutations(set, id, |op| set.operator(op).is(Trait::Users));
+    for (index, claim) in claims.iter().chain(&commutations).enumerate() {
         match property::test(claim, settings.seed, settings.cases) {
-            Outcome::Held(met) => *cases += met,
+            Outcome::Held(met) => *cases += if index < claims.len() { met } else { 0 },
             Outcome::Broken(inputs) => return refuted(claim, inputs),
         }
+    }
+    let mut status = Status::Proved;
+    for claim in claims.iter().chain(&commutations) {
+        let prover =
+            prover.filter(|_| !matches!(status, Status::Tested(why) if why != Unproved::Opaque));
         let unproved = match (claim.caveat, prover) {
             (Some(Caveat::Opaque), None) => Unproved::Opaque,
             (_, None) => Unproved::NotAsked,
             (caveat, Some(prover)) => match (prover.decide(claim, settings.seed)?, caveat) {
                 (Decision::Broken(inputs), _) => return refuted(claim, inputs),
-                (Decision::Proved, None | Some(Caveat::Approximate)) => continue,
+                (Decision::Proved, None | Some(Caveat::Approximate)) => {
+                    status = status.and(claim.assumption.map_or(Status::Proved, Status::Assumed));
+                    continue;
+                }
+                (_, None | Some(Caveat::Approximate)) if !prover.has_solver() => Unproved::NoSolver,
                 _ => Unproved::of(claim),
             },
         };

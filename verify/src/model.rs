@@ -1,24 +1,48 @@
 //! Builds a rule's [`Claim`] from the meanings of its operators and instructions.
+//!
+//! Some operations have several right results. The left side is read for the set that it allows,
+//! and the right side as an adversary would run it: each open choice is an input of the claim.
 
+mod approximation;
+mod dpp;
 mod floats;
+mod image;
 mod instruction;
 mod memory;
+mod nan;
+mod operation;
 mod poison;
+mod rearrange;
 mod request;
+mod wide;
 
 use egisel_isa::{Feature, Features, Opcode, Property, Target};
 use egisel_rule_lang::expr::{Graph, MODE_BITS, Node, NodeId, Prim, float};
-use egisel_rule_lang::{Diagnostic, Expr, Kind, OpId, Rule, RuleId, RuleSet, Span, Term, TermId};
+use egisel_rule_lang::{
+    Diagnostic, Expr, Kind, OpId, Rule, RuleId, RuleSet, Span, Term, TermId, Trait,
+};
 use rustc_hash::FxHashMap;
 
-use crate::claim::{Caveat, Check, Claim, Input, Role};
+use crate::claim::{Assumption, Caveat, Check, Claim, Input, Role};
 
-/// The claim on one target, if the rule can fire there, and the features on which that depends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    /// Does the right side keep the IR's promise, whatever the errors of its instructions?
+    Promised,
+    /// Is its own error what `:within` says, if its instructions have none?
+    Stated,
+    /// May this operator's first arguments change places?
+    Commutes(OpId),
+}
+
+/// The claim on one target, if the rule can fire there. `read` gains the features that decide it.
 pub fn claim(
     set: &RuleSet,
     id: RuleId,
     target: &Target,
-) -> (Result<Option<Claim>, Diagnostic>, Features) {
+    question: Question,
+    read: &mut Features,
+) -> Result<Option<Claim>, Diagnostic> {
     let rule = set.rule(id);
     let mut graph = Graph::default();
     let truth = graph.constant(1, 1);
@@ -26,30 +50,50 @@ pub fn claim(
         set,
         rule,
         target,
+        question,
         variables: set.variables(id).collect(),
         graph,
-        features_read: Features::NONE,
+        features_read: read,
         inputs: Vec::new(),
         slots: vec![None; rule.slots.into()],
+        reading: Reading::Ideal,
+        guesses_mode: false,
         terms: FxHashMap::default(),
         results: FxHashMap::default(),
         unknowns: FxHashMap::default(),
-        free_bits: FxHashMap::default(),
+        nans: nan::Nans::default(),
+        errors: Vec::new(),
         premise: truth,
         checks: Vec::new(),
         memory: memory::Accesses::default(),
-        request: None,
+        requests: Vec::new(),
+        moves: Vec::new(),
         uniform: Vec::new(),
-        inexact_left: false,
+        named: Vec::new(),
+        assumption: None,
         opaque: false,
         refusal: None,
     };
-    let claim = model.build();
-    (model.refusal.map_or(Ok(claim), Err), model.features_read)
+    let claim = match question {
+        Question::Commutes(op) => model.commutation(op),
+        _ => model.build(),
+    };
+    model.refusal.map_or(Ok(claim), Err)
 }
 
 /// A value of any width, as parts of at most 64 bits, lowest first.
 type Wide = Vec<NodeId>;
+
+/// Which of its right results a term gives.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reading {
+    /// The one that its meaning states.
+    Ideal,
+    /// Any.
+    Actual,
+    /// That of the other side, where that has the same operation, and else the ideal one.
+    Shared,
+}
 
 /// Identifies an input that several places must share.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -58,8 +102,8 @@ enum Unknown {
     /// What a register holds beside this value.
     Beside(NodeId, u16),
     Opaque(OpId, Vec<Wide>, u16),
-    /// How far an inexact operator is from this value.
-    Error(NodeId),
+    /// One of the choices that this value leaves open.
+    Choice(NodeId, &'static str),
     Named(&'static str),
 }
 
@@ -67,24 +111,32 @@ struct Model<'a> {
     set: &'a RuleSet,
     rule: Rule<'a>,
     target: &'a Target,
+    question: Question,
     variables: Vec<&'a str>,
     graph: Graph,
-    features_read: Features,
+    features_read: &'a mut Features,
     inputs: Vec<Input>,
     slots: Vec<Option<Wide>>,
-    terms: FxHashMap<TermId, Wide>,
-    /// Every result of each instruction.
+    reading: Reading,
+    /// Whether the mode is read as the compiler takes it to be.
+    guesses_mode: bool,
+    terms: FxHashMap<(TermId, Reading), Wide>,
+    /// Every result of each instruction and effect, which happens once however it is read.
     results: FxHashMap<TermId, Vec<Wide>>,
     unknowns: FxHashMap<Unknown, NodeId>,
-    /// For a node of the left side, the mask of the bits that the IR leaves open.
-    free_bits: FxHashMap<NodeId, NodeId>,
+    nans: nan::Nans,
+    /// Each approximated function with its argument, and the choice of its error there.
+    errors: Vec<(Prim, NodeId, NodeId)>,
     premise: NodeId,
     checks: Vec<(Check, [NodeId; 3])>,
     memory: memory::Accesses,
-    request: Option<request::Asked<'a>>,
+    requests: Vec<request::Asked<'a>>,
+    moves: Vec<dpp::Move>,
     /// Values that the left side promises to be the same in every lane.
     uniform: Vec<Wide>,
-    inexact_left: bool,
+    /// The pattern's terms beneath a name. They are computed whatever the rule does.
+    named: Vec<TermId>,
+    assumption: Option<Assumption>,
     opaque: bool,
     /// A fault that needs no counterexample.
     refusal: Option<Diagnostic>,
@@ -92,38 +144,88 @@ struct Model<'a> {
 
 impl Model<'_> {
     fn build(&mut self) -> Option<Claim> {
-        let rule = self.rule;
+        let (set, rule) = (self.set, self.rule);
+        let left_terms = set.subterms(rule.pattern);
+        let is_name =
+            |&&term: &&TermId| term != rule.pattern && matches!(set.term(term), Term::As(..));
+        self.named =
+            left_terms.iter().filter(is_name).flat_map(|&term| set.subterms(term)).collect();
         let left = self.value(rule.pattern);
-        for guard in [rule.guard, rule.domain].into_iter().flatten() {
+        if let Some(guard) = rule.guard {
             let holds = self.over_slots(guard);
             self.assume(holds);
+        }
+        for &condition in rule.given {
+            let holds = self.narrow_value(condition);
+            self.assume(holds);
+        }
+        // Outside its domain a rule must still keep a promise, if the IR makes one.
+        if let Some(domain) =
+            rule.domain.filter(|_| self.question == Question::Stated || self.is_approximate())
+        {
+            let holds = self.over_slots(domain);
+            self.assume(holds);
+            self.assumption = self.is_approximate().then_some(Assumption::Domain);
         }
         if self.graph.as_constant(self.premise) == Some(0) || !self.target_has_instructions() {
             return None;
         }
         let left_poison = self.poison(rule.pattern);
-        let left_sound = self.not(left_poison);
-        if rule.kind != Kind::Equal {
-            self.assume(left_sound);
+        // An effect must happen rightly even if its data is poison, which excuses only that data.
+        let has_effect =
+            left_terms.iter().any(|&term| self.is_effect(term) && !self.named.contains(&term));
+        let mut excuse = self.graph.constant(0, 1);
+        if has_effect && !self.is_effect(rule.pattern) {
+            excuse = left_poison;
+        } else if !has_effect && rule.kind != Kind::Equal {
+            let sound = self.not(left_poison);
+            self.assume(sound);
         }
-        // Terms have their children first, so this also puts effects in the order written.
-        for term in self.right_terms() {
-            self.value(term);
-        }
+        self.start_right_side();
         let right = self.value(rule.result);
         if !self.opaque {
             let right_poison = self.poison(rule.result);
-            let worse = self.op(Prim::And, [right_poison, left_sound]);
-            let holds = self.not(worse);
-            self.require(holds, "the right side may be poison or undefined where the left is not");
+            self.require_implied(
+                right_poison,
+                left_poison,
+                "the right side may be poison or undefined where the left is not",
+            );
+            self.require_flags_allowed();
             self.compare_accesses();
-            self.require_request_made();
-            self.compare_values(&left, &right);
+            self.require_requests_made();
+            self.compare_values(&left, &right, excuse);
+            if rule.kind == Kind::Equal && set.operation(rule.result).is_some() {
+                self.require_implied(
+                    left_poison,
+                    right_poison,
+                    "the left side may be undefined where the right is not",
+                );
+                self.compare_backwards();
+            }
         }
         if self.graph.overflowed() {
             self.refuse("it is too large to verify".to_owned());
         }
         Some(self.finish())
+    }
+
+    fn is_left(&self, term: TermId) -> bool {
+        term <= self.rule.pattern
+    }
+
+    fn is_effect(&self, term: TermId) -> bool {
+        self.set.operation(term).is_some_and(|(op, ..)| self.set.operator(op).is(Trait::Effect))
+    }
+
+    fn rest_on(&mut self, assumption: Assumption) {
+        self.assumption = self.assumption.max(Some(assumption));
+    }
+
+    fn read_as<T>(&mut self, reading: Reading, read: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.reading, reading);
+        let result = read(self);
+        self.reading = outer;
+        result
     }
 
     fn finish(&mut self) -> Claim {
@@ -136,19 +238,17 @@ impl Model<'_> {
         let approximate = self.rule.within.map(|_| Caveat::Approximate);
         Claim {
             target: self.target.clone(),
+            question: self.question,
             inputs: std::mem::take(&mut self.inputs),
             program: self.graph.program(&outputs),
             checks,
             caveat: if self.opaque { Some(Caveat::Opaque) } else { approximate },
+            assumption: self.assumption,
         }
     }
 
-    fn right_terms(&self) -> impl Iterator<Item = TermId> + use<> {
-        (self.rule.first_result_term.0..=self.rule.result.0).map(TermId)
-    }
-
     fn target_has_instructions(&mut self) -> bool {
-        self.right_terms().all(|term| match self.set.term(term) {
+        self.set.subterms(self.rule.result).into_iter().all(|term| match self.set.term(term) {
             Term::Inst { opcode, .. } => {
                 let opcode = Opcode::from_index(opcode.into());
                 // Turning such a feature off only stops the rule, which needs no check of its own.
@@ -160,59 +260,79 @@ impl Model<'_> {
         })
     }
 
-    fn compare_values(&mut self, left: &Wide, right: &Wide) {
-        let bits = self.set.bits(self.rule.pattern);
+    fn compare_values(&mut self, left: &Wide, right: &Wide, excuse: NodeId) {
+        let (root, bits) = (self.rule.pattern, self.set.bits(self.rule.pattern));
         let right =
             if bits == 1 { vec![self.truth_value(right)] } else { self.widened(right, bits) };
         if bits > 64 {
-            return self.require_same(left, &right, bits, "the two sides differ");
+            let left = self.read_as(Reading::Shared, |model| model.value(root));
+            return self.require_same([&left, &right], bits, excuse, "the two sides differ");
         }
         if bits > 0 {
-            let (left, right) =
-                (self.slice(left, 0, bits as u8), self.slice(&right, 0, bits as u8));
-            let holds = self.acceptable(left, right);
+            let pair = [left, &right].map(|side| self.slice(side, 0, bits as u8));
+            let (holds, shown) = self.acceptable(root, pair[1]);
+            let holds = self.op(Prim::Or, [holds, excuse]);
             self.check(
                 holds,
-                "the two sides differ",
+                self.difference(),
                 None,
                 ["left side", "right side"],
-                [left, right],
+                [pair[0], shown],
             );
         }
     }
 
-    fn require_same(&mut self, left: &Wide, right: &Wide, bits: u16, failure: &str) {
-        for low in (0..bits).step_by(32) {
-            let width = (bits - low).min(32) as u8;
-            let pair = [self.slice(left, low, width), self.slice(right, low, width)];
-            let holds = self.op(Prim::Eq, pair);
-            let failure = format!("{failure} in word {}", low / 32);
-            self.check(holds, &failure, None, ["left side", "right side"], pair);
+    /// The sides of an `equal` rule share a class, so the left may also be computed for the right.
+    fn compare_backwards(&mut self) {
+        let (left, right) = (self.rule.pattern, self.rule.result);
+        if self.set.bits(left) > 64 || !self.has_open_results() {
+            return;
+        }
+        self.turn_round();
+        let actual = self.narrow_value(left);
+        let (holds, shown) = self.acceptable(right, actual);
+        let ideal = self.read_as(Reading::Ideal, |model| model.narrow_value(right));
+        let failure = "the left side may give a result that the right may not, so this can only be a `refine` rule";
+        self.check(holds, failure, None, ["left side", "right side"], [shown, ideal]);
+    }
+
+    /// Compares word by word. The bits that the left side leaves open may differ.
+    fn require_same(&mut self, sides: [&Wide; 2], bits: u16, excuse: NodeId, failure: &str) {
+        let right: Wide = sides[1].iter().map(|&part| self.settled(part)).collect();
+        let step = if bits <= 64 { 64 } else { 32 };
+        for low in (0..bits).step_by(step.into()) {
+            let width = (bits - low).min(step) as u8;
+            let pair = [sides[0], &right].map(|side| self.slice(side, low, width));
+            let same = self.same_but_for_open_bits(pair[0], pair[1]);
+            let holds = self.op(Prim::Or, [same, excuse]);
+            let place = if bits > step { format!(" in word {}", low / 32) } else { String::new() };
+            self.check(
+                holds,
+                &format!("{failure}{place}"),
+                None,
+                ["left side", "right side"],
+                pair,
+            );
         }
     }
 
     fn value(&mut self, term: TermId) -> Wide {
-        if let Some(value) = self.terms.get(&term) {
+        if let Some(value) = self.terms.get(&(term, self.reading)) {
             return value.clone();
         }
         let bits = self.set.bits(term);
         let value = match self.set.term(term) {
             Term::Var(slot) | Term::Const(slot) => self.slot(slot, bits),
             Term::Literal(value) => vec![self.graph.constant(value, bits as u8)],
-            Term::Computed(expr) => vec![self.over_slots(expr)],
+            Term::Computed(expr) => vec![self.computed(expr)],
             Term::As(slot, inner) => {
-                let value = self.value(inner);
-                self.slots[slot as usize] = Some(value.clone());
-                value
-            }
-            Term::Op { op, flags, args } => {
-                let args: Vec<_> = args.iter().map(|&arg| self.value(arg)).collect();
-                let value = self.operation(op, args, term);
-                if term <= self.rule.pattern && value.len() == 1 {
-                    self.note_freedom(op, flags, value[0]);
+                if self.slots[slot as usize].is_none() {
+                    self.slots[slot as usize] =
+                        Some(self.read_as(Reading::Actual, |model| model.value(inner)));
                 }
-                value
+                self.value(inner)
             }
+            Term::Op { op, flags, args } => self.operation(term, op, flags, args),
             Term::Inst { opcode, operands, modifiers } => {
                 let results =
                     self.instruction(Opcode::from_index(opcode.into()), operands, modifiers);
@@ -236,7 +356,7 @@ impl Model<'_> {
             Term::Off => Vec::new(),
             Term::Exec => vec![self.exec()],
         };
-        self.terms.insert(term, value.clone());
+        self.terms.insert((term, self.reading), value.clone());
         value
     }
 
@@ -248,62 +368,42 @@ impl Model<'_> {
         self.slots[slot as usize].clone().unwrap_or_default()
     }
 
-    fn operation(&mut self, op: OpId, args: Vec<Wide>, term: TermId) -> Wide {
-        let operator = self.set.operator(op);
-        if term <= self.rule.pattern {
-            self.inexact_left |= operator.inexact;
-            self.uniform.extend(operator.uniform.map(|index| args[index].clone()));
-        }
-        if let Some(meaning) = operator.meaning {
-            let args: Vec<_> = args.iter().map(|arg| self.low_part(arg)).collect();
-            let value = self.splice(meaning, &args);
-            return vec![if operator.inexact { self.with_error(value) } else { value }];
-        }
-        if operator.polls {
-            let condition = self.truth_value(&args[0]);
-            return vec![self.ballot(condition, operator.bits as u8)];
-        }
-        if !operator.accesses.is_empty() {
-            return self.operator_accesses(&operator, &args);
-        }
-        if operator.joins {
-            return args.concat();
-        }
-        if let (Some(request), Kind::Select) = (self.set.request(op), self.rule.kind)
-            && term == self.rule.pattern
-        {
-            return self.ask(request, &args, operator.bits);
-        }
-        self.opaque |=
-            self.rule.kind == Kind::Select && term <= self.rule.pattern && !self.is_named(term);
-        let part = |low: u16| {
-            let width = (operator.bits - low).min(64) as u8;
-            self.unknown(Unknown::Opaque(op, args.clone(), low), operator.name, width)
-        };
-        (0..operator.bits).step_by(64).map(part).collect()
-    }
-
-    /// Whether the pattern binds this term with `as`, so that the right side can use its value.
-    fn is_named(&self, term: TermId) -> bool {
-        term < self.rule.pattern
-            && matches!(self.set.term(TermId(term.0 + 1)), Term::As(_, it) if it == term)
-    }
-
-    /// Evaluates a guard or a computed constant.
+    /// Evaluates a guard.
     fn over_slots(&mut self, expr: Expr) -> NodeId {
-        let slots = self.slots.clone().into_iter().flatten();
-        let inputs: Vec<_> = slots.map(|value| self.low_part(&value)).collect();
-        self.splice(expr, &inputs)
-    }
-
-    fn splice(&mut self, expr: Expr, inputs: &[NodeId]) -> NodeId {
-        let placed = self.splice_nodes(self.set.nodes(expr), |_, index| inputs[index]);
+        let slots: Wide =
+            self.slots.clone().into_iter().flatten().map(|it| self.low_part(&it)).collect();
+        let nodes = self.set.nodes(expr);
+        let placed = self
+            .splice_nodes(nodes, false, |model, index| model.operand(slots[index], nodes, index));
         placed[placed.len() - 1]
     }
 
+    /// A computed constant. Under a dynamic mode, the compiler's idea of the mode may be wrong.
+    fn computed(&mut self, expr: Expr) -> NodeId {
+        if !self.set.nodes(expr).iter().any(|node| node.prim == Prim::Mode && node.value < 8) {
+            return self.over_slots(expr);
+        }
+        self.guesses_mode = true;
+        // A guard holds only if it does for every setting that the caller may make.
+        if let Some(guard) = self.rule.guard {
+            let holds = self.over_slots(guard);
+            self.assume(holds);
+        }
+        let value = self.over_slots(expr);
+        self.guesses_mode = false;
+        value
+    }
+
+    fn splice(&mut self, expr: Expr, inputs: &[NodeId]) -> NodeId {
+        let placed = self.splice_nodes(self.set.nodes(expr), false, |_, index| inputs[index]);
+        placed[placed.len() - 1]
+    }
+
+    /// With `approximates`, the functions among `nodes` have the errors of the hardware's.
     fn splice_nodes(
         &mut self,
         nodes: &[Node],
+        approximates: bool,
         mut input: impl FnMut(&mut Self, usize) -> NodeId,
     ) -> Vec<NodeId> {
         let mut placed: Vec<NodeId> = Vec::with_capacity(nodes.len());
@@ -319,12 +419,23 @@ impl Model<'_> {
                 Prim::Target => self
                     .graph
                     .constant(self.target.property(Property::ALL[index]) as u64, node.width),
+                Prim::Mode if self.guesses_mode && node.value < 8 => {
+                    let (is_dynamic, real) = (self.mode(8 + node.value / 2), self.mode(node.value));
+                    let is_wrong = self.unknown(
+                        Unknown::Leaf(Prim::Const, node.value),
+                        "the caller sets another mode",
+                        1,
+                    );
+                    let differs = self.op(Prim::And, [is_dynamic, is_wrong]);
+                    self.op(Prim::Xor, [real, differs])
+                }
                 Prim::Mode => self.mode(node.value),
                 Prim::Uniform | Prim::Constant | Prim::SingleUse => {
                     let name =
                         format!("{:?} {}", node.prim, self.variables.get(index).unwrap_or(&"?"));
                     self.unknown(Unknown::Leaf(node.prim, node.value), &name.to_lowercase(), 1)
                 }
+                _ if approximates => self.approximated(node),
                 _ => self.graph.add(node),
             };
             placed.push(id);
@@ -374,47 +485,16 @@ impl Model<'_> {
         id
     }
 
-    fn width(&self, value: &Wide) -> u16 {
-        value.iter().map(|&part| u16::from(self.graph.width(part))).sum()
-    }
-
-    /// `width` bits from bit `low` up. Those past the end are zero.
-    fn slice(&mut self, value: &Wide, low: u16, width: u8) -> NodeId {
-        let (mut start, end) = (0, low + u16::from(width));
-        let mut joined = None;
-        for &part in value {
-            let part_end = start + u16::from(self.graph.width(part));
-            let (from, to) = (low.max(start), end.min(part_end));
-            if from < to {
-                let piece = self.graph.extract(part, (from - start) as u8, (to - from) as u8);
-                joined = Some(joined.map_or(piece, |below| self.graph.concat(piece, below)));
+    /// One of the choices that `value` leaves open, or `None` where this reading makes none.
+    fn choice(&mut self, value: NodeId, name: &'static str, width: u8) -> Option<NodeId> {
+        let key = Unknown::Choice(value, name);
+        match self.reading {
+            Reading::Ideal => None,
+            Reading::Actual => Some(self.unknown(key, name, width)),
+            Reading::Shared => {
+                self.unknowns.get(&key).copied().filter(|&it| self.graph.width(it) == width)
             }
-            start = part_end;
         }
-        let joined = joined.unwrap_or_else(|| self.graph.constant(0, width));
-        self.graph.resize(joined, width)
-    }
-
-    /// As much of a value as an expression can see.
-    fn low_part(&mut self, value: &Wide) -> NodeId {
-        self.slice(value, 0, self.width(value).clamp(1, 64) as u8)
-    }
-
-    /// A term's value in whole registers.
-    fn registers(&mut self, term: TermId) -> Wide {
-        let value = self.value(term);
-        self.widened(&value, self.width(&value).next_multiple_of(32))
-    }
-
-    /// Fills a value out to `bits` with whatever its register may hold.
-    fn widened(&mut self, value: &Wide, bits: u16) -> Wide {
-        let mut value = value.clone();
-        while self.width(&value) < bits {
-            let (have, top) = (self.width(&value), value.last().copied().unwrap_or(0));
-            let name = format!("register above {}", self.name_of(top));
-            value.push(self.unknown(Unknown::Beside(top, have), &name, (32 - have % 32) as u8));
-        }
-        value
     }
 
     fn name_of(&self, id: NodeId) -> String {
@@ -470,6 +550,14 @@ impl Model<'_> {
 
     fn require(&mut self, holds: NodeId, failure: &str) {
         self.check(holds, failure, None, [""; 2], [holds; 2]);
+    }
+
+    fn require_implied(&mut self, cause: NodeId, consequence: NodeId, failure: &str) {
+        if cause != consequence {
+            let absent = self.not(cause);
+            let holds = self.op(Prim::Or, [absent, consequence]);
+            self.require(holds, failure);
+        }
     }
 
     fn refuse(&mut self, reason: String) {

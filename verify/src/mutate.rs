@@ -94,7 +94,7 @@ pub fn mutate(
 ) -> Result<Vec<Mutant>, SolverError> {
     let (sources, isa) = (set.sources(), egisel_isa::instruction_set());
     let first_user = wanted.iter().map(|&id| set.rule(id).span.file as usize).min().unwrap_or(0);
-    let compiler = Compiler::new(&sources, first_user, &isa);
+    let compiler = Compiler::new(&sources, first_user, &isa, &Default::default());
     let mut names: Vec<_> =
         wanted.iter().map(|&id| (set.rule(id).name, set.rule(id).span)).collect();
     names.sort_unstable();
@@ -178,7 +178,10 @@ impl Original<'_> {
 
     /// The claim about the same variables, for the same target if there is one.
     fn counterpart(&self, claim: &Claim) -> Option<&Claim> {
-        let alike = self.claims.iter().filter(|it| it.variables().eq(claim.variables()));
+        let alike = self
+            .claims
+            .iter()
+            .filter(|it| it.question == claim.question && it.variables().eq(claim.variables()));
         alike.min_by_key(|it| (it.target != claim.target, it.target.name != claim.target.name))
     }
 }

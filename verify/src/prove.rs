@@ -26,7 +26,7 @@ const METHODS: u32 = 1;
 
 /// A pool of solver processes, which threads may share.
 pub struct Prover {
-    solver: Solver,
+    solver: Option<Solver>,
     timeout: Duration,
     cache: Option<Cache>,
     is_exhaustive: bool,
@@ -34,6 +34,8 @@ pub struct Prover {
 }
 
 impl Prover {
+    pub const TIMEOUT: Duration = Duration::from_secs(5);
+
     /// Starts the first of `solvers` that is installed. `timeout` applies to each question.
     pub fn new(
         solvers: &[Solver],
@@ -44,13 +46,40 @@ impl Prover {
             match Process::start(solver, timeout) {
                 Ok(process) => {
                     let idle = Mutex::new(vec![process]);
-                    return Ok(Self { solver, timeout, cache, is_exhaustive: false, idle });
+                    return Ok(Self {
+                        solver: Some(solver),
+                        timeout,
+                        cache,
+                        is_exhaustive: false,
+                        idle,
+                    });
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => return Err(SolverError::Failed(solver, error)),
             }
         }
         Err(SolverError::Missing(solvers.to_vec()))
+    }
+
+    /// One that has only the methods that need no solver, and the proofs in the cache.
+    pub fn without_solver(cache: Option<Cache>) -> Self {
+        Self {
+            solver: None,
+            timeout: Duration::ZERO,
+            cache,
+            is_exhaustive: false,
+            idle: Mutex::default(),
+        }
+    }
+
+    /// One with whichever solver can be started, and the usual time-out.
+    pub fn at_hand(cache: Option<Cache>) -> Self {
+        Self::new(&Solver::ALL, Self::TIMEOUT, cache.clone())
+            .unwrap_or_else(|_| Self::without_solver(cache))
+    }
+
+    pub(super) fn has_solver(&self) -> bool {
+        self.solver.is_some()
     }
 
     /// Whether to try every value of one 32-bit variable where nothing else decides. That takes minutes.
@@ -99,8 +128,10 @@ impl Prover {
     /// One variable of 64 bits has too many values to try, so it gets more of the solver's time.
     fn exhaust(&self, claim: &Claim, program: &Program) -> io::Result<Decision> {
         let mut wide = program.nodes.iter().filter(|it| it.prim == Prim::Input && it.width > 8);
-        if let (Some(Node { width: 33.., .. }), None) = (wide.next(), wide.next()) {
-            let mut process = Process::start(self.solver, self.timeout * EXHAUSTIVE_PATIENCE)?;
+        if let (Some(Node { width: 33.., .. }), None, Some(solver)) =
+            (wide.next(), wide.next(), self.solver)
+        {
+            let mut process = Process::start(solver, self.timeout * EXHAUSTIVE_PATIENCE)?;
             // A solver that has started and then fails has crashed on the formula.
             return Ok(settle(&mut process, claim, program).unwrap_or(Decision::Undecided));
         }
@@ -114,7 +145,8 @@ impl Prover {
         method: impl FnOnce() -> io::Result<Decision>,
     ) -> Result<Decision, SolverError> {
         let proved = cache::key(subject);
-        let undecided = cache::key(&(&proved, self.solver.name(), self.timeout, METHODS));
+        let undecided =
+            cache::key(&(&proved, self.solver.map(Solver::name), self.timeout, METHODS));
         let is_cached = |key| self.cache.as_ref().is_some_and(|cache| cache.get(key).is_some());
         if is_cached(&proved) {
             return Ok(Decision::Proved);
@@ -122,7 +154,9 @@ impl Prover {
         if is_cached(&undecided) {
             return Ok(Decision::Undecided);
         }
-        let decision = method().map_err(|error| SolverError::Failed(self.solver, error))?;
+        let decision = method().map_err(|error| {
+            SolverError::Failed(self.solver.expect("only a solver can fail"), error)
+        })?;
         match (&decision, &self.cache) {
             (Decision::Proved, Some(cache)) => cache.put(&proved, &[]),
             (Decision::Undecided, Some(cache)) => cache.put(&undecided, &[]),
@@ -160,6 +194,7 @@ impl Prover {
         // The formulas hold the rule and every definition that it uses, and nothing else.
         self.once(&formulas(&program), || match property::enumerate(claim, SMALL_DOMAIN_BITS) {
             Some(breaking) => Ok(breaking.map_or(Decision::Proved, Decision::Broken)),
+            None if self.solver.is_none() => Ok(ranges::decide(claim, &program)),
             None => self.with_solver(|process| method(process, &program)),
         })
     }
@@ -168,7 +203,8 @@ impl Prover {
         &self,
         work: impl FnOnce(&mut Process) -> io::Result<Decision>,
     ) -> io::Result<Decision> {
-        let start = || Process::start(self.solver, self.timeout);
+        let Some(solver) = self.solver else { return Ok(Decision::Undecided) };
+        let start = || Process::start(solver, self.timeout);
         let idle = self.idle.lock().expect("no thread panics with the pool").pop();
         let mut process = idle.map_or_else(start, Ok)?;
         let decision = match work(&mut process) {

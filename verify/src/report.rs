@@ -8,7 +8,15 @@ use crate::claim::{Claim, Role, describe_target};
 
 /// A diagnostic with its source excerpt, in the manner of rustc.
 pub fn render(diagnostic: &Diagnostic, sources: &[Source], colour: bool) -> String {
-    let mut group = Group::with_title(Level::ERROR.primary_title(&diagnostic.message));
+    render_as(Level::ERROR, diagnostic, sources, colour)
+}
+
+pub fn render_warning(diagnostic: &Diagnostic, sources: &[Source], colour: bool) -> String {
+    render_as(Level::WARNING, diagnostic, sources, colour)
+}
+
+fn render_as(level: Level, diagnostic: &Diagnostic, sources: &[Source], colour: bool) -> String {
+    let mut group = Group::with_title(level.primary_title(&diagnostic.message));
     let labels = diagnostic.labels.iter().map(|(span, text)| (*span, Some(text.as_str())));
     let marks: Vec<_> = [(diagnostic.span, None)].into_iter().chain(labels).collect();
     for same_file in marks.chunk_by(|a, b| a.0.file == b.0.file) {

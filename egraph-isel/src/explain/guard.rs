@@ -3,7 +3,7 @@
 use egg::Id;
 use egisel_isa::{Feature, Property};
 use egisel_rule_lang::RuleId;
-use egisel_rule_lang::expr::{MODE_BITS, Node, Prim};
+use egisel_rule_lang::expr::{MODE_BITS, Machine, Node, Prim};
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits};
 
 use super::pattern::Found;
@@ -29,7 +29,12 @@ impl Trace<'_, '_> {
             KnownBits::exactly(truth.into(), 1)
         };
         let mut interpreter = AbstractInterpreter::default();
-        interpreter.evaluate(nodes, &self.graph.classes.analysis.machine, input);
+        let mut machine = self.graph.classes.analysis.machine;
+        let access =
+            self.members(root).values.iter().find_map(|&value| self.subject.function.access(value));
+        machine.mode |=
+            u32::from(access.is_some_and(|it| it.1.is_plain())) << Machine::PLAIN_ACCESS;
+        interpreter.evaluate(nodes, &machine, input);
         let values = interpreter.values();
         let (mut parts, mut unmet) = (vec![nodes.len() - 1], Vec::new());
         while let Some(part) = parts.pop() {

@@ -2,7 +2,7 @@
 //! says which nodes it went through, and how far it got when it fails.
 
 use egg::{Id, Language};
-use egisel_rule_lang::{Flags, MAX_SLOTS, RuleId, Term, TermId};
+use egisel_rule_lang::{Flags, MAX_SLOTS, RuleId, Term, TermId, Trait};
 
 use super::trace::Trace;
 use crate::node::Node;
@@ -89,7 +89,7 @@ impl NearMiss<'_, '_> {
                 });
                 for &(number, mut node) in nodes.clone() {
                     found.nodes.push(number);
-                    for _ in 0..=u8::from(rules.operator(op).commutative) {
+                    for _ in 0..=u8::from(rules.operator(op).is(Trait::Commutative)) {
                         goals.truncate(rest.len());
                         goals.extend(
                             args.iter().copied().zip(node.children().iter().copied()).rev(),

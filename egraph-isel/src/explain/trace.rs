@@ -55,6 +55,17 @@ impl<'a, 'g> Trace<'a, 'g> {
             let node = effect.unwrap_or(node).map_children(|id| classes.find(id));
             members[usize::from(classes.find(number.into()))].nodes.push((number, node));
         }
+        for &(class, node) in &graph.stand_ins {
+            members[usize::from(classes.find(class))]
+                .nodes
+                .push((class.into(), node.map_children(|id| classes.find(id))));
+        }
+        // A value with flags has the forms of the plain one.
+        for (number, node) in classes.nodes().iter().enumerate().filter(|it| it.1.op == Op::FLAGGED)
+        {
+            let plain = members[usize::from(classes.find(node.children()[0]))].nodes.clone();
+            members[usize::from(classes.find(number.into()))].nodes = plain;
+        }
         let mut named = FxHashMap::default();
         for &value in function.blocks.iter().flat_map(|block| block.phis.iter().chain(&block.body))
         {
@@ -161,6 +172,13 @@ impl<'a, 'g> Trace<'a, 'g> {
             cover.leaves(tile).map(|slot| self.find(cover.item(slot).class)).collect();
         let mut entries: Vec<usize> = Vec::new();
         let mut work = vec![(rule, self.class_of(tile), usize::MAX)];
+        for &rule in &cover.detour(tile).rules {
+            let is_it = |entry: &(RuleId, Id, _)| {
+                entry.0 == rule && self.find(entry.1) == self.class_of(tile)
+            };
+            entries.extend(self.history.iter().position(is_it));
+            work.push((rule, self.class_of(tile), usize::MAX));
+        }
         while let Some((rule, class, before)) = work.pop().filter(|_| entries.len() < LONGEST_CHAIN)
         {
             // Of several matches, the tile came from the one that binds what it reads.
@@ -194,7 +212,8 @@ impl<'a, 'g> Trace<'a, 'g> {
             (Kind::Select, _) => false,
             (Kind::Equal, result) => !matches!(result, egisel_rule_lang::Term::Op { .. }),
             (Kind::Refine, _) => {
-                let reads_flags = !rules.rule(*rule).flags.is_empty();
+                let reads_flags =
+                    rules.rule(*rule).flags.intersects(egisel_rule_lang::Flags::SPENT);
                 made.is_empty() && reads_flags && !self.item(*class).is_some_and(is_tile)
             }
         }

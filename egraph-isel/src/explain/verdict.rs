@@ -9,6 +9,7 @@ use super::choices::{Alternative, Way};
 use super::pattern::{Found, Miss};
 use super::trace::Trace;
 use crate::cover::Origin;
+use crate::node::Op;
 
 /// What became of a rule at one value.
 pub struct Verdict {
@@ -79,11 +80,7 @@ impl Trace<'_, '_> {
 
     fn root(&self, rule: RuleId) -> Option<OpId> {
         let rules = self.subject.rules;
-        let mut term = rules.term(rules.rule(rule).pattern);
-        while let Term::As(_, inner) = term {
-            term = rules.term(inner);
-        }
-        if let Term::Op { op, .. } = term { Some(op) } else { None }
+        rules.operation(rules.rule(rule).pattern).map(|root| root.0)
     }
 
     fn outcome(
@@ -99,6 +96,10 @@ impl Trace<'_, '_> {
         }
         if let Some(lost) = self.contest(rule, class, references) {
             return Some(lost);
+        }
+        let mut refusals = self.graph.refusals.iter();
+        if let Some((.., why)) = refusals.find(|it| it.0 == rule && self.find(it.1) == class) {
+            return Some(Outcome::Unused(why.clone()));
         }
         if applied.is_none() {
             let search = self.search(rule, class);
@@ -130,6 +131,15 @@ impl Trace<'_, '_> {
     /// Why a rule whose pattern and guard hold gave no code.
     fn obstacle(&self, rule: RuleId, class: Id, was_applied: bool) -> String {
         let (rules, target) = (self.subject.rules, self.subject.target);
+        let found = self.search(rule, class).matches;
+        let is_fixed = |&number: &usize| {
+            let node = self.graph.classes.nodes()[number];
+            let effect = self.graph.classes.analysis.effects.get(&(node.payload() as u32));
+            node.op == Op::LEAF
+                && self.find(number.into()) != class
+                && !effect.is_some_and(|it| it.is_optional)
+        };
+        let holds_fixed = !found.is_empty() && found.iter().all(|it| it.nodes.iter().any(is_fixed));
         let rule = rules.rule(rule);
         let opcodes = (rule.first_result_term.0..=rule.result.0).filter_map(|term| {
             let Term::Inst { opcode, .. } = rules.term(TermId(term)) else { return None };
@@ -142,6 +152,15 @@ impl Trace<'_, '_> {
             |opcode: Opcode| matches!(opcode.def().unit(), Unit::Salu | Unit::Smem | Unit::Control);
         let has_flags = self.members(class).nodes.iter().all(|(_, node)| !node.flags.is_empty());
         let reason = match rule.kind {
+            _ if holds_fixed && !was_applied => {
+                "the effect beneath its root is volatile or atomic, or writes, so no rule may take its place"
+            }
+            Kind::Refine if rule.canonical => {
+                "it runs only in the middle end, where the value did not have this form, or its guard was not known"
+            }
+            _ if rules.reads_source_flags(&rule) && !was_applied => {
+                "it reads flags, so it matches only the forms that the source has, and this one is a rule's"
+            }
             Kind::Equal if was_applied => {
                 "it added its right side, and the cheapest code reads another form"
             }
@@ -157,8 +176,7 @@ impl Trace<'_, '_> {
                 "the value differs between lanes, and the rule's code is scalar"
             }
             _ if was_applied => {
-                "its code has no encoding here: an operand is divergent where a scalar is needed, \
-                 a constant does not fit, or too many operands are scalars or literals"
+                "an operand of its code has no code of its own, or needs this very value"
             }
             _ => "the form that it matches appeared only after the value's tiles were collected",
         };

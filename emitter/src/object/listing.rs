@@ -8,7 +8,7 @@ use egisel_mir::info::{Binding, Convention, Data, SymbolId, SymbolKind, Visibili
 
 use super::descriptor::Descriptor;
 use super::image::Section;
-use super::{Module, Resources, debug, entry_alignment, graphics, metadata};
+use super::{ListedLine, Module, Resources, debug, entry_alignment, graphics, metadata};
 use crate::line::{Line, Tag};
 use crate::post::Function;
 use crate::relocation::{Relocation, RelocationKind};
@@ -181,6 +181,21 @@ fn write_function(
         out.push_str("\t.end_amdhsa_kernel\n");
     }
     Ok(())
+}
+
+/// A function's labels and instructions, each with where it comes from.
+pub fn lines(module: &Module, function: &Function) -> Vec<ListedLine> {
+    let (mut text, sources) = (String::new(), &module.linkage.sources);
+    let _ = write_code(module, function, false, &mut text);
+    let mut origins = function.blocks.iter().flatten().map(|line| line.inst.origin);
+    let listed = |text: &str| {
+        let origin =
+            text.starts_with('\t').then(|| origins.next()).flatten().filter(|origin| origin.0 != 0);
+        let place = origin.and_then(|origin| sources.locate(origin));
+        let source = place.map(|place| (sources.files[place.file as usize].1.clone(), place.line));
+        ListedLine { text: text.to_owned(), origin: origin.map(|origin| origin.0), source }
+    };
+    text.lines().filter(|line| !line.starts_with(';')).map(listed).collect()
 }
 
 /// The contents of `.AMDGPU.disasm`: each instruction, with its words in a comment.

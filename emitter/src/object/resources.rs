@@ -37,16 +37,14 @@ impl Resources {
         }
     }
 
-    pub fn waves(&self, function: &Function, target: &Target) -> u32 {
+    /// Waves per SIMD, and what allows no more.
+    pub fn waves(&self, function: &Function, target: &Target) -> (u32, &'static str) {
         let info = &function.info;
         let (sgprs, vgprs) = (self.sgprs(target), self.vgprs(target));
-        let waves = target.occupancy(Usage {
-            sgprs,
-            vgprs,
-            lds: info.lds_bytes,
-            group_size: info.group_size.1,
-        });
-        info.waves.map_or(waves, |(_, most)| waves.min(most))
+        let usage = Usage { sgprs, vgprs, lds: info.lds_bytes, group_size: info.group_size.1 };
+        let waves = target.occupancy(usage).min(info.waves.map_or(u32::MAX, |(_, most)| most));
+        let limit = target.limits(usage).into_iter().find(|limit| limit.0 == waves);
+        limit.unwrap_or((waves, "amdgpu-waves-per-eu"))
     }
 }
 

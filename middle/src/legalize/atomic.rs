@@ -1,7 +1,7 @@
 //! Fences and atomic updates. What the hardware lacks becomes a compare-and-swap loop.
 
-use egisel_isa::abi::{Denormals, Scope};
-use egisel_isa::{Feature, Target};
+use egisel_isa::Feature;
+use egisel_isa::abi::Scope;
 use egisel_llvm_ir::{self as ir, BinaryOp, Inst, IntPredicate, Result, RmwOp, TypeId};
 use egisel_mir::info::{Ordering, Space};
 use smallvec::smallvec;
@@ -14,6 +14,19 @@ use crate::ssa::{Atomic, Flags, Memory, Op, Pure, Terminator, Value, Values, mas
 
 /// As `!noalias.addrspace` numbers it.
 const PRIVATE_SPACE: u32 = 5;
+
+const INTEGER_UPDATES: [(RmwOp, Atomic); 10] = [
+    (RmwOp::Sub, Atomic::Sub),
+    (RmwOp::And, Atomic::And),
+    (RmwOp::Or, Atomic::Or),
+    (RmwOp::Xor, Atomic::Xor),
+    (RmwOp::Max, Atomic::SMax),
+    (RmwOp::Min, Atomic::SMin),
+    (RmwOp::UMax, Atomic::UMax),
+    (RmwOp::UMin, Atomic::UMin),
+    (RmwOp::UIncWrap, Atomic::Inc),
+    (RmwOp::UDecWrap, Atomic::Dec),
+];
 
 /// The aligned 32 or 64 bits that hold an atomic value, and where in them it lies.
 struct Container {
@@ -159,10 +172,7 @@ impl Translator<'_, '_> {
         }
         let bytes = self.atomic_size(place, ty)?;
         let cell = self.cell(place, bytes);
-        let old = match native_update(&self.lowering.target, inst, op, place)
-            .or_else(|| self.native_float_sum(inst, op, place))
-            .filter(|_| bytes >= 4)
-        {
+        let old = match self.native_update(inst, op, place).filter(|_| bytes >= 4) {
             Some(atomic) => {
                 let data = self.packed(ty, value);
                 self.atomic(Memory::Atomic(atomic), cell.place, &[data])
@@ -176,30 +186,25 @@ impl Translator<'_, '_> {
         Ok(self.unpacked(ty, old))
     }
 
-    /// The float sums that only gfx90a and gfx942 have. Those in memory have their own way with
-    /// denormals, and are atomic only in the memory that the metadata or the scope promises.
-    fn native_float_sum(&self, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
-        let (target, has) = (&self.lowering.target, |flag| inst.flags.contains(flag));
-        let (space, scoped) = (place.access.space, target.has(Feature::AgentFloatAtomics));
-        let suits_mode = has(ir::Flags::IGNORE_DENORMAL_MODE)
-            || match inst.ty {
-                TypeId::F32 => {
-                    self.graph.info.float_mode.f32
-                        == if scoped { Denormals::Kept } else { Denormals::Flushed }
-                }
-                _ => self.graph.info.float_mode.f16_f64 == Denormals::Kept,
-            };
-        let is_near =
-            scoped && (place.access.sync.scope != Scope::System || has(ir::Flags::NO_REMOTE));
-        let is_atomic = space == Space::Local || is_near || has(ir::Flags::NO_FINE_GRAINED);
-        let exists = inst.ty == TypeId::F64
-            || (inst.ty == TypeId::F32 && (scoped || space == Space::Global));
-        (op == RmwOp::FAdd
-            && target.has(Feature::FloatAtomics)
-            && exists
-            && suits_mode
-            && is_atomic)
-            .then_some(Atomic::FAdd)
+    /// The instruction for an update, if there is one and the rules choose it.
+    fn native_update(&mut self, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
+        let (atomic, question) = match (op, inst.ty) {
+            (RmwOp::Xchg, _) => (Atomic::Swap, "is-native-exchange-or-sum"),
+            (RmwOp::Add, _) => (Atomic::Add, "is-native-exchange-or-sum"),
+            (RmwOp::FAdd, TypeId::F32) => (Atomic::FAdd, "is-native-float-sum"),
+            (RmwOp::FAdd, TypeId::F64) => (Atomic::FAdd, "is-native-double-sum"),
+            _ => (INTEGER_UPDATES.iter().find(|it| it.0 == op)?.1, "is-native-integer"),
+        };
+        let facts = [
+            place.access.space == Space::Local,
+            place.access.space == Space::Global,
+            place.access.sync.scope == Scope::System,
+            inst.flags.contains(ir::Flags::NO_REMOTE),
+            inst.flags.contains(ir::Flags::NO_FINE_GRAINED),
+            inst.flags.contains(ir::Flags::IGNORE_DENORMAL_MODE),
+        ];
+        let facts = facts.iter().rfold(0, |bits, &is_so| bits << 1 | u64::from(is_so));
+        self.graph.choose(question, &[(32, facts)]).then_some(atomic)
     }
 
     /// What an update leaves in memory.
@@ -293,30 +298,4 @@ impl Translator<'_, '_> {
         old.push(succeeded);
         Ok(old)
     }
-}
-
-fn native_update(target: &Target, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
-    let is_local = place.access.space == Space::Local;
-    // On fine-grained memory across PCI Express, only these two work.
-    let may_be_remote = !is_local
-        && (place.access.sync.scope == Scope::System
-            || !target.has(Feature::AgentScopeRemoteAtomics))
-        && !inst.flags.intersects(ir::Flags::NO_REMOTE | ir::Flags::NO_FINE_GRAINED);
-    Some(match op {
-        RmwOp::Xchg => Atomic::Swap,
-        RmwOp::Add => Atomic::Add,
-        _ if may_be_remote => return None,
-        RmwOp::Sub => Atomic::Sub,
-        RmwOp::And => Atomic::And,
-        RmwOp::Or => Atomic::Or,
-        RmwOp::Xor => Atomic::Xor,
-        RmwOp::Max => Atomic::SMax,
-        RmwOp::Min => Atomic::SMin,
-        RmwOp::UMax => Atomic::UMax,
-        RmwOp::UMin => Atomic::UMin,
-        RmwOp::UIncWrap => Atomic::Inc,
-        RmwOp::UDecWrap => Atomic::Dec,
-        RmwOp::FAdd if is_local && inst.ty == TypeId::F32 => Atomic::FAdd,
-        _ => return None,
-    })
 }

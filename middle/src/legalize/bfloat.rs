@@ -13,7 +13,6 @@ use crate::ssa::{Flags, Pure, Value, Values};
 
 const EXACT: Flags = Flags::NONE;
 const SIGN: u64 = 0x8000;
-const EXPONENT: u64 = 0x7f80;
 const LEAST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 
 impl Translator<'_, '_> {
@@ -24,27 +23,17 @@ impl Translator<'_, '_> {
 
     /// A `bfloat` as the `float` of the same value. Any other number stays as it is.
     pub fn as_single(&mut self, ty: Scalar, a: Value) -> Value {
-        if ty.is_bfloat() { self.graph.by(Pure::Shl, a, 16) } else { a }
+        if ty.is_bfloat() { self.graph.intrinsic("fpext-bfloat", 32, EXACT, &[a]) } else { a }
     }
 
     /// The value in a format that the hardware computes in.
     pub fn native(&mut self, ty: Scalar, a: Value) -> Value {
         let single = self.as_single(ty, a);
-        if !self.is_in_double(ty) {
-            return single;
+        if self.is_in_double(ty) {
+            self.graph.intrinsic("bfloat-to-double", 64, EXACT, &[single])
+        } else {
+            single
         }
-        // The same fields in a `double` make a number that is too small by the difference of the biases.
-        let scale = self.float(DOUBLE, 2f64.powi(1023 - 127));
-        let graph = &mut self.graph;
-        let fields = graph.by(Pure::AShr, single, 3);
-        let high = graph.by(Pure::And, fields, 0x8fff_ffff);
-        let low = graph.int(32, 0);
-        let small = graph.join_words(&[low, high]);
-        let (finite, special) =
-            (graph.binary(Pure::FMul, small, scale), graph.convert(Pure::FPExt, 64, single));
-        let exponent = graph.by(Pure::And, a, EXPONENT);
-        let is_special = graph.by(Pure::Eq, exponent, EXPONENT);
-        graph.select(is_special, special, finite)
     }
 
     /// The reverse of [`Translator::native`]: rounds to nearest even, and keeps a NaN one.
@@ -54,14 +43,7 @@ impl Translator<'_, '_> {
         } else if self.graph[a].bits == 64 {
             return self.rounded_double(ty, a);
         }
-        let graph = &mut self.graph;
-        let kept = graph.by(Pure::LShr, a, 16);
-        let odd = graph.zero_above(kept, 1);
-        let nudged = graph.binary(Pure::Add, a, odd);
-        let rounded = graph.by(Pure::Add, nudged, 0x7fff);
-        let (is_nan, quiet) = (graph.binary(Pure::FUno, a, a), graph.by(Pure::Or, a, 0x40_0000));
-        let result = graph.select(is_nan, quiet, rounded);
-        graph.by(Pure::LShr, result, 16)
+        self.graph.intrinsic("fptrunc-bfloat", 32, EXACT, &[a])
     }
 
     fn rounded_double(&mut self, ty: Scalar, a: Value) -> Value {

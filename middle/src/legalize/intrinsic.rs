@@ -20,12 +20,6 @@ impl Translator<'_, '_> {
 
     /// An operator whose arguments and result are floats of one type.
     pub fn float_call(&mut self, name: &str, ty: Scalar, flags: Flags, args: &[Value]) -> Value {
-        if let ("fmuladd", SINGLE, &[a, b, c]) = (name, ty, args)
-            && !self.lowering.target.has(egisel_isa::Feature::FastFmaF32)
-        {
-            let product = self.float_binary(BinaryOp::FMul, ty, flags, a, b);
-            return self.float_binary(BinaryOp::FAdd, ty, flags, product, c);
-        }
         match ty.is_bfloat() {
             true => self.bfloat_call(name, ty, flags, args),
             false => self.graph.intrinsic(name, ty.width(), flags, args),

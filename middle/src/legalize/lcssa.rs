@@ -1,10 +1,11 @@
 //! Closes loops: a value that is defined in one reaches uses outside it only through phis.
 
 use egisel_cfg::Loops;
+use egisel_rule_lang::Trait;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::placement::Placement;
-use crate::ssa::{BlockId, Function, IF_PROVED, Op, Pure, Value, Values};
+use crate::ssa::{BlockId, Function, Op, Value, Values};
 
 pub fn close_loops(graph: &mut Function, loops: &Loops) -> Placement {
     if !loops.has_loops() {
@@ -110,26 +111,10 @@ impl Closer<'_> {
         self.graph.join_words(&words)
     }
 
-    /// Whether a value means something only where rules can see its parts: a bundle of operands,
-    /// a claim to be proved or what depends on one. The parts of such a value leave a loop in its place.
+    /// Whether a value is a bundle of operands, which means something only where rules can see its
+    /// parts. They leave a loop in its place.
     fn is_for_rules(&self, value: Value) -> bool {
-        let node = &self.graph[value];
-        match node.op {
-            Op::Intrinsic(name) => {
-                matches!(
-                    &*self.graph.names[name.0 as usize],
-                    "operands" | IF_PROVED | "is-half" | "is-short"
-                )
-            }
-            _ => node.op == Op::Pure(Pure::And) && node.bits == 1 && self.is_claim(value),
-        }
-    }
-
-    /// Claims are joined one at a time, so each conjunction of them has a plain one as an argument.
-    fn is_claim(&self, conjunction: Value) -> bool {
-        let is_plain =
-            |&arg: &Value| matches!(self.graph[arg].op, Op::Intrinsic(_)) && self.is_for_rules(arg);
-        self.graph[conjunction].args.iter().any(is_plain)
+        self.graph[value].operator.is_some_and(|op| self.graph.rules.operator(op).is(Trait::Joins))
     }
 
     fn new_phi(&mut self, value: Value, exit: BlockId) -> Value {

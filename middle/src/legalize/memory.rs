@@ -116,9 +116,12 @@ impl Translator<'_, '_> {
             let mut piece = self.advanced(place, at.into());
             let mut size =
                 if place.access.is_atomic() { bytes } else { unit.min(1 << (bytes - at).ilog2()) };
-            if piece.access.align < size.min(4)
-                && !space::allows_misalignment(&self.lowering.target, piece.access.space)
-            {
+            if !space::allows_access(
+                &self.lowering.target,
+                piece.access.space,
+                size.min(4),
+                piece.access.align,
+            ) {
                 size = piece.access.align;
             } else if size > 4
                 && matches!(piece.access.space, Space::Flat | Space::Private)

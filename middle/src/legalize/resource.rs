@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::Translator;
 use super::value::Scalar;
-use crate::ssa::{Flags, IF_PROVED, Op, Pure, Value, Values};
+use crate::ssa::{Flags, Op, Pure, Value, Values};
 
 /// Each dimension's name, axes, coordinates, and whether it has layers.
 const DIMENSIONS: [(&str, usize, usize, bool); 8] = [
@@ -29,15 +29,6 @@ const CACHE_BITS: u64 = 3;
 const DLC: u64 = 4;
 const SC1: u64 = 16;
 const VOLATILE: u64 = 1 << 31;
-
-/// A stretch of an image's address that starts a new word.
-struct AddressGroup<'a> {
-    operands: &'a [ir::Value],
-    /// Under a16 it holds halves, two a word.
-    narrows: bool,
-    /// Whether its parts have 16 bits whatever the others have.
-    is_narrow: bool,
-}
 
 impl Translator<'_, '_> {
     /// A constant operand.
@@ -131,17 +122,9 @@ impl Translator<'_, '_> {
         if self.immediate(name, operands[operands.len() - 2])? != 0 {
             return self.refuse("texture fail reporting (`tfe` and `lwe`) is not supported");
         }
-        let mut rest = &operands[start..end];
-        let gradients = &rest[lengths[..3].iter().sum()..][..2 * slopes];
-        let g16 = self.lowering.target.has(Feature::G16)
-            && slopes > 0
-            && gradients.iter().all(|&part| self.type_of(part) == TypeId::F16);
-        let groups = [0, 1, 2, 3, 4, 5].map(|i| AddressGroup {
-            is_narrow: g16 && matches!(i, 3 | 4),
-            operands: rest.split_off(..lengths[i]).expect("the operands were counted"),
-            narrows: matches!(i, 1 | 5) || (i > 2 && !self.lowering.target.has(Feature::A16)),
-        });
-        let (address, a16) = self.image_address(&groups, is_sampled)?;
+        let before = lengths[..3].iter().sum();
+        let address =
+            self.image_address(&operands[start..end], [before, slopes, slopes, body], is_sampled)?;
 
         let mut data_words = Values::new();
         for &operand in &operands[..data] {
@@ -155,10 +138,13 @@ impl Translator<'_, '_> {
         } else {
             self.immediate(name, operands[data])? & 15
         };
-        // The elements of the result that a load is to fill. Channels that nothing reads are dropped.
+        // The elements of the result that a load is to fill.
         let mut kept = u8::MAX;
         if data == 0 && len > 1 && !says("gather4") && policy & VOLATILE == 0 {
             let read = self.elements_read();
+            let loads =
+                |i: &u8| self.graph.choose("loads-channel", &[(1, u64::from(read >> i & 1))]);
+            let read: u8 = (0..4).filter(loads).map(|i| 1 << i).sum();
             let wanted = (0..4)
                 .filter(|bit| dmask >> bit & 1 != 0)
                 .zip(0..)
@@ -187,13 +173,10 @@ impl Translator<'_, '_> {
             ));
         }
         let is_unnormalised = !is_sampled || self.immediate(name, operands[end + 2])? != 0;
-        let [narrow, wide] = [true, false].map(|a16| {
-            let switches = [is_unnormalised, layered, a16, element.bits == 16];
-            let switches = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on));
-            let high = u64::from(g16) << 14 | (policy & DLC) << 11 | dim << 10;
-            self.graph.int(32, high | switches << 6 | dmask << 2 | policy & CACHE_BITS)
-        });
-        let control = self.if_proved(a16, narrow, wide);
+        let switches = [is_unnormalised, layered, false, element.bits == 16];
+        let switches = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on));
+        let high = (policy & DLC) << 11 | dim << 10;
+        let control = self.graph.int(32, high | switches << 6 | dmask << 2 | policy & CACHE_BITS);
         let mut descriptors = self.sized_operand(name, operands[end], 8)?;
         if is_sampled {
             descriptors.extend(self.sized_operand(name, operands[end + 1], 4)?);
@@ -223,81 +206,43 @@ impl Translator<'_, '_> {
         Ok((0..count).map(element).collect())
     }
 
-    /// The address, and the condition on which it has 16-bit components. One bit covers them all, so
-    /// it has them only if the rules prove that each 32-bit one is exactly a 16-bit one.
+    /// The address as `rules/image-addresses.rules` takes it: groups of these lengths, in 32 bits.
     fn image_address(
         &mut self,
-        groups: &[AddressGroup],
-        is_sampled: bool,
-    ) -> Result<(Value, Value)> {
-        let (mut given_halves, mut all_constant) = (false, true);
-        let mut narrows = self.graph.int(1, 1);
-        for &operand in groups.iter().filter(|group| group.narrows).flat_map(|group| group.operands)
-        {
-            let (scalar, len) = self.lanes(self.type_of(operand));
-            if len != 1 || !matches!(scalar.bits, 16 | 32) || scalar.is_bfloat() {
-                return self.refuse("an image's coordinates must be scalars of 16 or 32 bits");
-            }
-            let part = self.parts(operand)?[0];
-            given_halves |= scalar.bits == 16;
-            all_constant &= self.graph.constant(part).is_some();
-            if scalar.bits == 32 {
-                let test = if is_sampled { "is-half" } else { "is-short" };
-                let is_exact = self.graph.intrinsic(test, 1, Flags::NONE, &[part]);
-                narrows =
-                    self.graph.make(Op::Pure(Pure::And), 1, Flags::NONE, &[narrows, is_exact]);
-            }
-        }
-        let has_a16 =
-            self.lowering.target.has(Feature::R128A16) || self.lowering.target.has(Feature::A16);
-        if given_halves && !has_a16 {
-            return self.refuse(format!(
-                "{} has no 16-bit image addresses: they need `r128-a16` or `a16`",
-                self.lowering.target.name
-            ));
-        }
-        if !has_a16 || (all_constant && !given_halves) {
-            narrows = self.graph.int(1, 0);
-        }
-        let narrow = self.address_words(groups, true, is_sampled)?;
-        let wide = self.address_words(groups, false, is_sampled)?;
-        Ok((self.if_proved(narrows, narrow, wide), narrows))
-    }
-
-    fn address_words(
-        &mut self,
-        groups: &[AddressGroup],
-        a16: bool,
+        mut operands: &[ir::Value],
+        lengths: [usize; 4],
         is_float: bool,
     ) -> Result<Value> {
-        let mut words = Values::new();
-        for group in groups {
-            let (mut parts, packs) = (Values::new(), group.is_narrow || (a16 && group.narrows));
-            for &operand in group.operands {
-                let (part, bits) =
-                    (self.parts(operand)?[0], self.module.bits(self.type_of(operand)));
-                parts.push(match (packs, self.graph[part].bits) {
-                    (true, 32) if is_float => self.graph.convert(Pure::FPTrunc, 16, part),
-                    (true, _) => part,
-                    (false, 16) => self.graph.convert(Pure::FPExt, 32, part),
-                    (false, _) => self.resize(&[part], bits.clamp(1, 64), 32, false)[0],
+        let (target, mut groups) = (&self.lowering.target, Values::new());
+        let has_a16 = target.has(Feature::R128A16) || target.has(Feature::A16);
+        let bits = 32 * operands.len() as u16;
+        for length in lengths.into_iter().filter(|&length| length > 0) {
+            let mut words = Values::new();
+            for &operand in operands.split_off(..length).expect("the operands were counted") {
+                let (scalar, len) = self.lanes(self.type_of(operand));
+                if len != 1 || !matches!(scalar.bits, 16 | 32) || scalar.is_bfloat() {
+                    return self.refuse("an image's coordinates must be scalars of 16 or 32 bits");
+                }
+                if scalar.bits == 16 && !has_a16 {
+                    let name = self.lowering.target.name;
+                    return self.refuse(format!(
+                        "{name} has no 16-bit image addresses: they need `r128-a16` or `a16`"
+                    ));
+                }
+                let part = self.parts(operand)?[0];
+                words.push(match self.graph[part].bits {
+                    16 if is_float => self.graph.convert(Pure::FPExt, 32, part),
+                    16 => self.graph.convert(Pure::ZExt, 32, part),
+                    _ => self.resize(&[part], scalar.bits, 32, false)[0],
                 });
             }
-            words.extend(if packs { self.words_of(Scalar::int(16), &parts) } else { parts });
-        }
-        Ok(self.graph.join_words(&words))
-    }
-
-    /// See [`IF_PROVED`].
-    fn if_proved(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
-        match self.graph.constant(condition) {
-            Some(0) => otherwise,
-            Some(_) => then,
-            None => {
-                let bits = self.graph[otherwise].bits;
-                self.graph.intrinsic(IF_PROVED, bits, Flags::NONE, &[condition, then, otherwise])
+            if length > 4 {
+                return self
+                    .refuse("an image's address has at most four coordinates, with its level");
             }
+            groups.push(self.graph.intrinsic("words", 32 * length as u16, Flags::NONE, &words));
         }
+        Ok(self.graph.intrinsic("address", bits, Flags::NONE, &groups))
     }
 
     /// The intrinsics `raw.*` and `struct.*`.

@@ -35,19 +35,18 @@ impl Translator<'_, '_> {
             let partial = graph.binary(op, a, b);
             let incoming = graph.convert(Pure::ZExt, 32, carry);
             let word = graph.binary(op, partial, incoming);
-            let tests = match op {
-                Pure::Add => [(partial, a), (word, partial)],
-                _ => [(a, b), (partial, incoming)],
-            };
-            let [first, second] = tests
-                .map(|(x, y)| if x == y { graph.int(1, 0) } else { graph.binary(Pure::ULt, x, y) });
-            carry = graph.binary(Pure::Or, first, second);
+            carry = graph.intrinsic(
+                if op == Pure::Add { "word-carry" } else { "word-borrow" },
+                1,
+                Flags::NONE,
+                &[a, b, carry],
+            );
             words.push(word);
         }
         (words, carry)
     }
 
-    /// Long multiplication. A product of two words plus two more words fits 64 bits.
+    /// Long multiplication.
     fn wide_product(&mut self, a: &[Value], b: &[Value]) -> Values {
         let graph = &mut self.graph;
         let zero = graph.int(32, 0);
@@ -55,17 +54,15 @@ impl Translator<'_, '_> {
         for (i, &x) in a.iter().enumerate() {
             let mut carry = zero;
             for (&y, place) in b.iter().zip(i..a.len()) {
-                let mut terms = [x, y, words[place], carry];
+                let terms = [x, y, words[place], carry];
                 if place + 1 < a.len() {
-                    terms = terms.map(|term| graph.convert(Pure::ZExt, 64, term));
-                }
-                let product = graph.binary(Pure::Mul, terms[0], terms[1]);
-                let sum = terms[2..]
-                    .iter()
-                    .fold(product, |sum, &term| graph.binary(Pure::Add, sum, term));
-                words[place] = graph.low(sum);
-                if place + 1 < a.len() {
-                    carry = graph.high(sum);
+                    let sum = graph.intrinsic("product-plus", 64, Flags::NONE, &terms);
+                    (words[place], carry) = (graph.low(sum), graph.high(sum));
+                } else {
+                    let product = graph.binary(Pure::Mul, x, y);
+                    words[place] = terms[2..]
+                        .iter()
+                        .fold(product, |sum, &term| graph.binary(Pure::Add, sum, term));
                 }
             }
         }
@@ -163,7 +160,7 @@ impl Translator<'_, '_> {
         let mut result = None;
         for (i, (a_pair, b_pair)) in a.chunks(2).zip(b.chunks(2)).enumerate() {
             let (x, y) = (graph.join_words(a_pair), graph.join_words(b_pair));
-            let strict = if signed && 2 * i + 2 >= a.len() { Pure::SLt } else { Pure::ULt };
+            let strict = if signed && 2 * i + 2 >= a.len() { "slt-or-tied" } else { "ult-or-tied" };
             result = Some(match (op, result) {
                 (Pure::SLt, None) => graph.binary(Pure::ULt, x, y),
                 (Pure::SLe, None) => graph.binary(Pure::ULe, x, y),
@@ -172,11 +169,7 @@ impl Translator<'_, '_> {
                     let here = graph.binary(op, x, y);
                     graph.binary(if op == Pure::Eq { Pure::And } else { Pure::Or }, lower, here)
                 }
-                (_, Some(lower)) => {
-                    let (less, same) = (graph.binary(strict, x, y), graph.binary(Pure::Eq, x, y));
-                    let tie = graph.binary(Pure::And, same, lower);
-                    graph.binary(Pure::Or, less, tie)
-                }
+                (_, Some(lower)) => graph.intrinsic(strict, 1, Flags::NONE, &[x, y, lower]),
             });
         }
         result.expect("a wide integer has words")

@@ -1,4 +1,6 @@
 //! Brings the constant part of each address outermost, so that nearby accesses share a base.
+//!
+//! This walks the addresses and weighs the result. Each step is a rule of `rules/offsets.rules`.
 
 use egisel_mir::info::Space;
 use rustc_hash::FxHashMap;
@@ -31,9 +33,11 @@ pub fn expose_offsets(graph: &mut Function) {
         let base = graph.base_and_offset(graph[value].args[0]).0;
         splits.entry(base).or_insert_with(|| {
             let mut splitter = Splitter { graph, uses: &uses, root: base, keeps_work: false };
-            let (rest, constant) = splitter.split(base, Exact::Wrapping, 0);
+            let exposed = splitter.expose(base, Flags::NONE, 0);
+            let keeps_work = splitter.keeps_work;
+            let (rest, constant) = graph.base_and_offset(exposed);
             *sharers.entry(rest).or_default() += 1;
-            (rest, constant, splitter.keeps_work)
+            (rest, constant as u64, keeps_work)
         });
     }
     for value in accesses {
@@ -46,14 +50,6 @@ pub fn expose_offsets(graph: &mut Function) {
     }
 }
 
-/// The sense in which a value must equal the sum of its two parts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Exact {
-    Wrapping,
-    Signed,
-    Unsigned,
-}
-
 struct Splitter<'a> {
     graph: &'a mut Function,
     uses: &'a [u32],
@@ -63,86 +59,73 @@ struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// The rest is rebuilt with no needless flags, so that equal bases are one node.
-    fn split(&mut self, value: Value, exact: Exact, depth: u32) -> (Value, u64) {
+    /// The same value with its constant outermost, as far as its steps keep `promise`: `nuw`, `nsw`
+    /// or none. They are rebuilt with no other flag, so that equal bases are one node.
+    fn expose(&mut self, value: Value, promise: Flags, depth: u32) -> Value {
         const DEEPEST: u32 = 8;
-        let found = if depth < DEEPEST { self.split_node(value, exact, depth + 1) } else { None };
-        let (rest, constant) = found.unwrap_or((value, 0));
-        let is_shared = self.uses.get(value.index()).is_some_and(|&uses| uses > 1);
-        let is_free = self.graph[value].args.contains(&rest);
-        self.keeps_work |= constant != 0 && is_shared && value != self.root && !is_free;
-        (rest, constant)
+        let Some(exposed) =
+            (depth < DEEPEST).then(|| self.expose_node(value, promise, depth + 1)).flatten()
+        else {
+            return value;
+        };
+        if let Some((rest, _)) = self.graph.with_constant(exposed, Pure::Add) {
+            let is_shared = self.uses.get(value.index()).is_some_and(|&uses| uses > 1);
+            self.keeps_work |=
+                is_shared && value != self.root && !self.graph[value].args.contains(&rest);
+        }
+        exposed
     }
 
-    fn split_node(&mut self, value: Value, exact: Exact, depth: u32) -> Option<(Value, u64)> {
+    fn expose_node(&mut self, value: Value, promise: Flags, depth: u32) -> Option<Value> {
         let node = &self.graph[value];
         let Op::Pure(op) = node.op else { return None };
-        let (a, b, bits) = (node.args[0], node.args[node.args.len() - 1], node.bits);
+        let (a, b, stamp) = (node.args[0], node.args[node.args.len() - 1], node.stamp);
         if !matches!(op, Pure::Add | Pure::Sub | Pure::Mul | Pure::Shl | Pure::Or) {
             let is_extension =
-                matches!(op, Pure::ZExt | Pure::SExt) && bits == 64 && exact == Exact::Wrapping;
-            return is_extension.then(|| self.split_extension(value, op, a, depth));
+                matches!(op, Pure::ZExt | Pure::SExt) && node.bits == 64 && promise.is_empty();
+            return is_extension.then(|| self.expose_extension(value, op, a, depth));
         }
-        let (constant, is_disjoint) = (self.graph.constant(b), self.graph.is_disjoint_or(value));
+        let (is_constant, is_disjoint) =
+            (self.graph.constant(b).is_some(), self.graph.is_disjoint_or(value));
         let holds = is_disjoint
-            || exact == Exact::Wrapping
-            || self.graph.never_wraps(value, exact == Exact::Signed);
-        let new_flags = if exact == Exact::Unsigned { Flags::NUW } else { Flags::NONE };
-        let is_sum = holds && (op == Pure::Add || is_disjoint);
-        let stamp = node.stamp;
-        let (rest, constant) = match (op, constant) {
-            (_, Some(number)) if is_sum => {
-                let (rest, inner) = self.split(a, exact, depth);
-                let number =
-                    if exact == Exact::Unsigned { number } else { signed(number, bits) as u64 };
-                return Some((rest, inner.wrapping_add(number)));
+            || promise.is_empty()
+            || self.graph.never_wraps(value, promise == Flags::NSW);
+        let has_rule = match op {
+            Pure::Add | Pure::Or => {
+                (op == Pure::Add || is_disjoint) && (is_constant || promise != Flags::NSW)
             }
-            (_, None) if is_sum && exact != Exact::Signed => {
-                let ((x, first), (y, second)) =
-                    (self.split(a, exact, depth), self.split(b, exact, depth));
-                if op == Pure::Or && (first, second) == (0, 0) {
-                    return None;
-                }
-                ((Pure::Add, x, y), first.wrapping_add(second))
-            }
-            (Pure::Sub, None) if exact == Exact::Wrapping => {
-                let ((x, first), (y, second)) =
-                    (self.split(a, exact, depth), self.split(b, exact, depth));
-                ((op, x, y), first.wrapping_sub(second))
-            }
-            (Pure::Shl | Pure::Mul, Some(number)) if holds && exact != Exact::Signed => {
-                let factor =
-                    if op == Pure::Shl { 1u64.checked_shl(number as u32)? } else { number };
-                let (x, inner) = self.split(a, exact, depth);
-                ((op, x, b), inner.wrapping_mul(factor))
-            }
-            _ => return None,
+            Pure::Sub => !is_constant && promise.is_empty(),
+            _ => is_constant && promise != Flags::NSW,
         };
+        if !holds || !has_rule {
+            return None;
+        }
+        let [x, y] = [a, b].map(|operand| self.expose(operand, promise, depth));
+        let has_offset =
+            [x, y].iter().any(|&operand| self.graph.with_constant(operand, Pure::Add).is_some());
+        if op == Pure::Or && !is_constant && !has_offset {
+            return None;
+        }
         self.graph.stamp = stamp;
-        Some((self.graph.flagged(rest.0, new_flags, rest.1, rest.2), constant))
+        let node = self.graph.flagged(if op == Pure::Or { Pure::Add } else { op }, promise, x, y);
+        Some(has_offset.then(|| self.graph.ask("exposed", &[node])).flatten().unwrap_or(node))
     }
 
-    fn split_extension(
-        &mut self,
-        value: Value,
-        op: Pure,
-        narrow: Value,
-        depth: u32,
-    ) -> (Value, u64) {
+    fn expose_extension(&mut self, value: Value, op: Pure, narrow: Value, depth: u32) -> Value {
         let is_either = self.graph[value].flags.contains(Flags::NNEG)
             || self.graph[narrow].known.is_non_negative();
-        let mut found = (Pure::ZExt, (narrow, 0));
-        if op == Pure::ZExt || is_either {
-            found.1 = self.split(narrow, Exact::Unsigned, depth);
-        }
-        if found.1.1 == 0 && (op == Pure::SExt || is_either) {
-            let split = self.split(narrow, Exact::Signed, depth);
-            if split.1 != 0 || !is_either {
-                let is_positive = self.graph[split.0].known.is_non_negative();
-                found = (if is_positive { Pure::ZExt } else { Pure::SExt }, split);
+        let mut plain = None;
+        for (extension, promise) in [(Pure::ZExt, Flags::NUW), (Pure::SExt, Flags::NSW)] {
+            if extension == op || is_either {
+                let inner = self.expose(narrow, promise, depth);
+                self.graph.stamp = self.graph[value].stamp;
+                let node = self.graph.convert(extension, 64, inner);
+                match self.graph.ask("exposed", &[node]) {
+                    Some(exposed) => return exposed,
+                    None => _ = plain.get_or_insert(node),
+                }
             }
         }
-        self.graph.stamp = self.graph[value].stamp;
-        (self.graph.convert(found.0, 64, found.1.0), found.1.1)
+        plain.unwrap_or(value)
     }
 }

@@ -12,7 +12,7 @@ use egisel_isa::Environment;
 use egisel_llvm_ir::Pos;
 use egisel_mir::info::{Access, AccessId, FunctionInfo, Space};
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits, described_width};
-use egisel_rule_lang::{Flags, RuleId, RuleSet};
+use egisel_rule_lang::{Flags, RuleId, RuleSet, Trait};
 
 use super::intern::{Arguments, Shared};
 use super::node::{Block, Memory, NONE, NameId, Node, Op, Value, Values, mask};
@@ -169,7 +169,9 @@ impl Function {
     pub(crate) fn tells_lanes_apart(&self, node: &Node) -> bool {
         match node.op {
             Op::Input(input) => input.is_per_lane(),
-            Op::Intrinsic(_) => node.operator.is_some_and(|op| self.rules.operator(op).per_lane),
+            Op::Intrinsic(_) => {
+                node.operator.is_some_and(|op| self.rules.operator(op).is(Trait::PerLane))
+            }
             _ => false,
         }
     }

@@ -1,6 +1,6 @@
 //! Matches a rule's pattern against a function's own nodes.
 
-use egisel_rule_lang::{Flags, Kind, MAX_SLOTS, OpId, Rule, RuleSet, Term, TermId};
+use egisel_rule_lang::{Flags, Kind, MAX_SLOTS, OpId, Rule, RuleSet, Term, TermId, Trait};
 
 use super::function::Function;
 use super::node::{NONE, Op, Pure, Value};
@@ -21,6 +21,8 @@ struct Attempt<'a> {
     swaps: u64,
     /// The bit of the last one that has been reached, or 0.
     reached: u64,
+    /// How many names the term in hand lies beneath.
+    names: u32,
 }
 
 impl Function {
@@ -42,7 +44,8 @@ impl Function {
         let mut swaps = 0;
         for _ in 0..if flags.contains(wanted) { MOST_ORDERS } else { 0 } {
             let (kind, bindings) = (rule.kind, [NONE; MAX_SLOTS]);
-            let mut attempt = Attempt { function: self, rules, kind, bindings, swaps, reached: 0 };
+            let mut attempt =
+                Attempt { function: self, rules, kind, bindings, swaps, reached: 0, names: 0 };
             if attempt.all(op, terms, args) && accept(&attempt.bindings) {
                 return Some(attempt.bindings);
             }
@@ -56,7 +59,7 @@ impl Function {
 impl Attempt<'_> {
     fn all(&mut self, op: OpId, terms: &[TermId], args: &[Value]) -> bool {
         let mut swap = 0;
-        if self.rules.operator(op).commutative && args[0] != args[1] {
+        if self.rules.operator(op).is(Trait::Commutative) && args[0] != args[1] {
             self.reached = if self.reached == 0 { 1 << 63 } else { (self.reached >> 1).max(1) };
             swap = usize::from(self.swaps & self.reached != 0);
         }
@@ -74,13 +77,19 @@ impl Attempt<'_> {
             Term::Var(slot) => bind(slot),
             Term::Const(slot) => matches!(node.op, Op::Const(_)) && bind(slot),
             Term::Literal(literal) => node.op == Op::Const(literal),
-            Term::As(slot, inner) => bind(slot) && self.one(inner, value),
+            Term::As(slot, inner) if bind(slot) => {
+                self.names += 1;
+                let fits = self.one(inner, value);
+                self.names -= 1;
+                fits
+            }
             Term::Op { op, flags, args } if node.operator == Some(op) => {
                 // Fast-math flags let a node be computed loosely, and then its meaning is not its value.
                 let is_exact = Flags::POISON.contains(node.flags)
                     || matches!(node.op, Op::Pure(Pure::FNeg | Pure::Select));
                 node.flags.contains(flags)
                     && (is_exact || self.kind != Kind::Equal)
+                    && (self.names == 0 || flags.contains(node.flags & Flags::LOOSE))
                     && self.all(op, args, &node.args)
             }
             _ => false,

@@ -7,10 +7,6 @@ use egisel_rule_lang::known_bits::KnownBits;
 use egisel_rule_lang::{Flags, OpId};
 use smallvec::SmallVec;
 
-/// The one [`Op::Intrinsic`] that no rule file declares. It is its second argument if the rules
-/// show that its first is always true, and else its third. The two may differ in width.
-pub const IF_PROVED: &str = "if-proved";
-
 /// Private addresses are below this.
 pub const PRIVATE_LIMIT: u64 = 1 << 17;
 
@@ -183,11 +179,9 @@ pub enum Memory {
     /// 32 to 128 bits; from constant memory at a uniform address also 256 or 512, but not 96.
     /// Local accesses of 64 bits are aligned to 8 bytes, and wider ones to 16.
     Load,
-    /// These four give 32 bits.
+    /// These two give 32 bits.
     LoadU8,
-    LoadI8,
     LoadU16,
-    LoadI16,
     /// Two local addresses that differ by a small constant; gives both 32- or 64-bit values.
     LoadPair,
     Store,
@@ -300,9 +294,7 @@ impl Memory {
         match self {
             Memory::Load => "load",
             Memory::LoadU8 => "load-u8",
-            Memory::LoadI8 => "load-i8",
             Memory::LoadU16 => "load-u16",
-            Memory::LoadI16 => "load-i16",
             Memory::LoadPair => "load-pair",
             Memory::Store => "store",
             Memory::Store8 => "store-8",
@@ -327,7 +319,7 @@ impl Memory {
 
     pub fn is_load(self) -> bool {
         use Memory::*;
-        matches!(self, Load | LoadU8 | LoadI8 | LoadU16 | LoadI16 | LoadPair)
+        matches!(self, Load | LoadU8 | LoadU16 | LoadPair)
     }
 
     pub fn is_store(self) -> bool {

@@ -7,7 +7,7 @@ use egisel_isa::abi::STACK_ALIGN;
 use egisel_mir::info::Input;
 use egisel_rule_lang::expr::{self, Prim};
 use egisel_rule_lang::known_bits::{KnownBits, described_width};
-use egisel_rule_lang::{Flags, Glance, MAX_ARGS, OpId, Rule, RuleId, Term, TermId};
+use egisel_rule_lang::{Flags, Glance, MAX_ARGS, OpId, Rule, RuleId, Term, TermId, Trait};
 
 use super::function::Function;
 use super::intern::Arguments;
@@ -48,6 +48,26 @@ impl Function {
         self[value].divergent |= self.tells_lanes_apart(&self[value]);
         self.floating.insert(key, value);
         value
+    }
+
+    /// What the rules make of an operator that stands for a question, if any of them applies.
+    pub fn ask(&mut self, name: &str, args: &[Value]) -> Option<Value> {
+        let op = self.question(name, args);
+        self.rewrite(op, Flags::NONE, args, &KnownBits::unknown(self.rules.operator(op).bits as u8))
+    }
+
+    /// Asks one of the questions of `rules/choices.rules`. Each argument is a width and a value.
+    pub fn choose(&mut self, name: &str, args: &[(u16, u64)]) -> bool {
+        let values: Values = args.iter().map(|&(bits, number)| self.int(bits, number)).collect();
+        let answer = self.ask(name, &values).and_then(|value| self.constant(value));
+        let op = self.question(name, &values);
+        answer.or(self.describe(Op::Undef, Some(op), 1, &values).constant()) == Some(1)
+    }
+
+    fn question(&self, name: &str, args: &[Value]) -> OpId {
+        let fits =
+            |&op: &OpId| args.iter().map(|&arg| &self[arg].bits).eq(self.rules.operator(op).args);
+        self.rules.operators_named(name).find(fits).expect("the built-in rules declare it")
     }
 
     /// Works out again what is known of a pure operation, from what now is of its arguments.
@@ -130,7 +150,7 @@ impl Function {
         }
         let mut mirrored = glances;
         mirrored.swap(0, 1);
-        let commutes = self.rules.operator(op).commutative;
+        let commutes = self.rules.operator(op).is(Trait::Commutative);
         let mut interpreter = std::mem::take(&mut self.interpreter);
         let (rules, machine) = (&*self.rules, self.environment.machine());
         let sieves = rules.simplifiers_for(op).iter();

@@ -9,7 +9,8 @@ use super::{Compiler, Tables};
 use crate::expr::{Builder, NodeId, Prim, Value};
 use crate::rule_set::RuleRow;
 use crate::sexp::Sexp;
-use crate::{Diagnostic, Expr, OpId, PortKind, Span, Term, TermId};
+use crate::table::Run;
+use crate::{Diagnostic, Expr, OpId, PortKind, RuleSet, Span, Term, TermId, Trait};
 
 const MAX_ATTEMPTS: usize = 20_000;
 
@@ -17,19 +18,27 @@ const MAX_ATTEMPTS: usize = 20_000;
 pub(super) fn all(
     compiler: &Compiler,
     rule: &RuleSyntax,
+    copy: u32,
     tables: &mut Tables,
 ) -> Result<(), Vec<Diagnostic>> {
     let names: Vec<_> = rule.variables.iter().map(|variable| variable.name).collect();
     let source = compiler.sources.get(rule.span.file as usize);
+    let is_users = compiler.declarations.is_own(rule.span, rule.name);
+    let marks = [
+        (rule.canonical, RuleRow::CANONICAL),
+        (rule.trusted, RuleRow::TRUSTED),
+        (is_users, RuleRow::USERS),
+    ];
     let template = RuleRow {
         name: tables.name(rule.name),
         variables: tables.name(&names.join(" ")),
         file: rule.span.file,
         line: source.map_or(0, |source| source.position(rule.span.start).0 as u32),
         place: [rule.span.start, rule.span.end],
+        copy,
         within: rule.within.unwrap_or(-1.0),
         flags: rule.flags.0,
-        kind: rule.kind as u8 | if rule.canonical { RuleRow::CANONICAL } else { 0 },
+        kind: marks.iter().filter(|mark| mark.0).fold(rule.kind as u8, |all, mark| all | mark.1),
         slots: names.len() as u8,
         ..RuleRow::default()
     };
@@ -117,6 +126,14 @@ pub(super) fn bits_in_words(bits: u16) -> String {
     }
 }
 
+/// An explicit instance is taken only where no other fits.
+pub(super) fn drop_explicit(set: &RuleSet, instances: &mut Vec<OpId>) {
+    let is_usual = |op: &OpId| !set.operator(*op).is(Trait::Explicit);
+    if instances.iter().any(is_usual) {
+        instances.retain(is_usual);
+    }
+}
+
 impl Attempt<'_> {
     fn run(&mut self, template: RuleRow) -> Option<RuleRow> {
         let rule = self.rule;
@@ -129,8 +146,10 @@ impl Attempt<'_> {
         let guard = self.condition(&rule.guards)?;
         let domain = self.condition(rule.domain.as_slice())?;
         let result = self.right_side(self.tables.set.bits(pattern))?;
+        let given = self.given()?;
         self.checkpoint()?;
-        Some(RuleRow { pattern, guard, domain, result, ..template })
+        let given = Run::append(&mut self.tables.set.children, &given);
+        Some(RuleRow { pattern, guard, domain, result, given, ..template })
     }
 
     pub fn checkpoint(&mut self) -> Option<()> {
@@ -217,7 +236,8 @@ impl Attempt<'_> {
             TreeKind::Op(instances, flags) => {
                 let set = &self.tables.set;
                 let fits = |op: &OpId| want.is_none_or(|bits| set.operator(*op).bits == bits);
-                let fitting: Vec<_> = instances.iter().copied().filter(fits).collect();
+                let mut fitting: Vec<_> = instances.iter().copied().filter(fits).collect();
+                drop_explicit(set, &mut fitting);
                 let Some(op) = self.choices.pick(&fitting) else {
                     return self.mismatch(span, bits, set.operator(instances[0]).bits);
                 };

@@ -2,17 +2,27 @@
 
 use super::{MOST_ERRORS, Tables};
 use crate::expr::{Builder, Library, Prim, Value, float};
-use crate::rule_set::{OperatorRow, PartRow, Run};
+use crate::operator::{OperatorRow, PartRow};
 use crate::sexp::Sexp;
-use crate::{Access, AccessKind, Diagnostic, Expr, MAX_ARGS, Request, Space, Span};
+use crate::table::Run;
+use crate::{Access, AccessKind, Diagnostic, Expr, MAX_ARGS, Request, Space, Span, Trait};
 
-/// Adds the operators to `tables`, sorted by name.
+/// LLVM's intrinsics and instructions that have no dot in their names, and no built-in operator.
+#[rustfmt::skip]
+const UNDOTTED: [&str; 26] = [
+    "acos", "asin", "atan", "atan2", "clmul", "cosh", "frem", "frexp", "llrint", "llround", "lrint", "lround",
+    "modf", "nearbyint", "powi", "ptrmask", "roundeven", "scmp", "sincos", "sincospi", "sinh", "tan", "tanh",
+    "ucmp", "ubsantrap", "vscale",
+];
+
+/// Adds the operators to `tables`, sorted by name. The forms of the built-in files come first.
 pub(super) fn compile(
-    forms: &[Sexp],
+    (forms, first_user): (&[Sexp], usize),
     library: &Library,
     tables: &mut Tables,
-    errors: &mut Vec<Diagnostic>,
+    [errors, warnings]: [&mut Vec<Diagnostic>; 2],
 ) {
+    let is_users = |span: Span| span.file as usize >= first_user;
     let mut rows: Vec<(&str, OperatorRow, Span)> = Vec::new();
     for form in forms {
         if errors.len() >= MOST_ERRORS {
@@ -28,9 +38,32 @@ pub(super) fn compile(
     }
     let key = |(name, row, _): &(&str, OperatorRow, Span)| (name.to_string(), row.args, row.bits);
     rows.sort_by_cached_key(key);
-    for pair in rows.windows(2).filter(|pair| key(&pair[0]) == key(&pair[1])) {
-        let message = format!("`{}` is declared twice at these widths", pair[0].0);
-        errors.push(Diagnostic::new(pair[1].2, message).with_label(pair[0].2, "the other one"));
+    rows.dedup_by(|later, earlier| {
+        if (later.0, later.1.args, later.1.bits) != (earlier.0, earlier.1.args, earlier.1.bits) {
+            return false;
+        }
+        let (list, message) = match is_users(later.2) == is_users(earlier.2) {
+            true => (&mut *errors, "is declared twice at these widths"),
+            false => (&mut *warnings, "is built in, and keeps its built-in meaning"),
+        };
+        let report = Diagnostic::new(later.2, format!("`{}` {message}", later.0));
+        list.push(report.with_label(earlier.2, "the other one"));
+        true
+    });
+    // The IR reaches an operator by an intrinsic's name or a built-in one. Only rules make the rest.
+    for same_name in rows.chunk_by_mut(|a, b| a.0 == b.0) {
+        let name = same_name[0].0;
+        let is_reached = name.contains('.')
+            || UNDOTTED.contains(&name)
+            || same_name.iter().any(|row| !is_users(row.2));
+        for (_, row, _) in same_name.iter_mut().filter(|row| is_users(row.2)) {
+            let has_value =
+                row.meaning.present().is_some() || row.traits >> Trait::Joins as u32 & 1 != 0;
+            row.set(Trait::Users);
+            if is_reached || !has_value {
+                row.set(Trait::Declared);
+            }
+        }
     }
     if let Some(&(_, _, span)) = rows.get(usize::from(u16::MAX)) {
         errors.push(Diagnostic::new(span, format!("there are more than {} operators", u16::MAX)));
@@ -47,7 +80,12 @@ struct Reader<'a> {
 
 /// A number of bits or bytes.
 fn size(number: &Sexp, least: u16) -> Result<u16, Diagnostic> {
-    let parsed = number.atom().and_then(|text| text.parse().ok());
+    let parsed = match number.form() {
+        Some(("+", parts)) => {
+            parts.iter().try_fold(0u16, |sum, part| sum.checked_add(size(part, 0).ok()?))
+        }
+        _ => number.atom().and_then(|text| text.parse().ok()),
+    };
     let message = || Diagnostic::new(number.span, format!("expected a size from {least} to 1024"));
     parsed.filter(|size| (least..=1024).contains(size)).ok_or_else(message)
 }
@@ -63,6 +101,7 @@ impl Reader<'_> {
         let name = name.atom().ok_or_else(|| malformed(name.span))?;
         self.row.name = self.tables.name(name);
         self.row.bits = size(bits, 0)?;
+        self.row.place = [form.span.file, form.span.start, form.span.end];
         let mut variables = Vec::new();
         for (index, arg) in args.list().ok_or_else(|| malformed(args.span))?.iter().enumerate() {
             let Some((variable, [width])) = arg.form() else { return Err(malformed(arg.span)) };
@@ -77,50 +116,78 @@ impl Reader<'_> {
             variables.push(Some(variable));
             self.builder.input(variable, self.row.args[index].min(64) as u8);
         }
-        let mut meaning = None;
+        let (mut meaning, mut is_pure) = (None, false);
+        let bits = self.row.bits.min(128) as u8;
+        let (is_float, has_pair) =
+            (float::is_float_width(bits), self.row.args[0] == self.row.args[1]);
         let mut rest = rest.iter();
         while let Some(item) = rest.next() {
+            let mut value = || rest.next().ok_or_else(|| malformed(item.span));
             match item.atom() {
-                Some(":commutative")
-                    if self.row.arity > 1 && self.row.args[0] == self.row.args[1] =>
-                {
-                    self.row.traits |= OperatorRow::COMMUTES;
+                Some(":commutative") if self.row.arity > 1 && has_pair => {
+                    self.row.set(Trait::Commutative)
                 }
-                Some(":per-lane") => self.row.traits |= OperatorRow::PER_LANE,
-                Some(":inexact") if float::is_float_width(self.row.bits.min(128) as u8) => {
-                    self.row.traits |= OperatorRow::INEXACT;
+                Some(":per-lane") => self.row.set(Trait::PerLane),
+                Some(":explicit") => self.row.set(Trait::Explicit),
+                Some(":trusted") => self.row.set(Trait::Trusted),
+                Some(":pure") if bits > 0 => is_pure = true,
+                Some(":inexact") if is_float => self.row.set(Trait::Inexact),
+                Some(":approximate") if is_float => self.row.set(Trait::Approximate),
+                Some(":quiets") if is_float => self.row.set(Trait::Quiets),
+                Some(":within") if is_float => {
+                    let ulps = value()?;
+                    let parsed = ulps.atom().and_then(|text| text.parse().ok());
+                    let unfit = || Diagnostic::new(ulps.span, "expected from 1 to 16 ulps");
+                    self.row.tolerance =
+                        parsed.filter(|it| (1.0..=16.0).contains(it)).ok_or_else(unfit)?;
                 }
-                Some(":uniform") if self.row.traits >> OperatorRow::UNIFORM_SHIFT == 0 => {
-                    let variable = rest.next().unwrap_or(item);
+                Some(":uniform") if self.row.uniform == 0 => {
+                    let variable = value()?;
                     let index = variables.iter().position(|&it| it == variable.atom());
                     let unknown = || Diagnostic::new(variable.span, "expected an argument's name");
-                    let count = index.ok_or_else(unknown)? as u8 + 1;
-                    self.row.traits |= count << OperatorRow::UNIFORM_SHIFT;
+                    self.row.uniform = index.ok_or_else(unknown)? as u8 + 1;
                 }
-                Some(":defined") => {
-                    let condition = rest.next().ok_or_else(|| malformed(item.span))?;
-                    self.row.defined = self.expression(condition, Some(1));
+                Some(":defined") => self.row.defined = self.expression(value()?, Some(1)),
+                Some(":or") if (1..=64).contains(&bits) => {
+                    self.row.other_meaning = self.expression(value()?, Some(bits));
                 }
                 _ if meaning.is_none() => meaning = Some(item),
                 _ => return Err(malformed(item.span)),
             }
         }
-        self.meaning(meaning.ok_or_else(|| malformed(form.span))?)?;
+        let meaning = meaning.ok_or_else(|| malformed(form.span))?;
+        self.meaning(meaning)?;
+        let has_value = self.row.meaning.present().is_some();
+        if self.row.other_meaning.present().is_some() && !has_value {
+            return Err(Diagnostic::new(
+                meaning.span,
+                "`:or` goes with a meaning that is an expression",
+            ));
+        }
+        match meaning.form().map(|form| form.0) {
+            _ if has_value => {}
+            Some("join") => {}
+            Some("request" | "opaque") if is_pure => {}
+            _ => self.row.set(Trait::Effect),
+        }
         Ok(name)
     }
 
     fn meaning(&mut self, meaning: &Sexp) -> Result<(), Diagnostic> {
+        let (args, bits) = (self.row.args, self.row.bits);
+        let mut mark = |which| {
+            self.row.set(which);
+            Ok(())
+        };
         let accesses = match meaning.form() {
             Some(("opaque", [])) => return Ok(()),
-            Some(("join", [])) if self.row.args.iter().sum::<u16>() == self.row.bits => {
-                self.row.traits |= OperatorRow::JOINS;
-                return Ok(());
-            }
-            Some(("ballot", []))
-                if self.row.args == [1, 0, 0, 0] && (1..=64).contains(&self.row.bits) =>
+            Some(("join", []))
+                if args.iter().sum::<u16>() == bits || (args, bits) == ([16, 0, 0, 0], 32) =>
             {
-                self.row.traits |= OperatorRow::POLLS;
-                return Ok(());
+                return mark(Trait::Joins);
+            }
+            Some(("ballot", [])) if args == [1, 0, 0, 0] && (1..=64).contains(&bits) => {
+                return mark(Trait::Polls);
             }
             Some(("request", [operation, parts @ ..])) => return self.request(operation, parts),
             Some(("both", accesses)) => accesses,
@@ -147,6 +214,9 @@ impl Reader<'_> {
         let mut rows = Vec::new();
         for part in parts {
             let Some((name, [value])) = part.form() else { return Err(malformed(part.span)) };
+            if name == "dimension" {
+                self.row.set(Trait::Image);
+            }
             rows.push(PartRow {
                 name: self.tables.name(name),
                 value: self.expression(value, None),
@@ -167,7 +237,10 @@ impl Reader<'_> {
         };
         let space =
             Space::ALL.into_iter().find(|it| Some(it.name()) == space.atom()).ok_or_else(|| {
-                Diagnostic::new(space.span, "expected `flat`, `global`, `local` or `private`")
+                Diagnostic::new(
+                    space.span,
+                    "expected `flat`, `global`, `local`, `private` or `constant`",
+                )
             })?;
         let address = self.expression(address, None);
         let bytes = size(bytes, 1)?;

@@ -1,11 +1,12 @@
 //! Types the right side of a rule, once the pattern has given its variables widths.
 
-use super::instantiate::{Attempt, Typed, bits_in_words};
+use super::instantiate::{Attempt, Typed, bits_in_words, drop_explicit};
 use super::syntax::{Tree, TreeKind};
 use crate::expr::{NodeId, Prim, Value};
 use crate::sexp::Sexp;
 use crate::{
     Diagnostic, Expr, Field, Flags, Kind, Modifier, OpId, Port, PortKind, Signature, Term, TermId,
+    Trait,
 };
 
 /// The width that a place asks for.
@@ -52,6 +53,10 @@ impl Attempt<'_> {
             return self.mismatch(rule.result.written.span, bits, code.bits);
         }
         Some(code.id)
+    }
+
+    pub(super) fn given(&mut self) -> Option<Vec<TermId>> {
+        self.rule.given.iter().map(|tree| Some(self.term(tree, Want::Exactly(1))?.id)).collect()
     }
 
     fn push(&mut self, term: Term, bits: u16, home: Option<PortKind>) -> Typed {
@@ -229,15 +234,18 @@ impl Attempt<'_> {
         if options.iter().any(gives_wanted) {
             options.retain(gives_wanted);
         }
+        drop_explicit(&self.tables.set, &mut options);
         let op = self.choices.pick(&options)?;
         let operator = self.tables.set.operator(op);
         let (widths, bits) = (operator.args.to_vec(), operator.bits);
-        if !operator.accesses.is_empty() {
-            let error = Diagnostic::new(
-                tree.written.span,
-                "a right side cannot hold an operator on memory",
-            );
-            return self.report(error.with_help("select an instruction for it"));
+        let rule = self.rule;
+        let may_act =
+            rule.kind == Kind::Refine && !rule.canonical && std::ptr::eq(tree, &rule.result);
+        if operator.is(Trait::Effect) && !may_act {
+            let message = format!("`{}` has an effect, and cannot stand here", operator.name);
+            let help =
+                "make it the whole right side of a `refine` rule, or select an instruction for it";
+            return self.report(Diagnostic::new(tree.written.span, message).with_help(help));
         }
         let args = tree.children.iter().zip(widths);
         let args = args.map(|(arg, bits)| Some(self.term(arg, Want::Exactly(bits))?.id));

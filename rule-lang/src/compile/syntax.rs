@@ -1,15 +1,19 @@
 //! Parses a rule and resolves its names: every check that does not depend on widths.
 
-use super::{Compiler, kind_named};
+use super::Compiler;
 use crate::expr::Literal;
-use crate::sexp::Sexp;
-use crate::{Diagnostic, Field, Flags, Kind, MAX_SLOTS, OpId, Signature, Span};
+use crate::sexp::{Sexp, SexpKind};
+use crate::{Diagnostic, Field, Flags, Kind, MAX_SLOTS, OpId, Signature, Span, Trait};
+
+pub const CLAUSES: [&str; 8] =
+    [":let", ":when", ":given", ":within", ":where", ":example", ":canonical", ":trusted"];
 
 pub(super) struct RuleSyntax<'a> {
     pub name: &'a str,
     pub span: Span,
     pub kind: Kind,
     pub canonical: bool,
+    pub trusted: bool,
     /// By slot.
     pub variables: Vec<Variable<'a>>,
     pub flags: Flags,
@@ -18,6 +22,7 @@ pub(super) struct RuleSyntax<'a> {
     pub guards: Vec<&'a Sexp>,
     pub within: Option<f32>,
     pub domain: Option<&'a Sexp>,
+    pub given: Vec<Tree<'a>>,
     /// The values of the right side's `let`s, which [`TreeKind::Bound`] indexes.
     pub bound: Vec<Tree<'a>>,
     pub result: Tree<'a>,
@@ -67,9 +72,11 @@ pub(super) fn parse<'a>(
     errors: &mut Vec<Diagnostic>,
 ) -> Option<RuleSyntax<'a>> {
     let parts = match form.form() {
-        Some((kind, [name, pattern, clauses @ .., result])) => {
-            kind_named(kind).zip(name.atom()).map(|head| (head, pattern, clauses, result))
-        }
+        Some((kind, [name, pattern, clauses @ .., result])) => Kind::ALL
+            .into_iter()
+            .find(|it| it.name() == kind)
+            .zip(name.atom())
+            .map(|head| (head, pattern, clauses, result)),
         _ => None,
     };
     let Some(((kind, name), pattern, clauses, result)) = parts else {
@@ -82,6 +89,7 @@ pub(super) fn parse<'a>(
     let mut parser = Parser {
         compiler,
         kind,
+        is_users: compiler.declarations.is_own(form.span, name),
         errors,
         variables: Vec::new(),
         constants: Vec::new(),
@@ -94,7 +102,9 @@ pub(super) fn parse<'a>(
     let flags = parser.flags;
     let (mut lets, mut guards, mut within, mut domain) = (Vec::new(), Vec::new(), None, None);
     let (marks, clauses): (Vec<_>, Vec<_>) =
-        clauses.iter().partition(|clause| clause.atom() == Some(":canonical"));
+        clauses.iter().partition(|clause| matches!(clause.atom(), Some(":canonical" | ":trusted")));
+    let mark = |name| marks.iter().find(|mark| mark.atom() == Some(name));
+    let mut given = Vec::new();
     for clause in clauses.chunks(2) {
         match (clause[0].atom(), clause.get(1).copied()) {
             (Some(":let"), Some(bindings)) => {
@@ -104,14 +114,24 @@ pub(super) fn parse<'a>(
             (Some(":when"), Some(guard)) => guards.push(guard),
             (Some(":within"), Some(ulps)) => within = parser.tolerance(ulps),
             (Some(":where"), Some(inputs)) if domain.is_none() => domain = Some(inputs),
+            (Some(":given"), Some(term)) => given.push(parser.right(term, Place::Term)),
+            (Some(":example"), Some(Sexp { kind: SexpKind::Text(_), .. })) => {}
             _ => parser.bad_clause(clause[0]),
         }
     }
     if let (Some(domain), None) = (domain, within) {
         parser.fail(domain.span, "`:where` limits a `:within` bound; for a guard, write `:when`");
     }
-    if let Some(mark) = marks.first().filter(|_| kind == Kind::Select || within.is_some()) {
+    if let Some(mark) = mark(":canonical").filter(|_| kind == Kind::Select || within.is_some()) {
         parser.fail(mark.span, "only an exact `equal` or `refine` rule can be `:canonical`");
+    }
+    if let Some(term) =
+        given.first().filter(|_| kind == Kind::Equal || mark(":canonical").is_some())
+    {
+        parser.fail(
+            term.written.span,
+            "`:given` is for `select` rules, and `refine` rules that are not `:canonical`",
+        );
     }
     guards.iter().chain(&domain).for_each(|guard| parser.check_bound(guard, &mut Vec::new()));
     let result = parser.right(result, if kind == Kind::Select { Place::Root } else { Place::Term });
@@ -121,7 +141,9 @@ pub(super) fn parse<'a>(
         name,
         span,
         kind,
-        canonical: !marks.is_empty(),
+        canonical: mark(":canonical").is_some(),
+        trusted: mark(":trusted").is_some(),
+        given,
         variables,
         flags,
         pattern,
@@ -148,6 +170,7 @@ enum Place {
 struct Parser<'a, 'e> {
     compiler: &'a Compiler<'a>,
     kind: Kind,
+    is_users: bool,
     errors: &'e mut Vec<Diagnostic>,
     variables: Vec<Variable<'a>>,
     /// The names that `:let` binds.
@@ -181,17 +204,17 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn bad_clause(&mut self, written: &Sexp) {
-        let error = Diagnostic::new(
-            written.span,
-            "expected `:let`, `:when`, `:within` or `:where`, and its value, or `:canonical`",
-        );
+        let error =
+            Diagnostic::new(written.span, format!("expected a clause: {}", CLAUSES.join(", ")));
         let error = error.with_help("the right side comes last, and there is only one");
-        let known = [":let", ":when", ":within", ":where", ":canonical"];
-        self.report(error.suggesting(&written.to_string(), known));
+        self.report(error.suggesting(&written.to_string(), CLAUSES));
     }
 
     fn tolerance(&mut self, ulps: &Sexp) -> Option<f32> {
-        let parsed = ulps.atom().and_then(|text| text.parse().ok()).filter(|&ulps| ulps >= 0.0);
+        let parsed = ulps
+            .atom()
+            .and_then(|text| text.parse().ok())
+            .filter(|&ulps| ulps >= 0.0 && f32::is_finite(ulps));
         if self.kind == Kind::Equal {
             self.fail(ulps.span, "an `equal` rule is exact; make this a `refine` rule");
         } else if parsed.is_none() {
@@ -316,10 +339,15 @@ impl<'a> Parser<'a, '_> {
         (flags, args)
     }
 
+    /// Nothing verifies the built-in rules again, so a user's operator must not change them.
+    fn sees(&self, op: OpId) -> bool {
+        self.is_users || !self.compiler.base.set.operator(op).is(Trait::Users)
+    }
+
     /// The operator's name within `head`, and the widths after it.
     fn split_widths<'h>(&self, head: &'h str) -> (&'h str, Vec<u16>) {
         let (mut name, mut widths) = (head, Vec::new());
-        while self.compiler.base.set.operators_named(name).next().is_none()
+        while !self.compiler.base.set.operators_named(name).any(|op| self.sees(op))
             && let Some((rest, suffix)) = name.rsplit_once('.')
             && let Ok(width) = suffix.parse()
         {
@@ -339,7 +367,7 @@ impl<'a> Parser<'a, '_> {
     ) -> Option<TreeKind<'a>> {
         let set = &self.compiler.base.set;
         let (name, widths) = self.split_widths(head);
-        let mut instances: Vec<_> = set.operators_named(name).collect();
+        let mut instances: Vec<_> = set.operators_named(name).filter(|&op| self.sees(op)).collect();
         let usual = set.operator(*instances.first()?).args.len();
         instances.retain(|&op| set.operator(op).args.len() == arity);
         if instances.is_empty() {
@@ -459,12 +487,12 @@ impl<'a> Parser<'a, '_> {
             _ if self.constants.contains(&name) || is_literal(name) => {
                 TreeKind::Expression(written)
             }
-            _ if self.compiler.library.definitions.contains_key(name) => {
-                TreeKind::Expression(written)
-            }
             (_, Some(slot)) => TreeKind::Var(slot),
             ("off", _) if code => TreeKind::Off,
             ("exec", _) if code => TreeKind::Exec,
+            _ if self.compiler.library.definitions.contains_key(name) => {
+                TreeKind::Expression(written)
+            }
             _ => self.unbound(written),
         }
     }

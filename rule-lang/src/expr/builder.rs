@@ -27,9 +27,10 @@ pub struct Library {
 
 #[derive(Clone, Debug)]
 pub struct Definition {
-    span: Span,
-    parameters: Vec<String>,
-    body: Sexp,
+    /// Of its name.
+    pub span: Span,
+    pub parameters: Vec<String>,
+    pub body: Sexp,
 }
 
 impl Library {

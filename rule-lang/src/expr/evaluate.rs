@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Node, NodeId, Prim, mask};
 
 /// The names that `(mode NAME)` takes, each with its bit in [`Machine::mode`].
-pub const MODE_BITS: [(&str, u8); 8] = [
+pub const MODE_BITS: [(&str, u8); 9] = [
     ("denormals-in-32", 4),
     ("denormals-out-32", 5),
     ("denormals-in-64", 6),
@@ -14,6 +14,7 @@ pub const MODE_BITS: [(&str, u8); 8] = [
     ("ieee", 9),
     ("dynamic-32", 10),
     ("dynamic-64", 11),
+    ("plain-access", Machine::PLAIN_ACCESS),
 ];
 
 /// What `feature`, `target` and `mode` read.
@@ -23,11 +24,14 @@ pub struct Machine<'a> {
     pub features: u128,
     /// In the order of `Library::parameters`.
     pub parameters: &'a [u64],
-    /// Laid out as the hardware's MODE register, but for the two `dynamic` bits.
+    /// Laid out as the hardware's MODE register, but for the bits from 10 up.
     pub mode: u32,
 }
 
 impl Machine<'_> {
+    /// The bit of the mode that says that the access in hand is neither atomic nor volatile.
+    pub const PLAIN_ACCESS: u8 = 12;
+
     /// Whether a leaf is a denormal bit that only the caller decides.
     #[inline]
     pub fn leaves_open(&self, node: &Node) -> bool {

@@ -1,11 +1,16 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { report, listing, figures, answer } = JSON.parse(byId("data").textContent);
+const report = JSON.parse(byId("data").textContent);
+const ROW = 18; // A row's height.
+const SPARE_ROWS = 40; // Drawn beyond each edge of a pane.
 const PLOT = { left: 36, right: 590, top: 12, bottom: 222 };
 const GRAPH = { levels: 4, perLevel: 8, forms: 8, line: 16, letter: 7.3, gapX: 56, gapY: 10 };
 let shown; // The function.
+let listing = []; // Its final code: each line's text, its line of IR, and its place in the source.
 let current; // Its selected row.
+let hits = []; // What the search has found: a pane and a row for each.
+let hit; // The one that is shown.
 
 /** Appends an element, in its parent's namespace. `text` is never read as markup. */
 function add(parent, tag, attributes = {}, text = "") {
@@ -15,44 +20,89 @@ function add(parent, tag, attributes = {}, text = "") {
   return parent.appendChild(element);
 }
 
-function reveal(element) {
-  if (!element) return;
-  const pane = element.parentNode;
-  const offset = element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
-  if (offset < 0 || offset > pane.clientHeight - 36) pane.scrollTop += offset - pane.clientHeight / 3;
+/** A list of any length, of which only the rows in view exist. */
+class Pane {
+  constructor(id, fill, onClick) {
+    Object.assign(this, { element: byId(id), fill, onClick, count: 0, marked: new Set(), found: new Set() });
+    this.element.onscroll = () => this.draw();
+  }
+
+  draw() {
+    const { scrollTop, clientHeight } = this.element;
+    const first = Math.max(0, Math.floor(scrollTop / ROW) - SPARE_ROWS);
+    const end = Math.min(this.count, Math.ceil((scrollTop + clientHeight) / ROW) + SPARE_ROWS);
+    const rows = this.element.firstChild ?? add(this.element, "section");
+    Object.assign(rows.style, { height: `${this.count * ROW}px`, paddingTop: `${first * ROW}px` });
+    rows.replaceChildren();
+    for (let place = first; place < end; place++) {
+      const row = add(rows, "div");
+      row.classList.toggle("linked", Boolean(this.fill(row, place)));
+      row.classList.toggle("marked", this.marked.has(place));
+      row.classList.toggle("found", this.found.has(place));
+      row.onclick = () => this.onClick(place);
+    }
+  }
+
+  /** Marks some rows, and brings one into view. */
+  mark(places, place = places.at(-1)) {
+    this.marked = new Set(places);
+    this.last = place;
+    this.draw();
+    const offset = place * ROW - this.element.scrollTop;
+    if (offset < 0 || offset > this.element.clientHeight - 2 * ROW) {
+      this.element.scrollTop += offset - this.element.clientHeight / 3;
+      this.draw();
+    }
+  }
 }
+
+const placesOf = (items, accepts) => items.flatMap((item, place) => (accepts(item) ? [place] : []));
+const choiceOf = (row) => shown.choices[row.choice];
+
+const ir = new Pane("ir", (row, place) => {
+  row.textContent = report.lines[place];
+  row.dataset.line = place + 1;
+  return shown?.linked.has(place + 1);
+}, (place) => shown && selectLine(place + 1));
+const code = new Pane("code", (row, place) => {
+  row.textContent = shown.rows[place].text;
+  return choiceOf(shown.rows[place]);
+}, (place) => selectRow(place));
+const final = new Pane("listing", (row, place) => {
+  const [text, line, source] = listing[place];
+  row.textContent = text;
+  if (source) {
+    add(row, "span", { title: "Mark all the code of this line" }, source).onclick = (event) => {
+      event.stopPropagation();
+      selectSource(source, place);
+    };
+  }
+  return line;
+}, selectListed);
 
 function showFunction(index) {
-  shown = report.functions[index];
-  const own = figures.find((entry) => entry.name === shown.name);
+  let own;
+  [shown, own, listing] = JSON.parse(byId(`function-${index}`).textContent);
   byId("figures").textContent = own
-    ? `${own.instructions} instructions, ${own.sgprs} SGPRs, ${own.vgprs} VGPRs, ${own.waves} waves`
+    ? `${own.instructions} instructions, ${own.sgprs} SGPRs, ${own.vgprs} VGPRs, ${own.lds} bytes of LDS; ` +
+      `${own.waves} waves, limited by ${own.limited_by}`
     : "";
-  const linked = new Set(shown.choices.flatMap((choice) => choice.lines));
-  for (const line of byId("ir").children) line.className = linked.has(+line.dataset.line) ? "linked" : "";
-  byId("code").replaceChildren();
-  shown.rows.forEach((row, place) => {
-    const line = add(byId("code"), "div", { class: row.choice === null ? "" : "linked" }, row.text);
-    line.onclick = () => selectRow(place);
-  });
+  shown.linked = new Set(shown.choices.flatMap((choice) => choice.lines));
+  [code.count, final.count] = [shown.rows.length, listing.length];
   drawPressure();
-  reveal(byId("ir").children[shown.line - 1]);
-  selectRow(Math.max(0, shown.rows.findIndex((row) => row.choice !== null)));
+  ir.mark([], shown.line - 1);
+  selectRow(Math.max(0, shown.rows.findIndex(choiceOf)));
+  search();
 }
 
-/** Marks a row with its IR, and with the other rows whose choice `isRelated` accepts. */
+/** Marks a row with its IR and its final code, and with the other rows whose choice `isRelated` accepts. */
 function selectRow(place, isRelated = () => false) {
   current = place;
-  const choice = shown.choices[shown.rows[place].choice];
-  for (const old of document.querySelectorAll(".code .marked")) old.classList.remove("marked");
-  shown.rows.forEach((row, other) => {
-    const its = shown.choices[row.choice];
-    if (its && (its === choice || isRelated(its))) byId("code").children[other].classList.add("marked");
-  });
-  const lines = (choice?.lines ?? []).map((line) => byId("ir").children[line - 1]);
-  for (const line of lines) line.classList.add("marked");
-  reveal(lines.at(-1));
-  reveal(byId("code").children[place]);
+  const choice = choiceOf(shown.rows[place]);
+  const lines = choice?.lines ?? [];
+  code.mark(placesOf(shown.rows, (row) => choiceOf(row) && (choiceOf(row) === choice || isRelated(choiceOf(row)))), place);
+  ir.mark(lines.map((line) => line - 1));
+  final.mark(placesOf(listing, ([, line]) => lines.includes(line)));
   for (const end of ["x1", "x2"]) byId("cursor").setAttribute(end, plotX(place));
   describe(shown.rows[place], choice);
   drawGraph(choice?.class);
@@ -60,10 +110,43 @@ function selectRow(place, isRelated = () => false) {
 
 function selectLine(line) {
   const covers = (choice) => choice?.lines.includes(line);
-  const place = shown.rows.findLastIndex((row) => covers(shown.choices[row.choice]));
-  if (place < 0) return;
-  showListing(false);
-  selectRow(place, covers);
+  const place = shown.rows.findLastIndex((row) => covers(choiceOf(row)));
+  if (place < 0) ir.mark([line - 1]);
+  else selectRow(place, covers);
+}
+
+function selectListed(place) {
+  const line = listing[place][1];
+  if (line) selectLine(line);
+  final.mark([...(line ? final.marked : []), place], place);
+}
+
+function selectSource(source, place) {
+  const places = placesOf(listing, (row) => row[2] === source);
+  final.mark(places, place);
+  ir.mark(places.map((other) => listing[other][1] - 1));
+}
+
+/** Finds text in the code that is shown, in the names of its rules, and in the IR. */
+function search() {
+  const wanted = byId("search").value.toLowerCase();
+  const has = (text) => wanted && text?.toLowerCase().includes(wanted);
+  const rulesOf = (choice) => (choice ? [...choice.chain, choice.way.rule] : []).map((id) => report.rules[id]?.name);
+  code.found = new Set(placesOf(shown.rows, (row) => has(row.text) || wanted && rulesOf(choiceOf(row)).some(has)));
+  final.found = new Set(placesOf(listing, ([text, , source]) => has(text) || has(source)));
+  ir.found = new Set(placesOf(report.lines, has));
+  hits = [code.element.hidden ? final : code, ir].flatMap((pane) => [...pane.found].map((place) => [pane, place]));
+  byId("found").textContent = wanted ? "none" : "";
+  for (const pane of [code, final, ir]) pane.draw();
+  showHit(0);
+}
+
+function showHit(number) {
+  if (!hits.length) return;
+  hit = (number + hits.length) % hits.length;
+  byId("found").textContent = `${hit + 1} of ${hits.length}`;
+  const [pane, place] = hits[hit];
+  pane.onClick(place);
 }
 
 function describe(row, choice) {
@@ -99,7 +182,7 @@ function neighbourhood(centre) {
   };
   const columns = [[centre]];
   while (columns.length < GRAPH.levels - 1) columns.push(fresh(columns.at(-1).flatMap(operands)));
-  const users = [...shown.classes.keys()].filter((id) => operands(id).includes(centre));
+  const users = placesOf(shown.classes, ({ forms }) => forms.some((form) => form[1].includes(centre)));
   return [fresh(users.slice(0, 3)), ...columns].filter((column) => column.length);
 }
 
@@ -173,7 +256,13 @@ function drawPressure() {
     add(svg, "text", { x: PLOT.left - 6, y: plotY(count) + 4, "text-anchor": "end", class: "faint" }, count);
   }
   ["scalar", "vector"].forEach((name, bank) => {
-    const points = shown.rows.map((row, place) => `${plotX(place)},${plotY(row.pressure[bank])}`);
+    // Of the rows that fall on one column, the highest is drawn.
+    const columns = new Map();
+    shown.rows.forEach((row, place) => {
+      const x = Math.round(plotX(place));
+      columns.set(x, Math.max(columns.get(x) ?? 0, row.pressure[bank]));
+    });
+    const points = [...columns].map(([x, count]) => `${x},${plotY(count)}`);
     add(svg, "polyline", { class: name, points: points.join(" ") });
     add(byId("peaks"), "span", { class: name }, `${name}, at most ${peaks[bank]}`);
   });
@@ -189,32 +278,41 @@ function showListing(isFinal) {
   byId("code").hidden = isFinal;
   byId("show-listing").setAttribute("aria-pressed", isFinal);
   byId("show-code").setAttribute("aria-pressed", !isFinal);
+  for (const pane of [code, final]) pane.mark([...pane.marked]);
+  search();
 }
 
+/** Calls `move` with 1 or -1 for the arrow keys. */
+const arrows = (move) => (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  move(step);
+};
+
 document.title = byId("title").textContent = `${report.file} for ${report.target}`;
-byId("listing").textContent = listing;
-byId("answer").textContent = answer;
-byId("answer").hidden = !answer;
-report.lines.forEach((text, place) => {
-  add(byId("ir"), "div", { "data-line": place + 1 }, text).onclick = () => shown && selectLine(place + 1);
-});
-for (const { name } of report.functions) add(byId("function"), "option", {}, name);
-byId("function").onchange = (event) => showFunction(event.target.selectedIndex);
-byId("show-code").onclick = () => showListing(false);
-byId("show-listing").onclick = () => showListing(true);
-if (report.functions.length) {
-  byId("code").onkeydown = (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    moveTo(current + step);
-  };
+byId("answer").textContent = report.answer;
+byId("answer").hidden = !report.answer;
+ir.count = report.lines.length;
+for (const name of report.names) add(byId("function"), "option", {}, name);
+if (report.names.length) {
+  byId("function").onchange = (event) => showFunction(event.target.selectedIndex);
+  byId("show-code").onclick = () => showListing(false);
+  byId("show-listing").onclick = () => showListing(true);
+  byId("search").oninput = search;
+  byId("search").onkeydown = (event) => event.key === "Enter" && showHit(hit + (event.shiftKey ? -1 : 1));
+  byId("code").onkeydown = arrows((step) => moveTo(current + step));
+  byId("listing").onkeydown = arrows((step) => {
+    selectListed(Math.min(Math.max((final.last ?? -1) + step, 0), listing.length - 1));
+  });
   byId("pressure").onclick = (event) => {
     const toPlot = byId("pressure").getScreenCTM().inverse();
     const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(toPlot);
     moveTo(Math.round(((x - PLOT.left) / (PLOT.right - PLOT.left)) * (shown.rows.length - 1)));
   };
+  window.onresize = () => [ir, code, final].forEach((pane) => pane.draw());
   showFunction(0);
 } else {
+  ir.draw();
   add(byId("detail"), "p", {}, "The input defines no function.");
 }

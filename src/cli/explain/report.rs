@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::pressure;
 use super::source::{Source, printable};
 use crate::cli::failure::Failure;
+use crate::cli::forms::Forms;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -75,9 +76,9 @@ struct Class {
 }
 
 impl Rule {
-    pub fn new(set: &RuleSet, sources: &[egisel::Source], id: RuleId) -> Rule {
+    pub fn new(set: &RuleSet, forms: &Forms, id: RuleId) -> Rule {
         let rule = set.rule(id);
-        let text = sources[rule.span.file as usize].text.get(rule.span.range()).unwrap_or("");
+        let text = forms.text_of_rule(&rule);
         Rule {
             name: printable(rule.name),
             place: printable(&format!("{}:{}", rule.file, rule.line)),
@@ -103,7 +104,7 @@ impl Report {
             Ok((printable(&function.name), source.line_of(function.pos), subject.explain()?))
         })?;
         let (set, mut rules) = (source.rules(), BTreeMap::new());
-        let files = set.sources();
+        let files = Forms::new(set.sources());
         let mut mention = |id: RuleId| {
             rules.entry(id.0).or_insert_with(|| Rule::new(set, &files, id));
             id.0

@@ -1,30 +1,60 @@
 //! `--rule`: where a rule fired, and why it did not elsewhere.
 
 use egisel_egraph_isel::explain::{Outcome, Verdict};
-use egisel_rule_lang::{RuleId, RuleSet, Term};
+use egisel_rule_lang::{RuleId, RuleSet};
 
 use super::report::{Rule, comparison};
 use super::source::{Source, printable, unknown};
 use crate::cli::failure::Failure;
+use crate::cli::forms::Forms;
 
 /// How many places are shown for each kind of outcome.
 const SHOWN: usize = 5;
 
-pub fn answer(source: &Source, name: &str) -> Result<String, Failure> {
+fn instances(source: &Source, name: &str) -> Result<Vec<RuleId>, Failure> {
     let set = source.rules();
     let ids: Vec<RuleId> = set.rules().filter(|&id| set.rule(id).name == name).collect();
-    let Some(&first) = ids.first() else {
-        return Err(unknown("rule", name, set.rules().map(|id| set.rule(id).name)));
+    let is_left_out = source
+        .options
+        .rules
+        .warnings()
+        .iter()
+        .any(|it| it.contains(&format!("`{name}` is left out")));
+    let is_written = || {
+        Forms::new(set.sources())
+            .declarations()
+            .any(|it| it.1 == name && !matches!(it.0, "define" | "operator"))
     };
-    let Rule { name, place, text } = Rule::new(set, &set.sources(), first);
-    let mut lines = vec![format!("{name} ({place})")];
-    lines.extend(text.lines().map(|line| format!("  {line}")));
+    match ids.is_empty() {
+        _ if is_left_out => {
+            Err(Failure::refused(format!("`{name}` cannot fire: it has no proof, and is left out")))
+        }
+        true if is_written() => {
+            Err(Failure::refused(format!("`{name}` cannot fire: it is disabled or left out")))
+        }
+        true => Err(unknown("rule", name, set.rules().map(|id| set.rule(id).name))),
+        false => Ok(ids),
+    }
+}
 
+/// The rule's text, and what became of it.
+pub fn answer(source: &Source, name: &str) -> Result<String, Failure> {
+    let set = source.rules();
+    let rule = Rule::new(set, &Forms::new(set.sources()), instances(source, name)?[0]);
+    let text: String = rule.text.lines().map(|line| format!("  {line}\n")).collect();
+    Ok(format!("{} ({})\n{text}{}", rule.name, rule.place, outcomes(source, name)?))
+}
+
+pub fn outcomes(source: &Source, name: &str) -> Result<String, Failure> {
+    let (set, ids, mut lines) = (source.rules(), instances(source, name)?, Vec::new());
     let verdicts = source.ask(|_, subject| subject.verdicts(&ids))?;
     let mut verdicts: Vec<Verdict> = verdicts.into_iter().flatten().collect();
     verdicts.sort_by_key(|verdict| (verdict.outcome.rank(), verdict.pos));
     if verdicts.is_empty() {
-        lines.push(format!("\nNo match: there is no {} in the input.", roots(set, &ids)));
+        lines.push(format!(
+            "\nNo match: no {} is left once the middle end has simplified the input.",
+            roots(set, &ids)
+        ));
     }
     let groups = verdicts.chunk_by(|a, b| a.outcome.rank().0 == b.outcome.rank().0);
     for (index, group) in groups.enumerate() {
@@ -76,16 +106,8 @@ fn notes(set: &RuleSet, outcome: &Outcome) -> Vec<(&'static str, String)> {
 
 /// The operators at the top of the rule's pattern, at each of its widths.
 fn roots(set: &RuleSet, ids: &[RuleId]) -> String {
-    let mut names = Vec::new();
-    for &id in ids {
-        let mut term = set.term(set.rule(id).pattern);
-        while let Term::As(_, inner) = term {
-            term = set.term(inner);
-        }
-        if let Term::Op { op, .. } = term {
-            names.push(format!("`{}`", set.spelling(op)));
-        }
-    }
+    let roots = ids.iter().filter_map(|&id| set.operation(set.rule(id).pattern));
+    let mut names: Vec<_> = roots.map(|root| format!("`{}`", set.spelling(root.0))).collect();
     names.dedup();
     names.join(" or ")
 }

@@ -31,6 +31,7 @@ pub(super) fn output(outputs: &Outputs, wanted: Output) -> Option<NodeId> {
 
 fn is_open(field: Field) -> bool {
     matches!(field, Field::Offset | Field::Offset0 | Field::Offset1 | Field::Simm16)
+        || super::dpp::FIELDS.contains(&field)
 }
 
 pub(super) fn acts_on_wave(def: &Def) -> bool {
@@ -46,16 +47,19 @@ impl Model<'_> {
         modifiers: &[Modifier],
     ) -> Vec<Wide> {
         let def = opcode.def();
-        let sources: Vec<_> =
+        let mut sources: Vec<_> =
             def.sources.iter().zip(operands).map(|(def, &term)| self.source(def, term)).collect();
         let fields: Vec<_> =
             modifiers.iter().map(|modifier| self.field(opcode, modifier)).collect();
-        if def.name == "v_readfirstlane_b32" && self.uniform.contains(&sources[0]) {
-            return sources;
-        }
         if self.is_request(def) {
             return self.make_request(&Issued { opcode, sources, fields, memory: Wide::new() });
         }
+        if def.name == "v_readfirstlane_b32" {
+            let holds = self.is_uniform(&sources[0]);
+            self.require(holds, "`v_readfirstlane_b32` reads one lane, and nothing says that its operand is uniform");
+            return sources;
+        }
+        let unwritten = self.move_across_lanes(def, &mut sources, &fields);
         let settings = self.settings(opcode, &fields);
         if self.opaque {
             return self.arbitrary_results(def);
@@ -63,8 +67,7 @@ impl Model<'_> {
         let issued = Issued { opcode, sources, fields, memory: self.next_contents(def) };
         let mut outputs = Outputs::new();
         for (chosen, setting) in settings {
-            let meaning = meaning::meaning(opcode, &setting)
-                .filter(|_| !acts_on_wave(def) && setting.dpp_ctrl.is_none());
+            let meaning = meaning::meaning(opcode, &setting).filter(|_| !acts_on_wave(def));
             let Some(meaning) = meaning else {
                 self.refuse(format!(
                     "`{opcode}` does more than compute its lane's result, and the pattern does not"
@@ -78,6 +81,16 @@ impl Model<'_> {
             outputs = these;
         }
         self.instruction_accesses(&issued, &outputs);
+        if let Some((is_unwritten, old)) = unwritten {
+            for (_, node) in &mut outputs {
+                let width = self.graph.width(*node);
+                let old = old.clone().unwrap_or_else(|| {
+                    self.fresh("unwritten register", width.into(), Role::Surroundings)
+                });
+                let old = self.slice(&old, 0, width);
+                *node = self.op(Prim::If, [is_unwritten, old, *node]);
+            }
+        }
         let result = |(index, result): (usize, &OperandDef)| match output(
             &outputs,
             Output::Result(index as u8),
@@ -107,7 +120,7 @@ impl Model<'_> {
     /// A field's value, which must lie in the field's range.
     fn field(&mut self, opcode: Opcode, modifier: &Modifier) -> (Field, NodeId) {
         let field = Field::ALL[modifier.field as usize];
-        let value = self.over_slots(modifier.value);
+        let value = self.computed(modifier.value);
         let default = Modifiers::NONE.get(field);
         let (least, most) =
             field.range(opcode, self.target).map_or((default, default), |it| it.into_inner());
@@ -157,6 +170,8 @@ impl Model<'_> {
         };
         let sources: Vec<_> = opcode.def().sources.iter().map(plainest).collect();
         for (chosen, setting) in &settings {
+            let moves = fields.iter().any(|field| field.0 == Field::DppCtrl);
+            let setting = &if moves { setting.with(Field::DppCtrl, 0) } else { *setting };
             if let Err(why @ (Illegal::Modifier(_) | Illegal::Combination)) =
                 fit(self.target, opcode, &sources, setting)
             {
@@ -168,11 +183,15 @@ impl Model<'_> {
     }
 
     pub(super) fn outputs(&mut self, meaning: &Meaning, issued: &Issued) -> Outputs {
-        let placed = self.splice_nodes(&meaning.program.nodes, |model, index| {
-            let (input, width) = meaning.inputs[index];
+        let (nodes, approximates) =
+            (&meaning.program.nodes, issued.opcode.def().has(Flags::TRANSCENDENTAL));
+        let placed = self.splice_nodes(nodes, approximates, |model, place| {
+            let (input, width) = meaning.inputs[place];
             match input {
                 meaning::Input::Source { index, dword } => {
-                    model.slice(&issued.sources[index as usize], 32 * u16::from(dword), width)
+                    let value =
+                        model.slice(&issued.sources[index as usize], 32 * u16::from(dword), width);
+                    model.operand(value, nodes, place)
                 }
                 meaning::Input::Field(field) => {
                     let given = issued.fields.iter().find(|(it, _)| *it == field);
@@ -198,7 +217,7 @@ impl Model<'_> {
         meaning.outputs.iter().copied().zip(nodes).collect()
     }
 
-    fn lane(&mut self) -> NodeId {
+    pub(super) fn lane(&mut self) -> NodeId {
         self.unknown(Unknown::Named("lane"), "lane", self.target.wave_size.ilog2() as u8)
     }
 

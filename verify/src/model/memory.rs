@@ -1,12 +1,13 @@
 //! Both sides of a rule must touch the same bytes of the same address space, in the same way.
 //!
 //! Each side's accesses are laid end to end and compared place by place, so instructions may split
-//! an access or merge neighbours, as long as they keep the order.
+//! an access that is neither atomic nor volatile, or merge neighbours, as long as they keep the
+//! order. Each instruction must get the alignment that it needs.
 
 use egisel_isa::meaning::Output;
-use egisel_isa::{self as isa, Def, Feature, Field, Flags, Slot};
-use egisel_rule_lang::expr::{NodeId, Prim};
-use egisel_rule_lang::{AccessKind, MAX_ARGS, Operator, Space};
+use egisel_isa::{self as isa, Def, Feature, Field, Flags, Modifiers, Slot};
+use egisel_rule_lang::expr::{Machine, NodeId, Prim};
+use egisel_rule_lang::{AccessKind, Expr, MAX_ARGS, Operator, Space};
 
 use super::instruction::{Issued, Outputs, output};
 use super::{Model, Wide};
@@ -32,7 +33,13 @@ struct Touch {
     base: Option<NodeId>,
     bytes: u16,
     written: Wide,
+    /// Whether what it writes is poison.
+    excuse: NodeId,
 }
+
+/// The modifiers that leave an access the same access.
+const HARMLESS: [Field; 7] =
+    [Field::Offset, Field::Offset0, Field::Offset1, Field::Glc, Field::Slc, Field::Dlc, Field::Sc1];
 
 fn total_bytes(touches: &[Touch]) -> u16 {
     touches.iter().map(|touch| touch.bytes).sum()
@@ -56,14 +63,55 @@ impl Model<'_> {
         self.all(agreements)
     }
 
-    /// Records a left-side operator's accesses, and gives what it reads.
-    pub(super) fn operator_accesses(&mut self, operator: &Operator, args: &[Wide]) -> Wide {
+    /// Whether any argument that an operator's expression reads is poison.
+    pub(super) fn poison_of(&mut self, expr: Expr, poisons: &[NodeId]) -> NodeId {
+        let inputs = self.set.nodes(expr).iter().filter(|node| node.prim == Prim::Input);
+        let read: Vec<_> =
+            inputs.filter_map(|node| poisons.get(node.value as usize).copied()).collect();
+        self.any(read)
+    }
+
+    /// Whether an access has the alignment that it needs in a space.
+    fn is_aligned(&mut self, touch: &Touch, space: Space) -> NodeId {
+        use Feature::*;
+        let (space, features): (_, &[Feature]) = match space {
+            Space::Flat => (isa::Space::Flat, &[MultiDwordFlatScratch, LdsMisalignedBug]),
+            Space::Global => (isa::Space::Global, &[UnalignedAccess]),
+            Space::Constant => (isa::Space::Constant, &[]),
+            Space::Local => (isa::Space::Lds, &[]),
+            Space::Private => (isa::Space::Scratch, &[ScratchInsts]),
+        };
+        features.iter().for_each(|&feature| _ = self.has(feature));
+        let bytes = u32::from(touch.bytes);
+        let least = if touch.kind == isa::Access::Atomic {
+            Some(bytes)
+        } else {
+            self.target.least_alignment(space, bytes)
+        };
+        let Some(least) = least else { return self.graph.constant(0, 1) };
+        let low = self.graph.op_constant(Prim::And, touch.address, u64::from(least) - 1);
+        self.graph.op_constant(Prim::Eq, low, 0)
+    }
+
+    /// Records an operator's accesses, and gives what it reads.
+    pub(super) fn operator_accesses(
+        &mut self,
+        operator: &Operator,
+        is_left: bool,
+        args: &[Wide],
+        poisons: &[NodeId],
+    ) -> Wide {
         let mut inputs: Vec<_> = args.iter().map(|arg| self.low_part(arg)).collect();
         inputs.resize(MAX_ARGS + 1, 0);
         let mut read = Wide::new();
         let mut extension = Prim::Zext;
         for access in operator.accesses {
-            let old = self.fresh("memory", 8 * access.bytes, Role::Surroundings);
+            let bits = 8 * access.bytes;
+            let old = if is_left {
+                self.fresh("memory", bits, Role::Surroundings)
+            } else {
+                self.contents_ahead(bits)
+            };
             inputs[MAX_ARGS] = self.low_part(&old);
             let (kind, written) = match (access.kind, self.set.nodes(access.data)) {
                 (AccessKind::Load | AccessKind::SignedLoad, _) => (isa::Access::Load, Wide::new()),
@@ -82,8 +130,18 @@ impl Model<'_> {
             }
             let address = self.splice(access.address, &inputs);
             let (space, bytes) = (access.space, access.bytes);
-            self.memory.left.push(Touch { space, kind, address, base: None, bytes, written });
-            self.memory.contents.extend(&old);
+            let excuse = self.poison_of(access.data, poisons);
+            let touch = Touch { space, kind, address, base: None, bytes, written, excuse };
+            if is_left {
+                let (is_poison, is_aligned) =
+                    (self.poison_of(access.address, poisons), self.is_aligned(&touch, space));
+                let defined = operator.defined.map(|defined| self.splice(defined, &inputs));
+                for holds in [self.not(is_poison), is_aligned].into_iter().chain(defined) {
+                    self.assume(holds);
+                }
+                self.memory.contents.extend(&old);
+            }
+            if is_left { &mut self.memory.left } else { &mut self.memory.right }.push(touch);
             read.extend(old);
         }
         if (self.width(&read) + 1..=64).contains(&operator.bits) {
@@ -96,7 +154,10 @@ impl Model<'_> {
     /// What the next instruction finds in memory, given that it touches the right bytes.
     pub(super) fn next_contents(&mut self, def: &Def) -> Wide {
         let each = def.memory.map_or(0, |memory| 8 * u16::from(memory.bytes));
-        let bits = if def.has(Flags::PAIR) { 2 * each } else { each };
+        self.contents_ahead(if def.has(Flags::PAIR) { 2 * each } else { each })
+    }
+
+    fn contents_ahead(&mut self, bits: u16) -> Wide {
         let (start, contents) = (8 * total_bytes(&self.memory.right), self.memory.contents.clone());
         let step = if bits == 64 { 64 } else { 32 };
         let part = |low: u16| self.slice(&contents, start + low, (bits - low).min(step) as u8);
@@ -109,7 +170,8 @@ impl Model<'_> {
         let source = |slot| def.source_index(slot).map(|index| issued.sources[index].clone());
         let (space, base) = match memory.space {
             isa::Space::Flat => (Space::Flat, source(Slot::Addr).map(|addr| self.low_part(&addr))),
-            isa::Space::Global | isa::Space::Constant => (Space::Global, None),
+            isa::Space::Global => (Space::Global, None),
+            isa::Space::Constant => (Space::Constant, None),
             isa::Space::Lds => (Space::Local, None),
             isa::Space::Scratch => (Space::Private, None),
             isa::Space::Buffer | isa::Space::Image => {
@@ -124,7 +186,21 @@ impl Model<'_> {
             let stored = output(outputs, Output::Stored).map(|node| vec![node]);
             let written = stored.or_else(|| source(data)).unwrap_or_default();
             let (kind, bytes) = (memory.access, memory.bytes.into());
-            self.memory.right.push(Touch { space, kind, address, base, bytes, written });
+            let excuse = self.graph.constant(0, 1);
+            self.memory.right.push(Touch { space, kind, address, base, bytes, written, excuse });
+        }
+        for &(field, value) in &issued.fields {
+            // An atomic's cache bits say whether it returns, and how far its order reaches.
+            let is_scope =
+                memory.access == isa::Access::Atomic && matches!(field, Field::Glc | Field::Sc1);
+            if is_scope || !HARMLESS.contains(&field) {
+                let is_unset =
+                    self.graph.op_constant(Prim::Eq, value, Modifiers::NONE.get(field) as u64);
+                self.require(
+                    is_unset,
+                    &format!("`:{}` changes what `{}` does", field.name(), def.name),
+                );
+            }
         }
         if let Some(&(_, offset)) = issued.fields.iter().find(|(field, _)| *field == Field::Offset)
         {
@@ -182,7 +258,13 @@ impl Model<'_> {
                 [left, right].map(|it| format!("{}-byte {:?}", it.bytes, it.kind).to_lowercase());
             return self.refuse(format!("the left side is a {left}, and the right a {right}"));
         }
-        if left.space != right.space && (left.space, right.space) != (Space::Global, Space::Flat) {
+        let is_global = matches!(left.space, Space::Global | Space::Constant);
+        if (left.space, right.space) == (Space::Global, Space::Constant) {
+            return self.refuse("the scalar cache does not see the kernel's own stores, so it can serve only `load-constant`".to_owned());
+        }
+        if left.space != right.space
+            && !(is_global && matches!(right.space, Space::Global | Space::Flat))
+        {
             let (left, right) = (left.space.name(), right.space.name());
             return self
                 .refuse(format!("the left side is in {left} memory, and the right in {right}"));
@@ -192,6 +274,8 @@ impl Model<'_> {
             self.graph.resize(address, 64)
         });
         if skips[0] > 0 {
+            let is_plain = self.mode(Machine::PLAIN_ACCESS.into());
+            self.require(is_plain, "it splits an access that may be atomic or volatile, unless a guard says `(mode plain-access)`");
             // An access lies within one object.
             let start = self.graph.resize(left.address, 64);
             let unwrapped = self.op(Prim::ULt, [start, addresses[0]]);
@@ -202,9 +286,19 @@ impl Model<'_> {
         let same = self.op(Prim::Eq, addresses);
         let names = ["left address", "right address"];
         self.check(same, "the two sides touch different addresses", None, names, addresses);
+        if skips[1] == 0 {
+            // A flat instruction needs of global memory only what that does.
+            let holds = self.is_aligned(
+                right,
+                if is_global && right.space == Space::Flat { Space::Global } else { right.space },
+            );
+            let failure =
+                format!("its {}-byte access may lack the alignment that it needs", right.bytes);
+            self.check(holds, &failure, None, ["address", ""], [addresses[1]; 2]);
+        }
         if let Some(base) = right.base {
             let apertures = [self.aperture(addresses[0]), self.aperture(base)];
-            if left.space == Space::Global {
+            if is_global {
                 let global = self.graph.op_constant(Prim::Eq, apertures[0], 0);
                 self.assume(global);
             }
@@ -217,9 +311,11 @@ impl Model<'_> {
             let step = if bytes <= 8 { 8 } else { 4 };
             for low in (0..bytes).step_by(step.into()) {
                 let width = 8 * (bytes - low).min(step) as u8;
-                let data = [(left, skips[0]), (right, skips[1])]
+                let [wanted, written] = [(left, skips[0]), (right, skips[1])]
                     .map(|(touch, skip)| self.slice(&touch.written, 8 * (skip + low), width));
-                let same = self.op(Prim::Eq, data);
+                let data = [wanted, self.settled(written)];
+                let ways = [self.same_but_for_open_bits(data[0], data[1]), left.excuse];
+                let same = self.any(ways);
                 self.check(
                     same,
                     "the two sides write different data",

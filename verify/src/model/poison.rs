@@ -3,31 +3,28 @@
 use egisel_rule_lang::expr::{NodeId, Prim, float};
 use egisel_rule_lang::{Flags, Operator, Term, TermId};
 
-use super::Model;
+use super::{Model, Reading};
 
 impl Model<'_> {
     pub(super) fn poison(&mut self, term: TermId) -> NodeId {
-        if term <= self.rule.pattern {
-            return self.poison_from(term, &mut Vec::new());
+        let mut known = Vec::new();
+        if self.is_left(term) {
+            return self.as_replaced(|model| {
+                model.read_as(Reading::Ideal, |model| model.poison_from(term, &mut known))
+            });
         }
         // An instruction may read any operator's value, whether or not its result needs it.
-        let mut known = Vec::new();
-        let is_code = !matches!(self.set.term(term), Term::Op { .. });
-        let roots: Vec<_> = self
-            .right_terms()
-            .filter(|&it| it == term || (is_code && self.feeds_code(it)))
-            .collect();
+        let mut roots = vec![term];
+        for user in self.set.subterms(term) {
+            match self.set.term(user) {
+                Term::Inst { operands, .. } | Term::Join(operands) => roots.extend(operands),
+                Term::Word(_, whole) => roots.push(whole),
+                _ => {}
+            }
+        }
         let poisons: Vec<_> =
             roots.into_iter().map(|root| self.poison_from(root, &mut known)).collect();
         self.any(poisons)
-    }
-
-    fn feeds_code(&self, term: TermId) -> bool {
-        self.right_terms().any(|user| match self.set.term(user) {
-            Term::Inst { operands, .. } | Term::Join(operands) => operands.contains(&term),
-            Term::Word(_, whole) => whole == term,
-            _ => false,
-        })
     }
 
     fn poison_from(&mut self, term: TermId, known: &mut Vec<(TermId, NodeId)>) -> NodeId {
@@ -42,8 +39,29 @@ impl Model<'_> {
         let operator = self.set.operator(op);
         let mut causes: Vec<_> = args.iter().map(|&arg| self.poison_from(arg, known)).collect();
         let values: Vec<_> = args.iter().map(|&arg| self.narrow_value(arg)).collect();
-        if let ("select", &[condition, yes, no]) = (operator.name, &causes[..]) {
-            causes = vec![condition, self.op(Prim::If, [values[0], yes, no])];
+        match (operator.name, &causes[..]) {
+            ("select", &[condition, yes, no]) => {
+                causes = vec![condition, self.op(Prim::If, [values[0], yes, no])]
+            }
+            // Rules turn a `select` into these, and an arm that was not taken must stay harmless.
+            (name @ ("and" | "or" | "mul"), &[first, second]) => {
+                let absorbing = if name == "or" { u64::MAX } else { 0 };
+                let both = self.op(Prim::And, [first, second]);
+                let alone = [(first, values[1]), (second, values[0])].map(|(poison, other)| {
+                    let absorbs = self.graph.op_constant(Prim::Eq, other, absorbing);
+                    let passes = self.not(absorbs);
+                    self.op(Prim::And, [passes, poison])
+                });
+                causes = vec![both, alone[0], alone[1]];
+            }
+            // Its value may come from another lane.
+            _ if self.is_effect(term)
+                && self.set.operation(self.rule.pattern).is_some_and(|root| root.2 != args)
+                && self.is_left(term) =>
+            {
+                causes.clear()
+            }
+            _ => {}
         }
         if let Some(defined) = operator.defined {
             let defined = self.splice(defined, &values);
@@ -58,11 +76,6 @@ impl Model<'_> {
         let poison = self.any(causes);
         known.push((term, poison));
         poison
-    }
-
-    pub(super) fn narrow_value(&mut self, term: TermId) -> NodeId {
-        let value = self.value(term);
-        self.low_part(&value)
     }
 
     /// When one flag makes an operation poison. A flag that means nothing here promises nothing.
@@ -127,7 +140,7 @@ impl Model<'_> {
             (_, Flags::NNEG) => self.graph.op_constant(SLt, a, 0),
             (_, Flags::ZERO_POISON) => self.graph.op_constant(Eq, a, 0),
             (_, Flags::NNAN | Flags::NINF) => {
-                let floats = self.floats_of(operator, args, result);
+                let floats = self.floats_of(operator, args, Some(result));
                 let is_excluded = |value| match flag {
                     Flags::NNAN => self.op(IsNan, [value]),
                     _ => {

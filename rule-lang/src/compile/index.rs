@@ -1,0 +1,84 @@
+//! Lists each rule under the operator at its root, for whichever stages run it.
+
+use crate::sieve::Need;
+use crate::table::Run;
+use crate::{Flags, Kind, Rule, RuleSet, Sieve, Term, TermId, Trait};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum List {
+    Simplifiers,
+    FlagReaders,
+    Selection(Kind),
+}
+
+pub(super) fn by_root(set: &mut RuleSet) {
+    let (mut entries, mut absorbed) = (Vec::new(), Vec::new());
+    for id in set.rules() {
+        let rule = set.rule(id);
+        let (op, _, args) =
+            set.operation(rule.pattern).expect("the parser requires an operator at the root");
+        let (sieve, is_equal) =
+            (Sieve::new(id, args.iter().map(|&arg| need(set, arg))), rule.kind == Kind::Equal);
+        if rule.canonical || is_equal && !matches!(set.term(rule.result), Term::Op { .. }) {
+            entries.push((op, List::Simplifiers, sieve));
+        }
+        if is_equal || !rule.canonical {
+            let list = if set.reads_source_flags(&rule) {
+                List::FlagReaders
+            } else {
+                List::Selection(rule.kind)
+            };
+            entries.push((op, list, sieve));
+        }
+        let nested = args.iter().filter(|&&arg| set.operation(arg).is_some());
+        let beneath =
+            nested.flat_map(|&arg| set.subterms(arg)).filter_map(|term| set.operation(term));
+        absorbed.extend(beneath.map(|it| it.0).filter(|&op| set.operator(op).is(Trait::Effect)));
+    }
+    // An operator that only the middle end's rules compute may still reach selection.
+    let mut selected: Vec<_> =
+        entries.iter().filter(|it| it.1 > List::Selection(Kind::Equal)).map(|it| it.0).collect();
+    selected.dedup();
+    let is_lone = |it: &&(_, List, Sieve)| {
+        it.1 == List::Simplifiers && set.rule(it.2.rule).kind == Kind::Refine
+    };
+    let lone = entries.iter().filter(is_lone).filter(|it| !selected.contains(&it.0));
+    entries.extend(
+        lone.map(|&(op, _, sieve)| (op, List::Selection(Kind::Refine), sieve)).collect::<Vec<_>>(),
+    );
+    absorbed.iter().for_each(|op| set.operators.to_mut()[op.0 as usize].set(Trait::Absorbed));
+    entries.sort_by_key(|&(op, list, _)| (op, list));
+    for group in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+        let sieves: Vec<_> = group.iter().map(|&(_, _, sieve)| sieve).collect();
+        let row = &mut set.operators.to_mut()[group[0].0.0 as usize];
+        *match group[0].1 {
+            List::Simplifiers => &mut row.simplifiers,
+            List::FlagReaders => &mut row.flag_readers,
+            List::Selection(kind) => &mut row.rules[kind as usize],
+        } = Run::append(&mut set.by_root, &sieves);
+    }
+}
+
+fn need(set: &RuleSet, term: TermId) -> Option<Need> {
+    match set.term(term) {
+        Term::Op { op, .. } => Some(Need::Operator(op)),
+        Term::Literal(0) => Some(Need::Zero),
+        Term::Const(_) | Term::Literal(_) => Some(Need::Constant),
+        Term::As(_, inner) => need(set, inner),
+        _ => None,
+    }
+}
+
+impl RuleSet {
+    /// Whether a pattern asks for a flag that selection's graph drops: one of [`Flags::SPENT`], or
+    /// any on an operation that only moves bits.
+    pub fn reads_source_flags(&self, rule: &Rule) -> bool {
+        let is_dropped = |term| {
+            self.operation(term).is_some_and(|(op, flags, _)| {
+                !flags.is_empty() && matches!(self.operator(op).name, "select" | "fneg")
+            })
+        };
+        rule.flags.intersects(Flags::SPENT)
+            || !rule.flags.is_empty() && self.subterms(rule.pattern).into_iter().any(is_dropped)
+    }
+}

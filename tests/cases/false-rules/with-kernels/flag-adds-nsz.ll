@@ -1,0 +1,11 @@
+define amdgpu_kernel void @k(ptr addrspace(1) %ina, ptr addrspace(1) %out) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %pa = getelementptr inbounds float, ptr addrspace(1) %ina, i32 %id
+  %a = load float, ptr addrspace(1) %pa
+  %r = fadd float %a, 0.0
+  %po = getelementptr inbounds float, ptr addrspace(1) %out, i32 %id
+  store float %r, ptr addrspace(1) %po
+  ret void
+}
+declare i32 @llvm.amdgcn.workitem.id.x()
+
