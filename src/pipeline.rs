@@ -56,6 +56,9 @@ pub fn compile_module(
         }
         None => {}
     }
+    if target.has(egisel_isa::Feature::Generic) && linkage.code_object_version < 6 {
+        return Err(Error::Options(format!("{} needs code object version 6", target.name)));
+    }
     let context = Context { target: &target, platform: &platform, linkage: &linkage };
 
     let compile = |&id: &FuncId| {

@@ -290,7 +290,9 @@ impl<'a> Emitter<'a> {
             mir::Op::Special(Special::Assembly(index)) => {
                 let class = |result: &Constraint| match *result {
                     Constraint::Register { class, .. } => class,
-                    Constraint::Fixed(_, words) => Class::Vector(words),
+                    Constraint::Fixed(_, words) | Constraint::Accumulators { words, .. } => {
+                        Class::Vector(words)
+                    }
                     Constraint::Tied(_) | Constraint::Immediate => Class::Vector(1),
                 };
                 function.info.assembly[index as usize].results.iter().map(class).collect()
@@ -444,6 +446,7 @@ impl<'a> Emitter<'a> {
             ssa::Op::Memory(_, access) => Some(access),
             _ => None,
         });
+        let scope = absorbed.or(node).map_or(0, |node| node.scope);
         let code = cover.code(tile);
         self.read_ahead_of_carry(code);
         let mut steps: SmallVec<[SmallVec<[Operand; 2]>; 4]> = SmallVec::new();
@@ -454,13 +457,9 @@ impl<'a> Emitter<'a> {
                 Piece::Instruction { opcode, modifiers } => {
                     let operands = self.operands(pieces, &steps, Self::read);
                     self.tile = Some(tile);
-                    self.instruction(
-                        slot,
-                        opcode,
-                        operands,
-                        cover.modifiers[modifiers as usize],
-                        access,
-                    )
+                    let mut modifiers = cover.modifiers[modifiers as usize];
+                    modifiers.scope |= if opcode.def().memory.is_some() { scope } else { 0 };
+                    self.instruction(slot, opcode, operands, modifiers, access)
                 }
                 Piece::Join { bank, .. } => {
                     let parts = self.operands(pieces, &steps, Self::loose);

@@ -2,7 +2,7 @@
 //! has room for only so many. A function asks the same few questions thousands of times, so the
 //! answers are kept.
 
-use egisel_isa::{Fit, Flags, Kind, Modifiers, Number, Opcode, Source, Target, fit};
+use egisel_isa::{Fit, Flags, Kind, Modifiers, Opcode, Source, Target, fit};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -82,7 +82,7 @@ impl<'a> ConstantBus<'a> {
         variant: Variant,
     ) -> OperandBanks {
         let work_out = || assign(self.target, opcode, operands, modifiers, variant);
-        if operands.len() > 4 || *modifiers != Modifiers::NONE {
+        if operands.len() > 4 || *modifiers != Modifiers::NONE || opcode.def().matrix.is_some() {
             return work_out();
         }
         *self.known.entry((opcode, question(opcode, operands, variant))).or_insert_with(work_out)
@@ -103,9 +103,12 @@ fn question(opcode: Opcode, operands: &[Given], variant: Variant) -> u64 {
             }
             Given::Const { value, condition } => {
                 let literal = slot.literal_for(value).map(|dword| (true, dword));
-                // A pair of floats takes no inline constant but zero.
-                let is_zero_pair = value == 0 && slot.number == Number::PackedFloat;
-                let class = u64::from(is_zero_pair) << 1 | u64::from(slot.is_inline(value));
+                // Some operands take no inline constant but zero, and some only a 16-bit literal.
+                let class = match value {
+                    0 => 3,
+                    _ if slot.is_inline(value) => 2,
+                    _ => u64::from(slot.is_half && value > 0xffff),
+                };
                 (8 | class << 1 | u64::from(condition), literal)
             }
         };
@@ -129,7 +132,6 @@ fn assign(
     let mut sources: SmallVec<[Source; 4]> = SmallVec::new();
     let mut movable: SmallVec<[usize; 4]> = SmallVec::new();
     for (index, (&operand, slot)) in operands.iter().zip(opcode.def().sources).enumerate() {
-        let takes_constant = matches!(slot.kind, Kind::Any | Kind::Scalar);
         let plain = |condition: bool| match slot.kind {
             Kind::Any | Kind::Vgpr if !condition => Source::Vgpr,
             _ => scalar(index, operand),
@@ -138,13 +140,16 @@ fn assign(
             Given::Off => Source::Off,
             Given::Vector => Source::Vgpr,
             Given::Scalar => scalar(index, operand),
+            // DPP moves only a register's value.
+            Given::Const { .. } if index == 0 && modifiers.dpp_ctrl.is_some() => Source::Vgpr,
             Given::Const { value, .. }
-                if slot.kind == Kind::Literal || takes_constant && slot.is_inline(value) =>
+                if slot.kind == Kind::Literal
+                    || slot.takes(target, value) && slot.is_inline(value) =>
             {
                 Source::Const(value)
             }
-            Given::Const { condition, .. } => {
-                movable.extend(takes_constant.then_some(index));
+            Given::Const { condition, value } => {
+                movable.extend(slot.takes(target, value).then_some(index));
                 plain(condition)
             }
             Given::Item { uniform, condition, .. } => {

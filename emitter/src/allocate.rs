@@ -8,8 +8,9 @@ use egisel_mir::text::Dump;
 use crate::code::Code;
 use crate::error::Error;
 use crate::exec::{self, modes};
-use crate::post::{agprs, lds_limit, redundant_moves};
-use crate::regalloc::{self, checker, constraints, nsa};
+use crate::lir::{Bank, Program};
+use crate::post::{lds_limit, redundant_moves};
+use crate::regalloc::{self, Room, checker, constraints, nsa};
 use crate::{convention, rewrite};
 
 /// The passes that [`allocate`] runs, in order. All but the last three give the linear form.
@@ -23,7 +24,7 @@ const CONVENTION_NEEDS: Budget = Budget { sgprs: 40, vgprs: 48 };
 const FEWEST: Budget = Budget { sgprs: 8, vgprs: 4 };
 
 /// The waves that hold a function's largest group, and no fewer than it asks for.
-fn least_waves(info: &FunctionInfo, target: &Target) -> u32 {
+pub fn least_waves(info: &FunctionInfo, target: &Target) -> u32 {
     target.least_waves(info.group_size.1).max(info.waves.map_or(1, |(least, _)| least))
 }
 
@@ -42,6 +43,33 @@ pub fn budget(info: &FunctionInfo, target: &Target) -> Budget {
         ),
         vgprs: within(budget.vgprs, limits.vgprs, FEWEST.vgprs),
     }
+}
+
+/// Shares out the vector registers of a wave, one of `waves`, between the two files.
+fn room(
+    program: &Program,
+    boundary: &convention::Boundary,
+    info: &FunctionInfo,
+    target: &Target,
+    (mut budget, waves, most_waves): (Budget, u32, u32),
+) -> Room {
+    let is_unified = target.has(Feature::UnifiedVectorFile);
+    let mut accumulators = target.spare_accumulators(waves);
+    if !program.uses(Bank::Accumulator)
+        && (is_unified || !regalloc::accumulators::has_products(program, target))
+    {
+        accumulators = accumulators.min(info.register_limits.agprs.unwrap_or(u32::MAX));
+    } else if accumulators == 0 {
+        accumulators = budget.vgprs / 8 * 4;
+        budget.vgprs -= accumulators;
+    }
+    if is_unified && boundary.saves_registers {
+        accumulators = accumulators.min(convention::VOLATILE_ACCUMULATORS.into());
+    }
+    // A callee or inline assembly may want them for itself.
+    let is_alone = !boundary.has_stack_pointer()
+        && info.assembly.iter().all(|it| it.template.trim().is_empty());
+    Room { budget, accumulators, lends_accumulators: is_alone && accumulators > 0, most_waves }
 }
 
 /// Gives a function exec masks, registers and a frame. With `check`, it validates the machine IR
@@ -81,13 +109,8 @@ pub fn allocate(
     boundary.place_inputs(&mut program);
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
-    // A callee, inline assembly or a product may want the accumulation registers for itself.
-    let takes_agprs = agprs::takes_agprs(&program, target);
-    let are_free = !boundary.has_stack_pointer() && info.assembly.is_empty() && !takes_agprs;
     let mut assign = |budget, waves| {
-        let accumulators = if are_free { target.spare_accumulators(waves) } else { 0 };
-        let accumulators = accumulators.min(info.register_limits.agprs.unwrap_or(u32::MAX));
-        let room = regalloc::Room { budget, accumulators, most_waves };
+        let room = room(&program, &boundary, &info, target, (budget, waves, most_waves));
         regalloc::run(&mut program, &mut boundary, room, target)
     };
     // What cannot be spilt may cost the waves or the counts that were asked for, though never a

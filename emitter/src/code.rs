@@ -3,7 +3,7 @@
 mod text;
 
 use egisel_isa::asm::Statement;
-use egisel_isa::{Budget, Feature, Reg, Target};
+use egisel_isa::{Feature, Reg, Target};
 use egisel_mir::info::{Access, FunctionInfo, Input};
 
 use crate::line::Lines;
@@ -27,7 +27,7 @@ pub struct Code {
     pub grows_stack: bool,
     /// The function takes at least these registers, though no instruction may mention the last:
     /// inline assembly can clobber one, and an input can go unread.
-    pub named: Budget,
+    pub(crate) named: crate::post::Registers,
     /// The first of two aligned SGPRs that hold nothing between blocks.
     pub spare_pair: Reg,
     /// What the hardware must set up. It is empty for a callable function.
@@ -53,6 +53,12 @@ pub struct Entry {
     /// so the descriptor enables both.
     pub scratch_base: bool,
     pub group_ids: [bool; 3],
+    /// Those ids arrive in trap registers, and take no SGPRs.
+    pub has_architected_ids: bool,
+    /// How many words of the arguments follow the other user SGPRs.
+    pub preloaded: u16,
+    /// Unused user SGPRs make the count of initial ones up to 16.
+    pub is_padded: bool,
     /// The highest axis whose work-item id is filled in.
     pub last_item_axis: u8,
     pub pixel_inputs: crate::stage::PixelInputs,
@@ -60,21 +66,26 @@ pub struct Entry {
 
 impl Entry {
     /// The sizes of the initial SGPRs, in their order; 0 for one that is not enabled.
-    fn sizes(&self) -> [u16; 10] {
-        let [x, y, z] = self.group_ids;
-        [
+    fn sizes(&self) -> [u16; 11] {
+        let [x, y, z] = self.group_ids.map(|is_enabled| is_enabled && !self.has_architected_ids);
+        let mut sizes = [
             (self.scratch_descriptor, 4),
             (self.dispatch_pointer, 2),
             (self.queue_pointer, 2),
             (self.kernarg_pointer, 2),
             (self.dispatch_id, 2),
             (self.scratch_base, 2),
+            (true, self.preloaded),
             (x, 1),
             (y, 1),
             (z, 1),
             (self.scratch_base, 1),
         ]
-        .map(|(enabled, size)| if enabled { size } else { 0 })
+        .map(|(enabled, size)| if enabled { size } else { 0 });
+        if self.is_padded {
+            sizes[6] += 16u16.saturating_sub(sizes.iter().sum());
+        }
+        sizes
     }
 
     fn first_sgpr(&self, field: usize) -> u16 {
@@ -82,12 +93,12 @@ impl Entry {
     }
 
     pub fn user_sgprs(&self) -> u16 {
-        self.first_sgpr(6)
+        self.first_sgpr(7)
     }
 
     /// User and system SGPRs together.
     pub fn sgprs(&self) -> u16 {
-        self.first_sgpr(10)
+        self.first_sgpr(11)
     }
 
     pub(crate) fn flat_scratch_init(&self) -> u16 {
@@ -95,7 +106,7 @@ impl Entry {
     }
 
     pub(crate) fn wave_offset(&self) -> u16 {
-        self.first_sgpr(9)
+        self.first_sgpr(10)
     }
 
     pub(crate) fn enable_scratch(&mut self, target: &Target) {
@@ -123,7 +134,8 @@ impl Entry {
             Input::QueuePointer => self.first_sgpr(2),
             Input::KernargPointer => self.first_sgpr(3),
             Input::DispatchId => self.first_sgpr(4),
-            Input::WorkGroupId(axis) => self.first_sgpr(6 + usize::from(axis)),
+            Input::ScalarParameter(word) => self.first_sgpr(6) + word as u16,
+            Input::WorkGroupId(axis) => self.first_sgpr(7 + usize::from(axis)),
             Input::WorkItemId(axis) => axis.into(),
             _ => return None,
         })

@@ -1,6 +1,8 @@
 //! Where values are when a function starts, calls and returns. The convention is llc's, so that
 //! code from both compilers links together.
 
+pub mod preload;
+
 use egisel_isa::abi::VECTOR_ARGUMENTS;
 use egisel_isa::{self as isa, Feature, Modifiers, Target, op};
 use egisel_mir::info::{Convention, FunctionInfo, Input, Shader};
@@ -9,6 +11,7 @@ use egisel_mir::{Operand, Reg, Slice};
 use crate::code::Entry;
 use crate::error::Error;
 use crate::lir::{Bank, Op, Program, Step};
+use crate::post::Registers;
 use crate::stage::{self, PixelInputs};
 
 /// `s[0:3]` holds the scratch descriptor, through which llc's code reaches its stack.
@@ -27,10 +30,14 @@ const SHADER_RESULTS: usize = 96;
 /// The SGPRs that a shader may use for its arguments and its scratch descriptor.
 const SHADER_SGPRS: u16 = 100;
 
-/// Whether a call leaves this register as it was.
+/// From gfx90a on, a function must preserve the accumulation registers after these.
+pub const VOLATILE_ACCUMULATORS: u16 = 32;
+
+/// Whether a call can be relied on to leave this register as it was.
 pub fn is_preserved(bank: Bank, index: u16) -> bool {
     match bank {
         Bank::Vector | Bank::Whole => index >= 40 && index & 8 != 0,
+        Bank::Accumulator => false,
         _ => matches!(index, 32..40 | 96..102) || ((48..96).contains(&index) && index & 8 == 0),
     }
 }
@@ -73,17 +80,18 @@ impl Boundary {
     }
 
     /// How many registers it takes to cover those that are named outright.
-    pub fn named(&self, program: &Program) -> isa::Budget {
+    pub(crate) fn named(&self, program: &Program) -> Registers {
         let count = |bank| {
             let vars = program.vars.iter().filter(|var| var.bank == bank);
             let ends = vars.filter_map(|var| {
                 var.fixed
-                    .filter(|&place| bank == Bank::Vector || isa::Reg(place).is_sgpr())
+                    .filter(|&place| bank != Bank::Scalar || isa::Reg(place).is_sgpr())
                     .map(|place| place + u16::from(var.words))
             });
             ends.max().map_or(0, u32::from)
         };
-        isa::Budget { sgprs: count(Bank::Scalar), vgprs: count(Bank::Vector) }
+        let [sgprs, vgprs, agprs] = [Bank::Scalar, Bank::Vector, Bank::Accumulator].map(count);
+        Registers { sgprs, vgprs, agprs, ..Registers::default() }
     }
 
     /// Puts a kernel's inputs where [`Boundary::entry`] now says that they arrive.
@@ -118,6 +126,20 @@ pub fn apply(
     };
     boundary.entry.scratch_descriptor =
         makes_calls && !is_callable && !target.has(Feature::ArchitectedFlatScratch);
+    boundary.entry.has_architected_ids = target.has(Feature::ArchitectedSgprs);
+    boundary.entry.is_padded = target.has(Feature::UserSgprInit16Bug)
+        && target.wave_size == 32
+        && matches!(info.convention, Convention::Kernel(_));
+    let is_preserved_accumulator = |var: &crate::lir::Var| {
+        var.bank == Bank::Accumulator
+            && var.fixed.is_some_and(|first| first + u16::from(var.words) > VOLATILE_ACCUMULATORS)
+    };
+    if boundary.saves_registers
+        && target.has(Feature::UnifiedVectorFile)
+        && program.vars.iter().any(is_preserved_accumulator)
+    {
+        return Err(Error::Unsupported("inline assembly that names an accumulation register past `a31`, in a function that is called".into()));
+    }
     if let Convention::Shader(shader) = &info.convention {
         boundary.entry.pixel_inputs = PixelInputs::new(shader, inputs.iter().map(|input| input.0));
         boundary.descriptor = shader_descriptor(shader, boundary.has_stack_pointer(), target)?;
@@ -140,6 +162,7 @@ pub fn apply(
         renames[usize::from(prologue.program[reg].bank.is_per_lane())].add(reg, value);
     }
     let passed = if makes_calls { prologue.passed_on()? } else { Vec::new() };
+    prologue.preload(inputs);
     let return_address = is_callable.then(|| prologue.receive(Bank::Scalar, 2, RETURN_ADDRESS).1);
     let Prologue { mut boundary, start, copies, derived, .. } = prologue;
     if let Convention::Callable { parameters, .. } = info.convention {
@@ -275,6 +298,18 @@ impl Prologue<'_> {
                 let base = self.program.fixed(Bank::Special, 2, base.0);
                 part(self.compute(op::S_MOV_B64, Bank::Scalar, 2, &[self.program.all_of(base)]), 1)
             }
+            (Input::WorkGroupId(axis), _) if self.boundary.entry.has_architected_ids => {
+                self.boundary.entry.enable(input);
+                let register = if axis == 0 { isa::Reg::TTMP9 } else { isa::Reg::TTMP7 };
+                let ids = self.program.fixed(Bank::Special, 1, register.0);
+                match (axis, self.program.all_of(ids)) {
+                    (0, x) => x,
+                    (1, both) => {
+                        self.compute(op::S_AND_B32, Bank::Scalar, 1, &[both, word(0xffff)])
+                    }
+                    (_, both) => self.compute(op::S_LSHR_B32, Bank::Scalar, 1, &[both, word(16)]),
+                }
+            }
             (Input::FrameBase, Convention::Kernel(_) | Convention::Shader(_)) => word(0),
             (Input::LdsRow, Convention::Kernel(_) | Convention::Shader(_)) => {
                 word(self.info.lds_row)
@@ -391,7 +426,9 @@ impl Prologue<'_> {
             let is_aperture = matches!(input, Input::SharedAperture | Input::PrivateAperture);
             let in_queue = is_aperture && !self.target.has(Feature::ApertureRegs);
             let input = if in_queue { Input::QueuePointer } else { input };
-            if let Some(place) =
+            if self.boundary.entry.has_architected_ids && matches!(input, Input::WorkGroupId(_)) {
+                self.boundary.entry.enable(input);
+            } else if let Some(place) =
                 passed_in(input).filter(|place| passed.iter().all(|(_, other, _)| other != place))
             {
                 passed.push((Bank::Scalar, place, self.input(input)?));

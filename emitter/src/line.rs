@@ -1,7 +1,7 @@
 //! Instructions on physical registers: the one form from allocation to encoding.
 
 use egisel_isa::{
-    Flags, Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Target, Wait, op,
+    Feature, Flags, Inst, Kind, Modifiers, Opcode, Operand, OperandDef, Reg, Target, Wait, op,
 };
 use egisel_mir::info::{AccessId, SymbolId, Sync};
 
@@ -25,8 +25,14 @@ pub enum Tag {
     Skip(i32),
     /// A computed jump to the start of this block.
     Jump(u32),
-    /// The literal is the distance from this instruction to the start of this block.
-    Distance(u32),
+    /// The literal is the distance to the start of this block from the end of the last
+    /// `s_getpc_b64`, which encoding finds to be `gap` bytes before this instruction.
+    Distance {
+        block: u32,
+        gap: u8,
+    },
+    /// An `s_nop` that only fills the header of a kernel with preloaded arguments.
+    Padding,
     /// The literal is filled in by the linker.
     Relocated {
         symbol: SymbolId,
@@ -80,6 +86,16 @@ impl Line {
     /// The instruction, if that is all that the line does.
     pub fn ordinary(&self) -> Option<&Inst> {
         matches!(self.tag, Tag::Plain | Tag::Access(_)).then_some(&self.inst)
+    }
+
+    /// `s_getpc_b64`, and on RDNA 4 the extension of the address's sign that it leaves out.
+    pub fn program_counter(target: &Target, pair: Reg) -> impl Iterator<Item = Line> {
+        let high = [Operand::Reg(pair.plus(1), 1)];
+        let extend = target
+            .has(Feature::Gfx12Insts)
+            .then(|| Inst::new(op::S_SEXT_I32_I16, &high, &high, Modifiers::NONE));
+        let read = Inst::new(op::S_GETPC_B64, &[Operand::Reg(pair, 2)], &[], Modifiers::NONE);
+        [read].into_iter().chain(extend).map(Line::plain)
     }
 
     pub fn is_call(&self) -> bool {

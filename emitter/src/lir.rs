@@ -18,6 +18,8 @@ use smallvec::{SmallVec, smallvec};
 pub enum Bank {
     Scalar,
     Vector,
+    /// An accumulation register. Only copies, matrix products and some memory accesses can name one.
+    Accumulator,
     /// A VGPR that is written with every lane on. It follows the wave's branches.
     Whole,
     /// A spilt scalar, in one lane of a VGPR or of a word of the stack frame.
@@ -36,7 +38,7 @@ impl Bank {
         match self {
             Bank::Scalar | Bank::Lane | Bank::Special => Bank::Scalar,
             Bank::Whole => Bank::Whole,
-            Bank::Vector | Bank::Stack | Bank::Incoming => Bank::Vector,
+            Bank::Vector | Bank::Accumulator | Bank::Stack | Bank::Incoming => Bank::Vector,
         }
     }
 
@@ -64,6 +66,8 @@ pub struct Var {
     pub by_lane: bool,
     /// How much shorter the code is when this is `vcc`.
     pub vcc_gain: u16,
+    /// It may not be `vcc`.
+    pub shuns_vcc: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,6 +146,10 @@ impl Step {
 
     pub fn copy(result: Reg, operand: Operand) -> Step {
         Step::new(Op::Copy, &[result], &[operand])
+    }
+
+    pub fn def(&self) -> Option<&'static isa::Def> {
+        if let Op::Machine(opcode) = self.op { Some(opcode.def()) } else { None }
     }
 
     /// A copy of nothing, to [`Step::add`] to.
@@ -260,6 +268,7 @@ impl Program {
             unspillable: false,
             by_lane: false,
             vcc_gain: 0,
+            shuns_vcc: false,
         });
         Reg(self.vars.len() as u32 - 1)
     }
@@ -320,6 +329,14 @@ impl Program {
             })
         });
         written.zip(read)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.blocks.iter().flat_map(|block| &block.steps)
+    }
+
+    pub fn uses(&self, bank: Bank) -> bool {
+        self.vars.iter().any(|var| var.bank == bank)
     }
 
     /// Fills in the wave's predecessors from the blocks' exits.

@@ -163,7 +163,7 @@ impl Module {
         let (waves, limited_by) = resources.waves(function, &self.target);
         Figures {
             name: self.name(function.info.symbol).to_owned(),
-            instructions: function.blocks.iter().map(|block| block.len() as u32).sum(),
+            instructions: function.lines().count() as u32,
             bytes: function.bytes.len() as u32,
             sgprs: resources.sgprs(&self.target),
             vgprs: resources.registers.vgprs,
@@ -172,9 +172,7 @@ impl Module {
             lds: function.info.lds_bytes,
             waves,
             cycles: function
-                .blocks
-                .iter()
-                .flatten()
+                .lines()
                 .map(|line| u32::from(self.target.cycles(line.inst.def())))
                 .sum(),
             limited_by,
@@ -250,6 +248,11 @@ impl Module {
         )
     }
 
+    /// The bytes in a line of the instruction cache.
+    fn cache_line(&self) -> u64 {
+        if self.target.has(egisel_isa::Feature::Gfx11Insts) { 128 } else { 64 }
+    }
+
     /// The instruction that follows the code, up to a cache line and then this many times, so
     /// that the hardware may fetch ahead. Mesa adds its own.
     fn padding(&self) -> Option<(u32, u32)> {
@@ -286,7 +289,8 @@ impl Module {
             else {
                 continue;
             };
-            let words = (unaligned.next_multiple_of(64) - unaligned) / 4 + u64::from(count);
+            let words =
+                (unaligned.next_multiple_of(self.cache_line()) - unaligned) / 4 + u64::from(count);
             image.append(section, 4, &word.to_le_bytes().repeat(words as usize), 4 * words);
         }
     }

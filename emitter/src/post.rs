@@ -1,18 +1,23 @@
 //! Everything between register allocation and a function's bytes.
 
-pub mod agprs;
+mod clauses;
 mod dataflow;
+mod delays;
+mod dual_issue;
 mod exec_peephole;
 mod expand;
+mod export_priority;
 mod gfx10_hazards;
 mod hazards;
 mod jumps;
 pub mod lds_limit;
+mod preload_header;
 pub mod redundant_moves;
 mod relax;
+mod release_vgprs;
 mod waits;
 
-use egisel_isa::{Feature, Operand, Reg, Target};
+use egisel_isa::{Feature, Operand, Reg, Target, op};
 use egisel_mir::info::{Convention, FunctionInfo, SymbolId};
 use egisel_mir::text::Dump;
 
@@ -39,6 +44,13 @@ pub struct Function {
     pub(crate) relocations: Vec<Relocation>,
 }
 
+impl Function {
+    /// Its instructions, without any padding.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.blocks.iter().flatten().filter(|line| line.tag != Tag::Padding)
+    }
+}
+
 /// The registers that some code names. Each count is one more than the highest number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Registers {
@@ -62,6 +74,17 @@ impl Registers {
         }
     }
 
+    pub(crate) fn of(blocks: &[Lines], target: &Target) -> Registers {
+        let mut registers = Registers::default();
+        for line in blocks.iter().flatten() {
+            line.inst.operands.iter().for_each(|&operand| registers.add(operand));
+            line.inst
+                .also_needs(target)
+                .inspect(|&unnamed| registers.add(Operand::Reg(unnamed, 1)));
+        }
+        registers
+    }
+
     pub fn union(self, other: Registers) -> Registers {
         Registers {
             sgprs: self.sgprs.max(other.sgprs),
@@ -76,14 +99,19 @@ impl Registers {
 pub type PostPass = fn(&mut Code, &Context);
 
 /// The passes after register allocation, in order.
-pub const POST_PASSES: [(&str, PostPass); 7] = [
+pub const POST_PASSES: [(&str, PostPass); 12] = [
     ("exec-peephole", |code, context| exec_peephole::run(&mut code.blocks, context.target)),
-    ("agprs", |code, context| agprs::run(&mut code.blocks, context.target)),
     ("expand", expand::expand),
     ("jumps", |code, _| jumps::simplify(&mut code.blocks)),
+    ("release-vgprs", |code, context| release_vgprs::insert(code, context.target)),
     ("waits", |code, context| waits::insert(code, context.target)),
+    ("export-priority", |code, context| export_priority::insert(code, context.target)),
+    ("dual-issue", |code, context| dual_issue::pair(&mut code.blocks, context.target)),
     ("gfx10-hazards", |code, context| gfx10_hazards::insert(code, context.target)),
     ("hazards", |code, context| hazards::insert(&mut code.blocks, context.target)),
+    ("clauses", |code, context| clauses::insert(&mut code.blocks, context.target)),
+    ("delays", |code, context| delays::insert(&mut code.blocks, context.target)),
+    ("preload-header", |code, context| preload_header::insert(code, context.target)),
 ];
 
 /// Makes allocated code safe to run, and encodes it.
@@ -96,10 +124,10 @@ pub fn finish(mut code: Code, context: &Context, dump: Dump) -> Result<Function,
         dump.after(name, || code.listing(target));
     }
     let Encoded { bytes, relocations } = loop {
-        match encode(&code.blocks, target)? {
+        match encode(&mut code.blocks, target)? {
             Ok(encoded) => break encoded,
             Err(Unreachable::Far(branches)) => {
-                relax::lengthen(&mut code.blocks, &branches, code.spare_pair);
+                relax::lengthen(&mut code.blocks, &branches, code.spare_pair, target);
                 gfx10_hazards::insert(&mut code, target);
             }
             Err(Unreachable::Astray(branches)) => {
@@ -120,7 +148,7 @@ pub fn finish(mut code: Code, context: &Context, dump: Dump) -> Result<Function,
         } else {
             u32::from(entry.last_item_axis) + 1
         }),
-        agprs: 0,
+        agprs: named.agprs,
         vcc: false,
         flat_scratch: entry.scratch,
     };
@@ -130,10 +158,7 @@ pub fn finish(mut code: Code, context: &Context, dump: Dump) -> Result<Function,
             named.sgprs.max(if entry.scratch { initial } else { shader.scalar_parameters });
         registers.vgprs = registers.vgprs.max(entry.pixel_inputs.vgprs(shader));
     }
-    for line in blocks.iter().flatten() {
-        line.inst.operands.iter().for_each(|&operand| registers.add(operand));
-        line.inst.also_needs(target).inspect(|&unnamed| registers.add(Operand::Reg(unnamed, 1)));
-    }
+    let registers = registers.union(Registers::of(&blocks, target));
     Ok(Function {
         info,
         entry,
@@ -161,33 +186,40 @@ enum Unreachable {
     Astray(Vec<(usize, usize)>),
 }
 
-fn encode(blocks: &[Lines], target: &Target) -> Result<Result<Encoded, Unreachable>, Error> {
+fn encode(blocks: &mut [Lines], target: &Target) -> Result<Result<Encoded, Unreachable>, Error> {
     let mut bytes = Vec::with_capacity(blocks.iter().map(|block| 8 * block.len()).sum());
     let (mut starts, mut branches, mut relocations) = (Vec::new(), Vec::new(), Vec::new());
-    let mut distances = Vec::new();
-    for (index, block) in blocks.iter().enumerate() {
+    // Relative addresses count from the end of the last `s_getpc_b64`.
+    let (mut distances, mut pc) = (Vec::new(), 0);
+    for (index, block) in blocks.iter_mut().enumerate() {
         starts.push(bytes.len() as i64);
-        for (position, Line { inst, tag }) in block.iter().enumerate() {
+        for (position, Line { inst, tag }) in block.iter_mut().enumerate() {
             inst.encode(target, &mut bytes).map_err(|why| {
                 Error::Internal(format!("`{}` has no encoding: {why}", inst.display(target)))
             })?;
             let last_word = bytes.len() - 4;
-            match *tag {
+            match tag {
                 Tag::Branch(destination) => {
-                    branches.push((last_word, destination as usize, (index, position)))
+                    branches.push((last_word, *destination as usize, (index, position)))
                 }
-                Tag::Distance(destination) => distances.push((last_word, destination as usize)),
-                Tag::Relocated { symbol, kind, addend } => relocations.push(Relocation {
-                    offset: last_word as u64,
-                    kind,
-                    symbol: symbol.0 as usize,
-                    addend: addend.into(),
-                }),
+                Tag::Distance { block, gap } => {
+                    *gap = (last_word - 4 - pc) as u8;
+                    distances.push((last_word, pc, *block as usize));
+                }
+                Tag::Relocated { symbol, kind, addend } => {
+                    *addend = if kind.is_relative() { (last_word - pc) as i32 } else { 0 };
+                    relocations.push(Relocation {
+                        offset: last_word as u64,
+                        kind: *kind,
+                        symbol: symbol.0 as usize,
+                        addend: (*addend).into(),
+                    });
+                }
+                _ if inst.opcode == op::S_GETPC_B64 => pc = bytes.len(),
                 _ => {}
             }
         }
     }
-    // Both kinds count from the end of an instruction of four bytes: the branch, or `s_getpc_b64`.
     let spans = branches.iter().map(|&(at, destination, place)| relax::BranchSpan {
         place,
         bytes: starts[destination] - (at as i64 + 4),
@@ -195,8 +227,8 @@ fn encode(blocks: &[Lines], target: &Target) -> Result<Result<Encoded, Unreachab
     if spans.clone().any(|span| !(-relax::REACH..relax::REACH).contains(&span.bytes)) {
         return Ok(Err(Unreachable::Far(spans.collect())));
     }
-    for (at, destination) in distances {
-        let distance = (starts[destination] - (at as i64 - 4)) as i32;
+    for (at, pc, destination) in distances {
+        let distance = (starts[destination] - pc as i64) as i32;
         bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
     }
     let mut astray = Vec::new();

@@ -3,6 +3,8 @@
 //! Scalars go before vectors, since their spills take vector registers. A variable has one place
 //! for its whole life, so no code is added on an edge, where the exec mask may be wrong for it.
 
+pub mod accumulators;
+mod banks;
 mod bundle;
 mod busy;
 pub mod checker;
@@ -37,8 +39,8 @@ pub struct Allocation {
     pub lanes: Lanes,
     /// The slots that hold spilt vectors, and one more to break a cycle of copies.
     pub slots: u32,
-    /// How many of those, from the first, are accumulation registers.
-    pub accumulators: u32,
+    /// The accumulation registers that serve as the first of those.
+    pub slot_accumulators: std::ops::Range<u32>,
     /// The VGPRs that must be saved for the caller in every lane.
     pub whole_registers: Set,
     /// The first of two aligned SGPRs that never hold a variable.
@@ -54,8 +56,9 @@ pub struct Allocation {
 #[derive(Clone, Copy)]
 pub struct Room {
     pub budget: Budget,
-    /// Accumulation registers that are free for spills.
     pub accumulators: u32,
+    /// Whether those may hold values that need not be there.
+    pub lends_accumulators: bool,
     /// Registers are not saved for the sake of more waves than this.
     pub most_waves: u32,
 }
@@ -90,7 +93,7 @@ struct File {
 impl Allocation {
     /// The words of the frame that hold spilt vectors.
     pub fn vector_words(&self) -> u32 {
-        self.slots.saturating_sub(self.accumulators)
+        self.slots.saturating_sub(self.slot_accumulators.len() as u32)
     }
 
     /// How many words of SGPRs, and of VGPRs, have a place to be spilt to.
@@ -142,20 +145,23 @@ struct Pool {
     /// The width of `vcc`, in the bank that has it.
     vcc: Option<usize>,
     widest_alignment: u8,
+    /// Whether instructions on these registers can issue in pairs.
+    has_dual_issue: bool,
 }
 
 impl Pool {
     fn new(bank: Bank, size: u32, target: &Target) -> Pool {
         let widest_alignment = match bank {
             Bank::Scalar => 4,
-            Bank::Vector | Bank::Whole => target.vgpr_tuple_alignment as u8,
+            Bank::Vector | Bank::Whole | Bank::Accumulator => target.vgpr_tuple_alignment as u8,
             _ => 1,
         };
         let allowed = (0..size as u16).collect();
         let preserved =
             (0..size as u16).filter(|&index| convention::is_preserved(bank, index)).collect();
         let vcc = (bank == Bank::Scalar).then_some(target.mask_dwords().into());
-        Pool { bank, allowed, preserved, vcc, widest_alignment }
+        let has_dual_issue = bank == Bank::Vector && target.has_dual_issue();
+        Pool { bank, allowed, preserved, vcc, widest_alignment, has_dual_issue }
     }
 
     fn alignment(&self, words: u8) -> u8 {
@@ -169,7 +175,11 @@ impl Pool {
     /// Where a bundle could start if nothing else were there.
     fn places_for(&self, bundle: &Bundle) -> Set {
         let width = bundle.tracks.len();
-        let vcc = if self.vcc == Some(width) { Set::single(isa::Reg::VCC.0) } else { Set::EMPTY };
+        let vcc = if self.vcc == Some(width) && !bundle.shuns_vcc {
+            Set::single(isa::Reg::VCC.0)
+        } else {
+            Set::EMPTY
+        };
         let fitting =
             (1..width).fold(self.allowed, |places, word| places & self.allowed.lowered(word));
         (fitting | vcc) & Set::every(bundle.align, bundle.phase)
@@ -196,7 +206,11 @@ fn pairs(set: Set) -> Set {
 }
 
 fn too_few(bank: Bank) -> Error {
-    let file = if bank == Bank::Scalar { "scalar" } else { "vector" };
+    let file = match bank {
+        Bank::Scalar => "scalar",
+        Bank::Accumulator => "accumulation",
+        _ => "vector",
+    };
     Error::Unsupported(format!(
         "a function that needs more {file} registers at once than its occupancy allows"
     ))
@@ -272,12 +286,33 @@ impl Allocator<'_> {
             None => scalars.lane_words,
         } as usize;
         (0..lane_count).try_for_each(|_| pool.reserve(for_lanes).map(drop))?;
-        let in_memory = |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming);
-        if self.program.vars.iter().any(in_memory) || !self.vectors_fit(&pool) {
-            // A copy from memory to memory goes through a register.
-            for_lanes.remove(pool.reserve(volatile & !named)?);
-            self.spill_to_fit(&pool)?;
+        let has_products = accumulators::has_products(self.program, self.target);
+        let is_unified = self.target.has(isa::Feature::UnifiedVectorFile);
+        if has_products && !is_unified {
+            self.move_to_accumulators(&pool, |program, _, bundles| {
+                accumulators::sums(program, bundles)
+            });
         }
+        let is_elsewhere =
+            |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming | Bank::Accumulator);
+        if self.program.vars.iter().any(is_elsewhere) || !self.vectors_fit(&pool) {
+            // A copy from memory to memory goes through a register. So does one between gfx908's
+            // accumulation registers, where a second register breaks a cycle.
+            for _ in 0..1 + u8::from(!is_unified && self.program.uses(Bank::Accumulator)) {
+                for_lanes.remove(pool.reserve(volatile & !named)?);
+            }
+            if has_products
+                && is_unified
+                && self.room.lends_accumulators
+                && !self.program.uses(Bank::Accumulator)
+            {
+                self.relieve(&pool);
+            }
+            self.both_files(&pool)?;
+        }
+        let first_slot = self.used(Bank::Accumulator).last().map_or(0, |last| u32::from(last) + 1);
+        let slot_accumulators =
+            first_slot..if self.room.lends_accumulators { self.room.accumulators } else { 0 };
         let used = self.used(Bank::Vector);
         let mut lane_registers: Vec<u16> = (for_lanes & !used).iter().take(lane_count).collect();
         lane_registers.iter().for_each(|&register| volatile.remove(register));
@@ -297,7 +332,7 @@ impl Allocator<'_> {
             vectors: File { busy: OnceCell::new(), volatile },
             lanes: Lanes { registers: lane_registers, paged, spare: scalars.saved.len() },
             slots: slots + u32::from(slots > 0),
-            accumulators: self.room.accumulators,
+            slot_accumulators,
             whole_registers: if boundary.saves_registers { whole } else { Set::EMPTY },
             spare_pair: scalars.spare_pair,
             spill_base: scalars.spill_base,
@@ -308,6 +343,57 @@ impl Allocator<'_> {
                 Set::EMPTY
             },
         })
+    }
+
+    fn accumulator_pool(&self) -> Pool {
+        Pool::new(Bank::Accumulator, self.room.accumulators, self.target)
+    }
+
+    fn move_to_accumulators(
+        &mut self,
+        vectors: &Pool,
+        choose: impl FnOnce(&Program, &Ranges, &mut Bundles) -> Vec<bool>,
+    ) {
+        let mut bundles = Bundles::coalesce(self.program, &self.ranges, vectors, true);
+        let chosen = choose(self.program, &self.ranges, &mut bundles);
+        accumulators::apply(self.program, &mut bundles, &chosen, self.target);
+        self.ranges = Ranges::new(self.program, self.target, self.hold);
+    }
+
+    /// Moves to the accumulation registers what the VGPRs have no room for. Tuples leave gaps in
+    /// both files, so neither is planned to be full.
+    fn relieve(&mut self, vectors: &Pool) {
+        const GAPS: u32 = 16;
+        let (before, target) = (self.program.clone(), self.target);
+        for room in (1..=self.room.accumulators).rev().step_by(GAPS as usize).take(4) {
+            let limits = [vectors.capacity().saturating_sub(GAPS), room];
+            self.move_to_accumulators(vectors, |program, ranges, bundles| {
+                accumulators::cheapest(program, ranges, bundles, limits, target)
+            });
+            if self.attempt(&self.accumulator_pool(), true).1.is_some() {
+                return;
+            }
+            self.program.clone_from(&before);
+            self.ranges = Ranges::new(self.program, target, self.hold);
+        }
+    }
+
+    /// Places the vectors and the accumulators. A spill from either file may change what the
+    /// other's copies read.
+    fn both_files(&mut self, vectors: &Pool) -> Result<(), Error> {
+        loop {
+            self.spill_to_fit(vectors)?;
+            let spilt = |program: &Program| {
+                program.vars.iter().filter(|var| var.bank == Bank::Stack).count()
+            };
+            let before = spilt(self.program);
+            if self.program.uses(Bank::Accumulator) {
+                self.spill_to_fit(&self.accumulator_pool())?;
+            }
+            if spilt(self.program) == before {
+                return Ok(());
+            }
+        }
     }
 
     /// The emitter's own registers are kept back from the top, then chosen from the bottom.
@@ -461,7 +547,16 @@ impl Allocator<'_> {
                 }
             }
         }
-        placement.map(|placement| self.record(pool.bank, bundles, &placement)).is_some()
+        let Some(mut placement) = placement else { return false };
+        if pool.has_dual_issue {
+            let ceiling = self.target.budget(self.waves(pool.bank, placement.count), 0).vgprs;
+            let partners = banks::partners(self.program, &mut bundles);
+            let ceiling = ceiling.min(placement.count + placement.count / 8 + 4);
+            placement = place::for_banks(&bundles, &self.ranges, pool, &partners, ceiling)
+                .unwrap_or(placement);
+        }
+        self.record(pool.bank, bundles, &placement);
+        true
     }
 
     /// The count of vectors that would be better than this placement, if any would.
@@ -501,7 +596,7 @@ impl Allocator<'_> {
 
     /// Places a bank of slots, and gives their number.
     fn slots(&mut self, bank: Bank) -> u32 {
-        if self.program.vars.iter().all(|var| var.bank != bank) {
+        if !self.program.uses(bank) {
             return 0;
         }
         let pool = Pool::new(bank, Set::SIZE.into(), self.target);

@@ -17,6 +17,12 @@ pub enum RelocationKind {
 }
 
 impl RelocationKind {
+    /// Whether it is half of a distance from the code.
+    pub fn is_relative(self) -> bool {
+        use RelocationKind::*;
+        matches!(self, SlotLow | SlotHigh | RelativeLow | RelativeHigh)
+    }
+
     pub fn bytes(self) -> usize {
         use RelocationKind::*;
         if matches!(self, Absolute64 | Relative64 | Rebase64) { 8 } else { 4 }

@@ -137,6 +137,8 @@ impl Writer<'_> {
                 let mut inst = Inst::new(opcode, &results, &sources, step.modifiers);
                 if opcode.def().variant & egisel_isa::variant::PRIVATE != 0 {
                     inst = inst.through_descriptor(self.descriptor(), Operand::Const(0));
+                } else if opcode.def().variant & egisel_isa::variant::HIGH != 0 {
+                    inst = inst.into_high_half();
                 }
                 self.push(Line {
                     inst: Inst { origin: step.origin, ..inst },
@@ -175,11 +177,16 @@ impl Writer<'_> {
 
     /// An image's address from its words: a tuple if they have come out as neighbours.
     fn address(&self, first: mir::Operand, further: &[mir::Operand]) -> Operand {
-        let number = |word: &mir::Operand| match *word {
-            mir::Operand::Reg(slice) => self.register(slice).reg().map(|reg| reg.index() as u8),
-            _ => None,
+        let span = |words: &mir::Operand| match *words {
+            mir::Operand::Reg(slice) => self.register(slice).span(),
+            _ => 0..0,
         };
-        let numbers: Vec<u8> = [first].iter().chain(further).filter_map(number).collect();
+        let numbers: Vec<u8> = [first]
+            .iter()
+            .chain(further)
+            .flat_map(span)
+            .map(|reg| Reg(reg as u16).index() as u8)
+            .collect();
         if numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1])) {
             Operand::vgpr(numbers[0].into(), numbers.len() as u8)
         } else {
@@ -214,6 +221,7 @@ impl Writer<'_> {
         let index = self.allocation.places[slice.reg.0 as usize] as u16 + u16::from(slice.first);
         match self.program[slice.reg].bank {
             Bank::Vector | Bank::Whole => Operand::vgpr(index, slice.words),
+            Bank::Accumulator => Operand::Reg(Reg::agpr(index), slice.words),
             _ => Operand::Reg(Reg(index), slice.words),
         }
     }

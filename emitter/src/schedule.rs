@@ -4,6 +4,7 @@
 //! block decides how many waves the function can have. Then every register that this many waves
 //! leave free is spent on hiding memory latency.
 
+mod backward;
 mod dag;
 mod list;
 mod memory;
@@ -81,7 +82,8 @@ impl Retreat {
 fn vgprs(code: &Code) -> u32 {
     let results =
         code.blocks.iter().flatten().filter_map(Line::ordinary).flat_map(|inst| inst.results());
-    let highest = results.map(|result| result.span().end).max();
+    let is_vgpr = |result: &&egisel_isa::Operand| result.reg().is_none_or(|reg| !reg.is_agpr());
+    let highest = results.filter(is_vgpr).map(|result| result.span().end).max();
     highest.unwrap_or(0).saturating_sub(Reg::vgpr(0).0.into()) as u32
 }
 
@@ -106,11 +108,23 @@ impl Schedule {
         let mut needed = [0; 2];
         let mut orders = Vec::with_capacity(graph.regions.len());
         for region in &graph.regions {
-            let (order, pressure) = reference_order(&mut tracker, region, comfortable);
+            let (order, pressure) = reference_order(&graph, &mut tracker, region, comfortable);
             needed = highest(needed, pressure);
             orders.push(order);
         }
         let mut limit = limit(&function.info, target, highest(needed, [granted, 0]));
+        // Past the VGPRs, a matrix kernel's sums go to the accumulation registers, which makes room.
+        let multiplies = |it: &Instruction| matches!(it.op, Op::Machine(opcode) if opcode.def().matrix.is_some());
+        if needed[VECTOR] > limit[VECTOR]
+            && function.blocks.iter().flat_map(|block| &block.instructions).any(multiplies)
+        {
+            let spare = target
+                .spare_accumulators(crate::allocate::least_waves(&function.info, target))
+                as i32;
+            limit[VECTOR] = (limit[VECTOR] + spare - 2 * RISKY_WITHIN)
+                .min(needed[VECTOR] + 2 * RISKY_WITHIN)
+                .max(limit[VECTOR]);
+        }
         limit[VECTOR] = limit[VECTOR].min(ceiling);
         let mut scheduler = Scheduler::new(&graph, tracker, function.classes.len(), limit);
         let mut time = 0;
@@ -142,23 +156,30 @@ impl Schedule {
     }
 }
 
-/// The source order, unless that takes more than `comfortable` and the lazy order takes less. Even
-/// where another block sets the limit, less pressure leaves more room for early loads.
+/// The source order, unless that takes more than `comfortable` and another takes less. Even where
+/// another block sets the limit, less pressure leaves more room for early loads.
 fn reference_order(
+    graph: &Dag,
     tracker: &mut PressureTracker,
     region: &Region,
     comfortable: Pressure,
 ) -> (Vec<u32>, Pressure) {
     let source: Vec<u32> = region.nodes.clone().collect();
-    let pressure = tracker.peak(region, &source);
-    if excess(pressure, comfortable) > 0 {
-        let lazy = tracker.lazy_order(region);
-        let lower = tracker.peak(region, &lazy);
-        if excess(lower, comfortable) < excess(pressure, comfortable) {
-            return (lazy, lower);
+    let (mut least, mut best) = (tracker.peak(region, &source), source);
+    for is_backward in [false, true] {
+        if excess(least, comfortable) > excess(region.entry, comfortable) {
+            let other = if is_backward {
+                backward::order(graph, region)
+            } else {
+                tracker.lazy_order(region)
+            };
+            let lower = tracker.peak(region, &other);
+            if excess(lower, comfortable) < excess(least, comfortable) {
+                (best, least) = (other, lower);
+            }
         }
     }
-    (source, pressure)
+    (best, least)
 }
 
 /// How far a pressure is over a limit. A wave has about a quarter as many VGPRs to lose as SGPRs.

@@ -49,9 +49,10 @@ fn table(definitions: &Definitions) -> String {
         assert!(entries.insert(name, list(form)).is_none(), "defined twice: {form}");
     }
     let mut other_names = Vec::new();
-    let numberings: Vec<_> = forms(definitions, "numbering")
-        .map(|form| Numbering::read(form, &mut other_names))
-        .collect();
+    let mut numberings = Vec::new();
+    for form in forms(definitions, "numbering") {
+        numberings.push(Numbering::read(form, &numberings));
+    }
     let mut lists = BTreeMap::new();
     let mut constants = String::new();
     let mut rows = String::new();
@@ -59,7 +60,8 @@ fn table(definitions: &Definitions) -> String {
         let cycles = cycles(definitions, name);
         writeln!(constants, "pub const {}: Opcode = Opcode({index});", name.to_uppercase())
             .unwrap();
-        writeln!(rows, "{},", row(name, entry, &cycles, &numberings, &mut lists)).unwrap();
+        let spellings = spellings(entry, &numberings, &mut other_names);
+        writeln!(rows, "{},", row(name, entry, &cycles, &spellings, &mut lists)).unwrap();
     }
     let mut text = format!(
         "/// A constant for each opcode.\npub mod op {{\nuse super::Opcode;\n{constants}}}\n\
@@ -91,7 +93,8 @@ fn generations(definitions: &Definitions) -> String {
 fn cycles(definitions: &Definitions, name: &str) -> String {
     let (mut rates, mut usual) = (String::new(), 4);
     for form in forms(definitions, "cycles").map(list) {
-        if !form[2..].iter().filter_map(Sexp::atom).any(|pattern| matches(pattern, name)) {
+        if !form[2..].iter().filter_map(Sexp::atom).any(|pattern| captures(pattern, name).is_some())
+        {
             continue;
         }
         let cycles = number(&form[1]);
@@ -106,37 +109,49 @@ fn cycles(definitions: &Definitions, name: &str) -> String {
     format!("cycles: {usual}, rates: &[{rates}]")
 }
 
-/// `M N K SOURCE RESULT PASSES LATER-PASSES`, for a result of so many bits a lane.
-fn matrix(columns: &[Sexp], lane_bits: u32) -> String {
-    let [m, n, k, source, result, passes, later] = columns else {
-        panic!("a matrix has seven columns")
+/// `FAMILY BLOCKS M K A B RESULT PASSES LATER-PASSES`.
+fn matrix(columns: &[Sexp]) -> String {
+    let [family, blocks, m, k, a, b, result, passes, later] = columns else {
+        panic!("a matrix has nine columns")
     };
-    let [m, n, k, passes, later] = [m, n, k, passes, later].map(number);
-    let element = |name: &Sexp| match atom(name) {
-        "i8" => (false, 8),
-        "i32" => (false, 32),
-        "f16" | "bf16" => (true, 16),
-        "f32" => (true, 32),
-        "f64" => (true, 64),
-        other => panic!("unknown element {other}"),
-    };
-    let ((is_float, source_bits), (_, result_bits)) = (element(source), element(result));
+    let [blocks, m, k, passes, later] = [blocks, m, k, passes, later].map(number);
+    let [family, a, b, result] = [family, a, b, result].map(|name| camel(atom(name)));
     format!(
-        "Some(&Matrix {{ m: {m}, n: {n}, k: {k}, blocks: {}, is_float: {is_float}, is_bfloat: {}, \
-         source_bits: {source_bits}, result_bits: {result_bits}, passes: [{passes}, {later}] }})",
-        64 * lane_bits / result_bits / (m * n),
-        atom(source) == "bf16"
+        "Some(&Matrix {{ family: Family::{family}, blocks: {blocks}, side: {m}, depth: {k}, \
+         factors: [Element::{a}, Element::{b}], result: Element::{result}, passes: [{passes}, {later}] }})"
     )
 }
 
-/// Whether `name` fits a pattern in which `*` stands for anything.
-fn matches(pattern: &str, name: &str) -> bool {
-    match pattern.split_once('*') {
-        None => pattern == name,
-        Some((head, rest)) => name
-            .strip_prefix(head)
-            .is_some_and(|tail| (0..=tail.len()).any(|i| matches(rest, &tail[i..]))),
-    }
+/// `COUNT FROM TO`, and then `scaled` and `stochastic` where they hold.
+fn conversion(columns: &[Sexp]) -> String {
+    let [count, from, to, marks @ ..] = columns else { panic!("a conversion has three columns") };
+    let [from, to] = [from, to].map(|name| camel(atom(name)));
+    let [scaled, stochastic] =
+        ["scaled", "stochastic"].map(|mark| marks.iter().any(|it| atom(it) == mark));
+    format!(
+        "Some(&Conversion {{ count: {}, from: Element::{from}, to: Element::{to}, \
+         is_scaled: {scaled}, is_stochastic: {stochastic} }})",
+        number(count)
+    )
+}
+
+/// What each `*` of a pattern stands for, if `name` fits it.
+fn captures<'a>(pattern: &str, name: &'a str) -> Option<Vec<&'a str>> {
+    let Some((head, rest)) = pattern.split_once('*') else {
+        return (pattern == name).then(Vec::new);
+    };
+    let tail = name.strip_prefix(head)?;
+    (0..=tail.len()).find_map(|i| Some([vec![&tail[..i]], captures(rest, &tail[i..])?].concat()))
+}
+
+/// How each generation writes an entry. One whose number is `-` has only those of `numbering.def`.
+fn spellings(entry: &[Sexp], numberings: &[Numbering], other_names: &mut Vec<String>) -> String {
+    let encoding = list(&entry[2]);
+    let own = (atom(&encoding[0]), (encoding[1].atom() != Some("-")).then(|| number(&encoding[1])));
+    let needs = entry[3..].iter().filter_map(Sexp::form).filter(|clause| clause.0 == "needs");
+    let needs: Vec<&str> = needs.flat_map(|clause| clause.1).map(atom).collect();
+    let each = numberings.iter().map(|it| it.spelling(atom(&entry[1]), own, &needs, other_names));
+    each.collect::<Vec<_>>().join(", ")
 }
 
 /// `mad-mix` as `MadMix`.
@@ -148,7 +163,7 @@ fn row(
     name: &str,
     entry: &[Sexp],
     cycles: &str,
-    numberings: &[Numbering],
+    spellings: &str,
     lists: &mut BTreeMap<String, usize>,
 ) -> String {
     let encoding = list(&entry[2]);
@@ -168,12 +183,13 @@ fn row(
     };
     let (mut flags, mut meaning) = ("Flags::NONE".to_owned(), String::new());
     let (mut memory, mut commuted) = ("None".to_owned(), "None".to_owned());
+    let mut converts = "None".to_owned();
     let (mut shape, mut relatives) = ("None".to_owned(), String::new());
     let mut relate = |relation: &str, other: &str| {
         write!(relatives, "(Relation::{}, op::{}),", camel(relation), other.to_uppercase()).unwrap()
     };
     if let [before @ .., last] = &encoding[2..]
-        && atom(last) == "private"
+        && matches!(atom(last), "private" | "high")
     {
         relate("encoded", &full_name(&entry[1], before));
     }
@@ -188,10 +204,11 @@ fn row(
                 commuted = format!("Some(op::{})", atom(other).to_uppercase())
             }
             Some(("related", [relation, other])) => relate(atom(relation), atom(other)),
-            Some(("matrix", [lane_bits, columns @ ..])) => {
+            Some(("matrix", columns)) => {
                 flags += ".with(Flags::MATRIX)";
-                shape = matrix(columns, number(lane_bits));
+                shape = matrix(columns);
             }
+            Some(("converts", columns)) => converts = conversion(columns),
             Some(("memory", [space, access, bytes])) => {
                 let (space, access, bytes) =
                     (camel(atom(space)), camel(atom(access)), number(bytes));
@@ -213,15 +230,6 @@ fn row(
     if entry[3..].iter().any(|clause| clause.atom() == Some("op-sel")) {
         needs += "Feature::Gfx9Insts,";
     }
-    let own = numbering::spelling(atom(&encoding[0]), number(&encoding[1]), 0);
-    let spellings = numberings.iter().map(|numbering| {
-        numbering.spelling(atom(&entry[1])).unwrap_or_else(|| {
-            let dropped = features(&numbering.drops_rest);
-            lacks += if needs.contains(&dropped) { "" } else { &dropped };
-            own.clone()
-        })
-    });
-    let spellings = spellings.collect::<Vec<_>>().join(", ");
     let mut shared = |operands: String| {
         let next = lists.len();
         *lists.entry(operands).or_insert(next)
@@ -229,7 +237,8 @@ fn row(
     format!(
         "Def {{ name: {name:?}, mnemonic: {:?}, format: Format::{}, \
          spellings: [{spellings}], variant: {variant}, \
-         results: OPERANDS_{}, sources: OPERANDS_{}, {cycles}, matrix: {shape}, relatives: &[{relatives}], memory: {memory}, flags: {flags}, \
+         results: OPERANDS_{}, sources: OPERANDS_{}, {cycles}, matrix: {shape}, conversion: {converts}, \
+         relatives: &[{relatives}], memory: {memory}, flags: {flags}, \
          commuted: {commuted}, needs: Features::of(&[{needs}]), \
          lacks: Features::of(&[{lacks}]), meaning: {meaning:?} }}",
         atom(&entry[1]),
@@ -274,10 +283,11 @@ fn operand(sexp: &Sexp) -> String {
     let tied = [("tied", 0), ("tied1", 1)].into_iter().find(|(mark, _)| marks.contains(mark));
     format!(
         "OperandDef {{ slot: Slot::{}, kind: Kind::{kind}, bits: {bits}, number: Number::{number}, \
-         tied: {:?}, early_clobber: {}, optional: {}, file: File::{file} }},",
+         tied: {:?}, early_clobber: {}, optional: {}, is_half: {}, file: File::{file} }},",
         camel(slot),
         tied.map(|(_, result)| result),
         marks.contains(&"early"),
         marks.contains(&"optional"),
+        bits == "16" || marks.contains(&"half"),
     )
 }

@@ -1,47 +1,86 @@
-//! Reads the `numbering` forms: how the other generations number and name each mnemonic.
+//! Reads the `numbering` forms: how each generation numbers and names each mnemonic.
 
-use crate::camel;
 use crate::expand::{atom, list};
+use crate::{camel, captures};
 use egisel_rule_lang::sexp::Sexp;
 use std::collections::HashMap;
 
 /// One generation.
+#[derive(Clone, Default)]
 pub struct Numbering {
-    /// The features of the processors that lack whatever is not listed.
-    pub drops_rest: Vec<Sexp>,
-    /// By mnemonic: the format, the number, and a place among the other names, counted from 1.
-    entries: HashMap<String, (String, u32, usize)>,
+    name: String,
+    /// It lacks whatever is not listed, unless that needs this feature.
+    own_feature: Option<String>,
+    /// By mnemonic: the format and the number.
+    entries: HashMap<String, (String, u32)>,
+    /// Patterns of our names beside its own. The first that fits counts.
+    names: Vec<(String, String)>,
 }
 
 impl Numbering {
-    /// Adds the names that this generation gives to `other_names`.
-    pub fn read(form: &Sexp, other_names: &mut Vec<String>) -> Numbering {
-        let [_, _, drops_rest, formats @ ..] = list(form) else { panic!("incomplete: {form}") };
-        let mut entries = HashMap::new();
-        for items in formats.iter().map(list) {
-            let mut next = 0;
-            for item in items[1..].iter().map(atom) {
-                if let Ok(number) = item.parse() {
-                    next = number;
-                    continue;
+    pub fn read(form: &Sexp, earlier: &[Numbering]) -> Numbering {
+        let [_, name, feature, lists @ ..] = list(form) else { panic!("incomplete: {form}") };
+        let mut numbering = Numbering::default();
+        for items in lists.iter().map(list) {
+            let (head, items) = (atom(&items[0]), items[1..].iter().map(atom));
+            match head {
+                "like" => {
+                    let other = earlier.iter().find(|it| items.clone().eq([it.name.as_str()]));
+                    numbering = other.expect("an earlier generation").clone();
                 }
-                let (ours, name) = item.split_once('=').map_or((item, 0), |(ours, theirs)| {
-                    other_names.push(theirs.into());
-                    (ours, other_names.len())
-                });
-                entries.insert(ours.into(), (atom(&items[0]).into(), next, name));
+                "names" => {
+                    let pairs = items.map(|item| item.split_once('=').expect("OURS=THEIRS"));
+                    numbering.names.splice(0..0, pairs.map(|(a, b)| (a.into(), b.into())));
+                }
+                "drops" => numbering.entries.retain(|mnemonic, _| {
+                    items.clone().all(|pattern| captures(pattern, mnemonic).is_none())
+                }),
+                format => numbering.number(format, items),
+            }
+        }
+        let own_feature = list(feature).first().map(|feature| atom(feature).into());
+        Numbering { name: atom(name).into(), own_feature, ..numbering }
+    }
+
+    fn number<'a>(&mut self, format: &str, items: impl Iterator<Item = &'a str>) {
+        let mut next = 0;
+        for item in items {
+            if let Ok(number) = item.parse() {
+                next = number;
+            } else {
+                self.entries.insert(item.into(), (format.into(), next));
                 next += 1;
             }
         }
-        Numbering { drops_rest: list(drops_rest).to_vec(), entries }
     }
 
-    /// The mnemonic's `Spelling` as Rust, if it is listed.
-    pub fn spelling(&self, mnemonic: &str) -> Option<String> {
-        self.entries.get(mnemonic).map(|(format, code, name)| spelling(format, *code, *name))
+    /// The `Spelling` of an entry, as Rust. `own` is the entry's format, and its number if it has one.
+    pub fn spelling(
+        &self,
+        mnemonic: &str,
+        own: (&str, Option<u32>),
+        needs: &[&str],
+        other_names: &mut Vec<String>,
+    ) -> String {
+        let keeps_own = self.own_feature.as_deref().is_none_or(|it| needs.contains(&it));
+        let (format, code) = match self.entries.get(mnemonic) {
+            Some((format, code)) => (format.as_str(), Some(*code)),
+            None => (own.0, own.1.filter(|_| keeps_own)),
+        };
+        let renamed = self.names.iter().find_map(|(ours, theirs)| {
+            let parts = captures(ours, mnemonic)?;
+            Some(parts.iter().fold(theirs.clone(), |name, part| name.replacen('*', part, 1)))
+        });
+        let other_name =
+            renamed.filter(|name| name != mnemonic && code.is_some()).map_or(0, |name| {
+                1 + other_names.iter().position(|known| *known == name).unwrap_or_else(|| {
+                    other_names.push(name);
+                    other_names.len() - 1
+                })
+            });
+        format!(
+            "Spelling {{ format: Format::{}, code: {code:?}, other_name: {other_name} }}",
+            camel(format)
+        )
     }
-}
-
-pub fn spelling(format: &str, code: u32, name: usize) -> String {
-    format!("Spelling {{ format: Format::{}, code: {code}, other_name: {name} }}", camel(format))
 }

@@ -4,9 +4,10 @@
 //! expressions, and it picks the shortest encoding whatever suffix the mnemonic has.
 
 use crate::constant::FLOATS;
-use crate::modifiers::source_bit;
+use crate::modifiers::{half_bit, source_bit};
 use crate::print::{DIMENSIONS, DPP_ROWS};
 use crate::print::{DPP_NAMES, DPP_SHIFTS, OMODS, PARAMETERS, SELECTS, UNUSED, is_written};
+use crate::print::{SCOPES, hint_name, numbered_selector};
 use crate::reg::NAMED;
 use crate::{Access, Field, Flags, Form, Format, Inst, Kind, Modifiers, Number, Opcode, Operand};
 use crate::{OperandDef, Reg, Slot, Target, Wait, export_target_name, op, variant};
@@ -98,11 +99,23 @@ fn lines(text: &str) -> impl Iterator<Item = Cursor<'_>> {
     })
 }
 
+fn statement(target: &Target, cursor: Cursor) -> Result<Inst, AsmError> {
+    let start = cursor;
+    if let Some((x, y)) = cursor.rest.split_once("::") {
+        let x = single(target, Cursor { rest: x, end: cursor.end - y.len() - 2 }, true)?;
+        let y = single(target, Cursor { rest: y, ..cursor }, true)?;
+        return Inst::dual(target, &x, &y)
+            .ok_or_else(|| start.error("these two cannot issue together"));
+    }
+    single(target, cursor, false)
+}
+
 /// Tries each opcode that has the mnemonic, and reports the one that got furthest.
-fn statement(target: &Target, mut cursor: Cursor) -> Result<Inst, AsmError> {
+fn single(target: &Target, mut cursor: Cursor, is_half: bool) -> Result<Inst, AsmError> {
     let start = cursor;
     let word = cursor.word().to_ascii_lowercase();
-    let suffix = ["_e32", "_e64", "_sdwa", "_dpp", "_g16"]
+    let word = if is_half { word.replacen("v_dual_", "v_", 1) } else { word };
+    let suffix = ["_e64_dpp", "_e32", "_e64", "_sdwa", "_dpp", "_g16"]
         .iter()
         .find_map(|suffix| word.strip_suffix(suffix));
     let named = || Opcode::by_mnemonic(target, suffix.unwrap_or(&word));
@@ -118,7 +131,7 @@ fn statement(target: &Target, mut cursor: Cursor) -> Result<Inst, AsmError> {
             origin: Default::default(),
         };
         inst.modifiers.set(Field::G16, word.ends_with("_g16").into());
-        let error = match (Reader { target, cursor, inst }).read() {
+        let error = match (Reader { target, cursor, inst, is_half }).read() {
             Ok(inst) => match inst.form(target) {
                 Ok(_) => return Ok(inst),
                 Err(why) => AsmError { offset: cursor.end, message: format!("`{word}`: {why}") },
@@ -200,7 +213,7 @@ impl<'a> Cursor<'a> {
     fn list(&mut self, bits: usize) -> Result<(i64, usize), AsmError> {
         self.expect("[")?;
         let (mut mask, mut count) = (0, 0);
-        while count == 0 || (count < 4 && self.eat(",")) {
+        while count == 0 || (count < 8 && self.eat(",")) {
             mask |= self.integer_in(0, (1 << bits) - 1)? << (bits * count);
             count += 1;
         }
@@ -213,6 +226,8 @@ struct Reader<'a> {
     target: &'a Target,
     cursor: Cursor<'a>,
     inst: Inst,
+    /// It is half of a dual instruction, which does not write its `vcc`.
+    is_half: bool,
 }
 
 impl Reader<'_> {
@@ -229,6 +244,7 @@ impl Reader<'_> {
                 (Kind::Mask, _) if self.inst.writes_only_exec(self.target) => {
                     Operand::Reg(Reg::EXEC, self.target.mask_dwords())
                 }
+                (Kind::Mask, _) if self.is_half => Operand::Reg(Reg::VCC, 1),
                 _ if is_written(wanted) => self.operand(wanted)?,
                 (_, Some(result)) => self.inst.operands[usize::from(result)],
                 (Kind::Fixed(Reg::VCC), _) => Operand::Reg(Reg::VCC, self.target.mask_dwords()),
@@ -241,13 +257,15 @@ impl Reader<'_> {
             }
         }
         self.absent_address(def.operands().count())?;
-        if opcode == op::V_SWAP_B32 {
+        if def.results.get(1).is_some_and(|second| second.slot == Slot::Dst1) {
             self.inst.operands[1] = self.inst.operand(Slot::Src0);
         }
         let scalar_part = def.variant & variant::SADDR != 0;
         self.cursor.eat(",");
         match def.format {
-            Format::Global | Format::Scratch if !scalar_part => self.cursor.expect("off")?,
+            Format::Global | Format::Scratch if !scalar_part && def.memory.is_some() => {
+                self.cursor.expect("off")?
+            }
             Format::Smem if !scalar_part && def.memory.is_some() && !self.cursor.at_end() => {
                 self.field(Field::Offset, None)?
             }
@@ -259,7 +277,7 @@ impl Reader<'_> {
         }
         let spelled =
             if def.format == Format::Scratch { 0 } else { variant::OFFEN | variant::IDXEN };
-        let mut shape = def.variant & !(spelled | variant::RTN);
+        let mut shape = def.variant & !(spelled | variant::RTN | variant::LDS);
         while !self.cursor.at_end() {
             shape |= self.modifier()?;
         }
@@ -376,7 +394,15 @@ impl Reader<'_> {
         let minus = !signs_a_number && cursor.eat("-");
         let (sext, neg, abs, bars) =
             (cursor.eat("sext("), cursor.eat("neg("), cursor.eat("abs("), cursor.eat("|"));
-        let operand = value(self.target, cursor, wanted)?;
+        let (operand, is_high) = match cursor.eat("[") {
+            true => (scattered(self.target, cursor, wanted)?, false),
+            false => {
+                let named = *cursor;
+                (value(self.target, cursor, wanted)?, { named }.word().ends_with(".h"))
+            }
+        };
+        self.inst.modifiers.op_sel |=
+            half_bit(wanted.slot).map_or(0, |bit| u8::from(is_high) << bit);
         for (opened, close) in [(bars, "|"), (abs, ")"), (neg, ")"), (sext, ")")] {
             if opened {
                 cursor.expect(close)?;
@@ -393,6 +419,22 @@ impl Reader<'_> {
                     .ok_or_else(|| start.error("this operand takes no modifier"))?;
         }
         Ok(operand)
+    }
+
+    /// RDNA 4's temporal hint, of which an atomic's first bit is its variant's.
+    fn hint(&mut self) -> Result<u16, AsmError> {
+        let (start, word) = (self.cursor, self.cursor.word());
+        let access = self.inst.def().memory.map_or(Access::Load, |memory| memory.access);
+        let is_named =
+            |&hint: &usize| [0, 3].iter().any(|&scope| hint_name(access, scope, hint) == word);
+        let hint = (0..8)
+            .find(is_named)
+            .ok_or_else(|| start.error("expected a hint such as `TH_LOAD_NT`"))?;
+        let bits = (0..)
+            .zip([Field::Glc, Field::Slc, Field::Dlc])
+            .skip(usize::from(access == Access::Atomic));
+        bits.for_each(|(bit, field)| self.inst.modifiers.set(field, (hint >> bit & 1) as i64));
+        Ok(if access == Access::Atomic && hint & 1 != 0 { variant::RTN } else { 0 })
     }
 
     /// Reads one modifier, and gives the variant bit that it stands for, if any.
@@ -416,19 +458,33 @@ impl Reader<'_> {
             "neg_lo" => "neg",
             "sc0" => "glc",
             "nt" => "slc",
+            "wait_vdst" => "wait_va_vdst",
             other => other,
         };
         let field = Field::by_name(word);
         let (field, value) = match (word, field) {
             ("offen", _) => return Ok(variant::OFFEN),
             ("idxen", _) => return Ok(variant::IDXEN),
+            ("lds", _) => return Ok(variant::LDS),
+            ("th", _) => return self.hint(),
+            (_, Some(field @ Field::Scope)) => (field, Some(cursor.one_of(&SCOPES)?)),
+            (_, Some(field @ Field::Dpp8)) => (field, Some(cursor.list(3)?.0)),
+            ("neg", _) if def.matrix.is_some_and(|matrix| !matrix.is_rdna()) => {
+                (Field::Blgp, Some(cursor.list(1)?.0))
+            }
+            _ if let Some((_, values)) =
+                numbered_selector(def, self.target).filter(|it| it.0 == word) =>
+            {
+                (Field::OpSel, Some(values[cursor.integer_in(0, 3)? as usize].into()))
+            }
             ("glc", _) if def.memory.is_some_and(|memory| memory.access == Access::Atomic) => {
                 return Ok(variant::RTN);
             }
             ("quad_perm", _) => (Field::DppCtrl, Some(cursor.list(2)?.0)),
             (_, Some(field @ (Field::OpSel | Field::OpSelHi | Field::Neg | Field::NegHi))) => {
                 // The result's bit is written last, and lies at bit 3 however many sources there are.
-                let (mask, sources) = (cursor.list(1)?.0, def.source_mask(|_| true).count_ones());
+                let (mask, sources) =
+                    (cursor.list(1)?.0, (def.listed_selectors() & 7).count_ones());
                 (field, Some(mask & ((1 << sources) - 1) | (mask >> sources) << 3))
             }
             (_, Some(field @ (Field::DstSel | Field::Src0Sel | Field::Src1Sel))) => {
@@ -452,6 +508,27 @@ impl Reader<'_> {
         };
         self.field(field, value).map(|()| 0)
     }
+}
+
+/// The rest of a list of VGPRs, such as `[v4, v[0:1]]`.
+fn scattered(
+    target: &Target,
+    cursor: &mut Cursor,
+    wanted: &OperandDef,
+) -> Result<Operand, AsmError> {
+    let mut numbers = Vec::new();
+    while numbers.is_empty() || cursor.eat(",") {
+        let (start, item) = (*cursor, value(target, cursor, wanted)?);
+        if !item.reg().is_some_and(Reg::is_vgpr) {
+            return Err(start.error("expected a VGPR"));
+        }
+        numbers.extend(item.registers().map(|number| number as u8));
+    }
+    cursor.expect("]")?;
+    Ok(match numbers[..] {
+        [only] => Operand::vgpr(only.into(), 1),
+        _ => Operand::Nsa(crate::NsaAddress::new(&numbers)),
+    })
 }
 
 /// A register, a number or `off`.
@@ -484,6 +561,7 @@ fn value(target: &Target, cursor: &mut Cursor, wanted: &OperandDef) -> Result<Op
     {
         return Ok(Operand::Reg(reg, if dwords == 0 { wanted.dwords(target) } else { dwords }));
     }
+    let word = word.strip_suffix(".l").or(word.strip_suffix(".h")).unwrap_or(word);
     let (file, digits) =
         word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
     let (base, count) = match file {

@@ -54,13 +54,15 @@ impl OperandDef {
     }
 
     pub(crate) fn inline_code(&self, value: u64) -> Option<u16> {
-        inline_code(value, self.constant_bits(), self.number)
+        // Generations differ on whether such an operand is a word or a half.
+        let is_clear = |code: &u16| *code < 240 || !self.is_half || self.bits == 16;
+        inline_code(value, self.constant_bits(), self.number).filter(is_clear)
     }
 
     /// The size of a constant here. One that stands for a whole matrix is a single element.
     pub(crate) fn constant_bits(&self) -> u16 {
         match (self.bits, self.number) {
-            (..=64, _) => self.bits,
+            (1..=64, _) => self.bits,
             (_, Number::Float) => 64,
             _ => 32,
         }

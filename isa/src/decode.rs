@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::constant::LITERAL_CODE;
 use crate::layout::{Bits, Layout, Part};
-use crate::modifiers::source_bit;
+use crate::modifiers::{half_bit, source_bit};
 use crate::{
     Def, Feature, Field, File, Form, Illegal, Inst, Kind, MAX_OPERANDS, Modifiers, NsaAddress,
 };
@@ -54,7 +54,7 @@ impl Inst {
         let is_literal = |wanted: &OperandDef| {
             has_room && (wanted.kind == Kind::Literal || fields.code(wanted) == Some(LITERAL_CODE))
         };
-        let size = end + 4 * (usize::from(def.operands().any(is_literal)) + fields.nsa_words);
+        let mut size = end + 4 * (usize::from(def.operands().any(is_literal)) + fields.nsa_words);
         let further = bytes.get(end..size).ok_or(DecodeError::Truncated)?;
 
         let mut operands = [Operand::Off; MAX_OPERANDS];
@@ -65,19 +65,51 @@ impl Inst {
                     Operand::Const(wanted.literal_value((words >> (8 * end)) as u32))
                 }
                 (_, Some(first)) if wanted.slot == Slot::Addr && fields.nsa_words > 0 => {
-                    Operand::Nsa(NsaAddress::new(&[&[first as u8], further].concat()))
+                    scattered(target, &[&[first as u8], further].concat())
+                }
+                _ if wanted.slot == Slot::Addr && !fields.address.is_empty() => {
+                    scattered(target, &fields.address)
                 }
                 _ => fields.operand(target, def, wanted),
             };
         }
-        let inst =
+        let mut inst =
             Inst { opcode, operands, modifiers: fields.modifiers, origin: Default::default() };
+        if opcode == crate::op::V_DUAL {
+            if inst.complete_dual((words >> 64) as u32) {
+                size = 12;
+            }
+            let legal = inst.form(target).map_err(|why| DecodeError::Illegal(opcode, why));
+            return legal
+                .and(bytes.get(..size).ok_or(DecodeError::Truncated))
+                .map(|_| (inst, size as u32));
+        }
         // The hardware reads some constants that the encoder would never choose: any will do here.
         let plain =
             |operand| if let Operand::Const(_) = operand { Operand::Const(0) } else { operand };
         let form = Inst { operands: operands.map(plain), ..inst }.form(target);
         form.map(|_| (inst, size as u32)).map_err(|why| DecodeError::Illegal(opcode, why))
     }
+}
+
+/// An address in these VGPRs. From RDNA 3 on, it may run on from the last.
+fn scattered(target: &Target, named: &[u8]) -> Operand {
+    let last = named[named.len() - 1];
+    let more = if target.has(Feature::Gfx11Insts) { NsaAddress::MOST as u8 } else { 0 };
+    let numbers: Vec<u8> =
+        named.iter().copied().chain((1..more).map(|step| last.wrapping_add(step))).collect();
+    Operand::Nsa(NsaAddress::new(&numbers))
+}
+
+/// The value of a layout's opcode field, and whether it is that of a `g16` form.
+fn opcode_field(target: &Target, layout: &Layout, words: u128) -> (u32, bool) {
+    let pieces = layout.fields().filter(|field| matches!(field.part, Part::Op));
+    let code = pieces.fold(0, |code, field| code | field.unpack(words));
+    let narrow = target
+        .narrow_gradient_codes()
+        .iter()
+        .find(|row| row.1 == code && layout.format == crate::Format::Mimg);
+    narrow.map_or((code, false), |row| (row.0, true))
 }
 
 /// The layout and the opcode that agree with the most fixed bits, and disagree with none.
@@ -88,9 +120,7 @@ fn identify(target: &Target, words: u128) -> Option<(&'static Layout, Opcode)> {
         !layout.fields().any(|field| field.when.is_none() && differs(field))
     };
     let candidates = target.layouts().filter(is_possible).flat_map(|layout| {
-        let pieces = layout.fields().filter(|field| matches!(field.part, Part::Op));
-        let code =
-            pieces.fold(0, |code, field| code | field.unpack(words)).checked_sub(layout.first_op);
+        let code = opcode_field(target, layout, words).0.checked_sub(layout.first_op);
         let shapes =
             code.into_iter().flat_map(|code| Opcode::numbered(target, layout.format, code as u16));
         shapes
@@ -122,15 +152,22 @@ struct Fields {
     operands: [Named; Slot::ALL.len()],
     modifiers: Modifiers,
     nsa_words: usize,
+    /// The registers of an image's address, where each has a field.
+    address: Vec<u8>,
 }
 
 impl Fields {
     /// `None` if a control that is not known is set.
     fn read(target: &Target, layout: &Layout, opcode: Opcode, words: u128) -> Option<Fields> {
         let def = opcode.def();
-        let mut fields =
-            Fields { operands: Default::default(), modifiers: Modifiers::NONE, nsa_words: 0 };
-        let Fields { operands, modifiers, nsa_words } = &mut fields;
+        let mut fields = Fields {
+            operands: Default::default(),
+            modifiers: Modifiers::NONE,
+            nsa_words: 0,
+            address: Vec::new(),
+        };
+        let Fields { operands, modifiers, nsa_words, address } = &mut fields;
+        modifiers.set(Field::G16, opcode_field(target, layout, words).1.into());
         operands[Slot::Mask as usize].code = Some(target.code_of(Reg::VCC));
         operands[Slot::Sdst as usize].code = Some(target.code_of(def.implied_mask(target)));
         let (mut channels, mut op_sel_hi) = (None, None);
@@ -150,6 +187,10 @@ impl Fields {
                 Part::Modifier(Field::OpSelHi) => {
                     *op_sel_hi.get_or_insert(def.absent_sources()) |= value as u8
                 }
+                Part::Modifier(name @ Field::Bitop3) => {
+                    modifiers.set(name, modifiers.get(name) | i64::from(value))
+                }
+                Part::AddressWord(_) => address.push(value as u8),
                 Part::Modifier(name) => {
                     let is_signed = value >> (field.width() - 1) != 0
                         && name.range(opcode, target).is_some_and(|range| *range.start() < 0);
@@ -162,6 +203,17 @@ impl Fields {
             }
         }
         modifiers.op_sel_hi = op_sel_hi.filter(|&high| high != Modifiers::NONE.op_sel_hi_of(def));
+        if target.has(Feature::Gfx11Insts) && !layout.form.is_long() && layout.form != Form::Plain {
+            for wanted in def.operands().filter(|wanted| wanted.is_half && wanted.tied.is_none()) {
+                let named = &mut operands[wanted.slot as usize];
+                if let (Some(code), Some(bit)) = (&mut named.code, half_bit(wanted.slot))
+                    && (*code >= 256 || !named.is_source_code)
+                {
+                    modifiers.op_sel |= (*code as u8 >> 7) << bit;
+                    *code &= !128;
+                }
+            }
+        }
         let each = 1 + modifiers.get(Field::Compr) as u32;
         for (source, slot) in (0..).zip(Slot::SOURCES) {
             if channels.is_some_and(|channels| channels >> (source * each) & ((1 << each) - 1) == 0)
@@ -182,7 +234,7 @@ impl Fields {
     fn operand(&self, target: &Target, def: &Def, wanted: &OperandDef) -> Operand {
         let dwords = match wanted.dwords(target) {
             0 if wanted.slot == Slot::Addr => 1,
-            0 => self.modifiers.image_data_dwords(def),
+            0 => self.modifiers.dwords_of(def, wanted.slot, target),
             _ if wanted.kind == Kind::Fixed(Reg::VCC) => target.mask_dwords(),
             dwords => dwords,
         };

@@ -2,7 +2,7 @@
 
 use crate::named::named_enum;
 use crate::target::Generation;
-use crate::{Feature, Features, Reg, Target};
+use crate::{Conversion, Element, Family, Feature, Features, Matrix, Reg, Target};
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -76,13 +76,16 @@ impl Opcode {
         let sorted = SORTED[target.generation as usize].get_or_init(|| {
             let mut all: Vec<Opcode> = Opcode::all().collect();
             all.retain(|opcode| {
-                opcode.def().variant & (variant::PSEUDO | variant::DPP | variant::TIED) == 0
+                opcode.def().variant
+                    & (variant::PSEUDO | variant::DPP | variant::TIED | variant::SPLAT)
+                    == 0
             });
             all.sort_by_key(key);
             all
         });
-        let first = sorted.partition_point(|opcode| key(opcode) < (format, code));
-        let same = sorted[first..].iter().take_while(move |opcode| key(opcode) == (format, code));
+        let first = sorted.partition_point(|opcode| key(opcode) < (format, Some(code)));
+        let same =
+            sorted[first..].iter().take_while(move |opcode| key(opcode) == (format, Some(code)));
         same.copied().filter(|&opcode| target.supports(opcode))
     }
 
@@ -94,7 +97,10 @@ impl Opcode {
 
 impl Target {
     pub fn supports(&self, opcode: Opcode) -> bool {
-        self.features.contains(opcode.def().needs) && !self.features.intersects(opcode.def().lacks)
+        let def = opcode.def();
+        self.features.contains(def.needs)
+            && !self.features.intersects(def.lacks)
+            && def.spellings[self.generation as usize].code.is_some()
     }
 }
 
@@ -143,6 +149,7 @@ pub struct Def {
     /// Other figures, of which the first that suits a processor holds there.
     pub(crate) rates: &'static [Rate],
     pub matrix: Option<&'static Matrix>,
+    pub conversion: Option<&'static Conversion>,
     pub memory: Option<Memory>,
     pub flags: Flags,
     /// The opcode that gives the same results with the first two sources exchanged.
@@ -167,10 +174,10 @@ pub(crate) struct Rate {
 #[derive(Clone, Copy, Debug)]
 struct Spelling {
     format: Format,
-    /// The value of the format's opcode field.
-    code: u16,
+    /// The value of the format's opcode field, if the generation has the instruction.
+    code: Option<u16>,
     /// A place in `OTHER_NAMES`, counted from 1; or 0 for the entry's own mnemonic.
-    other_name: u8,
+    other_name: u16,
 }
 
 /// The bits of [`Def::variant`].
@@ -191,8 +198,16 @@ pub mod variant {
     pub const TIED: u16 = 64;
     /// A trap that takes the queue's address, which the emitter puts in its place.
     pub const QUEUE: u16 = 128;
+    /// A barrier that is a signal and then a wait.
+    pub const SPLIT: u16 = 256;
+    /// A 16-bit result that joins a tied low half.
+    pub const HIGH: u16 = 512;
+    /// A load whose data goes to LDS, by a bit of the plain load's encoding.
+    pub const LDS: u16 = 1024;
+    /// A matrix product whose addend is a constant, which stands for every element.
+    pub const SPLAT: u16 = 2048;
     /// Those that have no encoding of their own.
-    pub const PSEUDO: u16 = PRIVATE | QUEUE;
+    pub const PSEUDO: u16 = PRIVATE | QUEUE | SPLIT | HIGH;
 }
 
 impl Def {
@@ -202,7 +217,7 @@ impl Def {
     }
 
     pub(crate) fn code_on(&self, target: &Target) -> u32 {
-        self.spellings[target.generation as usize].code.into()
+        self.spellings[target.generation as usize].code.unwrap_or(0).into()
     }
 
     pub fn mnemonic_on(&self, target: &Target) -> &'static str {
@@ -214,7 +229,10 @@ impl Def {
 
     /// Whether it counts in `vscnt`, and not in `vmcnt`, on a target that has both.
     pub const fn only_stores(&self) -> bool {
-        matches!(self.unit(), Unit::Vmem) && self.memory.is_some() && self.results.is_empty()
+        matches!(self.unit(), Unit::Vmem)
+            && self.memory.is_some()
+            && self.results.is_empty()
+            && !self.has(Flags::FILLS_LDS)
     }
 
     #[inline]
@@ -229,8 +247,8 @@ impl Def {
             Sop1 | Sop2 | Sopk | Sopc => Unit::Salu,
             Sopp => Unit::Control,
             Smem => Unit::Smem,
-            Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vintrp => Unit::Valu,
-            Ds => Unit::Lds,
+            Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vop3px | Vopd | Vintrp | Vinterp => Unit::Valu,
+            Ds | Ldsdir => Unit::Lds,
             Flat | Global | Scratch | Mubuf | Mtbuf | Mimg => Unit::Vmem,
             Exp => Unit::Export,
         }
@@ -288,7 +306,14 @@ pub enum Format {
     Vopc,
     Vop3,
     Vop3p,
+    /// A matrix product after the two dwords that load its scales.
+    Vop3px,
+    /// Two instructions that issue together.
+    Vopd,
     Vintrp,
+    /// From RDNA 3 on, attributes are loaded into VGPRs, and interpolated from there.
+    Vinterp,
+    Ldsdir,
     Ds,
     Flat,
     Global,
@@ -412,6 +437,18 @@ impl Flags {
     pub const GRADIENTS: Flags = Flags(1 << 33);
     pub const LEVEL: Flags = Flags(1 << 34);
     pub const LEVEL_CLAMP: Flags = Flags(1 << 35);
+    /// The bits of `neg` say which of its integer factors are signed.
+    pub const SIGNS_IN_NEG: Flags = Flags(1 << 36);
+    /// It computes the function of three bits that `bitop3` tabulates.
+    pub const TRUTH_TABLE: Flags = Flags(1 << 37);
+    /// A load whose data goes to LDS, from the address in `m0` on, and not to registers.
+    pub const FILLS_LDS: Flags = Flags(1 << 38);
+    /// One of the `v_permlane` instructions.
+    pub const PERMUTES_LANES: Flags = Flags(1 << 39);
+    /// It has no DPP form, though its operands would allow one.
+    pub const NO_DPP: Flags = Flags(1 << 40);
+    /// Groups of lanes load the rows of a matrix, and each lane gets a column.
+    pub const TRANSPOSES: Flags = Flags(1 << 41);
 
     pub const fn with(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)
@@ -422,8 +459,8 @@ impl Flags {
 pub struct OperandDef {
     pub slot: Slot,
     pub kind: Kind,
-    /// The size of the value: 1 for a lane mask or SCC, and 0 for an image's data and address,
-    /// whose lengths depend on the modifiers and the image.
+    /// The size of the value: 1 for a lane mask or SCC, and 0 for an image's data and address
+    /// and for some matrices, whose lengths vary.
     pub bits: u16,
     pub number: Number,
     /// For a source, the result that must be given the same register.
@@ -432,6 +469,8 @@ pub struct OperandDef {
     pub early_clobber: bool,
     /// It may be [`Operand::Off`](crate::Operand::Off).
     pub optional: bool,
+    /// It lies in half of a register, which from RDNA 3 on an encoding can name.
+    pub is_half: bool,
     pub file: File,
 }
 
@@ -443,23 +482,6 @@ pub enum File {
     Agpr,
     /// A matrix product's `src2` and result lie in one file, which on gfx908 is the AGPRs.
     Either,
-}
-
-/// The shape of a matrix product: `blocks` products of an `m` by `k` and a `k` by `n` matrix.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Matrix {
-    pub m: usize,
-    pub n: usize,
-    pub k: usize,
-    pub blocks: usize,
-    pub is_float: bool,
-    /// The factors are `bfloat`s.
-    pub is_bfloat: bool,
-    /// The size of an element of the two factors, and of the result.
-    pub source_bits: usize,
-    pub result_bits: usize,
-    /// Its passes through the matrix unit, which hazards count in: before gfx942, and from then on.
-    pub passes: [u8; 2],
 }
 
 impl OperandDef {
@@ -509,6 +531,9 @@ named_enum! {
         Soffset = "soffset",
         Rsrc = "rsrc",
         Sampler = "sampler",
+        /// The exponents that scale a matrix product's factors.
+        Scale0 = "scale0",
+        Scale1 = "scale1",
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::constant::LITERAL_CODE;
 use crate::layout::{Lacks, Layout, Part};
-use crate::{Field, Illegal, Inst, Kind, Operand, Reg, Slot, Target, variant};
+use crate::modifiers::half_bit;
+use crate::{Feature, Field, Form, Illegal, Inst, Kind, Operand, Reg, Slot, Target, op, variant};
 
 impl Inst {
     /// Appends its shortest encoding. A literal is always the last four bytes.
@@ -19,13 +20,13 @@ impl Inst {
         let layout = target.layouts_of(def.format_on(target), form).find(holds);
         let layout =
             layout.filter(|_| def.variant & variant::PSEUDO == 0).ok_or(Illegal::Combination)?;
-        let parts = Parts::new(self, target);
+        let parts = Parts::new(self, target, form);
         let words = layout
             .fields_of(def, target)
             .fold(0, |words, field| words | field.pack(parts.value(field.part, layout)));
         let end = out.len() + usize::from(bytes);
         out.extend_from_slice(&words.to_le_bytes()[..4 * usize::from(layout.dwords)]);
-        match self.further_address() {
+        match self.further_address(target) {
             [] => out.extend_from_slice(&parts.literal.to_le_bytes()),
             further => out.extend_from_slice(further),
         }
@@ -44,15 +45,29 @@ struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
-    fn new(inst: &'a Inst, target: &'a Target) -> Parts<'a> {
-        let mut parts = Parts { target, inst, codes: [None; Slot::ALL.len()], literal: 0 };
+    fn new(inst: &'a Inst, target: &'a Target, form: Form) -> Parts<'a> {
+        let literal = if inst.opcode == op::V_DUAL { inst.modifiers.offset as u32 } else { 0 };
+        let mut parts = Parts { target, inst, codes: [None; Slot::ALL.len()], literal };
+        let high_halves =
+            if form.is_long() || form == Form::Plain { 0 } else { inst.modifiers.op_sel };
         for (def, operand) in inst.described() {
             let mut literal = |dword| {
                 parts.literal = dword;
                 LITERAL_CODE
             };
             let code = match operand {
+                Operand::Reg(reg, _)
+                    if high_halves != 0
+                        && half_bit(def.slot).is_some_and(|bit| high_halves >> bit & 1 != 0) =>
+                {
+                    target.code_of(reg) | 128
+                }
                 Operand::Reg(reg, _) => target.code_of(reg),
+                Operand::Const(_)
+                    if def.slot == Slot::Soffset && target.has(Feature::Gfx12Insts) =>
+                {
+                    target.code_of(Reg::NULL)
+                }
                 Operand::Nsa(address) => target.code_of(Reg::vgpr(address.numbers()[0].into())),
                 Operand::Const(value) => match def.inline_code(value) {
                     Some(code) if def.kind != Kind::Literal => code,
@@ -70,6 +85,13 @@ impl<'a> Parts<'a> {
         let (def, modifiers) = (self.inst.def(), &self.inst.modifiers);
         let first = |slots: &[Slot]| slots.iter().find_map(|&slot| self.codes[slot as usize]);
         match part {
+            Part::Op if modifiers.switches != 0 && modifiers.is(Field::G16) => {
+                let (code, codes) = (def.code_on(self.target), self.target.narrow_gradient_codes());
+                codes.iter().find(|row| row.0 == code).map_or(code, |row| row.1)
+            }
+            Part::AddressWord(word) => {
+                self.inst.operand(Slot::Addr).registers().nth(word).unwrap_or(0) as u32
+            }
             Part::Op => layout.first_op + def.code_on(self.target),
             Part::Operand(slots) => first(slots).map_or(0, |(code, _)| code.into()),
             Part::IsScalar(slot) => first(&[slot]).is_some_and(|(code, _)| code < 256).into(),
@@ -87,7 +109,7 @@ impl<'a> Parts<'a> {
                     .map(|channel| 1 << channel)
                     .sum()
             }
-            Part::NsaWords => self.inst.further_address().len().div_ceil(4) as u32,
+            Part::NsaWords => self.inst.further_address(self.target).len().div_ceil(4) as u32,
             _ => part.of_shape(def).unwrap_or(0),
         }
     }

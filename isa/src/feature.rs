@@ -50,9 +50,12 @@ named_enum! {
         Gfx940Insts = "gfx940-insts",
         /// One file holds both kinds of vector register, and matrix products may use either.
         UnifiedVectorFile = "unified-vector-file",
-        /// Atomic sums of `double`s, and of `float`s in global memory.
+        /// Atomic sums of `float`s in global memory.
         FloatAtomics = "float-atomics",
-        /// They also keep denormals, take any flat address, and are atomic across the agent.
+        /// Those of them that give nothing back.
+    VoidFloatAtomics = "atomic-fadd-no-rtn-insts",
+    BufferBfloatAtomics = "atomic-buffer-pk-add-bf16-inst",
+    /// They also keep denormals, and take any flat address.
         AgentFloatAtomics = "agent-float-atomics",
         /// An access's cache bits, `sc0` and `sc1`, name a scope.
         ScopeBits = "scope-bits",
@@ -125,7 +128,7 @@ named_enum! {
         LdsMisalignedBug = "lds-misaligned-bug",
         /// A branch over 63 dwords goes astray.
         Offset3fBug = "offset-3f-bug",
-        /// Most of those of [`PendingHazards`](crate::Races).
+        /// Most of those of [`PendingHazards`](crate::PendingHazards).
         Gfx101Hazards = "gfx10-1-hazards",
         /// Writing half of `vcc` leaves `vccz` as it was.
         StaleVcczBug = "stale-vccz-bug",
@@ -137,6 +140,45 @@ named_enum! {
         AgentScopeRemoteAtomics = "agent-scope-fine-grained-remote-memory-atomics",
         /// The hull and geometry stages each run the stage before them too.
         MergedShaders = "merged-shaders",
+        Gfx950Insts = "gfx950-insts",
+        /// A matrix product's result may come as late as it does on gfx950.
+        LateMatrixResults = "late-matrix-results",
+        Fp8ConversionInsts = "fp8-conversion-insts",
+        /// MFMAs of 8-bit floats.
+        Fp8Insts = "fp8-insts",
+        /// 8-bit floats are the Open Compute Project's, and not those with one zero and one NaN.
+        OcpFp8 = "ocp-fp8",
+        Xf32Insts = "xf32-insts",
+        Minimum3F32 = "minimum3-f32",
+    /// `v_dot2_f32_bf16`.
+        Dot12Insts = "dot12-insts",
+        /// A kernel's first arguments can arrive in SGPRs.
+        KernargPreload = "kernarg-preload",
+        /// A load can send its data to LDS.
+        LoadToLds = "vmem-to-lds-load-insts",
+        /// A scratch access may have both a scalar and a vector address.
+        ScratchTwoBases = "scratch-two-bases",
+        Gfx11Insts = "gfx11-insts",
+        Gfx12Insts = "gfx12-insts",
+        /// Every 16-bit operand may be either half of a VGPR, which assembly writes `v0.l` or `v0.h`.
+        True16 = "real-true16",
+        /// Two vector instructions can issue as one, in waves of 32 lanes.
+        Vopd = "vopd",
+        SaluFloat = "salu-float",
+        /// Every function finds the work-group's ids in `ttmp9` and `ttmp7`.
+        ArchitectedSgprs = "architected-sgprs",
+        /// A kernel of 32 lanes must start with at least 16 SGPRs filled.
+        UserSgprInit16Bug = "user-sgpr-init16-bug",
+        /// The result of `v_mad_u64_u32` or `v_mad_i64_i32` may not overlap a source.
+        MadIntraFwdBug = "mad-intra-fwd-bug",
+        /// `s_trap 2` may do nothing.
+        TrapMayPassBug = "priv-enabled-trap2-nop-bug",
+        /// A transcendental result cannot be read at once.
+        TransUseHazard = "valu-trans-use-hazard",
+        /// A wave must lower its priority after its exports.
+        RequiredExportPriority = "required-export-priority",
+        /// It stands for a family of processors, which takes version 6 of the code object.
+        Generic = "requires-cov6",
         /// Objects get a `.AMDGPU.disasm` section, which Mesa shows its users.
         DumpCode = "DumpCode",
     }
@@ -152,7 +194,7 @@ impl Feature {
             .and(&[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, FastFmaF32, ImageInsts])
             .and(&[ExtendedImageInsts, ExportInsts, R128A16, A16, UnalignedAccess, BackOffBarrier])
             .and(&[TrapHandler, Xnack, SramEcc, PackedFp32Ops, FmaakInsts, Vop3Literal])
-            .and(&[FullRate64Ops, FloatAtomics, G16, DumpCode]);
+            .and(&[FullRate64Ops, FloatAtomics, G16, DumpCode, Vopd, SaluFloat, KernargPreload]);
         OPTIONAL.has(self)
     }
 }

@@ -1,23 +1,17 @@
-//! The hazards that time does not end: only certain instructions do. Nearly all are of gfx1010 and
-//! its siblings.
+//! The pending hazards of the processors before RDNA 3. Nearly all are of gfx1010 and its siblings.
 
 use crate::{
     Counter, Events, Feature, Flags, Inst, Kind, Modifiers, Operand, Reg, Target, Unit, Wait, op,
 };
 
-/// The operands of `s_waitcnt_depctr` that wait until vector memory has read its sources, and
-/// until the scalar unit has written its results.
-const SOURCES_READ: i32 = 0xffe3;
-const SCALARS_WRITTEN: i32 = 0xfffe;
+use crate::pending::{PendingHazard, SCALARS_WRITTEN, SOURCES_READ, VCC, scalars};
 
 const LDS: u8 = 1;
 const VECTOR_MEMORY: u8 = 2;
 const EXEC: u128 = 3 << Reg::EXEC.0;
-const VCC: u128 = 3 << Reg::VCC.0;
 
-/// What is still going on at one point of a program. Feed it each instruction in turn.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub struct PendingHazards {
+pub(crate) struct Gfx10Hazards {
     /// The scalar registers that vector memory and LDS instructions, and scalar loads, may yet read.
     vector_reads: u128,
     scalar_reads: u128,
@@ -32,14 +26,6 @@ pub struct PendingHazards {
     after_atomic: bool,
     /// The last write to `vcc` was of half of it.
     stale_vccz: bool,
-}
-
-fn scalars(operands: &[Operand]) -> u128 {
-    operands.iter().fold(0, |set, operand| match *operand {
-        Operand::Reg(Reg::NULL, _) => set,
-        Operand::Reg(Reg(first @ ..128), words) => set | ((1 << words) - 1) << first,
-        _ => set,
-    })
 }
 
 fn reads(inst: &Inst) -> u128 {
@@ -69,20 +55,9 @@ fn reads_vccz(inst: &Inst) -> bool {
         || inst.sources().iter().any(|source| source.reg() == Some(Reg::VCCZ))
 }
 
-/// One hazard that an instruction meets.
-#[derive(Clone, Copy, Debug)]
-pub struct Gfx10Hazard {
-    pub description: &'static str,
-    /// An instruction that ends it.
-    pub remedy: Inst,
-    /// No manual lists these hazards. llc takes a `saveexec`'s write to `exec` to be safe, so that
-    /// case is avoided but is no fault.
-    pub is_certain: bool,
-}
-
-impl PendingHazards {
+impl Gfx10Hazards {
     /// What unseen code may have left going on.
-    pub const UNKNOWN: PendingHazards = PendingHazards {
+    pub const UNKNOWN: Gfx10Hazards = Gfx10Hazards {
         vector_reads: u128::MAX,
         scalar_reads: 0,
         exec_read: true,
@@ -101,12 +76,12 @@ impl PendingHazards {
     }
 
     /// The hazard that `inst` would meet here.
-    pub fn check(&self, target: &Target, inst: &Inst) -> Option<Gfx10Hazard> {
+    pub fn check(&self, target: &Target, inst: &Inst) -> Option<PendingHazard> {
         let plain = |opcode, to, from| Inst::new(opcode, &[to], &[from], Modifiers::NONE);
         if self.stale_vccz && reads_vccz(inst) {
             let vcc = Operand::Reg(Reg::VCC, 2);
             let description = "`vccz` is read after a write to half of `vcc`";
-            return Some(Gfx10Hazard {
+            return Some(PendingHazard {
                 description,
                 remedy: plain(op::S_MOV_B64, vcc, vcc),
                 is_certain: true,
@@ -114,7 +89,7 @@ impl PendingHazards {
         } else if self.after_atomic && inst.opcode == op::S_DENORM_MODE {
             let remedy = Wait::NONE.as_inst(target, op::S_WAITCNT);
             let description = "the denormal mode changes under an atomic";
-            return Some(Gfx10Hazard { description, remedy, is_certain: false });
+            return Some(PendingHazard { description, remedy, is_certain: false });
         } else if !target.has(Feature::Gfx101Hazards) {
             return None;
         }
@@ -147,7 +122,7 @@ impl PendingHazards {
             _ => return None,
         };
         let is_certain = unit != Unit::Salu || scalars(inst.results()) & self.vector_reads != 0;
-        Some(Gfx10Hazard { description, remedy, is_certain })
+        Some(PendingHazard { description, remedy, is_certain })
     }
 
     /// Moves past `inst`.
@@ -197,8 +172,8 @@ impl PendingHazards {
     }
 
     /// Adds what is going on along another path to this point, and says whether that was news.
-    pub fn join(&mut self, other: &PendingHazards) -> bool {
-        let joined = PendingHazards {
+    pub fn join(&mut self, other: &Gfx10Hazards) -> bool {
+        let joined = Gfx10Hazards {
             vector_reads: self.vector_reads | other.vector_reads,
             scalar_reads: self.scalar_reads | other.scalar_reads,
             exec_read: self.exec_read | other.exec_read,

@@ -2,7 +2,9 @@
 //! between the two is one wait state, and `s_nop n` is n + 1.
 
 use crate::def::Access;
-use crate::{Feature, Flags, Format, Inst, Opcode, Operand, Reg, Select, Slot, Target, Unit, op};
+use crate::{
+    Element, Feature, Flags, Format, Inst, Opcode, Operand, Reg, Select, Slot, Target, Unit, op,
+};
 
 /// State that an instruction leaves unsettled for a while.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -88,16 +90,25 @@ enum Gemm {
 }
 
 fn gemm(opcode: Opcode) -> Option<Gemm> {
-    let def = opcode.def();
-    Some(match def.matrix?.source_bits {
-        64 => Gemm::Double,
-        32 => Gemm::Single,
+    Some(match opcode.def().matrix?.factors[0] {
+        Element::F64 => Gemm::Double,
+        Element::F32 => Gemm::Single,
         _ => Gemm::Narrow,
     })
 }
 
 fn passes(target: &Target, inst: &Inst) -> u8 {
-    inst.def().matrix.map_or(0, |matrix| matrix.passes[usize::from(GFX942(target))])
+    let Some(matrix) = inst.def().matrix else { return 0 };
+    let passes = matrix.passes[usize::from(GFX942(target))];
+    match matrix.factors(&inst.modifiers).map(Element::bits) {
+        [..8, ..8] => passes / 2,
+        [64, _] if passes == 8 && target.has(Feature::LateMatrixResults) => 16,
+        _ => passes,
+    }
+}
+
+fn addend(inst: &Inst) -> Operand {
+    inst.def().matrix.map_or(Operand::Off, |matrix| inst.operand(matrix.addend()))
 }
 
 /// Whether a product can take the last one's result as its addend while that is being made.
@@ -105,25 +116,42 @@ fn chains(target: &Target, inst: &Inst, open: &Open) -> bool {
     let (first, second) = (gemm(open.opcode), gemm(inst.opcode));
     let changes_unit = (first == Some(Gemm::Double)) != (second == Some(Gemm::Double))
         || (GFX942(target) && first == Some(Gemm::Narrow) && second == Some(Gemm::Single));
-    inst.operand(Slot::Src2) == open.operand && passes(target, inst) == open.passes && !changes_unit
+    let is_short = first == Some(Gemm::Double) && open.passes == 4;
+    addend(inst) == open.operand
+        && passes(target, inst) == open.passes
+        && !changes_unit
+        && !is_short
 }
 
 /// The wait states before `inst` may use a matrix product's result: one for each of its passes
 /// through the unit, and more.
 fn after_matrix(target: &Target, inst: &Inst, open: &Open) -> u8 {
-    let is_factor = |&slot: &Slot| inst.operand(slot).overlaps(open.operand);
+    let summed = inst.def().matrix.map(|matrix| matrix.addend());
+    let mut sources = inst.def().sources.iter().zip(inst.sources());
+    let is_factor =
+        sources.any(|(def, source)| Some(def.slot) != summed && source.overlaps(open.operand));
     let (first, second) = (gemm(open.opcode), gemm(inst.opcode));
     let (more_as_addend, more) = match first {
+        Some(Gemm::Double) if open.passes == 4 => (0, 2),
         Some(Gemm::Single) if GFX942(target) => (0, 2),
+        Some(Gemm::Narrow) if target.has(Feature::LateMatrixResults) => {
+            (2, 3 + u8::from(open.passes > 2))
+        }
         _ if GFX942(target) => (1, 3),
         _ => (u8::from([first, second].contains(&Some(Gemm::Double))), 3),
     };
     match inst.def().unit() {
-        _ if second.is_some() && ![Slot::Src0, Slot::Src1].iter().any(is_factor) => when(
-            inst.operand(Slot::Src2).overlaps(open.operand) && !chains(target, inst, open),
+        _ if second.is_some() && !is_factor => when(
+            addend(inst).overlaps(open.operand) && !chains(target, inst, open),
             open.passes + more_as_addend,
         ),
-        Unit::Vmem | Unit::Lds if first == Some(Gemm::Double) && reads(inst, open.operand) => 18,
+        Unit::Vmem | Unit::Lds if first == Some(Gemm::Double) && reads(inst, open.operand) => {
+            if open.passes == 4 {
+                9
+            } else {
+                18
+            }
+        }
         _ => when(reads(inst, open.operand) || writes(inst, open.operand), open.passes + more),
     }
 }
@@ -389,6 +417,24 @@ pub static HAZARDS: &[Hazard] = &[
         },
     ),
     row(
+        Cause::SaluWritesM0,
+        ALL,
+        "a load to LDS reads `m0` that was just written",
+        |_, inst, _| when(inst.def().has(Flags::FILLS_LDS), 1),
+    ),
+    row(
+        Cause::WritesVgpr,
+        GFX942,
+        "rows of lanes are swapped in a VGPR that was just written",
+        |_, inst, open| when(inst.def().swaps_rows() && reads(inst, open.operand), 2),
+    ),
+    row(
+        Cause::ValuWritesSgpr,
+        GFX942,
+        "rows of lanes are swapped after a vector instruction wrote `exec`",
+        |_, inst, open| when(inst.def().swaps_rows() && open.operand.overlaps(EXEC), 4),
+    ),
+    row(
         Cause::SetReg,
         ALL,
         "a hardware register is used just after `s_setreg` wrote it",
@@ -446,7 +492,7 @@ impl Open {
     /// The most wait states that any hazard needs after this.
     fn lifetime(&self) -> u8 {
         match self.cause {
-            Cause::MatrixWrites | Cause::MatrixReads => 19,
+            Cause::MatrixWrites | Cause::MatrixReads => (self.passes + 4).max(19),
             Cause::ValuWritesSgpr => 5,
             Cause::WritesVgpr
                 if self.opcode.def().has(Flags::DOT) || self.opcode == op::V_ACCVGPR_WRITE_B32 =>
@@ -463,7 +509,7 @@ fn causes(inst: &Inst, mut report: impl FnMut(Cause, Operand)) {
     let def = inst.def();
     if def.has(Flags::MATRIX) {
         report(Cause::MatrixWrites, inst.operands[0]);
-        return report(Cause::MatrixReads, inst.operand(Slot::Src2));
+        return report(Cause::MatrixReads, addend(inst));
     }
     for &result in inst.results() {
         match (def.unit(), result.reg()) {
@@ -537,6 +583,7 @@ impl Tracker {
         let m = &inst.modifiers;
         let partial = m.dst_sel != Select::Dword
             || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3)
+            || inst.def().conversion.is_some_and(|it| m.op_sel & 4 != 0 || it.to == Element::Fp4)
             || inst.opcode == op::V_FMA_MIXHI_F16;
         causes(inst, |cause, operand| {
             let (opcode, overlooked) = (inst.opcode, false);

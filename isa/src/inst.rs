@@ -73,6 +73,9 @@ impl Inst {
     /// The shortest encoding and its size in bytes.
     pub fn form(&self, target: &Target) -> Result<(Form, u8), Illegal> {
         let def = self.def();
+        if def.format == crate::Format::Vopd {
+            return self.dual_form(target);
+        }
         let mut vcc = true;
         for (i, (wanted, operand)) in self.described().enumerate() {
             let tied =
@@ -116,19 +119,26 @@ impl Inst {
                 Operand::Off => Source::Off,
             };
         }
-        let shape =
+        let mut shape =
             Encodable::new(target, self.opcode, &sources[..def.sources.len()], &self.modifiers)?;
+        // The top bit of a short encoding's VGPR chooses the half.
+        let is_far = |(wanted, operand): (&OperandDef, Operand)| {
+            wanted.is_half && operand.reg().is_some_and(|reg| reg >= Reg::vgpr(128))
+        };
+        shape.names_halves = !target.has(Feature::Gfx11Insts) || !self.described().any(is_far);
         let form = shape.form(vcc)?;
-        Ok((form, shape.bytes(form) + self.further_address().len().next_multiple_of(4) as u8))
+        Ok((form, shape.bytes(form) + self.further_address(target).len().next_multiple_of(4) as u8))
     }
 
     /// The registers of an NSA address after the first, which follow the instruction.
-    pub(crate) fn further_address(&self) -> &[u8] {
-        if self.def().format != crate::Format::Mimg {
+    pub(crate) fn further_address(&self, target: &Target) -> &[u8] {
+        if self.def().format != crate::Format::Mimg || target.has(Feature::Gfx12Insts) {
             return &[];
         }
         let further = self.operands.iter().find_map(|operand| match operand {
-            Operand::Nsa(nsa) => nsa.numbers().get(1..),
+            Operand::Nsa(nsa) => {
+                nsa.numbers().get(1..nsa.numbers().len().min(target.nsa_registers))
+            }
             _ => None,
         });
         further.unwrap_or_default()
@@ -149,7 +159,16 @@ impl Inst {
     ) -> bool {
         if let Operand::Nsa(nsa) = operand {
             let is_address = wanted.slot == Slot::Addr && self.def().format == crate::Format::Mimg;
-            return is_address && (2..=target.nsa_registers).contains(&nsa.numbers().len());
+            let rest = nsa
+                .numbers()
+                .get(target.address_fields(self.def()).saturating_sub(1)..)
+                .unwrap_or_default();
+            let runs_on = target.has(Feature::Gfx11Insts)
+                && rest.windows(2).all(|pair| pair[0].wrapping_add(1) == pair[1]);
+            return is_address
+                && target.nsa_registers > 0
+                && nsa.numbers().len() > 1
+                && (rest.len() < 2 || runs_on);
         }
         let Operand::Reg(reg, dwords) = operand else {
             return !written && (wanted.file != File::Either || target.has(Feature::Gfx90aInsts));
@@ -160,21 +179,24 @@ impl Inst {
         let length = match (wanted.kind, wanted.dwords(target), wanted.slot) {
             (Kind::Fixed(Reg::VCC), ..) => target.mask_dwords(),
             (_, 0, Slot::Addr) => dwords.clamp(1, 16),
-            (_, 0, _) => self.modifiers.image_data_dwords(self.def()),
+            (_, 0, slot) => self.modifiers.dwords_of(self.def(), slot, target),
             (_, fixed, _) => fixed,
         };
         let (first, count) = (u32::from(reg.index()), u32::from(dwords));
         let placed = match reg.0 {
             256.. => {
                 first + count <= target.addressable_vgprs
-                    && (count == 1 || first % target.vgpr_tuple_alignment == 0)
+                    && (count == 1
+                        || first % target.vgpr_tuple_alignment == 0
+                        || self.opcode == op::DS_READ_B96_TR_B6)
             }
             235..=238 => !written && count <= 2 && target.has(Feature::ApertureRegs),
             251..=253 => !written && count <= 2,
             125 => target.has(Feature::Gfx10Insts) && count <= 2,
             128.. => false,
             _ if first < target.addressable_sgprs => {
-                first % count.clamp(1, 4) == 0 && first + count <= target.addressable_sgprs
+                first % count.next_power_of_two().min(4) == 0
+                    && first + count <= target.addressable_sgprs
             }
             _ => count == 1 || (count == 2 && first % 2 == 0 && reg != Reg::M0),
         };
@@ -224,6 +246,14 @@ impl Inst {
         whole.operands[self.def().operands().count()..][..2]
             .copy_from_slice(&[descriptor, soffset]);
         whole
+    }
+
+    /// A [high](crate::variant::HIGH) result as the instruction that writes that half.
+    pub fn into_high_half(self) -> Inst {
+        let opcode = self.opcode.related(crate::Relation::Encoded).expect("each has a plain shape");
+        let modifiers = Modifiers { op_sel: self.modifiers.op_sel | 8, ..self.modifiers };
+        let sources = &self.sources()[..opcode.def().sources.len()];
+        Inst { origin: self.origin, ..Inst::new(opcode, self.results(), sources, modifiers) }
     }
 
     /// Its size in bytes.
@@ -313,6 +343,46 @@ impl Inst {
         }
         let (&Operand::Const(value), rest) = self.sources().split_last()? else { return None };
         Some(Inst::new(short, self.results(), rest, Modifiers::offset(value as i32)))
+    }
+}
+
+impl Target {
+    /// How many registers of an image's address an instruction can name. From RDNA 3 on, any further
+    /// words follow the last of them.
+    pub fn address_fields(&self, def: &Def) -> usize {
+        let has_fewer = self.has(Feature::Gfx12Insts) && def.source_index(Slot::Sampler).is_some();
+        self.nsa_registers - usize::from(has_fewer)
+    }
+
+    /// Whether an operand may lie in accumulation registers whatever the others do, but for a
+    /// product's addend, which lies with its result.
+    pub fn takes_accumulators(&self, def: &Def, operand: &OperandDef) -> bool {
+        let is_data =
+            |it: &OperandDef| matches!(it.slot, Slot::Dst | Slot::Data | Slot::Data1 | Slot::Old);
+        let moves_data = matches!(def.unit(), Unit::Vmem | Unit::Lds)
+            && def.format != crate::Format::Mimg
+            && def.memory.is_some();
+        operand.file == File::Either
+            || (self.has(Feature::Gfx90aInsts)
+                && moves_data
+                && is_data(operand)
+                && def.operands().filter(|it| is_data(it)).count() == 1)
+    }
+
+    /// Whether an instruction's results are best given registers that none of its sources has.
+    pub fn clobbers_early(&self, opcode: Opcode) -> bool {
+        let def = opcode.def();
+        // A wave of 64 runs in two passes, and the first must not overwrite a scalar that both read.
+        let has_mask =
+            |operands: &[OperandDef]| operands.iter().any(|operand| operand.kind == Kind::Mask);
+        def.results.iter().any(|result| result.early_clobber)
+            || def.has(crate::Flags::MATRIX)
+            || (self.has(Feature::MadIntraFwdBug)
+                && matches!(opcode, op::V_MAD_U64_U32 | op::V_MAD_I64_I32))
+            || (self.has(Feature::Gfx11Insts)
+                && self.has(Feature::Wave64)
+                && has_mask(def.results)
+                && !has_mask(def.sources))
     }
 }
 

@@ -11,6 +11,9 @@ pub enum Form {
     E32,
     E64,
     Sdwa,
+    /// E64 with the DPP dword after it.
+    LongDpp,
+    Dpp8,
     Dpp,
 }
 
@@ -43,6 +46,8 @@ pub(crate) enum Part {
     Channels,
     /// How many further dwords name the registers of an NSA address.
     NsaWords,
+    /// The register that holds this word of an image's address.
+    AddressWord(usize),
 }
 
 /// One field, numbered as in the manuals: bit 32 is the first of the second dword.
@@ -62,6 +67,18 @@ pub(crate) const fn bits(high: u32, low: u32, part: Part) -> Bits {
 
 pub(crate) const fn bit(at: u32, part: Part) -> Bits {
     bits(at, at, part)
+}
+
+/// The same fields, further on in the instruction.
+pub(crate) const fn moved<const N: usize>(fields: &[Bits], distance: u32) -> [Bits; N] {
+    assert!(fields.len() == N);
+    let (mut moved, mut index) = ([fields[0]; N], 0);
+    while index < N {
+        let field = fields[index];
+        moved[index] = Bits { high: field.high + distance, low: field.low + distance, ..field };
+        index += 1;
+    }
+    moved
 }
 
 impl Bits {
@@ -145,6 +162,13 @@ impl Layout {
         target: &'a Target,
     ) -> impl Iterator<Item = &'static Bits> + use<'a> {
         self.fields().filter(|field| field.when.is_none_or(|when| when(def, target)))
+    }
+}
+
+impl Form {
+    /// Whether it has the fields of VOP3.
+    pub fn is_long(self) -> bool {
+        matches!(self, Form::E64 | Form::LongDpp)
     }
 }
 

@@ -6,6 +6,10 @@ mod common;
 #[rustfmt::skip]
 mod gfx10;
 #[rustfmt::skip]
+mod gfx11;
+#[rustfmt::skip]
+mod gfx12;
+#[rustfmt::skip]
 mod gfx9;
 
 use crate::def::Format;
@@ -13,10 +17,14 @@ use crate::layout::{Form, Layout};
 use crate::reg::Reg;
 use crate::target::{Generation, Target};
 
-const fn layouts(generation: Generation) -> [&'static [Layout]; 2] {
+const LISTS: usize = 4;
+
+const fn layouts(generation: Generation) -> [&'static [Layout]; LISTS] {
     match generation {
-        Generation::Gfx8 | Generation::Gfx9 => [common::LAYOUTS, gfx9::LAYOUTS],
-        Generation::Gfx10 => [common::LAYOUTS, gfx10::LAYOUTS],
+        Generation::Gfx8 | Generation::Gfx9 => [common::LAYOUTS, gfx9::LAYOUTS, &[], &[]],
+        Generation::Gfx10 => [common::LAYOUTS, gfx10::ALU, gfx10::LAYOUTS, &[]],
+        Generation::Gfx11 => [common::LAYOUTS, gfx10::ALU, gfx11::ALU, gfx11::MEMORY],
+        Generation::Gfx12 => [common::LAYOUTS, gfx10::ALU, gfx11::ALU, gfx12::MEMORY],
     }
 }
 
@@ -25,6 +33,7 @@ const fn register_codes(generation: Generation) -> &'static [(Reg, u16)] {
     match generation {
         Generation::Gfx8 | Generation::Gfx9 => &[(Reg::M0, 124)],
         Generation::Gfx10 => &[(Reg::M0, 124), (Reg::NULL, 125)],
+        Generation::Gfx11 | Generation::Gfx12 => &[(Reg::M0, 125), (Reg::NULL, 124)],
     }
 }
 
@@ -34,11 +43,11 @@ type ByForm = [&'static [Layout]; Form::Dpp as usize + 1];
 static FIRST: [[ByForm; Format::Exp as usize + 1]; Generation::ALL.len()] = {
     let mut first = [[[&[] as &[Layout]; _]; _]; _];
     let mut list = 0;
-    while list < 2 * Generation::ALL.len() {
-        let mut rest = layouts(Generation::ALL[list / 2])[list % 2];
+    while list < LISTS * Generation::ALL.len() {
+        let mut rest = layouts(Generation::ALL[list / LISTS])[list % LISTS];
         while let [layout, later @ ..] = rest {
             let known: &mut &[Layout] =
-                &mut first[list / 2][layout.format as usize][layout.form as usize];
+                &mut first[list / LISTS][layout.format as usize][layout.form as usize];
             if known.is_empty() {
                 *known = rest;
             }
@@ -62,6 +71,11 @@ impl Target {
     ) -> impl Iterator<Item = &'static Layout> + use<> {
         let from_first = FIRST[self.generation as usize][format as usize][form as usize];
         from_first.iter().filter(move |layout| (layout.format, layout.form) == (format, form))
+    }
+
+    /// The opcodes of the samples with gradients, each beside that of its `g16` form if that differs.
+    pub(crate) fn narrow_gradient_codes(&self) -> &'static [(u32, u32)] {
+        if self.has(crate::Feature::Gfx11Insts) { gfx11::G16_CODES } else { &[] }
     }
 
     /// The nine bits that name a register as a source. They do not say which file a vector is in.

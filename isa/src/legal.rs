@@ -95,6 +95,8 @@ pub(crate) struct Encodable<'a> {
     literal: bool,
     /// Whether `src0` and `src1` are VGPRs, or absent.
     vector: [bool; 2],
+    /// Whether a short encoding can name its 16-bit operands.
+    pub names_halves: bool,
 }
 
 impl<'a> Encodable<'a> {
@@ -118,12 +120,31 @@ impl<'a> Encodable<'a> {
         for (i, (operand, &source)) in def.sources.iter().zip(sources).enumerate() {
             let allowed = match source {
                 Source::Vgpr => matches!(operand.kind, Kind::Vgpr | Kind::Any),
-                Source::Sgpr(_) | Source::M0 => !matches!(operand.kind, Kind::Vgpr | Kind::Literal),
-                Source::Const(_) | Source::Symbol => {
-                    matches!(operand.kind, Kind::Scalar | Kind::Any | Kind::Literal)
+                Source::Sgpr(_) | Source::M0 => {
+                    !matches!(operand.kind, Kind::Vgpr | Kind::Literal) && def.matrix.is_none()
                 }
+                Source::Const(value) if def.matrix.is_some_and(|it| it.is_rdna()) => {
+                    operand.takes(target, value)
+                        && (value <= 64
+                            || value == u64::from(1f32.to_bits())
+                                && def.matrix.is_some_and(|it| it.result == crate::Element::F32))
+                }
+                Source::Const(value) => operand.takes(target, value),
+                Source::Symbol => matches!(operand.kind, Kind::Scalar | Kind::Any | Kind::Literal),
                 Source::Off => operand.optional,
             };
+            // Only a VGPR's half can be named, where `op_sel` is not written out.
+            if modifiers.op_sel != 0
+                && source != Source::Vgpr
+                && def.format != Format::Vop3p
+                && !def.has(Flags::OP_SEL)
+                && def.conversion.is_none()
+                && operand.is_half
+                && crate::modifiers::source_bit(operand.slot)
+                    .is_some_and(|bit| modifiers.op_sel >> bit & 1 != 0)
+            {
+                return Err(Illegal::Operand(operand.slot));
+            }
             // A compressed export has room for two sources.
             let is_extra = matches!(operand.slot, Slot::Src2 | Slot::Src3) && source != Source::Off;
             if !allowed || (def.format == Format::Exp && is_extra && modifiers.is(Field::Compr)) {
@@ -151,10 +172,21 @@ impl<'a> Encodable<'a> {
             let has_sign = crate::modifiers::source_bit(operand.slot)
                 .is_some_and(|bit| (modifiers.neg | modifiers.abs) >> bit & 1 != 0);
             if dword.is_some()
-                && (operand.number == crate::Number::Mixed || (operand.bits == 64 && has_sign))
+                && (operand.number == crate::Number::Mixed
+                    || (operand.bits == 64 && has_sign)
+                    || (operand.is_half
+                        && dword > Some(Some(0xffff))
+                        && target.has(Feature::Gfx11Insts)))
             {
                 return Err(Illegal::Literal);
             }
+            // A literal that is read at two sizes takes the bus twice.
+            let is_resized = || {
+                def.sources[..i].iter().zip(sources).any(|(other, &read)| {
+                    read == source && other.dwords(target) != operand.dwords(target)
+                })
+            };
+            scalars += i64::from(dword.is_some() && literal.is_some() && is_resized());
             if let Some(dword) = dword
                 && literal.replace(dword).is_some_and(|other| other != dword || dword.is_none())
             {
@@ -196,6 +228,7 @@ impl<'a> Encodable<'a> {
             modifiers,
             literal: literal.is_some(),
             vector,
+            names_halves: true,
         })
     }
 
@@ -204,12 +237,30 @@ impl<'a> Encodable<'a> {
         let (def, m) = (self.def, self.modifiers);
         let form = match self.format {
             Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk => return Ok(Form::Plain),
-            Format::Vop3 | Format::Vop3p => Form::E64,
+            Format::Vop3 | Format::Vop3p if m.dpp_ctrl.is_some() => self.long_dpp()?,
+            Format::Vop3 | Format::Vop3p | Format::Vop3px => Form::E64,
             Format::Vop1 | Format::Vop2 | Format::Vopc => {
-                if m.dpp_ctrl.is_some() {
-                    let fits =
-                        vcc && self.vector == [true; 2] && !m.is_sdwa() && !m.clamp && m.omod == 0;
-                    fits.then_some(Form::Dpp).ok_or(Illegal::Combination)?
+                let is_plain = vcc
+                    && self.vector[1]
+                    && !m.clamp
+                    && m.omod == 0
+                    && self.names_halves
+                    && (m.op_sel == 0 || def.conversion.is_none())
+                    && !(def.swaps_rows() && m.switches != 0);
+                if m.dpp_ctrl == Some(crate::DPP8) {
+                    let only_selects = Modifiers { op_sel: m.op_sel, ..Modifiers::NONE }
+                        .with(Field::Dpp8, m.offset.into());
+                    let fits = is_plain
+                        && self.vector[0]
+                        && *m == only_selects
+                        && self.format != Format::Vopc;
+                    fits.then_some(Form::Dpp8).ok_or(Illegal::Combination)?
+                } else if m.dpp_ctrl.is_some() {
+                    if is_plain && self.vector[0] && !m.is_sdwa() {
+                        Form::Dpp
+                    } else {
+                        self.long_dpp()?
+                    }
                 } else if def.variant & variant::DPP != 0 {
                     return Err(Illegal::Modifier(Field::DppCtrl));
                 } else if m.is_sdwa() {
@@ -218,7 +269,7 @@ impl<'a> Encodable<'a> {
                         false => vcc && self.vector == [true; 2] && m.omod == 0,
                     };
                     fits.then_some(Form::Sdwa).ok_or(Illegal::Combination)?
-                } else if vcc && self.vector[1] && m.neg | m.abs | m.omod == 0 && !m.clamp {
+                } else if is_plain && m.neg | m.abs == 0 {
                     return Ok(Form::E32);
                 } else if def.has(Flags::SHORT_ONLY)
                     || (def.has(Flags::DOT) && self.features.has(Feature::Gfx10Insts))
@@ -230,12 +281,34 @@ impl<'a> Encodable<'a> {
             }
             _ => Form::Plain,
         };
-        let has_room = form == Form::E64 && self.features.has(Feature::Vop3Literal);
+        let has_room =
+            form == Form::E64 && def.matrix.is_none() && self.features.has(Feature::Vop3Literal);
         if self.literal && !has_room { Err(Illegal::Literal) } else { Ok(form) }
+    }
+
+    fn long_dpp(&self) -> Result<Form, Illegal> {
+        let has_form = self.features.has(Feature::Gfx11Insts)
+            && self.modifiers.dpp_ctrl != Some(crate::DPP8)
+            && !(self.def.has(Flags::DOT) && self.format == Format::Vop2);
+        // The processors with scalar floats are those that let the second source be scalar.
+        let fits = has_form
+            && self.vector[0]
+            && (self.vector[1]
+                || (self.features.has(Feature::SaluFloat) && self.format != Format::Vop3p));
+        fits.then_some(Form::LongDpp).ok_or(Illegal::Combination)
     }
 
     pub(crate) fn bytes(&self, form: Form) -> u8 {
         4 * (layouts::dwords(self.generation, self.format, form) + u8::from(self.literal))
+    }
+}
+
+impl crate::OperandDef {
+    /// Whether it can be this constant, given room for a literal. RDNA 4's buffer accesses take only
+    /// registers as their scalar offset, of which `null` stands for zero.
+    pub fn takes(&self, target: &Target, value: u64) -> bool {
+        matches!(self.kind, Kind::Scalar | Kind::Any | Kind::Literal)
+            && (value == 0 || self.slot != Slot::Soffset || !target.has(Feature::Gfx12Insts))
     }
 }
 
@@ -247,6 +320,14 @@ fn check_modifiers(target: &Target, opcode: Opcode, m: &Modifiers) -> Result<(),
     let check = |field: Field, value: i64| {
         let field = match field {
             Field::Offset if def.has(Flags::SIMM16.with(Flags::BRANCH)) => Field::Simm16,
+            Field::Offset if def.matrix.is_some() => Field::Blgp,
+            Field::Offset if m.dpp_ctrl == Some(crate::DPP8) => Field::Dpp8,
+            Field::Offset if def.format == Format::Vinterp => Field::WaitExp,
+            Field::Offset if def.format == Format::Ldsdir => Field::WaitVaVdst,
+            Field::Scope if def.format == Format::Ldsdir => Field::WaitVmVsrc,
+            Field::Offset0 if def.matrix.is_some() => Field::Cbsz,
+            Field::Offset1 if def.matrix.is_some() => Field::Abid,
+            Field::Offset0 if def.has(Flags::TRUTH_TABLE) => Field::Bitop3,
             Field::Offset0 if def.has(Flags::INTERPOLATES) => Field::Attr,
             Field::Offset1 if def.has(Flags::INTERPOLATES) => Field::Chan,
             Field::Offset0 if def.format == Format::Mtbuf => Field::Format,
@@ -255,13 +336,22 @@ fn check_modifiers(target: &Target, opcode: Opcode, m: &Modifiers) -> Result<(),
             _ => field,
         };
         let fits = field.range(opcode, target).is_some_and(|range| match field {
-            Field::Neg | Field::NegHi | Field::Abs | Field::Sext => value & !range.end() == 0,
-            Field::OpSel => {
-                value & !i64::from(def.source_mask(|_| true) | 8) == 0 && value <= *range.end()
+            Field::Neg | Field::NegHi | Field::Abs | Field::Sext | Field::OpSel => {
+                value & !range.end() == 0
+            }
+            // That temporal hint is reserved for a load.
+            Field::Dlc => {
+                !(m.glc && m.slc && target.has(Feature::Gfx12Insts) && !def.only_stores())
+            }
+            // No assembler can write this hint at the system's scope.
+            Field::Scope => {
+                range.contains(&value) && !(value == 3 && m.slc && def.variant & variant::RTN != 0)
             }
             Field::DppCtrl => is_dpp_control(target, value as u16),
             Field::Target => match value {
-                0..=9 | 12..=15 | 32..=63 => true,
+                0..=8 | 12..=15 => true,
+                9 | 32..=63 => !target.has(Feature::Gfx11Insts),
+                21 | 22 => target.has(Feature::Gfx11Insts),
                 16 | 20 => target.has(Feature::Gfx10Insts),
                 _ => false,
             },

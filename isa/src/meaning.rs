@@ -27,7 +27,7 @@ pub enum Input {
     /// The address of the next instruction.
     Pc,
     Lane,
-    /// A modifier that is left open: `offset` (64 bits), `offset0`, `offset1` (32) or `simm16` (16).
+    /// A modifier that is left open: `offset` (64 bits), `offset0`, `offset1` (32), `simm16` (16) or `bitop3` (8).
     Field(Field),
     /// What memory holds at [`Output::Address`].
     Memory,
@@ -92,7 +92,12 @@ pub fn meaning(opcode: Opcode, modifiers: &Modifiers) -> Option<Meaning> {
     let mut builder = Builder::new(&LIBRARY);
     let inputs = declare_inputs(def, &mut builder);
     let mut text = format!("((clamp {}) (high {})", modifiers.clamp, modifiers.is(Field::High));
-    for source in def.sources.iter().filter(|_| def.unit() == Unit::Valu) {
+    if def.has(Flags::SIGNS_IN_NEG) {
+        write!(text, "(signed0 {}) (signed1 {})", modifiers.neg & 1 != 0, modifiers.neg & 2 != 0)
+            .unwrap();
+    }
+    for source in def.sources.iter().filter(|source| def.unit() == Unit::Valu || source.is_float())
+    {
         write!(text, "({} {})", source.name(), source_value(def, source, modifiers)).unwrap();
     }
     builder.bindings(&read(&(text + ")"))[0]);
@@ -105,8 +110,10 @@ pub fn meaning(opcode: Opcode, modifiers: &Modifiers) -> Option<Meaning> {
         builder.bind(name, egisel_rule_lang::expr::Value::Node(node));
         named.extend(output.map(|(output, _)| (output, node)));
     }
-    if let Some(result) =
-        def.results.first().filter(|r| r.kind == Kind::Vgpr && def.unit() == Unit::Valu)
+    if let Some(result) = def
+        .results
+        .first()
+        .filter(|r| r.is_float() || (r.kind == Kind::Vgpr && def.unit() == Unit::Valu))
     {
         let register = builder.compile(&read(&result_register(def, result, modifiers))[0], None);
         named.iter_mut().filter(|n| n.0 == Output::Result(0)).for_each(|n| n.1 = register);
@@ -142,6 +149,7 @@ fn declare_inputs(def: &Def, builder: &mut Builder) -> Vec<(Input, u8)> {
             declare("exec", Input::Exec, 64);
             declare("pc", Input::Pc, 64);
         }
+        _ if def.format == Format::Ldsdir => declare("lane", Input::Lane, 32),
         Unit::Valu => {
             declare("previous", Input::Previous, 32);
             declare("lane", Input::Lane, 32);
@@ -154,6 +162,9 @@ fn declare_inputs(def: &Def, builder: &mut Builder) -> Vec<(Input, u8)> {
     }
     if def.has(Flags::SIMM16) {
         declare("simm16", Input::Field(Field::Simm16), 16);
+    }
+    if def.has(Flags::TRUTH_TABLE) {
+        declare("table", Input::Field(Field::Bitop3), 8);
     }
     if def.has(Flags::INTERPOLATES) {
         (0..)
@@ -194,7 +205,11 @@ fn source_value(def: &Def, source: &OperandDef, m: &Modifiers) -> String {
     let has = |mask: u8| bit.is_some_and(|bit| mask >> bit & 1 != 0);
     let half = |high: bool| format!("({} {name})", if high { "upper" } else { "lower" });
     let float = |value: String, neg: u8| {
-        let value = call_if(has(neg), "fneg", call_if(has(m.abs), "fabs", value));
+        let value = call_if(
+            has(neg) && !def.has(Flags::SIGNS_IN_NEG),
+            "fneg",
+            call_if(has(m.abs), "fabs", value),
+        );
         let flush = if def.has(Flags::FLUSHES) { "flush" } else { "flush-in" };
         call_if(source.is_float() && !def.has(Flags::RAW_SOURCES), flush, value)
     };
@@ -217,7 +232,9 @@ fn source_value(def: &Def, source: &OperandDef, m: &Modifiers) -> String {
                 m.neg,
             )
         }
+        _ if source.bits == 16 && source.slot == Slot::Old => float(half(m.op_sel & 8 != 0), 0),
         _ if source.bits == 16 => float(half(has(m.op_sel)), m.neg),
+        _ if source.is_half && has(m.op_sel) => format!("(lshr {name} 16)"),
         _ => float(name.into(), m.neg),
     }
 }
@@ -240,7 +257,8 @@ fn result_register(def: &Def, result: &OperandDef, m: &Modifiers) -> String {
         _ => "dst".into(),
     };
     let value = match result.bits {
-        16 if def.format == Format::Vop3 && m.op_sel & 8 != 0 => {
+        16 if result.kind == Kind::Sgpr => format!("(zext 32 {value})"),
+        16 if def.format != Format::Vop3p && m.op_sel & 8 != 0 => {
             format!("(concat {value} (lo previous))")
         }
         16 if m.dst_sel != Select::Dword => format!("(zext 32 {value})"),

@@ -100,18 +100,50 @@ const PAST_L1: ScopeRules = ScopeRules {
     ..THROUGH_L2
 };
 
+/// On RDNA 3 `glc` passes both, and `dlc` is a hint to the cache beyond L2.
+const RDNA3_PAST_L1: ScopeRules = ScopeRules { load: SC0, ..PAST_L1 };
+
+/// On RDNA 4 every access and every cache operation names a scope.
+const fn within(scope: u8) -> Modifiers {
+    Modifiers { scope, ..Modifiers::NONE }
+}
+const fn naming(scope: u8, invalidate: &'static [(Opcode, Modifiers)]) -> ScopeRules {
+    ScopeRules {
+        invalidate,
+        load: within(scope),
+        store: within(scope),
+        update: within(scope),
+        ..WITHIN_UNIT
+    }
+}
+const WITHIN_ENGINE: ScopeRules = naming(1, &[(op::GLOBAL_INV, within(1))]);
+const WITHIN_DEVICE: ScopeRules = naming(2, &[(op::GLOBAL_INV, within(2))]);
+const WITHIN_SYSTEM: ScopeRules = ScopeRules {
+    write_back: &[(op::GLOBAL_WB, within(3))],
+    ..naming(3, &[(op::GLOBAL_INV, within(3))])
+};
+
 impl Target {
+    /// Whether `dlc` keeps data out of the cache beyond L2.
+    fn dlc_is_hint(&self) -> bool {
+        self.has(Feature::Gfx11Insts) && !self.has(Feature::Gfx12Insts)
+    }
+
     /// The cache bits of a volatile load or store, which are those of the system's scope.
     pub fn volatile_bits(&self, stores: bool) -> Modifiers {
         let rules = self.scope_rules(Scope::System);
-        if stores { rules.store } else { rules.load }
+        let bits = if stores { rules.store } else { rules.load };
+        if self.dlc_is_hint() { bits.with(Field::Dlc, 1) } else { bits }
     }
 
     /// The cache bits of a load or store of what will not be used again soon.
     pub fn nontemporal_bits(&self, stores: bool) -> Modifiers {
+        if self.has(Feature::Gfx12Insts) {
+            return SC0;
+        }
         let glc =
             !self.has(Feature::ScopeBits) && (stores || !self.has(Feature::WorkgroupProcessors));
-        Modifiers { glc, slc: true, ..Modifiers::NONE }
+        Modifiers { glc, slc: true, ..Modifiers::NONE }.with(Field::Dlc, self.dlc_is_hint().into())
     }
 
     pub fn scope_rules(&self, scope: Scope) -> &'static ScopeRules {
@@ -120,6 +152,10 @@ impl Target {
         match scope {
             Scope::SingleThread | Scope::Wavefront => &WITHIN_WAVE,
             Scope::Workgroup if layered && self.has(Feature::CuMode) => &WITHIN_UNIT,
+            Scope::Workgroup if self.has(Feature::Gfx12Insts) => &WITHIN_ENGINE,
+            Scope::Agent if self.has(Feature::Gfx12Insts) => &WITHIN_DEVICE,
+            Scope::System if self.has(Feature::Gfx12Insts) => &WITHIN_SYSTEM,
+            Scope::Agent | Scope::System if self.dlc_is_hint() => &RDNA3_PAST_L1,
             Scope::Workgroup if layered => &PAST_L0,
             Scope::Agent | Scope::System if layered => &PAST_L1,
             Scope::Workgroup if scoped => &SCOPED_GROUP,

@@ -2,7 +2,7 @@
 
 use crate::named::named_enum;
 use crate::{
-    Def, Feature, Flags, Format, Kind, Number, Opcode, Property, Slot, Space, Target, Unit,
+    Def, Family, Feature, Flags, Format, Kind, Number, Opcode, Property, Slot, Space, Target, Unit,
 };
 use std::ops::RangeInclusive;
 
@@ -36,14 +36,17 @@ impl Select {
     }
 }
 
+/// The `dpp_ctrl` that stands for DPP8, whose selectors are a field of their own.
+pub const DPP8: u16 = 0x200;
+
 /// The default is an instruction written with no modifier. In the masks, bit n is for `src`n.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Modifiers {
-    /// A memory instruction's byte offset, or `simm16`.
+    /// A memory instruction's byte offset. Also holds `simm16`, `blgp`, `dpp8` and a count to wait for.
     pub offset: i32,
-    /// Also holds `attr`, `format`, `dim` and an export's `target`.
+    /// Also holds `attr`, `format`, `dim`, `cbsz`, `bitop3` and an export's `target`.
     pub offset0: u8,
-    /// Also holds `chan`.
+    /// Also holds `chan` and `abid`.
     pub offset1: u8,
     /// On an atomic, the opcode says whether it returns a value, and this stays false.
     pub glc: bool,
@@ -69,6 +72,8 @@ pub struct Modifiers {
     pub row_mask: u8,
     pub bank_mask: u8,
     pub dmask: u8,
+    /// Also holds `wait_vm_vsrc`.
+    pub scope: u8,
     /// The one-bit fields from [`Field::BoundCtrl`] on. Use `get` and `set`.
     pub switches: u16,
 }
@@ -94,6 +99,24 @@ named_enum! {
         Target = "target",
         /// An image's dimension, from gfx1010 on.
         Dim = "dim",
+        /// An MFMA: log2 of how many blocks of the first factor are one. For `f8f6f4`, that factor's format.
+        Cbsz = "cbsz",
+        /// An MFMA: which block that is. For a sparse one, which set of indices.
+        Abid = "abid",
+        /// An MFMA: how the second factor's lanes are rearranged. For `f8f6f4`, that factor's format.
+        Blgp = "blgp",
+        /// The truth table of `v_bitop3`. The first source is the highest bit of an index.
+        Bitop3 = "bitop3",
+        /// DPP8: for each of eight lanes, three bits that say which one it reads.
+        Dpp8 = "dpp8",
+        /// An interpolation first waits until `expcnt` is no more than this.
+        WaitExp = "wait_exp",
+        /// A load of an attribute first waits until no more vector instructions than this are running.
+        WaitVaVdst = "wait_va_vdst",
+        /// With 0, on RDNA 4, it also waits until every memory instruction has read its VGPRs.
+        WaitVmVsrc = "wait_vm_vsrc",
+        /// On RDNA 4, how far an access is coherent: the compute unit, shader engine, device or system.
+        Scope = "scope",
         /// Globally coherent: the access passes the nearest cache.
         Glc = "glc",
         /// System-level coherent: the data is not kept in L2.
@@ -174,6 +197,8 @@ named_enum! {
         Dlc = "dlc",
         /// A sample's gradients have 16 bits. It is written as the end of the mnemonic.
         G16 = "g16",
+        /// A swap of rows reads lanes that are off too.
+        Fi = "fi",
     }
 }
 
@@ -205,6 +230,7 @@ impl Modifiers {
         row_mask: 15,
         bank_mask: 15,
         dmask: 0,
+        scope: 0,
         switches: 0,
     };
 
@@ -218,9 +244,10 @@ impl Modifiers {
         use Field::*;
         let bit = |mask: u8, first: Field| i64::from(mask >> (field as u8 - first as u8) & 1);
         match field {
-            Offset | Simm16 => self.offset.into(),
-            Offset0 | Attr | Format | Target | Dim => self.offset0.into(),
-            Offset1 | Chan => self.offset1.into(),
+            Scope | WaitVmVsrc => self.scope.into(),
+            Offset | Simm16 | Blgp | Dpp8 | WaitExp | WaitVaVdst => self.offset.into(),
+            Offset0 | Attr | Format | Target | Dim | Cbsz | Bitop3 => self.offset0.into(),
+            Offset1 | Chan | Abid => self.offset1.into(),
             Glc => self.glc.into(),
             Slc => self.slc.into(),
             Clamp => self.clamp.into(),
@@ -261,9 +288,11 @@ impl Modifiers {
         };
         let select = Select::ALL[usize::from(byte).min(6)];
         match field {
-            Offset | Simm16 => self.offset = value as i32,
-            Offset0 | Attr | Format | Target | Dim => self.offset0 = byte,
-            Offset1 | Chan => self.offset1 = byte,
+            Scope | WaitVmVsrc => self.scope = byte,
+            Dpp8 => (self.dpp_ctrl, self.offset) = (Some(DPP8), value as i32),
+            Offset | Simm16 | Blgp | WaitExp | WaitVaVdst => self.offset = value as i32,
+            Offset0 | Attr | Format | Target | Dim | Cbsz | Bitop3 => self.offset0 = byte,
+            Offset1 | Chan | Abid => self.offset1 = byte,
             Glc => self.glc = value != 0,
             Slc => self.slc = value != 0,
             Clamp => self.clamp = value != 0,
@@ -303,7 +332,8 @@ impl Modifiers {
         use Field::*;
         let this = *self;
         let alias = |field: Field| {
-            matches!(field, Simm16 | Attr | Chan | Format | Target | Dim)
+            field == Simm16
+                || (Attr..=WaitVmVsrc).contains(&field)
                 || (Neg0..=Sext1).contains(&field)
         };
         let fields = Field::ALL.iter().filter(move |&&field| !alias(field));
@@ -317,7 +347,7 @@ impl Modifiers {
     /// `op_sel_hi` with its default filled in: high halves for packed sources, f32 for mixed ones.
     pub fn op_sel_hi_of(&self, def: &Def) -> u8 {
         let mixed = def.sources.first().is_some_and(|source| source.number == Number::Mixed);
-        self.op_sel_hi.unwrap_or(if mixed { 0 } else { 7 })
+        self.op_sel_hi.unwrap_or(if mixed || def.format == Format::Vop3px { 0 } else { 7 })
     }
 
     /// The modifiers to go with [`Def::commuted`].
@@ -332,6 +362,12 @@ impl Modifiers {
         self.op_sel_hi = self.op_sel_hi.map(swap);
         self.src_sel.swap(0, 1);
         self
+    }
+
+    /// The registers of an operand whose length varies, other than an image's address.
+    pub fn dwords_of(&self, def: &Def, slot: Slot, target: &Target) -> u8 {
+        def.matrix
+            .map_or_else(|| self.image_data_dwords(def), |matrix| matrix.dwords(slot, target, self))
     }
 
     /// The dwords of data that an image instruction moves.
@@ -354,7 +390,64 @@ pub(crate) fn source_bit(slot: Slot) -> Option<usize> {
     [Slot::Src0, Slot::Src1, Slot::Src2].iter().position(|&source| source == slot)
 }
 
+/// The position of an operand's bit in `op_sel`.
+pub(crate) fn half_bit(slot: Slot) -> Option<usize> {
+    match slot {
+        Slot::Dst | Slot::Old => Some(3),
+        Slot::Dst1 => Some(0),
+        _ => source_bit(slot),
+    }
+}
+
 impl Def {
+    /// The mask, as in `op_sel`, of the operands that an encoding of RDNA 3 names as halves.
+    pub(crate) fn halves(&self) -> u8 {
+        let is_named = matches!(
+            self.format,
+            Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vinterp
+        );
+        let halves = self
+            .operands()
+            .filter(|it| it.is_half && is_named && matches!(it.kind, Kind::Vgpr | Kind::Any));
+        halves.filter_map(|it| half_bit(it.slot)).fold(0, |mask, bit| mask | 1 << bit)
+    }
+
+    /// The bits of `op_sel` that may be set.
+    pub(crate) fn selectors(&self, target: &Target) -> u8 {
+        let sources = self.source_mask(|_| true);
+        match (self.matrix, self.conversion) {
+            (Some(_), _) if self.format == Format::Vop3px => 3,
+            (Some(matrix), _) if matrix.family == Family::Swmmac => {
+                matrix.index_sets(target) as u8 - 1
+            }
+            (Some(matrix), _) if matrix.result.bits() == 16 && !target.has(Feature::Gfx12Insts) => {
+                4
+            }
+            (Some(_), _) => 0,
+            (_, Some(_)) if self.has_sdwa(target) => 0,
+            (_, Some(conversion)) => conversion.selectors().0 | conversion.selectors().1,
+            _ if self.has(Flags::OP_SEL) && self.has(Flags::PERMUTES_LANES) => 3,
+            _ if self.format == Format::Vop3p => {
+                let is_whole = self.sources[0].number == Number::Unsigned
+                    || (self.has(Flags::DOT) && target.has(Feature::Gfx940Insts));
+                if is_whole { 0 } else { sources }
+            }
+            _ if target.has(Feature::True16) || self.format == Format::Vinterp => self.halves(),
+            _ if self.has(Flags::OP_SEL) => sources | 8,
+            _ => 0,
+        }
+    }
+
+    /// The bits of `op_sel` that assembly lists.
+    pub(crate) fn listed_selectors(&self) -> u8 {
+        let sources = self.source_mask(|_| true);
+        match self.format {
+            Format::Vop3p | Format::Vop3px => sources,
+            _ if self.has(Flags::PERMUTES_LANES) => 3,
+            _ => sources | 8 | self.conversion.map_or(0, |it| it.selectors().1),
+        }
+    }
+
     /// The mask of the sources that take `neg`.
     pub fn float_sources(&self) -> u8 {
         self.source_mask(|source| source.is_float())
@@ -374,7 +467,8 @@ impl Def {
     fn is_extensible(&self, target: &Target) -> bool {
         matches!(self.format_on(target), Format::Vop1 | Format::Vop2 | Format::Vopc)
             && !self.has(Flags::SHORT_ONLY)
-            && self.operands().all(|operand| operand.bits <= 32)
+            && !self.has(Flags::PERMUTES_LANES)
+            && (self.conversion.is_some() || self.operands().all(|operand| operand.bits <= 32))
     }
 
     pub fn has_sdwa(&self, target: &Target) -> bool {
@@ -385,7 +479,20 @@ impl Def {
     }
 
     pub fn has_dpp(&self, target: &Target) -> bool {
-        target.has(Feature::Dpp) && self.is_extensible(target) && self.format != Format::Vopc
+        let is_long = matches!(self.format_on(target), Format::Vopc | Format::Vop3 | Format::Vop3p);
+        let has_form = match is_long {
+            true => {
+                target.has(Feature::Gfx11Insts)
+                    && self.operands().all(|operand| operand.bits <= 32)
+                    && !self.has(Flags::CROSS_LANE)
+                    && (self.format != Format::Vop3p || self.sources[0].number == Number::Mixed)
+            }
+            false => self.is_extensible(target),
+        };
+        target.has(Feature::Dpp)
+            && has_form
+            && self.conversion.is_none()
+            && !self.has(Flags::NO_DPP)
     }
 }
 
@@ -403,26 +510,27 @@ impl Field {
             && def.format != F::Vintrp
             && !def.has(Flags::SHORT_ONLY.with(Flags::MATRIX));
         let packed = def.format == F::Vop3p;
-        let has_halves = packed
-            && def.sources[0].number != Number::Unsigned
-            && !(def.has(Flags::DOT) && target.has(Feature::Gfx940Insts));
         let mixed = def.sources.first().is_some_and(|source| source.number == Number::Mixed);
         let result = def.results.first().filter(|result| result.kind == Kind::Vgpr);
-        let float_result = valu && result.is_some_and(|result| result.is_float());
-        let floats = if valu { i64::from(def.float_sources()) } else { 0 };
+        let converts = def.conversion.is_some();
+        let float_result = valu && !converts && result.is_some_and(|result| result.is_float());
+        let floats = if valu && def.format != F::Vopd { i64::from(def.float_sources()) } else { 0 };
         let all = i64::from(def.source_mask(|_| true));
-        let integers = if floats != 0 && float_result { 0 } else { all & !floats };
+        let integers = if converts || (floats != 0 && float_result) { 0 } else { all & !floats };
         // The carry-out of the long encoding lies where `abs` would.
-        let takes_abs = def.results.len() < 2 && (!packed || mixed);
+        let takes_abs = def.results.len() < 2 && (!packed || mixed) && def.format != F::Vinterp;
         let bit = |mask: i64, first: Field| up_to(mask >> (self as u8 - first as u8) & 1 != 0, 1);
         let (sdwa, dpp) = (|| def.has_sdwa(target), || def.has_dpp(target));
         let has_dim = target.has(Feature::ImageDim);
         let cached = def.memory.is_some() && def.unit() != Unit::Lds;
         let scoped = target.has(Feature::ScopeBits) && def.unit() == Unit::Vmem;
         let image = def.format == F::Mimg;
+        let (gfx11, gfx12) = (target.has(Feature::Gfx11Insts), target.has(Feature::Gfx12Insts));
+        let mfma = def.matrix.filter(|matrix| !matrix.is_rdna());
         match self {
             Offset => match def.format {
                 _ if def.memory.is_none() && def.format != F::Ds => None,
+                F::Flat if gfx12 => signed(target.property(Property::GlobalOffsetBits)),
                 F::Flat => unsigned(target.property(Property::FlatOffsetBits)),
                 F::Global => signed(target.property(Property::GlobalOffsetBits)),
                 F::Scratch => signed(target.property(Property::ScratchOffsetBits)),
@@ -443,29 +551,63 @@ impl Field {
                 _ => None,
             },
             Simm16 if def.has(Flags::SIGNED.with(Flags::BRANCH)) => signed(16),
-            Simm16 => up_to(def.has(Flags::SIMM16), 0xffff),
+            Simm16 => {
+                up_to(def.has(Flags::SIMM16), if def.format == F::Sop1 { 0xff } else { 0xffff })
+            }
+            Cbsz | Blgp if mfma?.has_formats() => Some(0..=4),
+            Cbsz if mfma?.is_sparse() => Some(0..=3),
+            Cbsz => Some(0..=4),
+            Abid => up_to(!mfma?.has_formats(), if mfma?.is_sparse() { 3 } else { 15 }),
+            Blgp => up_to(!mfma?.is_sparse(), 7),
+            Bitop3 => up_to(def.has(Flags::TRUTH_TABLE), 255),
+            Dpp8 => up_to(
+                dpp()
+                    && target.has(Feature::Gfx10Insts)
+                    && matches!(def.format_on(target), F::Vop1 | F::Vop2),
+                0xff_ffff,
+            ),
+            WaitExp => up_to(def.format == F::Vinterp, 7),
+            WaitVaVdst => up_to(def.format == F::Ldsdir, 15),
+            WaitVmVsrc => up_to(def.format == F::Ldsdir && gfx12, 1),
+            Scope => up_to(gfx12 && (cached || def.has(Flags::SCOPED)), 3),
+            Fi => up_to(def.swaps_rows(), 1),
             Offset0 | Offset1 => up_to(def.has(Flags::PAIR), 255),
             Attr => up_to(def.has(Flags::INTERPOLATES), 32),
             Chan => up_to(def.has(Flags::INTERPOLATES), 3),
             High => up_to(def.has(Flags::INTERPOLATES) && def.format == F::Vop3, 1),
             Format => up_to(def.format == F::Mtbuf, 127),
             Target => up_to(def.format == F::Exp, 63),
-            Done | Compr | Vm => up_to(def.format == F::Exp, 1),
+            Done => up_to(def.format == F::Exp, 1),
+            Compr | Vm => up_to(def.format == F::Exp && !gfx11, 1),
             Glc if def.has(Flags::SCOPED) => up_to(scoped, 1),
             Sc1 => up_to(scoped, 1),
             Dlc => up_to(
-                cached && target.has(Feature::Dlc) && def.memory?.access != crate::Access::Atomic,
+                cached
+                    && target.has(Feature::Dlc)
+                    && !(gfx12 && def.format == F::Smem)
+                    && def.memory?.access != crate::Access::Atomic,
                 1,
             ),
             Dim => up_to(image && has_dim, 7),
             Da => up_to(image && !has_dim, 1),
             Glc => up_to(cached && def.memory?.access != crate::Access::Atomic, 1),
-            Slc => up_to(cached && def.format != F::Smem, 1),
+            Slc => up_to(cached && (gfx12 || def.format != F::Smem), 1),
+            Clamp
+                if float_result
+                    && def.has(Flags::DOT)
+                    && def.sources[0].number == Number::Unsigned =>
+            {
+                None
+            }
             Clamp => up_to(float_result || def.has(Flags::SATURATES), 1),
             Omod => up_to(
-                float_result && !packed && !def.has(Flags::OP_SEL.with(Flags::INTERPOLATES)),
+                float_result
+                    && !packed
+                    && def.format != F::Vinterp
+                    && !def.has(Flags::OP_SEL.with(Flags::INTERPOLATES)),
                 3,
             ),
+            Neg if def.has(Flags::SIGNS_IN_NEG) => Some(0..=3),
             Neg => up_to(true, floats),
             NegHi => up_to(packed && !mixed, floats),
             Abs => up_to(takes_abs, floats),
@@ -473,20 +615,21 @@ impl Field {
             Neg0 | Neg1 | Neg2 => bit(floats, Neg0),
             Abs0 | Abs1 | Abs2 => bit(floats, Abs0).filter(|_| takes_abs),
             Sext0 | Sext1 => bit(integers, Sext0).filter(|_| sdwa()),
-            OpSel if def.has(Flags::OP_SEL) => {
-                Some(0..=if def.has(Flags::CROSS_LANE) { 3 } else { 15 })
-            }
-            OpSel => up_to(has_halves, all),
-            OpSelHi => up_to(has_halves, 7),
+            OpSel => up_to(true, def.selectors(target).into()),
+            OpSelHi if def.format == F::Vop3px => Some(0..=3),
+            OpSelHi => up_to(packed && def.matrix.is_none() && def.selectors(target) != 0, 7),
+            DstSel | DstUnused if converts => None,
             // What accumulates in place writes the whole register.
             DstSel if def.source_index(Slot::Old).is_some() => sdwa().then_some(6..=6),
             DstSel => up_to(sdwa() && result.is_some(), 6),
             DstUnused => up_to(sdwa() && result.is_some(), 2),
             Src0Sel => up_to(sdwa(), 6),
             Src1Sel => up_to(sdwa() && all & 2 != 0, 6),
-            DppCtrl => up_to(dpp(), 0x16f),
+            DppCtrl => {
+                up_to(dpp(), if target.has(Feature::Gfx10Insts) { DPP8.into() } else { 0x16f })
+            }
             RowMask | BankMask => up_to(dpp(), 15),
-            BoundCtrl => up_to(dpp(), 1),
+            BoundCtrl => up_to(dpp() || def.swaps_rows(), 1),
             Dmask => up_to(image, 15),
             A16 => up_to(image && (target.has(Feature::R128A16) || target.has(Feature::A16)), 1),
             G16 => up_to(image && target.has(Feature::G16) && def.has(Flags::GRADIENTS), 1),
@@ -500,7 +643,9 @@ impl Field {
                 )
             }
             Tfe => up_to(image && !target.has(Feature::Gfx90aInsts) && !def.has(Flags::GATHER), 1),
-            Unorm | Lwe => up_to(image, 1),
+            // RDNA 4 has no such bit where there is no sampler, and acts as if it were set.
+            Unorm => up_to(image, 1),
+            Lwe => up_to(image && (!gfx12 || def.source_index(Slot::Sampler).is_some()), 1),
         }
     }
 }
@@ -512,7 +657,7 @@ pub fn is_dpp_control(target: &Target, control: u16) -> bool {
         0x101..=0x12f => control & 15 != 0,
         0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => target.has(Feature::DppWaveShifts),
         0x150..=0x15f if target.has(Feature::Gfx90aInsts) => true,
-        0x150..=0x16f => target.has(Feature::Gfx10Insts),
+        0x150..=0x16f | DPP8 => target.has(Feature::Gfx10Insts),
         _ => false,
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::constant::FLOATS;
 use crate::def::variant;
-use crate::modifiers::source_bit;
-use crate::{Feature, Wait, op};
+use crate::modifiers::{half_bit, source_bit};
+use crate::{Access, Feature, Wait, op};
 use crate::{Field, Flags, Form, Format, Inst, Kind, Number, Operand, OperandDef, Slot, Target};
 use std::fmt::{self, Display, Formatter};
 
@@ -20,6 +20,34 @@ pub(crate) const DPP_ROWS: [(&str, u16); 3] =
     [("row_newbcast", 0x150), ("row_share", 0x150), ("row_xmask", 0x160)];
 pub(crate) const DIMENSIONS: [&str; 8] =
     ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+pub(crate) const SCOPES: [&str; 4] = ["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"];
+
+/// The name of one of RDNA 4's temporal hints, on an access of some kind and scope.
+pub(crate) fn hint_name(access: Access, scope: u8, hint: usize) -> String {
+    let (kind, last_use, last) = match access {
+        Access::Atomic => {
+            return format!("TH_ATOMIC_{}", ["RT", "RETURN", "NT", "NT_RETURN"][hint & 3]);
+        }
+        Access::Load => ("LOAD", "LU", "RESERVED"),
+        Access::Store => ("STORE", "WB", "NT_WB"),
+    };
+    let third = if scope == 3 { "BYPASS" } else { last_use };
+    format!("TH_{kind}_{}", ["RT", "NT", "HT", third, "NT_RT", "RT_NT", "NT_HT", last][hint])
+}
+
+/// Where assembly writes `op_sel` as one number: its name, and the `op_sel` for each number.
+pub(crate) fn numbered_selector(
+    def: &crate::Def,
+    target: &Target,
+) -> Option<(&'static str, [u8; 4])> {
+    match (def.matrix, def.conversion.map(|it| it.selectors())) {
+        (Some(matrix), _) if matrix.is_sparse() => Some(("index_key", [0, 1, 2, 3])),
+        (_, Some((3, _))) if target.has(Feature::Gfx12Insts) => Some(("byte_sel", [0, 2, 1, 3])),
+        (_, Some((_, 12))) if target.has(Feature::Gfx12Insts) => Some(("byte_sel", [0, 4, 8, 12])),
+        _ => None,
+    }
+}
+
 pub(crate) const DPP_NAMES: [(&str, u16); 8] = [
     ("wave_shl:1", 0x130),
     ("wave_rol:1", 0x134),
@@ -39,6 +67,7 @@ pub fn export_target_name(target: u8) -> String {
         9 => "null".into(),
         12..=16 => format!("pos{}", target - 12),
         20 => "prim".into(),
+        21 | 22 => format!("dual_src_blend{}", target - 21),
         32.. => format!("param{}", target - 32),
         _ => format!("invalid_target_{target}"),
     }
@@ -86,7 +115,7 @@ pub(crate) fn absent_address(def: &crate::Def) -> Option<usize> {
 pub(crate) fn before_attribute(opcode: crate::Opcode) -> Slot {
     match opcode.def().format {
         Format::Vop3 => Slot::Src1,
-        _ if opcode == op::V_INTERP_MOV_F32 => Slot::Dst,
+        _ if opcode.def().source_index(Slot::Src0).is_none() => Slot::Dst,
         _ => Slot::Src0,
     }
 }
@@ -111,6 +140,18 @@ impl<'b> List<'_, 'b> {
 impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let (def, m) = (self.inst.def(), &self.inst.modifiers);
+        if let Some(halves) = self.inst.halves() {
+            for (half, start) in halves.iter().zip(["", " :: "]) {
+                write!(f, "{start}v_dual{}", &half.def().mnemonic_on(self.target)[1..])?;
+                let mut list = List { f, started: false };
+                for (wanted, operand) in
+                    half.described().filter(|it| is_written(it.0) && it.0.kind != Kind::Mask)
+                {
+                    half.display(self.target).operand(list.next()?, wanted, operand)?;
+                }
+            }
+            return Ok(());
+        }
         // An illegal instruction is still printed, for the message that reports it.
         let form = self.inst.form(self.target).map(|(form, _)| form).unwrap_or(match m.dpp_ctrl {
             Some(_) => Form::Dpp,
@@ -122,18 +163,23 @@ impl Display for Listing<'_> {
         let has_forms =
             matches!(def.format_on(self.target), Format::Vop1 | Format::Vop2 | Format::Vopc);
         f.write_str(match form {
+            Form::LongDpp => "_e64_dpp",
             _ if !has_forms || def.has(Flags::SHORT_ONLY) => "",
             Form::Plain => "",
             Form::E32 => "_e32",
             Form::E64 => "_e64",
             Form::Sdwa => "_sdwa",
-            Form::Dpp => "_dpp",
+            Form::Dpp | Form::Dpp8 => "_dpp",
         })?;
         self.operands(f)?;
         match def.unit() {
             crate::Unit::Valu => self.vector_modifiers(f, form),
             crate::Unit::Salu | crate::Unit::Control => Ok(()),
-            _ => self.memory_modifiers(f),
+            _ if def.format != Format::Ldsdir => self.memory_modifiers(f),
+            _ if self.target.has(Feature::Gfx12Insts) => {
+                write!(f, " wait_va_vdst:{} wait_vm_vsrc:{}", m.offset, m.scope)
+            }
+            _ => write!(f, " wait_vdst:{}", m.offset),
         }
     }
 }
@@ -177,7 +223,9 @@ impl Listing<'_> {
         }
         let scalar_part = def.variant & variant::SADDR != 0;
         match def.format {
-            Format::Global | Format::Scratch if !scalar_part => list.item("off"),
+            Format::Global | Format::Scratch if !scalar_part && def.memory.is_some() => {
+                list.item("off")
+            }
             Format::Smem if !scalar_part && def.memory.is_some() => list.item(Hex(m.offset)),
             Format::Vintrp => Ok(()),
             _ if def.has(Flags::SIMM16.with(Flags::BRANCH)) && !immediate_first => {
@@ -215,7 +263,8 @@ impl Listing<'_> {
 
     fn operand(&self, f: &mut Formatter, wanted: &OperandDef, operand: Operand) -> fmt::Result {
         let (def, m) = (self.inst.def(), &self.inst.modifiers);
-        let inline_signs = def.format != Format::Vop3p || wanted.number == Number::Mixed;
+        let inline_signs =
+            !matches!(def.format, Format::Vop3p | Format::Vop3px) || wanted.number == Number::Mixed;
         let bit = source_bit(wanted.slot).filter(|_| inline_signs);
         let has = |mask: u8| bit.is_some_and(|bit| mask >> bit & 1 != 0);
         // A minus before a constant would be read as part of it.
@@ -229,6 +278,22 @@ impl Listing<'_> {
         };
         f.write_str(open)?;
         match (operand, self.symbol) {
+            (Operand::Const(_), _)
+                if wanted.slot == Slot::Soffset && self.target.has(Feature::Gfx12Insts) =>
+            {
+                f.write_str("null")?
+            }
+            _ if def.format == Format::Mimg && wanted.slot == Slot::Addr => {
+                self.address(f, operand)?
+            }
+            (Operand::Reg(reg, _), _)
+                if reg.is_vgpr()
+                    && self.target.has(Feature::True16)
+                    && let Some(bit) =
+                        half_bit(wanted.slot).filter(|bit| def.halves() >> bit & 1 != 0) =>
+            {
+                write!(f, "{operand}.{}", if m.op_sel >> bit & 1 != 0 { 'h' } else { 'l' })?
+            }
             (Operand::Literal(_), Some(symbol)) => symbol.fmt(f)?,
             (Operand::Literal(dword), None) => literal(f, wanted, dword)?,
             (Operand::Const(value), _) => constant(f, wanted, value)?,
@@ -246,6 +311,24 @@ impl Listing<'_> {
         f.write_str(close)
     }
 
+    /// An image's address, with an item for each field that names a register.
+    fn address(&self, f: &mut Formatter, address: Operand) -> fmt::Result {
+        let (count, fields) =
+            (address.registers().count(), self.target.address_fields(self.inst.def()));
+        if count == 1 || (address.reg().is_some() && !self.target.has(Feature::Gfx12Insts)) {
+            return address.fmt(f);
+        }
+        let item = |(index, reg): (usize, usize)| {
+            let words = if index + 1 == fields { count - index } else { 1 };
+            Operand::Reg(crate::Reg(reg as u16), words as u8).to_string()
+        };
+        write!(
+            f,
+            "[{}]",
+            address.registers().take(fields).enumerate().map(item).collect::<Vec<_>>().join(", ")
+        )
+    }
+
     fn vector_modifiers(&self, f: &mut Formatter, form: Form) -> fmt::Result {
         let (def, m) = (self.inst.def(), &self.inst.modifiers);
         let sources = def.source_mask(|_| true);
@@ -254,17 +337,30 @@ impl Listing<'_> {
                 (0..4).filter(|i| present >> i & 1 != 0).map(|i| mask >> i & 1).collect();
             write!(f, " {name}:{}", format!("{values:?}").replace(' ', ""))
         };
-        if m.op_sel != 0 {
-            bits(
-                f,
-                "op_sel",
-                m.op_sel,
-                match def.format {
-                    Format::Vop3p => sources,
-                    _ if def.has(Flags::CROSS_LANE) => 3,
-                    _ => sources | 8,
-                },
-            )?;
+        if def.has(Flags::TRUTH_TABLE) {
+            write!(f, " bitop3:{:#x}", m.offset0)?;
+        }
+        // A VGPR's half is part of its name.
+        let is_unnamed = |(wanted, operand): (&OperandDef, Operand)| {
+            half_bit(wanted.slot).is_some_and(|bit| m.op_sel >> bit & 1 != 0)
+                && !operand.reg().is_some_and(crate::Reg::is_vgpr)
+        };
+        let is_named = self.target.has(Feature::True16)
+            && def.halves() != 0
+            && !self.inst.described().any(is_unnamed);
+        let clamps_first = def.format == Format::Vinterp;
+        if clamps_first {
+            self.switches(f, &[Field::Clamp])?;
+        }
+        match numbered_selector(def, self.target) {
+            _ if m.op_sel == 0 || is_named => {}
+            Some((name, values)) => {
+                write!(f, " {name}:{}", values.iter().position(|&it| it == m.op_sel).unwrap_or(0))?
+            }
+            None => bits(f, "op_sel", m.op_sel, def.listed_selectors())?,
+        }
+        if def.format == Format::Vop3px {
+            bits(f, "op_sel_hi", m.op_sel_hi_of(def), sources)?;
         }
         if def.format == Format::Vop3p {
             if (m.op_sel_hi_of(def) ^ crate::Modifiers::NONE.op_sel_hi_of(def)) & sources != 0 {
@@ -276,12 +372,35 @@ impl Listing<'_> {
                 }
             }
         }
-        self.switches(f, &[Field::High, Field::Clamp])?;
+        if def.matrix.is_some() {
+            for field in
+                [Field::Cbsz, Field::Abid, Field::Blgp].into_iter().filter(|&field| m.is(field))
+            {
+                let is_double =
+                    def.matrix.is_some_and(|matrix| matrix.result == crate::Element::F64);
+                match field {
+                    Field::Blgp if is_double && self.target.has(Feature::Gfx940Insts) => {
+                        bits(f, "neg", m.offset as u8, 7)?
+                    }
+                    _ => write!(f, " {}:{}", field.name(), m.get(field))?,
+                }
+            }
+        } else if def.swaps_rows() {
+            [Field::BoundCtrl, Field::Fi]
+                .iter()
+                .filter(|&&it| m.is(it))
+                .try_for_each(|it| write!(f, " {}:1", it.name()))?;
+        }
+        if clamps_first {
+            write!(f, " wait_exp:{}", m.offset)?;
+        } else {
+            self.switches(f, &[Field::High, Field::Clamp])?;
+        }
         if m.omod != 0 {
             write!(f, " {}", OMODS[usize::from(m.omod & 3)])?;
         }
         if form == Form::Sdwa {
-            if def.format != Format::Vopc {
+            if def.format != Format::Vopc && def.conversion.is_none() {
                 let unused = UNUSED[usize::from(m.dst_unused.min(2))];
                 write!(f, " dst_sel:{} dst_unused:{unused}", SELECTS[m.dst_sel as usize])?;
             }
@@ -289,7 +408,11 @@ impl Listing<'_> {
                 write!(f, " src{i}_sel:{}", SELECTS[m.src_sel[i] as usize])?;
             }
         }
-        if let Some(control) = m.dpp_ctrl {
+        if m.dpp_ctrl == Some(crate::DPP8) {
+            let lanes: Vec<String> =
+                (0..8).map(|lane| (m.offset >> (3 * lane) & 7).to_string()).collect();
+            write!(f, " dpp8:[{}]", lanes.join(","))?;
+        } else if let Some(control) = m.dpp_ctrl {
             let lane = |i: u16| control >> (2 * i) & 3;
             let rows = &DPP_ROWS[usize::from(self.target.has(Feature::Gfx10Insts))..];
             if let Some((name, _)) = DPP_NAMES.iter().find(|named| named.1 == control) {
@@ -333,13 +456,30 @@ impl Listing<'_> {
         if def.format == Format::Mimg && self.target.has(Feature::Gfx10Insts) {
             write!(f, " dim:SQ_RSRC_IMG_{}", DIMENSIONS[usize::from(m.offset0 & 7)])?;
         }
-        self.switches(f, &[Field::Unorm])?;
+        let gfx12 = self.target.has(Feature::Gfx12Insts);
+        if !gfx12 || def.source_index(Slot::Sampler).is_some() {
+            self.switches(f, &[Field::Unorm])?;
+        }
+        let first = m.glc || def.variant & variant::RTN != 0;
+        if gfx12 {
+            let hint =
+                usize::from(first) | usize::from(m.slc) << 1 | usize::from(m.is(Field::Dlc)) << 2;
+            if let (Some(memory), 1..) = (def.memory, hint) {
+                write!(f, " th:{}", hint_name(memory.access, m.scope, hint))?;
+            }
+            if m.scope != 0 {
+                write!(f, " scope:{}", SCOPES[usize::from(m.scope & 3)])?;
+            }
+            return self
+                .switches(f, &[Field::A16, Field::Tfe, Field::Lwe, Field::D16, Field::Done]);
+        }
         let scoped = self.target.has(crate::Feature::Gfx940Insts) && def.format != Format::Smem;
         let [glc, slc] = if scoped { [" sc0", " nt"] } else { [" glc", " slc"] };
-        f.write_str(if m.glc || def.variant & variant::RTN != 0 { glc } else { "" })?;
+        f.write_str(if first { glc } else { "" })?;
         f.write_str(if m.slc { slc } else { "" })?;
         use Field::{A16, Compr, D16, Da, Dlc, Done, Lwe, Sc1, Tfe, Vm};
-        self.switches(f, &[Dlc, Sc1, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])
+        self.switches(f, &[Dlc, Sc1, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])?;
+        f.write_str(if def.variant & variant::LDS != 0 { " lds" } else { "" })
     }
 
     fn switches(&self, f: &mut Formatter, fields: &[Field]) -> fmt::Result {
@@ -371,7 +511,8 @@ fn literal(f: &mut Formatter, wanted: &OperandDef, dword: u32) -> fmt::Result {
     // We never use a float constant as a 16-bit integer, but the assembler may.
     let is_float = |&(_, half, single, _): &(_, u16, u32, _)| match (wanted.bits, wanted.number) {
         (16, _) => dword == half.into(),
-        (32, Number::PackedInt) => dword == single,
+        (32, _) if wanted.is_half => dword == single || dword == half.into() || dword >> 4 == 0xfff,
+        (32, Number::PackedInt) => dword == single || dword == half.into(),
         _ => false,
     };
     let ambiguous = wanted.is_inline(dword.into())

@@ -39,6 +39,9 @@ impl Reg {
     pub const FLAT_SCRATCH: Reg = Reg(102);
     pub const VCC: Reg = Reg(106);
     pub const VCC_HI: Reg = Reg(107);
+    /// With `architected-sgprs`: the work-group's ids along y and z, in a half each, and along x.
+    pub const TTMP7: Reg = Reg(115);
+    pub const TTMP9: Reg = Reg(117);
     pub const M0: Reg = Reg(124);
     /// From gfx1010 on: it reads as zero, and takes a result that is not wanted.
     pub const NULL: Reg = Reg(125);

@@ -95,6 +95,11 @@ impl Target {
         8191 * 1024 / 64
     }
 
+    /// The unit in which a shader's registers count a wave's scratch memory.
+    pub const fn scratch_granule(&self) -> u32 {
+        if self.has(Feature::Gfx11Insts) { 256 } else { 1024 }
+    }
+
     /// The unit in which a kernel descriptor counts VGPRs.
     pub const fn vgpr_encoding_granule(&self) -> u32 {
         if self.has(Feature::UnifiedVectorFile) || self.wave_size == 32 { 8 } else { 4 }
@@ -131,7 +136,10 @@ impl Target {
     }
 
     pub fn elf_flags(&self) -> u32 {
-        u32::from(self.machine) | (self.xnack as u32) << 8 | (self.sramecc as u32) << 10
+        u32::from(self.machine)
+            | (self.xnack as u32) << 8
+            | (self.sramecc as u32) << 10
+            | u32::from(self.has(Feature::Generic)) << 24
     }
 
     /// The target id, as `amdhsa.target` ends with it: `gfx906:sramecc-:xnack+`.

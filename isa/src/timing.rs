@@ -11,7 +11,11 @@ pub const ISSUE: u32 = 4;
 /// Each pipe that answers late, and the cycles from the end of an issue to its results.
 const fn latencies(generation: Generation) -> &'static [(Unit, u32)] {
     match generation {
-        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx10 => {
+        Generation::Gfx8
+        | Generation::Gfx9
+        | Generation::Gfx10
+        | Generation::Gfx11
+        | Generation::Gfx12 => {
             &[(Unit::Vmem, 320), (Unit::Smem, 32), (Unit::Lds, 32), (Unit::Export, 320)]
         }
     }

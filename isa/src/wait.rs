@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::def::{Def, Flags, Format, Opcode, Unit, op};
+use crate::def::{Def, Flags, Format, Opcode, Slot, Unit, op};
 use crate::named::named_enum;
 use crate::target::{Generation, Target};
 use crate::{Inst, Modifiers, Operand};
@@ -14,12 +14,16 @@ named_enum! {
         Exp = "expcnt",
         Lgkm = "lgkmcnt",
         Vs = "vscnt",
+        /// RDNA 4 counts samples apart from loads, and scalar loads apart from LDS. It calls the
+        /// others `loadcnt`, `expcnt`, `dscnt` and `storecnt`.
+        Sample = "samplecnt",
+        Km = "kmcnt",
     }
 }
 
 /// A set of the kinds of operation that complete late.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Events(u8);
+pub struct Events(u16);
 
 impl Events {
     pub const NONE: Events = Events(0);
@@ -33,7 +37,11 @@ impl Events {
     /// A scalar memory instruction or a message.
     pub const SCALAR: Events = Events(1 << 5);
     pub const EXPORT: Events = Events(1 << 6);
-    pub const ALL: Events = Events(u8::MAX);
+    /// An image instruction with a sampler.
+    pub const SAMPLE: Events = Events(1 << 7);
+    /// A load of an attribute.
+    pub const PARAMETER: Events = Events(1 << 8);
+    pub const ALL: Events = Events(u16::MAX);
 
     pub const fn of(all: &[Events]) -> Events {
         match all {
@@ -51,6 +59,12 @@ impl Events {
     pub fn started_by(def: &Def, stays_global: bool) -> Events {
         match (def.unit(), def.format == Format::Flat && !stays_global, def.only_stores()) {
             (Unit::Vmem, ..) if def.memory.is_none() => Events::NONE,
+            (Unit::Vmem, ..)
+                if def.format == Format::Mimg && def.source_index(Slot::Sampler).is_some() =>
+            {
+                Events::SAMPLE
+            }
+            (Unit::Lds, ..) if def.format == Format::Ldsdir => Events::PARAMETER,
             (Unit::Vmem, false, false) => Events::LOAD,
             (Unit::Vmem, false, true) => Events::STORE,
             (Unit::Vmem, true, false) => Events::FLAT_LOAD,
@@ -83,8 +97,14 @@ pub struct CounterRow {
 
 const VM: CounterRow = CounterRow {
     counter: Counter::Vm,
-    counts: Events::of(&[Events::LOAD, Events::STORE, Events::FLAT_LOAD, Events::FLAT_STORE]),
-    in_order: Events::of(&[Events::LOAD, Events::STORE]),
+    counts: Events::of(&[
+        Events::LOAD,
+        Events::SAMPLE,
+        Events::STORE,
+        Events::FLAT_LOAD,
+        Events::FLAT_STORE,
+    ]),
+    in_order: Events::of(&[Events::LOAD, Events::SAMPLE, Events::STORE]),
     writes_in_order: true,
     unit: Unit::Vmem,
     wait: op::S_WAITCNT,
@@ -92,8 +112,8 @@ const VM: CounterRow = CounterRow {
 };
 const EXP: CounterRow = CounterRow {
     counter: Counter::Exp,
-    counts: Events::EXPORT,
-    in_order: Events::NONE,
+    counts: Events::of(&[Events::EXPORT, Events::PARAMETER]),
+    in_order: Events::PARAMETER,
     writes_in_order: false,
     unit: Unit::Export,
     wait: op::S_WAITCNT,
@@ -118,9 +138,16 @@ const VS: CounterRow = CounterRow {
     pieces: &[(0, 6)],
 };
 
+/// RDNA 4's instructions that wait for LDS and for one more counter.
+const WITH_LDS: [(Counter, Opcode); 2] =
+    [(Counter::Vm, op::S_WAIT_LOADCNT_DSCNT), (Counter::Vs, op::S_WAIT_STORECNT_DSCNT)];
+
 impl Target {
     pub const fn counters(&self) -> &'static [CounterRow] {
-        const LOADS: Events = Events::of(&[Events::LOAD, Events::FLAT_LOAD]);
+        const PLAIN_LOADS: Events = Events::of(&[Events::LOAD, Events::FLAT_LOAD]);
+        const LOADS: Events = Events::of(&[PLAIN_LOADS, Events::SAMPLE]);
+        const LOCAL: Events = Events::of(&[Events::LDS, Events::FLAT_LOAD, Events::FLAT_STORE]);
+        const ALONE: CounterRow = CounterRow { writes_in_order: false, pieces: &[(0, 6)], ..VM };
         match self.generation {
             Generation::Gfx8 => &[CounterRow { pieces: &[(0, 4)], ..VM }, EXP, LGKM],
             Generation::Gfx9 => &[VM, EXP, LGKM],
@@ -129,6 +156,31 @@ impl Target {
                 EXP,
                 CounterRow { pieces: &[(8, 6)], ..LGKM },
                 VS,
+            ],
+            Generation::Gfx11 => &[
+                CounterRow { counts: LOADS, pieces: &[(10, 6)], ..ALONE },
+                CounterRow { pieces: &[(0, 3)], ..EXP },
+                CounterRow { pieces: &[(4, 6)], ..LGKM },
+                VS,
+            ],
+            Generation::Gfx12 => &[
+                CounterRow { counts: PLAIN_LOADS, wait: op::S_WAIT_LOADCNT, ..ALONE },
+                CounterRow { wait: op::S_WAIT_EXPCNT, pieces: &[(0, 3)], ..EXP },
+                CounterRow { counts: LOCAL, wait: op::S_WAIT_DSCNT, pieces: &[(0, 6)], ..LGKM },
+                CounterRow { wait: op::S_WAIT_STORECNT, ..VS },
+                CounterRow {
+                    counter: Counter::Sample,
+                    counts: Events::SAMPLE,
+                    wait: op::S_WAIT_SAMPLECNT,
+                    ..ALONE
+                },
+                CounterRow {
+                    counter: Counter::Km,
+                    counts: Events::SCALAR,
+                    wait: op::S_WAIT_KMCNT,
+                    pieces: &[(0, 5)],
+                    ..LGKM
+                },
             ],
         }
     }
@@ -179,13 +231,34 @@ impl Wait {
     pub fn for_registers(target: &Target) -> Wait {
         Wait::for_all(
             target,
-            Events::of(&[Events::LOAD, Events::LDS, Events::SCALAR, Events::EXPORT]),
+            Events::of(&[
+                Events::LOAD,
+                Events::SAMPLE,
+                Events::LDS,
+                Events::SCALAR,
+                Events::EXPORT,
+            ]),
         )
     }
 
     /// What an instruction waits for.
     pub fn of(target: &Target, inst: &Inst) -> Wait {
-        let mut wait = Wait::NONE;
+        let (mut wait, operand) = (Wait::NONE, inst.modifiers.offset);
+        let mut set = |counter, count: i32, limit| {
+            if count & limit < limit {
+                wait[counter] = (count & limit) as u8
+            }
+        };
+        match inst.opcode {
+            op::S_WAIT_IDLE => return Wait::for_all(target, Events::ALL),
+            op::S_WAITCNT_EXPCNT => set(Counter::Exp, operand, 7),
+            opcode if opcode.def().format == Format::Vinterp => set(Counter::Exp, operand, 7),
+            opcode if let Some(&(counter, _)) = WITH_LDS.iter().find(|row| row.1 == opcode) => {
+                set(counter, operand >> 8, 63);
+                set(Counter::Lgkm, operand, 63);
+            }
+            _ => {}
+        }
         for row in target.counters().iter().filter(|row| row.wait == inst.opcode) {
             let append = |count: i32, &(first, width): &(u32, u32)| {
                 count << width | inst.modifiers.offset >> first & ((1 << width) - 1)
@@ -211,10 +284,18 @@ impl Wait {
     }
 
     /// The instructions that wait for all of this.
-    pub fn insts(self, target: &Target) -> impl Iterator<Item = Inst> {
+    pub fn insts(mut self, target: &Target) -> impl Iterator<Item = Inst> {
+        let pairs = |row: &&(Counter, Opcode)| {
+            self[row.0].max(self[Counter::Lgkm]) < 63 && target.supports(row.1)
+        };
+        let pair = WITH_LDS.iter().find(pairs).map(|&(counter, opcode)| {
+            let [first, local] =
+                [counter, Counter::Lgkm].map(|it| std::mem::replace(&mut self[it], Wait::ANY));
+            Inst::immediate(opcode, i32::from(first) << 8 | i32::from(local))
+        });
         let together = target.counters().chunk_by(|a, b| a.wait == b.wait);
         let needed =
             together.filter(move |rows| rows.iter().any(|row| self[row.counter] != Wait::ANY));
-        needed.map(move |rows| self.as_inst(target, rows[0].wait))
+        pair.into_iter().chain(needed.map(move |rows| self.as_inst(target, rows[0].wait)))
     }
 }

@@ -41,7 +41,7 @@ fn address_dwords(target: &Target, inst: &Inst) -> u8 {
 fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDef) -> Operand {
     let dwords = match wanted.dwords(target) {
         0 if wanted.slot == Slot::Addr => address_dwords(target, inst),
-        0 => inst.modifiers.image_data_dwords(inst.def()),
+        0 => inst.modifiers.dwords_of(inst.def(), wanted.slot, target),
         dwords => dwords,
     };
     let accumulates = wanted.file == File::Agpr
@@ -49,9 +49,11 @@ fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDe
             && !inst.def().mnemonic.contains("atomic")
             && random.below(if wanted.file == File::Either { 2 } else { 8 }) == 0);
     // Matrices may not overlap in part.
-    let index =
-        if wanted.file == File::Either { random.below(7) * 32 } else { random.below(120) * 2 }
-            as u16;
+    let index = if wanted.file == File::Either || inst.def().matrix.is_some() {
+        random.below(7) * 32
+    } else {
+        random.below(120) * 2 + random.below(2) * u64::from(target.has(Feature::Vopd))
+    } as u16;
     let vgpr = Operand::Reg(if accumulates { Reg::agpr(index) } else { Reg::vgpr(index) }, dwords);
     let sgpr = Operand::sgpr(random.below(20) as u16 * 4, dwords);
     let vcc = Operand::Reg(Reg::VCC, target.mask_dwords());
@@ -62,6 +64,11 @@ fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDe
     match wanted.kind {
         Kind::Vgpr if wanted.optional => random.pick(&[vgpr, Operand::Off]),
         Kind::Vgpr => vgpr,
+        _ if matches!(inst.opcode, op::S_WAITCNT_VSCNT | op::S_WAITCNT_EXPCNT) => Operand::NULL,
+        _ if inst.opcode == op::S_BARRIER_SIGNAL => Operand::Const(u32::MAX.into()),
+        Kind::Scalar if inst.def().matrix.is_some() => Operand::Const(random.below(65)),
+        // Generations differ on what its constants mean, and egisel gives it none.
+        Kind::Any if inst.opcode == op::V_PK_FMAC_F16 => random.pick(&[vgpr, sgpr]),
         Kind::Sgpr => sgpr,
         Kind::Scalar => {
             random.pick(&[sgpr, sgpr, integer, float, Operand::Reg(Reg::EXEC, dwords), Operand::M0])
@@ -96,8 +103,8 @@ fn modifiers(random: &mut Random, target: &Target, opcode: Opcode) -> Modifiers 
         _ if def.variant & variant::DPP != 0 => modifiers.dpp_ctrl = Some(0x111),
         _ if opcode == op::V_INTERP_MOV_F32 => modifiers.offset %= 3,
         _ if opcode == op::S_SET_GPR_IDX_ON => modifiers.offset %= 16,
-        _ if opcode == op::S_WAITCNT_VSCNT => modifiers.offset %= 64,
-        Format::Exp => modifiers.offset0 = random.pick(&[0, 7, 8, 9, 12, 15, 32, 63]),
+        _ if matches!(opcode, op::S_WAITCNT_VSCNT | op::S_WAITCNT_EXPCNT) => modifiers.offset %= 64,
+        Format::Exp => modifiers.offset0 = random.pick(&[0, 7, 8, 9, 12, 15, 21, 32, 63]),
         Format::Mimg if def.mnemonic.ends_with("cmpswap") => modifiers.dmask = 3,
         Format::Mimg if def.has(Flags::GATHER) || def.mnemonic.contains("atomic") => {
             modifiers.dmask = 1
@@ -110,7 +117,8 @@ fn modifiers(random: &mut Random, target: &Target, opcode: Opcode) -> Modifiers 
 fn samples(target: &Target) -> Vec<Inst> {
     let mut random = Random(fastrand::Rng::with_seed(1));
     let mut all = Vec::new();
-    let is_real = |opcode: &Opcode| opcode.def().variant & variant::PSEUDO == 0;
+    let is_real =
+        |opcode: &Opcode| opcode.def().variant & variant::PSEUDO == 0 && *opcode != op::V_DUAL;
     for opcode in Opcode::all().filter(|&opcode| target.supports(opcode)).filter(is_real) {
         let before = all.len();
         for _ in 0..if opcode.def().unit() == egisel_isa::Unit::Valu { 60 } else { 16 } {
@@ -131,6 +139,12 @@ fn samples(target: &Target) -> Vec<Inst> {
         }
         assert!(all.len() > before, "no legal sample of {opcode}");
     }
+    let halves: Vec<Inst> = all.iter().copied().filter(|inst| inst.opcode.pairs()).collect();
+    let pairs = (0..20_000)
+        .filter_map(|_| Inst::dual(target, &random.pick(&halves), &random.pick(&halves)));
+    let pairs: Vec<Inst> = pairs.collect();
+    assert_eq!(pairs.len() > 100, target.has(Feature::Vopd) && target.wave_size == 32);
+    all.extend(pairs);
     all
 }
 
@@ -145,7 +159,9 @@ fn bytes(inst: &Inst, target: &Target) -> Vec<u8> {
 }
 
 fn report(faults: &[String]) {
-    let shown: Vec<_> = faults.iter().step_by(faults.len() / 20 + 1).cloned().collect();
+    let kinds = faults.chunk_by(|a, b| a.split(' ').next() == b.split(' ').next());
+    let kinds: Vec<&str> = kinds.map(|same| same[0].as_str()).collect();
+    let shown: Vec<_> = kinds.iter().step_by(kinds.len() / 30 + 1).copied().collect();
     assert!(faults.is_empty(), "{} faults, among them:\n{}", faults.len(), shown.join("\n"));
 }
 
@@ -180,48 +196,34 @@ fn agrees_with_llvm_mc(processor: &str) {
 }
 
 #[test]
-fn gfx900_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx900");
+fn gcn_agrees_with_llvm_mc() {
+    ["gfx803", "gfx900", "gfx906"].into_iter().for_each(agrees_with_llvm_mc);
 }
 
 #[test]
-fn gfx906_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx906");
+fn cdna_agrees_with_llvm_mc() {
+    ["gfx908", "gfx90a", "gfx942", "gfx950"].into_iter().for_each(agrees_with_llvm_mc);
 }
 
 #[test]
-fn gfx908_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx908");
+fn rdna1_and_rdna2_agree_with_llvm_mc() {
+    ["gfx1010:wavefrontsize64+", "gfx1030"].into_iter().for_each(agrees_with_llvm_mc);
 }
 
 #[test]
-fn gfx90a_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx90a");
+fn rdna3_agrees_with_llvm_mc() {
+    ["gfx1150", "gfx1100:wavefrontsize64+"].into_iter().for_each(agrees_with_llvm_mc);
 }
 
 #[test]
-fn gfx942_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx942");
-}
-
-#[test]
-fn gfx803_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx803");
-}
-
-#[test]
-fn gfx1010_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx1010:wavefrontsize64+");
-}
-
-#[test]
-fn gfx1030_agrees_with_llvm_mc() {
-    agrees_with_llvm_mc("gfx1030");
+fn rdna4_agrees_with_llvm_mc() {
+    ["gfx1201", "gfx1200:wavefrontsize64+"].into_iter().for_each(agrees_with_llvm_mc);
 }
 
 /// Between them, these have every opcode.
-fn generations() -> [Target; 6] {
-    ["gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx1030"].map(described)
+fn generations() -> [Target; 9] {
+    ["gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1150", "gfx1201"]
+        .map(described)
 }
 
 #[test]
@@ -266,7 +268,10 @@ fn parses(target: Target) {
 
 #[test]
 fn arbitrary_bytes_decode_or_are_refused() {
-    ["gfx803", "gfx906", "gfx1030"].map(described).into_iter().for_each(decodes_or_refuses);
+    ["gfx803", "gfx906", "gfx950", "gfx1030", "gfx1100", "gfx1201"]
+        .map(described)
+        .into_iter()
+        .for_each(decodes_or_refuses);
 }
 
 fn decodes_or_refuses(target: Target) {
@@ -294,6 +299,7 @@ fn every_meaning_compiles_under_its_modifiers() {
             None => assert!(
                 inst.def().has(Flags::EFFECT.with(Flags::CROSS_LANE))
                     || inst.def().format == Format::Mimg
+                    || inst.def().conversion.is_some()
             ),
         }
     }

@@ -20,7 +20,7 @@ fn a_target_id_sets_the_elf_flags() {
 #[test]
 fn wrong_processors_and_features_are_told_apart() {
     assert!(matches!(Target::by_name("gfx9000"), Err(TargetError::UnknownProcessor(_))));
-    for name in ["gfx700", "gfx950", "gfx1100"] {
+    for name in ["gfx700", "gfx1250"] {
         assert!(matches!(Target::by_name(name), Err(TargetError::UnsupportedProcessor(_))));
     }
     assert!(matches!(Target::by_name("gfx900:sramecc+"), Err(TargetError::Fixed { .. })));

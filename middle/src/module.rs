@@ -392,13 +392,11 @@ impl<'a> Lowering<'a> {
         } else {
             Convention::Callable { parameters: 0, results: 0 }
         };
-        let most_waves = self.target.max_waves;
-        let waves = attributes::range(function, "amdgpu-waves-per-eu", most_waves)?
-            .map(|(least, most)| (least.clamp(1, most_waves), most.clamp(1, most_waves)));
+        let waves = attributes::waves(function, self.target.max_waves)?;
         Ok(FunctionInfo {
             symbol: self.function_symbols[id.index()].expect("the function is one to compile"),
             convention,
-            float_mode: attributes::float_mode(function)?,
+            float_mode: attributes::float_mode(function, &self.target)?,
             align: function.align,
             lds_row: self.lds.row(id),
             register_limits: attributes::register_limits(function, &self.target)?,

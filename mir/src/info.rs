@@ -209,6 +209,9 @@ pub struct Shader {
     pub table_high: Option<u32>,
     /// It exports a colour or a depth, so a wave that ends early must still export.
     pub exports: bool,
+    /// That export is of a depth, since it has no colour.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exports_only_depth: bool,
     /// Its results are wanted in helper pixels too.
     pub returns_whole_quads: bool,
 }
@@ -243,6 +246,9 @@ pub struct Kernel {
     /// Where the hidden arguments start.
     pub hidden_offset: u32,
     pub kernarg_bytes: u32,
+    /// How many words from the first hold `inreg` arguments, which may arrive in SGPRs.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub preloaded_words: u32,
     /// The rest is for the metadata alone, and so is not in the machine IR's text.
     #[serde(skip)]
     pub kernarg_align: u32,
@@ -262,6 +268,10 @@ pub struct Kernel {
     /// The source language and its version.
     #[serde(skip)]
     pub language: Option<(String, [u32; 2])>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// One entry of the metadata's `.args`; each field is the key of the same name.

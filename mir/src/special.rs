@@ -50,6 +50,8 @@ pub struct Assembly {
 pub enum Constraint {
     /// Any register of this class. A result that is `early` overlaps no operand.
     Register { class: Class, early: bool },
+    /// The same, of accumulation registers.
+    Accumulators { words: u8, early: bool },
     /// This many words, from this register on.
     Fixed(egisel_isa::Reg, u8),
     /// An operand in the register of this result.

@@ -30,11 +30,25 @@ pub struct CheckArgs {
     /// Search this many times longer
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     effort: u32,
+    /// Launch with this work-group, and look for no other
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = group_size)]
+    group: Option<[u32; 3]>,
+    /// Launch with this much dynamic LDS
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(..=160 << 10))]
+    dynamic_lds: Option<u32>,
     /// Print the verdicts as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     flags: CompileFlags,
+}
+
+fn group_size(text: &str) -> Result<[u32; 3], String> {
+    let sizes: Option<Vec<u32>> = text.split(',').map(|size| size.trim().parse().ok()).collect();
+    let items = |sizes: &[u32]| sizes.iter().fold(1u32, |items, &size| items.saturating_mul(size));
+    let sizes = sizes.filter(|sizes| sizes.len() <= 3 && (1..=1024).contains(&items(sizes)));
+    let sizes = sizes.ok_or("expected up to three sizes, whose product is from 1 to 1024")?;
+    Ok([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
 }
 
 pub fn run(args: CheckArgs) -> Result<(), Failure> {
@@ -58,7 +72,12 @@ pub fn run(args: CheckArgs) -> Result<(), Failure> {
     };
     let object = CodeObject::load(&code.bytes)
         .map_err(|error| Failure::refused(format!("{}: {error}", code.name)))?;
-    let options = check::Options { seed: args.seed, effort: args.effort };
+    let options = check::Options {
+        seed: args.seed,
+        effort: args.effort,
+        group: args.group,
+        dynamic_lds: args.dynamic_lds,
+    };
     let check = |&id| {
         (module.function(id).name.as_str(), check::check_kernel(&module, id, &object, &options))
     };

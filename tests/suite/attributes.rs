@@ -127,3 +127,14 @@ fn bfloat_keeps_its_denormals_where_float_flushes() {
     let quick = compile_with(&ir.replace("math-f32", "math"), &Options::new("gfx900"));
     assert!(!quick.listing().contains("_f64"), "with every type flushed, `float` will do");
 }
+
+#[test]
+fn zero_waves_per_eu_asks_for_nothing() {
+    let code = |attribute: &str| {
+        let ir = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %p) {attribute} {{ store i32 1, ptr addrspace(1) %p\nret void }}"
+        );
+        crate::support::compile(&ir).object().to_vec()
+    };
+    assert!(code(r#""amdgpu-waves-per-eu"="0, 0""#) == code(""));
+}

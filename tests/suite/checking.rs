@@ -117,3 +117,39 @@ fn a_planted_fault_is_found_and_shrunk() {
     let source = found.expect("the fault is found").source;
     assert!(source.contains(" ashr ") && source.lines().count() < 40, "{source}");
 }
+
+#[test]
+fn buffers_grow_under_buffer_loads() {
+    let folder = Folder::new();
+    folder.write("k.ll", read("tests/cases/limits/check-buffer-load.ll"));
+    assert_eq!(status(&folder, &["k.ll"]), (Some(0), "agree".into()));
+}
+
+#[test]
+fn flags_give_the_work_group_and_the_dynamic_lds() {
+    let ir = "@shared = external addrspace(3) global [0 x i32], align 4
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+          %y = call i32 @llvm.amdgcn.workitem.id.y()
+          %x = call i32 @llvm.amdgcn.workitem.id.x()
+          %is.last = icmp eq i32 %y, 36
+          %is.first = icmp eq i32 %x, 0
+          %writes = and i1 %is.last, %is.first
+          %at = getelementptr i32, ptr addrspace(3) @shared, i32 100
+          br i1 %writes, label %write, label %read
+        write:
+          store i32 %y, ptr addrspace(3) %at
+          br label %read
+        read:
+          fence syncscope(\"workgroup\") release
+          call void @llvm.amdgcn.s.barrier()
+          fence syncscope(\"workgroup\") acquire
+          %v = load i32, ptr addrspace(3) %at
+          %to = getelementptr [3 x i32], ptr addrspace(1) %out, i32 %y, i32 %x
+          store i32 %v, ptr addrspace(1) %to
+          ret void
+        }";
+    let folder = Folder::new();
+    folder.write("k.ll", ir);
+    let with = |bytes| status(&folder, &["k.ll", "--group", "3,37", "--dynamic-lds", bytes]).1;
+    assert_eq!([with("404"), with("400")], ["agree", "inconclusive"]);
+}

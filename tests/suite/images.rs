@@ -1,6 +1,6 @@
 //! Image samples, run beside llc's.
 
-use crate::support::{Code, Folder, compile_with, llc_flags, only, read};
+use crate::support::{Code, Folder, compile_with, llc_flags, only, read, with_attributes_for};
 
 fn topic(name: &str) -> String {
     only(&read("tests/filetests/select/a16.ll"), name)
@@ -119,7 +119,12 @@ pub fn results(ir: &str, launches: &[String]) -> [String; 3] {
         line.contains("@llvm.amdgcn.image") && (line.contains("half") || line.contains("i16"))
     };
     let gfx803 = (!ir.lines().any(is_narrow)).then_some("gfx803");
-    for processor in ["gfx1010", "gfx1030:wavefrontsize64+"].into_iter().chain(gfx803) {
+    for processor in
+        ["gfx1010", "gfx1030:wavefrontsize64+", "gfx1100", "gfx1151:wavefrontsize64+", "gfx1201"]
+            .into_iter()
+            .chain(gfx803)
+    {
+        folder.write("k.ll", with_attributes_for(processor, ir));
         assert!(run(&format!("egisel compile --mcpu {processor}")) == all[2], "{processor}:\n{ir}");
         let theirs = run(&format!("llc-22 {} -filetype=obj", llc_flags(processor)));
         // Where llc's code for gfx900 is wrong, its code for another processor may be right.

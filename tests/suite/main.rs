@@ -1,6 +1,7 @@
 //! Tests of the whole compiler, in one program so that they link once. LLVM 22's tools are the
 //! oracle for encodings and file formats: `apt-get install llvm-22 clang-22 lld-22`.
 
+mod accelerators;
 mod addressing;
 mod attributes;
 mod authoring;
@@ -30,6 +31,7 @@ mod occupancy;
 mod outputs;
 mod pixels;
 mod processors;
+mod products;
 mod readers;
 mod relocations;
 mod results;

@@ -44,7 +44,7 @@ fn listings_assemble_to_the_same_object_in_every_family() {
 
 #[test]
 fn an_address_in_scattered_registers_assembles_to_the_same_object() {
-    for processor in ["gfx1010", "gfx1030"] {
+    for processor in ["gfx1010", "gfx1030", "gfx1100", "gfx1201"] {
         let program =
             compile_with(&read("tests/filetests/finish/nsa.ll"), &Options::new(processor));
         assert_round_trip(&program, "amdgcn-amd-amdhsa", processor);
@@ -71,10 +71,10 @@ fn the_targets_command_lists_processors_and_describes_one() {
     let folder = Folder::new();
     let list = folder.run("egisel targets");
     let (supported, rest) = list.split_once("Not supported yet").unwrap();
-    assert!(supported.contains("gfx1030 gfx1031") && rest.contains("gfx1100"), "{list}");
+    assert!(supported.contains("gfx1030 gfx1031") && rest.contains("gfx1250"), "{list}");
     let one = folder.run("egisel targets gfx90a:xnack-");
     assert!(one.contains("mai-insts") && !one.contains("  xnack\n"), "{one}");
-    let refused = folder.output("egisel", &["targets", "gfx1100"]);
+    let refused = folder.output("egisel", &["targets", "gfx1250"]);
     assert!(text(&refused.stderr).contains("not supported yet"), "{refused:?}");
 }
 
@@ -143,10 +143,12 @@ fn lanes_cross_as_far_as_the_processor_lets_them() {
     let count = "%all = call i64 @llvm.amdgcn.ballot.i64(i1 true)
         %n = call i64 @llvm.ctpop.i64(i64 %all)\n%y = trunc i64 %n to i32";
     type Case = (&'static str, &'static str, fn(u32) -> u32);
-    let cases: [Case; 6] = [
+    let cases: [Case; 8] = [
         ("gfx942", permute, |_| 35),
         ("gfx1030", permute, |lane| lane / 32 * 32 + 3),
         ("gfx1030:wavefrontsize64+", permute, |lane| lane / 32 * 32 + 3),
+        ("gfx1201", permute, |lane| lane / 32 * 32 + 3),
+        ("gfx1201:wavefrontsize64+", permute, |_| 35),
         ("gfx1010", rows, |lane| (lane & !15 ^ 16) + 1 + lane / 8 % 2),
         ("gfx1010", count, |_| 32),
         ("gfx1010:wavefrontsize64+", count, |_| 64),

@@ -12,7 +12,8 @@ fn run_folder(folder: &str) {
         let launches = fs::read_to_string(source.with_extension("json")).unwrap();
         // This case expects ballots of 64 lanes.
         let suits = |id: &&str| {
-            !source.ends_with("ballot-not-pure.ll") || !matches!(*id, "gfx1010" | "gfx1030")
+            !source.ends_with("ballot-not-pure.ll")
+                || !matches!(*id, "gfx1010" | "gfx1030" | "gfx1100" | "gfx1201")
         };
         let families = FAMILIES.into_iter().filter(suits).map(|processor| (processor, 3));
         for (processor, level) in

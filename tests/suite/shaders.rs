@@ -3,9 +3,17 @@
 use egisel::Options;
 
 use crate::images::{SAMPLER, image};
-use crate::support::{Code, Folder, compile_with, llc_flags, read};
+use crate::support::{Code, Folder, compile_with, llc_flags, read, with_attributes_for};
 
-const PROCESSORS: [&str; 4] = ["gfx803", "gfx900", "gfx1030", "gfx1030:wavefrontsize64+"];
+const PROCESSORS: [&str; 7] = [
+    "gfx803",
+    "gfx900",
+    "gfx1030",
+    "gfx1030:wavefrontsize64+",
+    "gfx1100",
+    "gfx1150:wavefrontsize64+",
+    "gfx1201",
+];
 /// Where the emulator puts the first argument's buffer.
 const FIRST_BUFFER: u64 = egisel_emulator::buffer_address(0);
 
@@ -31,8 +39,8 @@ fn objects(ir: &str, processor: &str) -> Folder {
 fn run_on(processors: &[&str], ir: &str, live: u8, args: &str) {
     for processor in processors {
         println!("for {processor}");
-        let lanes = if *processor == "gfx1030" { 32 } else { 64 };
-        let folder = objects(ir, processor);
+        let lanes = if processor.len() == "gfx1030".len() { 32 } else { 64 };
+        let folder = objects(&with_attributes_for(processor, ir), processor);
         let shader = format!(
             r#"{{"live": {live}, "wave_size": {lanes}, "attributes": [[0, 1, 0], [0, 0, 1]]}}"#
         );

@@ -36,7 +36,7 @@ pub fn compile(ir: &str) -> Program {
 }
 
 /// One processor of each kind, with each size of wave.
-pub const FAMILIES: [&str; 8] = [
+pub const FAMILIES: [&str; 13] = [
     "gfx900",
     "gfx803",
     "gfx908",
@@ -45,6 +45,11 @@ pub const FAMILIES: [&str; 8] = [
     "gfx1010",
     "gfx1030",
     "gfx1030:wavefrontsize64+",
+    "gfx950",
+    "gfx1100",
+    "gfx1151:wavefrontsize64+",
+    "gfx1201",
+    "gfx1200:wavefrontsize64+",
 ];
 
 /// A target id as LLVM's tools take it.
@@ -60,6 +65,28 @@ pub fn llc_flags(id: &str) -> String {
 /// `ir` with the size of wave left to the processor.
 pub fn for_any_wave(ir: &str) -> String {
     ir.replace(",+wavefrontsize64", "")
+}
+
+/// `ir` with its interpolations written as `processor` takes them.
+pub fn with_attributes_for(processor: &str, ir: &str) -> String {
+    if !processor.starts_with("gfx11") && !processor.starts_with("gfx12") {
+        return ir.to_owned();
+    }
+    let rewrite = |line: &str| {
+        let (result, call) = line.split_once(" = call float @llvm.amdgcn.interp.")?;
+        let (step, arguments) = call.split_once('(')?;
+        let (weights, place) = arguments.split_once(", i32 ")?;
+        let loaded = format!("{}.p", result.trim());
+        let (step, rest) = match weights.split_once(", ") {
+            Some((partial, j)) if step == "p2" => ("p2", format!("{j}, {partial}")),
+            _ => ("p10", format!("{weights}, float {loaded}")),
+        };
+        Some(format!(
+            "{loaded} = call float @llvm.amdgcn.lds.param.load(i32 {place}
+             {result} = call float @llvm.amdgcn.interp.inreg.{step}(float {loaded}, {rest})"
+        ))
+    };
+    ir.lines().map(|line| rewrite(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
 /// Runs launches on the code for each of [`FAMILIES`].

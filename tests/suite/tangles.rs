@@ -9,7 +9,8 @@ use crate::support::FAMILIES;
 #[test]
 fn tangled_control_flow_gives_each_lane_its_own_result() {
     let agrees = |&seed: &u64| {
-        let (processor, level) = (FAMILIES[seed as usize % 8], if seed % 5 == 0 { 0 } else { 3 });
+        let (processor, level) =
+            (FAMILIES[seed as usize % FAMILIES.len()], if seed % 5 == 0 { 0 } else { 3 });
         let options = Options { level, check_passes: true, ..Options::new(processor) };
         let case = Case::tangled(seed, &Target::by_name(processor).unwrap(), options.rules.set());
         let compile = |module: &_| {

@@ -34,9 +34,10 @@ fn run(name: &str, extra: &str, scalars: &[u32], expected: impl Fn(usize) -> u32
     );
     // RDNA has no DPP controls that reach from one row to the next.
     let stays_in_rows = !["i32 322", "i32 312"].iter().any(|control| ir.contains(control));
-    let rdna = stays_in_rows.then_some(("gfx1010:wavefrontsize64+", 3));
+    let rdna = ["gfx1010:wavefrontsize64+", "gfx1100:wavefrontsize64+", "gfx1201:wavefrontsize64+"]
+        .map(|it| (it, 3));
     let others = [("gfx900", 0), ("gfx900", 3), ("gfx803", 3), ("gfx942", 3)];
-    for (processor, level) in others.into_iter().chain(rdna) {
+    for (processor, level) in others.into_iter().chain(rdna.into_iter().filter(|_| stays_in_rows)) {
         Folder::new()
             .launch(&compile_with(&ir, &Options { level, ..Options::new(processor) }), &launches);
     }

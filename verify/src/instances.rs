@@ -1,40 +1,35 @@
 //! The claims that a rule makes: one for each setting of the features that it reads.
 
-use egisel_isa::{Feature, Features, Property, Target};
+use egisel_isa::{Feature, Target};
 use egisel_rule_lang::expr::{Node, Prim};
 use egisel_rule_lang::{Diagnostic, OpId, RuleId, RuleSet, Trait};
 
 use crate::claim::Claim;
-use crate::model::{self, Question};
+use crate::model::{self, Consulted, Question};
 
 /// One claim for each kind of target on which the rule can fire.
 ///
-/// Modelling notes the features that it reads. A target that agrees with an earlier one on those
-/// is skipped, and each of them is also tried the other way, as `--mattr` could set it.
+/// Modelling notes what it asks about the target. One that gives an earlier one's answers is
+/// skipped, and each feature that was read is also tried the other way, as `--mattr`
+/// could set it.
 pub fn claims(set: &RuleSet, rule: RuleId) -> Result<Vec<Claim>, Diagnostic> {
-    let parameters =
-        |target: &Target| Property::ALL.iter().map(|&it| target.property(it)).collect();
-    let mut seen: Vec<(Target, Features, Vec<i64>)> = Vec::new();
+    let mut seen: Vec<(Target, Consulted)> = Vec::new();
     let mut queue = Target::all().to_vec();
     queue.extend(Target::all().iter().filter_map(|target| toggled(target, Feature::Wave32)));
     let mut claims: Vec<Claim> = Vec::new();
     let (questions, mut next) = (questions(set, rule), 0);
     while let Some(target) = queue.get(next).cloned() {
         next += 1;
-        let numbers = parameters(&target);
-        let alike = |(other, read, its_numbers): &(Target, Features, Vec<i64>)| {
-            *its_numbers == numbers && read.iter().all(|it| other.has(it) == target.has(it))
-        };
-        if seen.iter().any(alike) {
+        if seen.iter().any(|(other, consulted)| consulted.is_alike(other, &target)) {
             continue;
         }
-        let mut read = Features::NONE;
+        let mut consulted = Consulted::default();
         for &question in &questions {
-            let claim = model::claim(set, rule, &target, question, &mut read)?;
+            let claim = model::claim(set, rule, &target, question, &mut consulted)?;
             claims.extend(claim.filter(|new| claims.iter().all(|old| old.program != new.program)));
         }
-        queue.extend(read.iter().filter_map(|feature| toggled(&target, feature)));
-        seen.push((target, read, numbers));
+        queue.extend(consulted.features.iter().filter_map(|feature| toggled(&target, feature)));
+        seen.push((target, consulted));
     }
     Ok(claims)
 }
@@ -58,7 +53,7 @@ pub fn commutations(set: &RuleSet, rule: RuleId, is_asked: impl Fn(OpId) -> bool
             targets.extend(others.filter_map(|it| toggled(it, Feature::ALL[node.value as usize])));
         }
         let claim = move |target| {
-            model::claim(set, rule, &target, Question::Commutes(op), &mut { Features::NONE })
+            model::claim(set, rule, &target, Question::Commutes(op), &mut Consulted::default())
                 .ok()?
         };
         targets.into_iter().filter_map(claim)

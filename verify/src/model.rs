@@ -16,7 +16,7 @@ mod rearrange;
 mod request;
 mod wide;
 
-use egisel_isa::{Feature, Features, Opcode, Property, Target};
+use egisel_isa::{Feature, Features, Field, Opcode, Property, Target};
 use egisel_rule_lang::expr::{Graph, MODE_BITS, Node, NodeId, Prim, float};
 use egisel_rule_lang::{
     Diagnostic, Expr, Kind, OpId, Rule, RuleId, RuleSet, Span, Term, TermId, Trait,
@@ -35,13 +35,31 @@ pub enum Question {
     Commutes(OpId),
 }
 
-/// The claim on one target, if the rule can fire there. `read` gains the features that decide it.
+/// What modelling a rule has asked about a target.
+#[derive(Default)]
+pub struct Consulted {
+    pub features: Features,
+    opcodes: Vec<Opcode>,
+    fields: Vec<(Opcode, Field)>,
+}
+
+impl Consulted {
+    /// Whether two targets give the same answers.
+    pub fn is_alike(&self, a: &Target, b: &Target) -> bool {
+        self.features.iter().all(|it| a.has(it) == b.has(it))
+            && self.opcodes.iter().all(|&it| a.supports(it) == b.supports(it))
+            && self.fields.iter().all(|&(it, field)| field.range(it, a) == field.range(it, b))
+            && Property::ALL.iter().all(|&it| a.property(it) == b.property(it))
+    }
+}
+
+/// The claim on one target, if the rule can fire there. `consulted` gains what decides it.
 pub fn claim(
     set: &RuleSet,
     id: RuleId,
     target: &Target,
     question: Question,
-    read: &mut Features,
+    consulted: &mut Consulted,
 ) -> Result<Option<Claim>, Diagnostic> {
     let rule = set.rule(id);
     let mut graph = Graph::default();
@@ -53,7 +71,7 @@ pub fn claim(
         question,
         variables: set.variables(id).collect(),
         graph,
-        features_read: read,
+        consulted,
         inputs: Vec::new(),
         slots: vec![None; rule.slots.into()],
         reading: Reading::Ideal,
@@ -114,7 +132,7 @@ struct Model<'a> {
     question: Question,
     variables: Vec<&'a str>,
     graph: Graph,
-    features_read: &'a mut Features,
+    consulted: &'a mut Consulted,
     inputs: Vec<Input>,
     slots: Vec<Option<Wide>>,
     reading: Reading,
@@ -253,7 +271,8 @@ impl Model<'_> {
                 let opcode = Opcode::from_index(opcode.into());
                 // Turning such a feature off only stops the rule, which needs no check of its own.
                 let missing = opcode.def().needs.iter().filter(|&it| !self.target.has(it));
-                missing.for_each(|feature| self.features_read.set(feature, true));
+                missing.for_each(|feature| self.consulted.features.set(feature, true));
+                self.consulted.opcodes.push(opcode);
                 self.target.supports(opcode)
             }
             _ => true,
@@ -457,7 +476,7 @@ impl Model<'_> {
     }
 
     fn has(&mut self, feature: Feature) -> bool {
-        self.features_read.set(feature, true);
+        self.consulted.features.set(feature, true);
         self.target.has(feature)
     }
 

@@ -32,7 +32,7 @@ impl Code {
                 let shown = inst.display(target);
                 let _ = match *tag {
                     Tag::Branch(block) => writeln!(text, "  {} b{block}", inst.opcode),
-                    Tag::Jump(block) | Tag::Distance(block) => {
+                    Tag::Jump(block) | Tag::Distance { block, .. } => {
                         writeln!(text, "  {shown} ; to b{block}")
                     }
                     Tag::Fence(sync) => writeln!(text, "  fence {sync}"),

@@ -4,24 +4,32 @@
 //! no ordinary value ever shares. What a shader does to memory runs without its helper lanes. The
 //! switches themselves are written after allocation, so spill code always gets the block's mask.
 
-use egisel_isa::{Access, Def, Space, Unit, op};
+use egisel_isa::{Access, Def, Format, Space, Unit, op};
 use egisel_mir::{Operand, Reg};
 
-use crate::lir::{Bank, Mode, Op, Program, Step};
+use crate::lir::{Bank, Exit, Mode, Op, Program, Step};
 
 pub fn run(program: &mut Program) {
     if !program.modes.whole_roots.is_empty() {
         mark_whole_wave(program);
     }
-    if program.modes.live.is_some() {
-        for step in program.blocks.iter_mut().flat_map(|block| &mut block.steps) {
-            // The export that ends a wave of helpers has no sources, and its own mask.
-            let has_sources = step.operands.iter().any(|&operand| operand != Operand::Off);
-            if matches!(step.op, Op::Machine(opcode) if is_visible(opcode.def()) && (has_sources || step.modifiers.offset0 != 9))
-            {
-                step.mode = Mode::Live;
-            }
+    if program.modes.saved.is_some() {
+        // The load of an attribute writes whole quads, whatever lanes are on, and its readers take
+        // it from other lanes.
+        let loads = program
+            .steps()
+            .filter(|step| step.def().is_some_and(|def| def.format == Format::Ldsdir));
+        for result in loads.map(|step| step.results[0]).collect::<Vec<_>>() {
+            (program[result].bank, program[result].unspillable) = (Bank::Whole, true);
         }
+    }
+    if program.modes.live.is_some() {
+        // The export that ends a wave of helpers has its own mask.
+        let blocks = program.blocks.iter_mut().filter(|block| block.exit != Exit::Halt);
+        let steps = blocks.flat_map(|block| &mut block.steps);
+        steps
+            .filter(|step| step.def().is_some_and(is_visible))
+            .for_each(|step| step.mode = Mode::Live);
     }
 }
 

@@ -9,7 +9,9 @@ use super::Lineariser;
 use crate::convention::STACK_POINTER;
 use crate::lir::{Bank, Exit, Mode, Op, Step, Test};
 
-/// The export target that takes nothing.
+/// Export targets: the first colour, the depth, and before RDNA 3 the one that takes nothing.
+const COLOUR_EXPORT: i64 = 0;
+const DEPTH_EXPORT: i64 = 8;
 const NULL_EXPORT: i64 = 9;
 
 fn word(bits: u32) -> Operand {
@@ -114,10 +116,16 @@ impl Lineariser<'_> {
         let exports =
             !matches!(self.info.convention, Convention::Shader(shader) if !shader.exports);
         if self.is_pixel_shader() && (exports || !self.target.has(isa::Feature::Gfx10Insts)) {
+            let has_null = !self.target.has(isa::Feature::Gfx11Insts);
+            let target = match self.info.convention {
+                _ if has_null => NULL_EXPORT,
+                Convention::Shader(shader) if shader.exports_only_depth => DEPTH_EXPORT,
+                _ => COLOUR_EXPORT,
+            };
             let modifiers = Modifiers::NONE
-                .with(Field::Target, NULL_EXPORT)
+                .with(Field::Target, target)
                 .with(Field::Done, 1)
-                .with(Field::Vm, 1);
+                .with(Field::Vm, has_null.into());
             self.steps.push(Step::copy(self.program.exec, self.no_lanes()));
             self.steps.push(Step { modifiers, ..Step::machine(op::EXP, &[], &[Operand::Off; 4]) });
         }
@@ -163,6 +171,12 @@ impl Lineariser<'_> {
             Constraint::Register { class: Class::Scalar(words), .. } => {
                 self.program.temporary(Bank::Scalar, words)
             }
+            Constraint::Accumulators { words, .. } => {
+                self.program.temporary(Bank::Accumulator, words)
+            }
+            Constraint::Fixed(reg, words) if reg.is_agpr() => {
+                self.program.fixed(Bank::Accumulator, words, reg.index())
+            }
             Constraint::Fixed(reg, words) if reg.is_vgpr() => {
                 self.program.fixed(Bank::Vector, words, reg.index())
             }
@@ -181,8 +195,13 @@ impl Lineariser<'_> {
         results: &[Reg],
         operands: &[Operand],
     ) {
-        let is_early =
-            |result: &Constraint| matches!(result, Constraint::Register { early: true, .. });
+        let is_early = |result: &Constraint| {
+            matches!(
+                result,
+                Constraint::Register { early: true, .. }
+                    | Constraint::Accumulators { early: true, .. }
+            )
+        };
         let early = !assembly.clobbers.is_empty() || assembly.results.iter().any(is_early);
         let mut step = Step::new(Op::Assembly { statement, early }, &[], &[]);
         step.mode = if self.program.modes.live.is_some() && results.is_empty() {

@@ -21,6 +21,7 @@ impl Names for Program {
             }
             Bank::Scalar => "s",
             Bank::Vector => "v",
+            Bank::Accumulator => "a",
             Bank::Whole => "whole",
             Bank::Lane => "lane",
             Bank::Stack => "stack",

@@ -56,7 +56,12 @@ impl<'a> Descriptor<'a> {
             ("group_segment_fixed_size", 0, function.info.lds_bytes, 0),
             ("private_segment_fixed_size", 32, resources.scratch, 0),
             ("kernarg_size", 64, kernarg_bytes, 0),
-            ("user_sgpr_count", RSRC2 + 1, user_sgprs, user_sgprs),
+            (
+                "user_sgpr_count",
+                RSRC2 + 1,
+                user_sgprs,
+                if entry.is_padded { 0 } else { user_sgprs },
+            ),
             ("user_sgpr_private_segment_buffer", PROPERTIES, entry.scratch_descriptor.into(), 0),
             ("user_sgpr_dispatch_ptr", PROPERTIES + 1, entry.dispatch_pointer.into(), 0),
             ("user_sgpr_queue_ptr", PROPERTIES + 2, entry.queue_pointer.into(), 0),
@@ -71,12 +76,28 @@ impl<'a> Descriptor<'a> {
             ("system_vgpr_workitem_id", RSRC2 + 11, entry.last_item_axis.into(), 0),
             ("float_denorm_mode_32", RSRC1 + 16, mode.f32.field(), 0),
             ("float_denorm_mode_16_64", RSRC1 + 18, mode.f16_f64.field(), 3),
-            ("dx10_clamp", RSRC1 + 21, mode.dx10_clamp.into(), 1),
-            ("ieee_mode", RSRC1 + 23, mode.ieee.into(), 1),
+            ("user_sgpr_kernarg_preload_length", PROPERTIES + 16, entry.preloaded.into(), 0),
         ];
         let field =
             |(directive, position, value, default)| Field { directive, position, value, default };
         let mut fields: Vec<Field> = table.map(field).into();
+        if !target.has(Feature::Gfx12Insts) {
+            let modes = [
+                ("dx10_clamp", RSRC1 + 21, mode.dx10_clamp.into(), 1),
+                ("ieee_mode", RSRC1 + 23, mode.ieee.into(), 1),
+            ];
+            fields.extend(modes.map(field));
+        }
+        if target.has(Feature::Gfx11Insts) {
+            // The lines of code that are fetched before the wave starts.
+            let most = if target.has(Feature::Gfx12Insts) { 255 } else { 63 };
+            fields.push(field((
+                "inst_pref_size",
+                RSRC3 + 4,
+                function.bytes.len().div_ceil(128).min(most) as u32,
+                0,
+            )));
+        }
         if target.has(Feature::WorkgroupProcessors) {
             // The assembler's defaults for these depend on its own flags.
             let modes = [

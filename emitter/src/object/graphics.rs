@@ -61,7 +61,8 @@ fn programs(module: &Module) -> impl Iterator<Item = StageProgram<'_>> {
 
 impl StageProgram<'_> {
     fn lds_units(&self, module: &Module) -> u32 {
-        self.function.info.lds_bytes.div_ceil(module.target.lds_granule)
+        let is_coarser = self.stage.0 == Stage::Pixel && module.target.has(Feature::Gfx11Insts);
+        self.function.info.lds_bytes.div_ceil(module.target.lds_granule << u32::from(is_coarser))
     }
 
     fn pixel_registers(&self) -> [(u32, u32); 2] {
@@ -138,7 +139,9 @@ pub fn pal_document(module: &Module) -> Value {
 pub fn mesa_configuration(module: &Module) -> Vec<u8> {
     let mut registers = Vec::new();
     for program in programs(module) {
-        let ring = (program.resources.scratch * module.target.wave_size).div_ceil(1024) << 12;
+        let ring = (program.resources.scratch * module.target.wave_size)
+            .div_ceil(module.target.scratch_granule())
+            << 12;
         let [first, second] = program.resource_registers(module);
         match program.stage.0 {
             Stage::Compute => registers.extend([first, second, (COMPUTE_TMPRING_SIZE, ring)]),

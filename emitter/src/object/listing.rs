@@ -74,7 +74,11 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
             sections.chain([(Section::Text, Section::Text.name())]).collect::<BTreeSet<_>>()
         {
             write_section(section, out)?;
-            writeln!(out, "\t.p2alignl 6, {word:#x}\n\t.fill {count}, 4, {word:#x}")?;
+            writeln!(
+                out,
+                "\t.p2alignl {}, {word:#x}\n\t.fill {count}, 4, {word:#x}",
+                module.cache_line().ilog2()
+            )?;
         }
     }
     for (index, symbol) in module.linkage.symbols.iter().enumerate() {
@@ -187,7 +191,7 @@ fn write_function(
 pub fn lines(module: &Module, function: &Function) -> Vec<ListedLine> {
     let (mut text, sources) = (String::new(), &module.linkage.sources);
     let _ = write_code(module, function, false, &mut text);
-    let mut origins = function.blocks.iter().flatten().map(|line| line.inst.origin);
+    let mut origins = function.lines().map(|line| line.inst.origin);
     let listed = |text: &str| {
         let origin =
             text.starts_with('\t').then(|| origins.next()).flatten().filter(|origin| origin.0 != 0);
@@ -228,7 +232,8 @@ fn write_code(
         if named[index] {
             writeln!(out, "{}:", label(index as u32))?;
         }
-        for Line { inst, tag } in block {
+        for Line { inst, tag } in block.iter().filter(|line| with_words || line.tag != Tag::Padding)
+        {
             if let Some(place) = sources.locate(inst.origin)
                 && last_place.replace(place) != Some(place)
             {
@@ -238,8 +243,9 @@ fn write_code(
             let (text, start) = (inst.display(&module.target), out.len());
             match *tag {
                 Tag::Branch(block) => write!(out, "\t{}", text.with_symbol(&label(block)))?,
-                Tag::Distance(block) => {
-                    let distance = format!("({}-.)&0xffffffff", label(block));
+                Tag::Distance { block, gap } => {
+                    let gap = if gap > 0 { format!("+{gap}") } else { String::new() };
+                    let distance = format!("({}-.{gap})&0xffffffff", label(block));
                     write!(out, "\t{}", text.with_symbol(&distance))?;
                 }
                 Tag::Relocated { symbol, kind, addend } => {
@@ -254,6 +260,9 @@ fn write_code(
                 words.by_ref().take(count).try_for_each(|word| write!(out, " {word:08X}"))?;
             }
             out.push('\n');
+        }
+        if !with_words && block.last().is_some_and(|line| line.tag == Tag::Padding) {
+            out.push_str(" .p2align 8\n");
         }
     }
     Ok(())

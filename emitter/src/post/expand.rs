@@ -18,7 +18,11 @@ pub fn expand(code: &mut Code, context: &Context) {
     let mut blocks = Vec::with_capacity(code.blocks.len() + 1);
     // A caller leaves its arguments in flight.
     blocks.push(if is_called {
-        Line::waits(context.target, Wait::for_registers(context.target), Tag::Plain).collect()
+        // Another compiler's code may also be tracing rays, which RDNA 4 counts apart.
+        let rays = context.target.supports(op::S_WAIT_BVHCNT);
+        Line::waits(context.target, Wait::for_registers(context.target), Tag::Plain)
+            .chain(rays.then(|| Line::plain(Inst::immediate(op::S_WAIT_BVHCNT, 0))))
+            .collect()
     } else {
         Vec::new()
     });
@@ -26,7 +30,7 @@ pub fn expand(code: &mut Code, context: &Context) {
         let mut out = Expansion { context, lines: Vec::with_capacity(block.len() * 9 / 8) };
         for line @ Line { inst, tag } in block {
             match tag {
-                Tag::Plain => out.plain(inst),
+                Tag::Plain => out.selected(inst),
                 Tag::Access(id) => out.access(inst, &code.accesses[id.0 as usize]),
                 Tag::Fence(sync) => out.fence(sync),
                 Tag::Address(symbol) => out.address(inst.operands[0], symbol),
@@ -51,6 +55,20 @@ pub fn expand(code: &mut Code, context: &Context) {
 /// The message after which the next stage reads what a geometry shader has stored.
 const GEOMETRY_DONE: i32 = 3;
 
+/// The trap that ends a program, and the number of the barrier that a whole work-group shares.
+const ABORT_TRAP: i32 = 2;
+const GROUP_BARRIER: i32 = -1;
+
+/// Messages: one that asks for the queue's doorbell, and an interrupt. With the doorbell's ten bits
+/// and the next one in `m0`, the interrupt tells the driver that a wave has aborted.
+const GET_DOORBELL: i32 = 128;
+const INTERRUPT: i32 = 1;
+const WAVE_ABORTED: u64 = 1 << 10;
+/// The operand of `s_sethalt` that halts for good.
+const FATAL_HALT: i32 = 5;
+
+const SYSTEM_SCOPE: u8 = 3;
+
 fn acquires(ordering: Ordering) -> bool {
     matches!(
         ordering,
@@ -70,6 +88,7 @@ fn accesses(cached: bool, local: bool) -> Events {
     let when = |wanted, events| if wanted { events } else { Events::NONE };
     Events::of(&[
         when(cached, Events::LOAD),
+        when(cached, Events::SAMPLE),
         when(cached, Events::STORE),
         when(local, Events::LDS),
         when(local, Events::SCALAR),
@@ -82,12 +101,62 @@ struct Expansion<'a> {
 }
 
 impl Expansion<'_> {
+    /// An instruction that selection chose, and that may stand for several.
+    fn selected(&mut self, inst: Inst) {
+        let target = self.context.target;
+        if inst.opcode == op::S_BARRIER_SPLIT {
+            let signal = Inst::new(
+                op::S_BARRIER_SIGNAL,
+                &[],
+                &[Operand::Const((GROUP_BARRIER as u32).into())],
+                Modifiers::NONE,
+            );
+            return self.lines.extend(
+                [signal, Inst::immediate(op::S_BARRIER_WAIT, GROUP_BARRIER)].map(Line::plain),
+            );
+        }
+        self.plain(inst);
+        if inst.opcode == op::S_TRAP
+            && inst.modifiers.offset == ABORT_TRAP
+            && target.has(Feature::TrapMayPassBug)
+        {
+            self.abort();
+        }
+    }
+
+    /// Does what the trap handler would have done. The wave does not go on, so `s0` is free.
+    fn abort(&mut self) {
+        let (doorbell, none) = (Operand::sgpr(0, 1), Modifiers::NONE);
+        let steps = [
+            Inst::new(op::S_SENDMSG_RTN_B32, &[doorbell], &[], Modifiers::offset(GET_DOORBELL)),
+            Inst::new(
+                op::S_AND_B32,
+                &[doorbell, Operand::SCC],
+                &[doorbell, Operand::Const(WAVE_ABORTED - 1)],
+                none,
+            ),
+            Inst::new(
+                op::S_OR_B32,
+                &[Operand::M0, Operand::SCC],
+                &[doorbell, Operand::Const(WAVE_ABORTED)],
+                none,
+            ),
+            Inst::new(op::S_SENDMSG, &[], &[Operand::M0], Modifiers::offset(INTERRUPT)),
+            Inst::immediate(op::S_SETHALT, FATAL_HALT),
+        ];
+        self.lines.extend(steps.map(Line::plain));
+        self.lines.push(Line { inst: Inst::immediate(op::S_BRANCH, 0), tag: Tag::Skip(-1) });
+    }
+
     fn plain(&mut self, inst: Inst) {
         let target = self.context.target;
         if inst.opcode == op::S_BARRIER && !target.has(Feature::BackOffBarrier) {
             self.wait(Events::ALL, Tag::Optional);
         }
-        if inst.opcode == op::S_SENDMSG && inst.modifiers.offset & 15 == GEOMETRY_DONE {
+        if inst.opcode == op::S_SENDMSG
+            && inst.modifiers.offset & 15 == GEOMETRY_DONE
+            && !target.has(Feature::Gfx11Insts)
+        {
             self.wait(accesses(true, false), Tag::Optional);
         }
         if inst.opcode == op::S_TRAP_QUEUE {
@@ -97,8 +166,18 @@ impl Expansion<'_> {
             let trap = Inst::immediate(op::S_TRAP, inst.modifiers.offset);
             return self.lines.extend([queue, trap].map(Line::plain));
         }
+        self.order_system_store(&inst);
         let tag = if inst.opcode == op::S_SETPC_B64 { Tag::Return } else { Tag::Plain };
         self.lines.push(Line { inst: inst.shortened(target), tag });
+    }
+
+    /// On RDNA 4 a plain store at the system's scope must follow every access before it.
+    fn order_system_store(&mut self, inst: &Inst) {
+        let stores =
+            inst.def().memory.is_some_and(|memory| memory.access == egisel_isa::Access::Store);
+        if stores && inst.modifiers.scope == SYSTEM_SCOPE {
+            self.wait(Events::of(&[accesses(true, false), Events::SCALAR]), Tag::Optional);
+        }
     }
 
     fn assembly(&mut self, statements: &[Statement]) {
@@ -177,9 +256,13 @@ impl Expansion<'_> {
             inst.modifiers.glc |= bits.glc;
             inst.modifiers.slc |= bits.slc;
             inst.modifiers.switches |= bits.switches;
+            inst.modifiers.scope = inst.modifiers.scope.max(bits.scope);
         }
         if releases(sync.ordering) {
             self.complete_earlier(rules, sync, kind != egisel_isa::Access::Load);
+        }
+        if is_plain {
+            self.order_system_store(&inst);
         }
         let is_global = def.format == Format::Flat && access.space != Space::Flat;
         self.lines.push(Line { inst, tag: if is_global { Tag::Global } else { Tag::Plain } });
@@ -205,19 +288,21 @@ impl Expansion<'_> {
         let pair = Reg(whole.span().start as u16);
         let [low, high] = [0, 1].map(|word| Operand::Reg(pair.plus(word), 1));
         let literal = Operand::Literal(0);
-        let mut relocated =
-            |opcode, results: &[Operand], sources: &[Operand], kind: Option<_>, addend| {
-                let tag = kind.map_or(Tag::Plain, |kind| Tag::Relocated { symbol, kind, addend });
-                self.lines
-                    .push(Line { inst: Inst::new(opcode, results, sources, Modifiers::NONE), tag });
-            };
+        let lines = &mut self.lines;
+        let relocated = |opcode, results: &[Operand], sources: &[Operand], kind: Option<_>| {
+            let tag = kind.map_or(Tag::Plain, |kind| Tag::Relocated { symbol, kind, addend: 0 });
+            Line { inst: Inst::new(opcode, results, sources, Modifiers::NONE), tag }
+        };
         let described = &self.context.linkage.symbols[symbol.0 as usize];
         if matches!(described.kind, SymbolKind::Patched | SymbolKind::Lds { .. }) {
-            return relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
+            return lines.push(relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow)));
         }
         if self.context.platform.has_absolute_addresses() {
-            relocated(op::S_MOV_B32, &[low], &[literal], Some(AbsoluteLow), 0);
-            return relocated(op::S_MOV_B32, &[high], &[literal], Some(AbsoluteHigh), 0);
+            let halves = [(low, AbsoluteLow), (high, AbsoluteHigh)];
+            return lines
+                .extend(halves.map(|(half, kind)| {
+                    relocated(op::S_MOV_B32, &[half], &[literal], Some(kind))
+                }));
         }
         // Another code object may define or replace such a symbol, so its address is in a table.
         let may_be_absent =
@@ -225,18 +310,14 @@ impl Expansion<'_> {
         let by_slot = may_be_absent
             || (described.binding != Binding::Local && described.visibility == Visibility::Default);
         let kinds = if by_slot { [SlotLow, SlotHigh] } else { [RelativeLow, RelativeHigh] };
-        // Each addend is the literal's distance from the end of `s_getpc_b64`.
-        relocated(op::S_GETPC_B64, &[whole], &[], None, 0);
-        relocated(op::S_ADD_U32, &[low, Operand::SCC], &[low, literal], Some(kinds[0]), 4);
-        relocated(
+        lines.extend(Line::program_counter(self.context.target, pair));
+        lines.push(relocated(op::S_ADD_U32, &[low, Operand::SCC], &[low, literal], Some(kinds[0])));
+        lines.push(relocated(
             op::S_ADDC_U32,
             &[high, Operand::SCC],
             &[high, literal, Operand::SCC],
             Some(kinds[1]),
-            12,
-        );
-        if by_slot {
-            relocated(op::S_LOAD_DWORDX2, &[whole], &[whole], None, 0);
-        }
+        ));
+        lines.extend(by_slot.then(|| relocated(op::S_LOAD_DWORDX2, &[whole], &[whole], None)));
     }
 }

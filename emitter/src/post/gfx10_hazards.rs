@@ -1,6 +1,6 @@
 //! Inserts the instructions that end the hazards of [`PendingHazards`].
 
-use egisel_isa::{Gfx10Hazard, PendingHazards, Target};
+use egisel_isa::{PendingHazard, PendingHazards, Target};
 
 use super::dataflow::{self, Inserter, Walk};
 use crate::code::Code;
@@ -32,22 +32,25 @@ impl Inserter for Remedies<'_> {
         entry: &PendingHazards,
         out: &mut Walk<PendingHazards>,
     ) {
-        let mut pending = *entry;
+        let mut pending = entry.clone();
         if index == 0 && self.is_called {
-            pending.join(&PendingHazards::UNKNOWN);
+            pending.join(&PendingHazards::unknown());
         }
         for (position, line) in (0..).zip(block) {
-            // A relocated literal counts on its distance from the `s_getpc_b64` before it, which
-            // has written the same registers and so has had their remedy.
-            while let Some(Gfx10Hazard { remedy, .. }) = pending.check(self.target, &line.inst) {
+            while let Some(PendingHazard { remedy, .. }) = pending.check(self.target, &line.inst) {
                 out.insertions.push((position, Line::plain(remedy)));
                 pending.advance(self.target, &remedy);
             }
-            pending.advance(self.target, &line.inst);
-            if line.is_call() {
-                pending = PendingHazards::UNKNOWN;
+            if let Some(follower) = pending.advance(self.target, &line.inst)
+                && block.get(position as usize + 1).is_none_or(|next| next.inst != follower)
+            {
+                out.insertions.push((position + 1, Line::plain(follower)));
+                pending.advance(self.target, &follower);
             }
-            out.exits.extend(line.target().map(|target| (target as usize, pending)));
+            if line.is_call() {
+                pending = PendingHazards::unknown();
+            }
+            out.exits.extend(line.target().map(|target| (target as usize, pending.clone())));
         }
         out.exits.extend(falls_through(block).then_some((index + 1, pending)));
     }

@@ -84,7 +84,9 @@ fn thread(blocks: &mut [Lines]) {
 
 pub fn retarget(block: &mut Lines, new_index: &[u32]) {
     for line in block {
-        if let Tag::Branch(target) | Tag::Jump(target) | Tag::Distance(target) = &mut line.tag {
+        if let Tag::Branch(target) | Tag::Jump(target) | Tag::Distance { block: target, .. } =
+            &mut line.tag
+        {
             *target = new_index[*target as usize];
         }
     }

@@ -3,7 +3,7 @@
 //! A branch reaches 128 KiB. A farther one becomes a computed jump, through two SGPRs that hold
 //! nothing on any edge. Nor does SCC, which the sum clobbers.
 
-use egisel_isa::{Inst, Modifiers, Opcode, Operand, Reg, op};
+use egisel_isa::{Inst, Modifiers, Opcode, Operand, Reg, Target, op};
 
 use super::jumps::{opposite, retarget};
 use crate::line::{Line, Lines, Tag};
@@ -19,7 +19,7 @@ pub const REACH: i64 = 4 << 15;
 const NEARLY: i64 = REACH / 8 * 7;
 
 /// Lengthens the far ones among `branches`, which are in order.
-pub fn lengthen(blocks: &mut Vec<Lines>, branches: &[BranchSpan], pair: Reg) {
+pub fn lengthen(blocks: &mut Vec<Lines>, branches: &[BranchSpan], pair: Reg, target: &Target) {
     let mut far = branches.iter().filter(|span| span.bytes.abs() > NEARLY).peekable();
     let mut new_index = Vec::with_capacity(blocks.len());
     let mut pieces: Vec<Lines> = Vec::with_capacity(blocks.len());
@@ -38,7 +38,11 @@ pub fn lengthen(blocks: &mut Vec<Lines>, branches: &[BranchSpan], pair: Reg) {
                 piece.push(line);
                 continue;
             };
-            let jump = computed_jump(destination, span.bytes < 0, pair);
+            let jump = Line::program_counter(target, pair).chain(computed_jump(
+                destination,
+                span.bytes < 0,
+                pair,
+            ));
             if let Some(opcode) = opposite(line.inst.opcode) {
                 skips.push((pieces.len(), piece.len()));
                 piece.push(Line::plain(Inst { opcode, ..line.inst }));
@@ -57,7 +61,7 @@ pub fn lengthen(blocks: &mut Vec<Lines>, branches: &[BranchSpan], pair: Reg) {
     *blocks = pieces;
 }
 
-fn computed_jump(destination: u32, is_backward: bool, pair: Reg) -> [Line; 4] {
+fn computed_jump(destination: u32, is_backward: bool, pair: Reg) -> [Line; 3] {
     let [both, low, high] =
         [(pair, 2), (pair, 1), (pair.plus(1), 1)].map(|(reg, words)| Operand::Reg(reg, words));
     let line = |opcode: Opcode, results: &[Operand], sources: &[Operand], tag| Line {
@@ -65,9 +69,8 @@ fn computed_jump(destination: u32, is_backward: bool, pair: Reg) -> [Line; 4] {
         tag,
     };
     let sign = Operand::Const(if is_backward { u32::MAX.into() } else { 0 });
-    let distance = Tag::Distance(destination);
+    let distance = Tag::Distance { block: destination, gap: 0 };
     [
-        line(op::S_GETPC_B64, &[both], &[], Tag::Plain),
         line(op::S_ADD_U32, &[low, Operand::SCC], &[low, Operand::Literal(0)], distance),
         line(op::S_ADDC_U32, &[high, Operand::SCC], &[high, sign, Operand::SCC], Tag::Plain),
         line(op::S_SETPC_B64, &[], &[both], Tag::Jump(destination)),

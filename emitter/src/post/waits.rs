@@ -10,7 +10,7 @@
 
 use egisel_isa::timing::ISSUE;
 use egisel_isa::{
-    Access, Counter, CounterRow, Events, Flags, Format, Inst, Operand, Reg, Space, Target, Wait, op,
+    Access, Counter, CounterRow, Events, Flags, Format, Inst, Operand, Reg, Space, Target, Wait,
 };
 
 use super::dataflow::{self, Inserter, Walk};
@@ -23,11 +23,17 @@ const COUNTERS: usize = Counter::ALL.len();
 /// Stands for global memory while a [`Tag::ReadsWritable`] load owns it. No register has this number.
 const WRITABLE_MEMORY: Operand = Operand::Reg(Reg(255), 1);
 
+/// The same for LDS, while a load that fills it is in flight.
+const FILLED_LDS: Operand = Operand::Reg(Reg(254), 1);
+
 pub fn insert(code: &mut Code, target: &Target) {
     let (is_called, blocks) = (code.is_called(), &mut code.blocks);
     let queues = target.counters().iter().map(Queue::new).collect();
+    let mut attributes = RegisterSet::default();
+    let loads = blocks.iter().flatten().filter(|line| line.inst.def().format == Format::Ldsdir);
+    loads.for_each(|line| attributes.add(line.inst.results()));
     dataflow::run(
-        &mut Waits { target, is_called, queues, now: 0, loop_uses: loop_uses(blocks) },
+        &mut Waits { target, is_called, queues, now: 0, loop_uses: loop_uses(blocks), attributes },
         blocks,
     );
     for block in blocks {
@@ -211,6 +217,8 @@ struct Waits<'a> {
     /// Cycles since the start of the block, as far as they can be foreseen.
     now: u32,
     loop_uses: Vec<Option<Box<RegisterSet>>>,
+    /// The registers that attributes are loaded into. Those loads share a counter with exports.
+    attributes: RegisterSet,
 }
 
 /// By queue, the last operation that must have completed.
@@ -240,7 +248,20 @@ impl Waits<'_> {
                 return queue.issued();
             }
             let overtakes = counts(Events::SCALAR) && writes_global_memory(inst);
-            let memory = if overtakes { queue.last_owner(&[WRITABLE_MEMORY]) } else { 0 };
+            let needs_lds =
+                counts(Events::LOAD) && (explicit[Counter::Lgkm] == 0 || may_access_lds(line));
+            let memory = match () {
+                _ if overtakes => queue.last_owner(&[WRITABLE_MEMORY]),
+                _ if needs_lds => queue.last_owner(&[FILLED_LDS]),
+                _ if counts(Events::PARAMETER) => {
+                    let read = inst.sources().iter().flat_map(|source| source.registers());
+                    read.filter(|&it| self.attributes.contains(it))
+                        .map(|it| queue.owner[it])
+                        .max()
+                        .unwrap_or(0)
+                }
+                _ => 0,
+            };
             memory.max(queue.last_owner(match () {
                 // An export only reads its registers.
                 _ if counts(Events::EXPORT) => inst.results(),
@@ -307,7 +328,9 @@ impl Waits<'_> {
         match line.tag {
             Tag::Optional => return,
             Tag::Call(_) => self.take_over(),
-            _ if def.has(Flags::SIMM16) => self.apply(Wait::of(self.target, inst)),
+            _ if def.has(Flags::SIMM16) || inst.opcode == egisel_isa::op::S_WAIT_IDLE => {
+                self.apply(Wait::of(self.target, inst))
+            }
             _ => {}
         }
         self.now += u32::from(def.cycles);
@@ -321,6 +344,8 @@ impl Waits<'_> {
             );
             if line.tag == Tag::ReadsWritable {
                 queue.own(WRITABLE_MEMORY.span().start, queue.issued());
+            } else if def.has(Flags::FILLS_LDS) {
+                queue.own(FILLED_LDS.span().start, queue.issued());
             }
         }
     }
@@ -344,6 +369,13 @@ impl Waits<'_> {
 fn writes_global_memory(inst: &Inst) -> bool {
     let shared = |space| !matches!(space, Space::Lds | Space::Scratch);
     inst.def().memory.is_some_and(|memory| memory.access != Access::Load && shared(memory.space))
+}
+
+fn may_access_lds(line: &Line) -> bool {
+    let space = line.inst.def().memory.map(|memory| memory.space);
+    line.is_call()
+        || space == Some(Space::Lds)
+        || (space == Some(Space::Flat) && line.tag != Tag::Global)
 }
 
 fn returns_in_order(line: &Line) -> bool {
@@ -378,13 +410,16 @@ impl Inserter for Waits<'_> {
         if index == 0 && self.is_called {
             self.take_over();
         }
-        // One `s_waitcnt` serves a run of optional ones and the instruction after them.
+        // One wait serves a run of optional ones and the instruction after them.
         let mut deferred = [0; COUNTERS];
         for (position, line) in block.iter().enumerate() {
             if self.queues.iter().any(Queue::is_busy) {
+                if line.inst.def().format == Format::Vinterp {
+                    self.apply(Wait::of(self.target, &line.inst));
+                }
                 let needs = self.needs(line);
                 deferred = std::array::from_fn(|counter| needs[counter].max(deferred[counter]));
-                if line.tag != Tag::Optional || line.inst.opcode != op::S_WAITCNT {
+                if line.tag != Tag::Optional {
                     self.wait_for(std::mem::take(&mut deferred), position, out);
                 }
             }

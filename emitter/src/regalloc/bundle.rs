@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Pool;
 use super::busy::Set;
 use super::ranges::{Ranges, Segment};
-use crate::lir::{Bank, Op, Program};
+use crate::lir::{Op, Program};
 
 /// Copies between tuples do not make a bundle wider than this: a wide one is hard to place.
 const WIDEST: usize = 8;
@@ -29,6 +29,7 @@ pub struct Bundle {
     pub phase: u8,
     pub place: Option<u16>,
     pub vcc_gain: u32,
+    pub shuns_vcc: bool,
     segments: u32,
     /// While bundles are being merged: what has yet to join each track.
     batch: Vec<Track>,
@@ -90,13 +91,14 @@ impl Bundles {
                 phase: 0,
                 place: var.fixed,
                 vcc_gain: var.vcc_gain.into(),
+                shuns_vcc: var.shuns_vcc,
                 segments,
                 batch: Vec::new(),
             }
         });
         let parents = (0..program.vars.len() as u32).map(|index| (index, 0)).collect();
         let mut bundles = Bundles { all: all.collect(), parents };
-        let mut affinities = affinities(program, pool.bank);
+        let mut affinities = affinities(program, pool);
         affinities.retain(|affinity| eager || affinity.weight == TIED);
         affinities.sort_by_key(|affinity| std::cmp::Reverse(affinity.weight));
         affinities.retain(|affinity| {
@@ -167,6 +169,7 @@ impl Bundles {
         b.take((shift + growth) as usize, &a.tracks);
         b.segments += a.segments;
         b.vcc_gain += a.vcc_gain;
+        b.shuns_vcc |= a.shuns_vcc;
         self.parents[small] = (large as u32, self.parents[small].1 + shift - self.parents[large].1);
         self.parents[large].1 += growth;
     }
@@ -216,8 +219,8 @@ impl Bundles {
     }
 }
 
-fn affinities(program: &Program, bank: Bank) -> Vec<Affinity> {
-    let mut found = Vec::new();
+fn affinities(program: &Program, pool: &Pool) -> Vec<Affinity> {
+    let (mut found, bank) = (Vec::new(), pool.bank);
     let mut add = |to: Reg, at: i32, operand, weight| {
         if let Operand::Reg(slice) = operand
             && program[to].bank == bank
@@ -253,6 +256,12 @@ fn affinities(program: &Program, bank: Bank) -> Vec<Affinity> {
                             (results, at) = (&results[1..], 0);
                         }
                     }
+                }
+                // Only the form that accumulates in place can be half of a pair.
+                Op::Machine(egisel_isa::op::V_FMA_F32)
+                    if pool.has_dual_issue && step.modifiers == Default::default() =>
+                {
+                    add(step.results[0], 0, step.operands[2], block.frequency());
                 }
                 Op::Machine(opcode) => {
                     for (source, &operand) in opcode.def().sources.iter().zip(&step.operands) {

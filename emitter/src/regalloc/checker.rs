@@ -29,8 +29,9 @@ impl Holdings {
 
 /// The name of a word whose value does not matter.
 const ANY: ValueWord = (u32::MAX, 0);
-/// Slots are numbered after the registers.
-const FIRST_SLOT: u32 = 256;
+/// Accumulation registers are numbered after the others, and slots after those.
+const FIRST_ACCUMULATOR: u32 = 256;
+const FIRST_SLOT: u32 = 512;
 
 /// Whether the copy at a block and a step writes a word. The emitter drops those that it thinks dead.
 pub type IsWritten<'a> = &'a dyn Fn((usize, usize), Reg, u8) -> bool;
@@ -236,9 +237,12 @@ impl<'a> Checker<'a> {
     /// Where a word of this bank is, and its name.
     fn locate(&self, reg: Reg, word: u8) -> Option<(usize, ValueWord)> {
         let bank = self.program[reg].bank;
-        let place = self.places[reg.0 as usize]
-            + u32::from(word)
-            + if bank == self.bank { 0 } else { FIRST_SLOT };
+        let first = match bank {
+            _ if bank == self.bank => 0,
+            Bank::Accumulator => FIRST_ACCUMULATOR,
+            _ => FIRST_SLOT,
+        };
+        let place = first + self.places[reg.0 as usize] + u32::from(word);
         let is_checked = bank.is_allocated() && bank.family() == self.bank;
         is_checked.then(|| (place as usize, self.names[reg.0 as usize][usize::from(word)]))
     }
@@ -269,8 +273,9 @@ impl<'a> Checker<'a> {
                 return Ok(());
             }
             Op::Call(_) => {
-                let clobbered =
-                    (0..FIRST_SLOT as u16).filter(|&index| !is_preserved(self.bank, index));
+                let clobbered = (0..FIRST_SLOT as u16).filter(|&index| {
+                    index >= FIRST_ACCUMULATOR as u16 || !is_preserved(self.bank, index)
+                });
                 clobbered.for_each(|index| self.state.held.clear(index.into()));
             }
             _ => {}

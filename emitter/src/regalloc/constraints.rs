@@ -27,6 +27,13 @@ pub fn run(program: &mut Program, target: &Target) {
                     let copy = Step { mode: step.mode, ..Step::copy(result, filled) };
                     steps.extend([step, copy]);
                 }
+                Op::Machine(opcode)
+                    if opcode.def().has(isa::Flags::TRANSCENDENTAL)
+                        && opcode.def().results[0].kind == Kind::Sgpr =>
+                {
+                    program[step.results[0]].shuns_vcc = true;
+                    steps.push(step);
+                }
                 Op::Machine(opcode) if opcode.def().operands().any(is_demanding) => {
                     isolate(program, target, opcode, step, &mut steps);
                 }

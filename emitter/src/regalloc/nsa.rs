@@ -3,7 +3,7 @@
 //! The address stays a tuple that nothing reads, so coalescing still makes its words neighbours
 //! wherever that is free, and the instruction then takes its shorter form.
 
-use egisel_isa::{Format, Slot, Target};
+use egisel_isa::{Feature, Format, Slot, Target};
 use egisel_mir::{Operand, Reg, Slice};
 use rustc_hash::FxHashMap;
 
@@ -39,13 +39,20 @@ pub fn run(program: &mut Program, target: &Target) {
                 }));
             } else if let Some(source) = address_of(step)
                 && let Operand::Reg(address) = step.operands[source]
-                && (2..=target.nsa_registers).contains(&address.words.into())
+                && let Some(fields) = step.def().map(|def| target.address_fields(def) as u8)
+                && address.words >= 2
+                && (address.words <= fields || target.has(Feature::Gfx11Insts))
             {
-                let mut words = (address.first..address.first + address.words).map(|word| {
+                // From RDNA 3 on, the last field stands for all the words that are left.
+                let apart = if address.words <= fields { address.words } else { fields - 1 };
+                let rest =
+                    Slice { first: address.first + apart, words: address.words - apart, ..address };
+                let words = (address.first..rest.first).map(|word| {
                     let own = (address.reg, word);
                     let (reg, first) = origins.get(&own).copied().unwrap_or(own);
-                    Operand::Reg(Slice { reg, first, words: 1 })
+                    Slice { reg, first, words: 1 }
                 });
+                let mut words = words.chain((rest.words > 0).then_some(rest)).map(Operand::Reg);
                 step.operands[source] = words.next().expect("it has two words at least");
                 step.operands.extend(words);
             }

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use egisel_isa::Reg;
 
 use super::Pool;
+use super::banks::Partners;
 use super::bundle::{Bundle, Bundles};
 use super::busy::{Busy, Set};
 use super::ranges::Ranges;
@@ -66,14 +67,18 @@ fn shapes(bundles: &Bundles) -> Vec<Footprint> {
     shapes.collect()
 }
 
-fn fit(busy: &Busy, bundle: &Bundle, mut places: Set) -> Option<u16> {
+fn fit(busy: &Busy, bundle: &Bundle, places: Set) -> Option<u16> {
+    free_places(busy, bundle, places).first()
+}
+
+fn free_places(busy: &Busy, bundle: &Bundle, mut places: Set) -> Set {
     for (offset, track) in bundle.tracks.iter().enumerate() {
         let taken = track
             .iter()
             .fold(Set::EMPTY, |taken, segment| taken | busy.taken(segment.start, segment.end));
         places = places & !taken.lowered(offset);
     }
-    places.first()
+    places
 }
 
 fn occupy(busy: &mut Busy, bundle: &Bundle, place: u16) {
@@ -97,7 +102,7 @@ pub fn registers(
     for order in ORDERS {
         shapes.sort_unstable_by_key(|shape| (order(shape), shape.bundle));
         let limit = best.as_ref().map_or(u32::MAX, |best| best.count - 1);
-        if let Some(better) = in_order(bundles, ranges, pool, &shapes, limit) {
+        if let Some(better) = in_order(bundles, ranges, pool, &shapes, limit, &[]) {
             (best, best_order) = (Some(better), order);
         }
         let is_enough = |count| {
@@ -122,7 +127,7 @@ pub fn registers(
     let mut places = best.places.clone();
     for _ in 0..PROMOTIONS {
         shapes.sort_by_key(|shape| places[shape.bundle as usize] + shape.width <= goal);
-        let Some(other) = in_order(bundles, ranges, pool, &shapes, u32::MAX) else { break };
+        let Some(other) = in_order(bundles, ranges, pool, &shapes, u32::MAX, &[]) else { break };
         places.clone_from(&other.places);
         best = if other.count < best.count { other } else { best };
         if best.count <= goal {
@@ -132,14 +137,48 @@ pub fn registers(
     Some(best)
 }
 
+/// Places the bundles again within `limit` registers, each in the bank that its partners leave.
+pub fn for_banks(
+    bundles: &Bundles,
+    ranges: &Ranges,
+    pool: &Pool,
+    partners: &[Partners],
+    limit: u32,
+) -> Option<Placement> {
+    if partners.iter().all(|own| own.is_empty()) {
+        return None;
+    }
+    let mut shapes = shapes(bundles);
+    shapes.sort_unstable_by_key(|shape| (ORDERS[0](shape), shape.bundle));
+    in_order(bundles, ranges, pool, &shapes, limit, partners)
+}
+
+const UNPLACED: u32 = u32::MAX;
+
+/// Of the lowest free place in each bank, the one that keeps the fewest pairs apart.
+fn least_conflict(free: Set, partners: &Partners, places: &[u32], highest: u32) -> Option<u16> {
+    let conflicts = |place: u16| -> u64 {
+        let placed = partners.iter().filter(|it| places[it.bundle as usize] != UNPLACED);
+        let clashing = placed.filter(|it| {
+            (u32::from(place) + it.own_word) % it.banks
+                == (places[it.bundle as usize] + it.word) % it.banks
+        });
+        clashing.map(|it| u64::from(it.weight)).sum()
+    };
+    let lowest = (0..4).filter_map(|bank| (free & Set::every(4, bank)).first());
+    lowest
+        .filter(|&place| u32::from(place) <= highest)
+        .min_by_key(|&place| (conflicts(place), place))
+}
+
 fn in_order(
     bundles: &Bundles,
     ranges: &Ranges,
     pool: &Pool,
     shapes: &[Footprint],
     limit: u32,
+    partners: &[Partners],
 ) -> Option<Placement> {
-    const UNPLACED: u32 = u32::MAX;
     let mut busy = Busy::new(ranges.positions());
     let mut places = vec![UNPLACED; bundles.all.len()];
     let end_of = |bundle: &Bundle, place: u16| {
@@ -165,12 +204,15 @@ fn in_order(
         }
     }
     for shape in shapes {
-        let (bundle, slot) =
-            (&bundles.all[shape.bundle as usize], &mut places[shape.bundle as usize]);
-        if *slot == UNPLACED {
-            let place = fit(&busy, bundle, pool.places_for(bundle))?;
+        let (index, bundle) = (shape.bundle as usize, &bundles.all[shape.bundle as usize]);
+        if places[index] == UNPLACED {
+            let free = free_places(&busy, bundle, pool.places_for(bundle));
+            let place = match partners.get(index).filter(|own| !own.is_empty()) {
+                Some(own) => least_conflict(free, own, &places, limit.saturating_sub(shape.width)),
+                None => free.first(),
+            }?;
             occupy(&mut busy, bundle, place);
-            (*slot, count) = (place.into(), count.max(end_of(bundle, place)));
+            (places[index], count) = (place.into(), count.max(end_of(bundle, place)));
         }
         if count > limit {
             return None;

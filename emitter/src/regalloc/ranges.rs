@@ -73,6 +73,7 @@ impl Ranges {
         }
         let mut scan = Scan {
             program,
+            target,
             first_word: &first_word,
             values: (0..words).collect(),
             events: Vec::with_capacity(3 * words as usize),
@@ -149,6 +150,7 @@ fn grouped(words: usize, events: &[(u32, Event)]) -> (Vec<u32>, Vec<Event>) {
 
 struct Scan<'a> {
     program: &'a Program,
+    target: &'a Target,
     first_word: &'a [u32],
     /// By word: the value that it always has, or its own number.
     values: Vec<u32>,
@@ -279,9 +281,7 @@ impl Scan<'_> {
                     .filter(|operand| !is_tied(operand))
                     .for_each(|&operand| self.read(operand, position));
             }
-            Op::Machine(opcode) if opcode.def().results.iter().any(|r| r.early_clobber) => {
-                self.hold(step, position)
-            }
+            Op::Machine(opcode) if self.target.clobbers_early(opcode) => self.hold(step, position),
             _ => {}
         }
         step.results

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::Pool;
 use super::bundle::Bundles;
 use super::ranges::Ranges;
-use crate::lir::{Bank, Op, Program, Step};
+use crate::lir::{Bank, Op, Program, Step, Var};
 
 /// How many of a bank's registers are live at each position.
 pub fn pressure(bundles: &Bundles, ranges: &Ranges) -> Vec<i32> {
@@ -25,14 +25,14 @@ pub fn pressure(bundles: &Bundles, ranges: &Ranges) -> Vec<i32> {
 }
 
 /// By how much each position is over its limit, with additions and maxima over ranges.
-struct Excess {
+pub struct Excess {
     /// A binary tree whose leaves start at half its length. A node holds the greatest value below
     /// it, less its parent's; the root holds the greatest of all.
     tree: Vec<i32>,
 }
 
 impl Excess {
-    fn new(values: &[i32]) -> Excess {
+    pub fn new(values: &[i32]) -> Excess {
         let leaves = (values.len() + 2).next_power_of_two();
         let mut excess = Excess { tree: vec![i32::MIN / 4; 2 * leaves] };
         excess.tree[leaves + 1..][..values.len()].copy_from_slice(values);
@@ -55,7 +55,7 @@ impl Excess {
         (self.tree.len() / 2 + start as usize, self.tree.len() / 2 + end as usize + 1)
     }
 
-    fn add(&mut self, start: u32, end: u32, amount: i32) {
+    pub fn add(&mut self, start: u32, end: u32, amount: i32) {
         let (mut left, mut right) = self.borders(start, end);
         while left > 1 {
             if left / 2 != right / 2 {
@@ -68,7 +68,7 @@ impl Excess {
         }
     }
 
-    fn greatest(&self, start: u32, end: u32) -> i32 {
+    pub fn greatest(&self, start: u32, end: u32) -> i32 {
         let (mut left, mut right) = self.borders(start, end);
         let (mut on_left, mut on_right) = (i32::MIN / 2, i32::MIN / 2);
         while left > 1 {
@@ -148,7 +148,7 @@ pub fn plan(
     if victims == Victims::Constants && excess.greatest(0, ranges.positions()) > 0 {
         return None;
     }
-    let is_spilt = |(index, var): (usize, &crate::lir::Var)| {
+    let is_spilt = |(index, var): (usize, &Var)| {
         var.bank == pool.bank && !var.unspillable && is_chosen[bundles.find(Reg(index as u32)).0]
     };
     let spilt: Vec<bool> = program.vars.iter().enumerate().map(is_spilt).collect();
@@ -179,7 +179,7 @@ impl SpillChoice {
 /// By variable: the constant that it is a copy of.
 fn constants(program: &Program) -> Vec<Option<u64>> {
     let mut constants = vec![None; program.vars.len()];
-    for step in program.blocks.iter().flat_map(|block| &block.steps) {
+    for step in program.steps() {
         let is_move = matches!(
             step.op,
             Op::Copy | Op::Machine(egisel_isa::op::S_MOV_B32 | egisel_isa::op::S_MOV_B64)
@@ -289,7 +289,8 @@ impl Rewriter<'_> {
     /// A new register for some words of a spilt variable.
     fn hold(&mut self, reg: Reg, first: u8, words: u8, position: u32) -> Reg {
         let holder = self.program.temporary(self.bank, words);
-        self.program[holder].vcc_gain = self.program[reg].vcc_gain;
+        let Var { vcc_gain, shuns_vcc, .. } = self.program[reg];
+        self.program[holder] = Var { vcc_gain, shuns_vcc, ..self.program[holder] };
         self.excess.add(position, position + 1, words.into());
         let cached = &mut self.cached[reg.0 as usize];
         cached.retain(|cached| cached.first != first && cached.until > self.block_start);

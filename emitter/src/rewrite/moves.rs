@@ -49,6 +49,7 @@ impl Writer<'_> {
         match self.program[reg].bank {
             Bank::Scalar | Bank::Special => Place::Scalar(index as u16),
             Bank::Vector | Bank::Whole => Place::Vector(index as u16),
+            Bank::Accumulator => Place::Accumulator(index as u16),
             Bank::Lane => Place::Lane(self.allocation.lanes.spare + 1 + index),
             Bank::Incoming => Place::Memory(index),
             Bank::Stack => self.slot(index),
@@ -56,9 +57,10 @@ impl Writer<'_> {
     }
 
     fn slot(&self, index: u32) -> Place {
-        match index.checked_sub(self.allocation.accumulators) {
+        let accumulators = &self.allocation.slot_accumulators;
+        match index.checked_sub(accumulators.len() as u32) {
             Some(word) => Place::Memory(self.frame.first_spill + word),
-            None => Place::Accumulator(index as u16),
+            None => Place::Accumulator((accumulators.start + index) as u16),
         }
     }
 
@@ -138,7 +140,12 @@ impl Writer<'_> {
             return vectors.windows(2).for_each(|pair| self.swap(pair[0], pair[1]));
         }
         let spare = match cycle.iter().max() {
-            Some(Place::Memory(_) | Place::Accumulator(_)) => self.slot(self.allocation.slots - 1),
+            Some(Place::Memory(_) | Place::Accumulator(_)) if self.allocation.slots > 0 => {
+                self.slot(self.allocation.slots - 1)
+            }
+            Some(Place::Accumulator(_)) => {
+                Place::Vector(self.spare(Bank::Vector, usize::from(!self.has_one_file())))
+            }
             Some(Place::Lane(_)) => Place::Lane(self.allocation.lanes.spare),
             _ => Place::Scalar(self.spare(Bank::Scalar, 0)),
         };
@@ -146,6 +153,10 @@ impl Writer<'_> {
         for &from in cycle.iter().chain([&spare]) {
             self.move_word(std::mem::replace(&mut to, from), Source::At(from));
         }
+    }
+
+    fn has_one_file(&self) -> bool {
+        self.target.has(Feature::UnifiedVectorFile)
     }
 
     fn swap(&mut self, a: Operand, b: Operand) {
@@ -265,6 +276,16 @@ impl Writer<'_> {
                 self.emit(op::V_ACCVGPR_READ_B32, &[Operand::vgpr(to, 1)], &[accumulator(from)])
             }
             (Place::Accumulator(to), Source::At(Place::Vector(_)), Some(source)) => {
+                self.emit(op::V_ACCVGPR_WRITE_B32, &[accumulator(to)], &[source])
+            }
+            (Place::Accumulator(to), Source::At(Place::Accumulator(from)), _)
+                if self.has_one_file() =>
+            {
+                self.emit(op::V_ACCVGPR_MOV_B32, &[accumulator(to)], &[accumulator(from)])
+            }
+            (Place::Accumulator(to), _, Some(source))
+                if is_scalar && (self.has_one_file() || source.reg().is_none()) =>
+            {
                 self.emit(op::V_ACCVGPR_WRITE_B32, &[accumulator(to)], &[source])
             }
             (Place::Scalar(to), Source::At(Place::Lane(lane)), _) => {

@@ -92,7 +92,7 @@ impl Writer<'_> {
         let table = Operand::Reg(Reg::VCC, 2);
         match shader.table_high {
             Some(high) => self.scalar(op::S_MOV_B32, SPARE[1], &[constant(high)]),
-            None => self.scalar(op::S_GETPC_B64, table, &[]),
+            None => Line::program_counter(self.target, Reg::VCC).for_each(|line| self.push(line)),
         }
         self.scalar(
             op::S_MOV_B32,

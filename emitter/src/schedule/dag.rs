@@ -55,6 +55,7 @@ pub struct LocalWord {
 /// A block's share of the graph.
 pub struct Region {
     pub nodes: Range<u32>,
+    pub words: Range<u32>,
     /// Words live on entry.
     pub entry: Pressure,
 }
@@ -228,7 +229,11 @@ impl<'a> DagBuilder<'a> {
             start = end;
         }
         let entry = self.count_live_words(live_out);
-        self.graph.regions.push(Region { nodes: first..self.graph.nodes.len() as u32, entry });
+        self.graph.regions.push(Region {
+            nodes: first..self.graph.nodes.len() as u32,
+            words: self.block_words..self.graph.words.len() as u32,
+            entry,
+        });
     }
 
     /// Makes the newest node follow `from`.

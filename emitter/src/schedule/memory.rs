@@ -1,7 +1,20 @@
 //! Which memory operations and side effects must stay in order.
 
+use std::sync::LazyLock;
+
+use egisel_isa::{Flags, op};
 use egisel_mir::info::{Access, Ordering, Space};
 use egisel_mir::{Instruction, Op};
+
+/// What an intrinsic's access may touch: any of global memory, or any of LDS.
+static ANYWHERE: LazyLock<[Access; 2]> = LazyLock::new(|| {
+    [Space::Global, Space::Local].map(|space| Access {
+        space,
+        base: u32::MAX,
+        bytes: u32::MAX,
+        ..Access::default()
+    })
+});
 
 /// How an instruction is ordered beyond its operands.
 pub enum MemoryEffect<'a> {
@@ -24,7 +37,24 @@ impl<'a> MemoryEffect<'a> {
         };
         match instruction.access.map(|id| &accesses[id.0 as usize]) {
             _ if def.writes_exec() => MemoryEffect::Wall,
-            None if def.memory.is_some() || def.has_side_effects() => MemoryEffect::Fence,
+            // It may change how floats are rounded.
+            _ if matches!(
+                instruction.op,
+                Op::Machine(op::S_SETREG_B32 | op::S_SETREG_IMM32_B32)
+            ) =>
+            {
+                MemoryEffect::Wall
+            }
+            None if def.has(Flags::EFFECT) => MemoryEffect::Fence,
+            None if let Some(memory) = def.memory => {
+                let access = &ANYWHERE[usize::from(memory.space == egisel_isa::Space::Lds)];
+                if def.has_side_effects() {
+                    MemoryEffect::Write(access)
+                } else {
+                    MemoryEffect::Read(access)
+                }
+            }
+            None if def.has_side_effects() => MemoryEffect::Fence,
             None => MemoryEffect::None,
             Some(access) => match access.sync.ordering {
                 _ if access.volatile => MemoryEffect::Fence,

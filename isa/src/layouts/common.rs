@@ -1,4 +1,4 @@
-//! The layouts and the groups of fields that GFX8 to GFX10 share.
+//! The layouts and the groups of fields that the generations share.
 
 use crate::def::Format::*;
 use crate::def::Slot::*;
@@ -11,7 +11,10 @@ use crate::modifiers::Field::{self, *};
 const IMMEDIATE: When = |def, _| def.has(Flags::SIMM16.with(Flags::BRANCH));
 pub const HAS_LONG_FORM: When = |def, _| !def.has(Flags::SHORT_ONLY);
 pub const HAS_SADDR: When = |def, _| def.variant & variant::SADDR != 0;
-const CARRIES: When = |def, _| def.results.len() == 2;
+pub const HAS_VADDR: When = |def, _| def.source_index(Addr).is_some();
+pub const SAMPLES: When = |def, _| def.source_index(Sampler).is_some();
+const CARRIES: When = |def, _| def.results.get(1).is_some_and(|second| second.slot == Sdst);
+const TABULATES: When = |def, _| def.has(Flags::TRUTH_TABLE);
 const MIXED: When = |def, _| def.sources[0].number == Number::Mixed;
 
 pub const LAYOUTS: &[Layout] = &[
@@ -30,6 +33,7 @@ pub const LAYOUTS: &[Layout] = &[
     ]]),
     layout(Sop1, Plain, 1, &[&[
         bits(7, 0, Operand(&[Src0])),
+        bits(7, 0, Modifier(Simm16)).when(IMMEDIATE),
         bits(15, 8, Op),
         bits(22, 16, Operand(&[Dst])),
         bits(31, 23, Fixed(0b1_0111_1101)),
@@ -53,25 +57,25 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Vop2, Sdwa, 2, &[VOP2, SDWA, SDWA_RESULT, SDWA_SECOND]),
     layout(Vopc, Sdwa, 2, &[VOPC, SDWA, SDWA_SECOND, &[bit(47, Fixed(0))]]).lacking(Lacks::NamedMask),
     layout(Vopc, Sdwa, 2, &[VOPC, SDWA, SDWA_SECOND, &[bits(46, 40, Operand(&[Sdst])), bit(47, Fixed(1))]]),
-    layout(Vop1, Dpp, 2, &[VOP1, DPP]),
-    layout(Vop2, Dpp, 2, &[VOP2, DPP]),
-    layout(Vopc, Dpp, 2, &[VOPC, DPP]),
+    layout(Vop1, Dpp, 2, &[VOP1, IS_DPP, DPP]),
+    layout(Vop2, Dpp, 2, &[VOP2, IS_DPP, DPP]),
+    layout(Vopc, Dpp, 2, &[VOPC, IS_DPP, DPP]),
 ];
 
-const VOP1: &[Bits] = &[
+pub const VOP1: &[Bits] = &[
     bits(16, 9, Op),
     bits(24, 17, Operand(&[Dst])),
     bits(31, 25, Fixed(0b011_1111)),
 ];
 
-const VOP2: &[Bits] = &[
+pub const VOP2: &[Bits] = &[
     bits(16, 9, Operand(&[Src1])),
     bits(24, 17, Operand(&[Dst])),
     bits(30, 25, Op),
     bit(31, Fixed(0)),
 ];
 
-const VOPC: &[Bits] = &[
+pub const VOPC: &[Bits] = &[
     bits(16, 9, Operand(&[Src1])),
     bits(24, 17, Op),
     bits(31, 25, Fixed(0b011_1110)),
@@ -102,8 +106,9 @@ const SDWA_SECOND: &[Bits] = &[
     bit(63, IsScalar(Src1)),
 ];
 
+const IS_DPP: &[Bits] = &[bits(8, 0, Fixed(250))];
+
 const DPP: &[Bits] = &[
-    bits(8, 0, Fixed(250)),
     bits(39, 32, Operand(&[Src0])),
     bits(48, 40, Modifier(DppCtrl)),
     bit(50, Unknown), // FI
@@ -119,20 +124,25 @@ const DPP: &[Bits] = &[
 /// VOP3A and VOP3B.
 pub const VOP3: &[Bits] = &[
     bits(7, 0, Operand(&[Dst, Sdst])),
-    bits(10, 8, Modifier(Abs)).when(|def, target| !CARRIES(def, target)),
-    bits(14, 11, Modifier(OpSel)).when(|def, target| !CARRIES(def, target)),
+    bits(10, 8, Modifier(Abs)).when(|def, target| !CARRIES(def, target) && !TABULATES(def, target)),
+    bits(10, 8, Modifier(Bitop3)).above_bit(3).when(TABULATES),
+    bits(14, 11, Modifier(OpSel)).when(|def, _| def.results.len() < 2),
+    bit(11, Modifier(Fi)).when(|def, _| def.swaps_rows()),
+    bit(12, Modifier(BoundCtrl)).when(|def, _| def.swaps_rows()),
     bits(14, 8, Operand(&[Sdst])).when(CARRIES),
     bit(15, Modifier(Clamp)),
     bits(25, 16, Op),
     bits(37, 32, Modifier(Attr)).when(|def, _| def.has(Flags::INTERPOLATES)),
     bits(39, 38, Modifier(Chan)).when(|def, _| def.has(Flags::INTERPOLATES)),
     bit(40, Modifier(High)).when(|def, _| def.has(Flags::INTERPOLATES)),
-    bits(60, 59, Modifier(Omod)),
-    bits(63, 61, Modifier(Neg)),
+    bits(60, 59, Modifier(Omod)).when(|def, target| !TABULATES(def, target)),
+    bits(60, 59, Modifier(Bitop3)).above_bit(6).when(TABULATES),
+    bits(63, 61, Modifier(Neg)).when(|def, target| !TABULATES(def, target)),
+    bits(63, 61, Modifier(Bitop3)).when(TABULATES),
 ];
 
 pub const THREE_SOURCES: &[Bits] = &[
-    bits(40, 32, Operand(&[Src0])),
+    bits(40, 32, Operand(&[Src0, Dst1])),
     bits(49, 41, Operand(&[Src1])),
     bits(58, 50, Operand(&[Src2, Mask])),
 ];
@@ -234,6 +244,7 @@ pub const EXP: &[Bits] = &[
     bit(10, Modifier(Compr)),
     bit(11, Modifier(Done)),
     bit(12, Modifier(Vm)),
+    bit(13, Unknown), // ROW
     bits(39, 32, Operand(&[Src0])),
     bits(47, 40, Operand(&[Src1])),
     bits(55, 48, Operand(&[Src2])),

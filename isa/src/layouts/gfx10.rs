@@ -3,13 +3,24 @@
 use super::common::*;
 use crate::def::Format::*;
 use crate::def::Slot::*;
+use crate::def::variant;
 use crate::layout::Form::*;
 use crate::layout::Part::*;
-use crate::layout::{Bits, Layout, When, bit, bits, layout};
+use crate::layout::{Bits, Form, Layout, bit, bits, layout};
 use crate::modifiers::Field::{self, *};
 
-const HAS_VADDR: When = |def, _| def.source_index(Addr).is_some();
 const NULL: u32 = 125;
+
+/// These hold for later generations too.
+pub const ALU: &[Layout] = &[
+    layout(Vopc, E64, 2, LONG).when(HAS_LONG_FORM),
+    layout(Vop2, E64, 2, LONG).when(HAS_LONG_FORM).ops_from(0x100),
+    layout(Vop1, E64, 2, LONG).when(HAS_LONG_FORM).ops_from(0x180),
+    layout(Vop3, E64, 2, LONG),
+    layout(Vop3p, E64, 2, &[VOP3P, THREE_SOURCES, IS_VOP3P]),
+    layout(Vop1, Form::Dpp8, 2, &[VOP1, DPP8]),
+    layout(Vop2, Form::Dpp8, 2, &[VOP2, DPP8]),
+];
 
 pub const LAYOUTS: &[Layout] = &[
     layout(Smem, Plain, 2, &[SMEM, &[
@@ -19,11 +30,6 @@ pub const LAYOUTS: &[Layout] = &[
         bits(63, 57, Operand(&[Soffset])),
         bits(63, 57, Fixed(NULL)).when(|def, target| def.memory.is_some() && !HAS_SADDR(def, target)),
     ]]),
-    layout(Vopc, E64, 2, LONG).when(HAS_LONG_FORM),
-    layout(Vop2, E64, 2, LONG).when(HAS_LONG_FORM).ops_from(0x100),
-    layout(Vop1, E64, 2, LONG).when(HAS_LONG_FORM).ops_from(0x180),
-    layout(Vop3, E64, 2, LONG),
-    layout(Vop3p, E64, 2, &[VOP3P, THREE_SOURCES, &[bits(31, 26, Fixed(0b11_0011))]]),
     layout(Vintrp, Plain, 1, &[VINTRP, &[bits(31, 26, Fixed(0b11_0010))]]),
     layout(Vintrp, E64, 2, &[VINTRP_AS_VOP3, IS_VOP3]).ops_from(0x200),
     layout(Ds, Plain, 2, &[DS, &[
@@ -35,7 +41,7 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Global, Plain, 2, &[FLAT, ANY_SEGMENT, &[bits(15, 14, Fixed(2))]]),
     layout(Mubuf, Plain, 2, &[BUFFER, &[
         bit(15, Modifier(Dlc)),
-        bit(16, Unknown), // LDS
+        bit(16, Variant(variant::LDS)),
         bits(25, 18, Op),
         bits(31, 26, Fixed(0b11_1000)),
         bit(54, Modifier(Slc)),
@@ -62,13 +68,20 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Exp, Plain, 2, &[EXP, &[bits(31, 26, Fixed(0b11_1110))]]),
 ];
 
-const IS_VOP3: &[Bits] = &[bits(31, 26, Fixed(0b11_0101))];
+const DPP8: &[Bits] = &[
+    bits(8, 0, Fixed(233)),
+    bits(39, 32, Operand(&[Src0])),
+    bits(63, 40, Modifier(Field::Dpp8)),
+];
+
+pub const IS_VOP3: &[Bits] = &[bits(31, 26, Fixed(0b11_0101))];
+pub const IS_VOP3P: &[Bits] = &[bits(31, 24, Fixed(0b1100_1100))];
 const LONG: &[&[Bits]] = &[VOP3, THREE_SOURCES, IS_VOP3];
 
 const ANY_SEGMENT: &[Bits] = &[
     bits(11, 0, Modifier(Offset)),
     bit(12, Modifier(Dlc)),
-    bit(13, Unknown), // LDS
+    bit(13, Variant(variant::LDS)),
     bits(54, 48, Fixed(NULL)).when(|def, target| HAS_VADDR(def, target) && !HAS_SADDR(def, target)),
     bits(54, 48, Fixed(0x7f)).when(|def, target| !HAS_VADDR(def, target) && !HAS_SADDR(def, target)),
 ];

@@ -1,13 +1,13 @@
-//! GFX8 and GFX9, with the bits that gfx908, gfx90a and gfx942 add.
+//! GFX8 and GFX9, with the bits that CDNA adds.
 
 use super::common::*;
 use crate::def::Format::*;
 use crate::def::Slot::*;
-use crate::def::Flags;
+use crate::def::{Flags, variant};
 use crate::feature::Feature;
 use crate::layout::Form::*;
 use crate::layout::Part::{self, *};
-use crate::layout::{Bits, Lacks, Layout, When, bit, bits, layout};
+use crate::layout::{Bits, Lacks, Layout, When, bit, bits, layout, moved};
 use crate::modifiers::Field::{self, *};
 
 /// Memory instructions may keep their data in AGPRs.
@@ -41,15 +41,15 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Vop1, E64, 2, LONG).when(HAS_LONG_FORM).ops_from(0x140),
     layout(Vop3, E64, 2, LONG),
     layout(Vop3p, E64, 2, &[VOP3P, THREE_SOURCES, IS_VOP3P]).when(|def, _| !def.has(Flags::MATRIX)),
-    layout(Vop3p, E64, 2, &[THREE_SOURCES, IS_VOP3P, &[
-        bits(7, 0, Operand(&[Dst])),
-        bits(14, 8, Unknown), // CBSZ and ABID
-        bit(15, IsAgpr(&[Dst, Src2])).when(UNIFIED),
-        bits(22, 16, Op),
-        bit(59, IsAgpr(&[Src0])),
-        bit(60, IsAgpr(&[Src1])),
-        bits(63, 61, Unknown), // BLGP
-    ]]).when(|def, _| def.has(Flags::MATRIX)),
+    layout(Vop3p, E64, 2, &[THREE_SOURCES, IS_VOP3P, MFMA]).when(|def, _| def.has(Flags::MATRIX)),
+    layout(Vop3px, E64, 4, &[IS_VOP3P, &[
+        bits(12, 11, Modifier(OpSel)),
+        bits(22, 16, Fixed(44)),
+        bits(40, 32, Operand(&[Scale0])),
+        bits(49, 41, Operand(&[Scale1])),
+        bits(60, 59, Modifier(OpSelHi)),
+        bits(78, 75, Fixed(1)),
+    ], &moved::<3>(THREE_SOURCES, 64), &moved::<1>(IS_VOP3P, 64), &moved::<9>(MFMA, 64)]),
     layout(Vintrp, Plain, 1, &[VINTRP, &[bits(31, 26, Fixed(0b11_0101))]]),
     layout(Vintrp, E64, 2, &[VINTRP_AS_VOP3, IS_VOP3]).ops_from(0x270),
     layout(Ds, Plain, 2, &[DS, &[
@@ -62,7 +62,7 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Global, Plain, 2, &[FLAT, ANY_SEGMENT, NO_SADDR, &[bits(15, 14, Fixed(2))]]),
     layout(Mubuf, Plain, 2, &[BUFFER, &[
         bit(15, Modifier(Sc1)).when(SCOPED),
-        bit(16, Unknown), // LDS
+        bit(16, Variant(variant::LDS)),
         bit(17, Modifier(Slc)),
         bits(24, 18, Op),
         bits(31, 26, Fixed(0b11_1000)),
@@ -87,6 +87,20 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Exp, Plain, 2, &[EXP, &[bits(31, 26, Fixed(0b11_0001))]]),
 ];
 
+const SPARSE: When = |def, _| def.matrix.is_some_and(|matrix| matrix.is_sparse());
+
+const MFMA: &[Bits] = &[
+    bits(7, 0, Operand(&[Dst])),
+    bits(10, 8, Modifier(Cbsz)),
+    bits(14, 11, Modifier(Abid)).when(|def, _| def.format == Vop3p),
+    bit(15, IsAgpr(&[Dst, Src2])).when(|def, target| UNIFIED(def, target) && !SPARSE(def, target)),
+    bit(15, IsAgpr(&[Dst])).when(SPARSE),
+    bits(22, 16, Op),
+    bit(59, IsAgpr(&[Src0])),
+    bit(60, IsAgpr(&[Src1])),
+    bits(63, 61, Modifier(Blgp)),
+];
+
 const IS_SMEM: &[Bits] = &[bits(31, 26, Fixed(0b11_0000))];
 const IS_VOP3: &[Bits] = &[bits(31, 26, Fixed(0b11_0100))];
 const IS_VOP3P: &[Bits] = &[bits(31, 23, Fixed(0b1_1010_0111))];
@@ -94,7 +108,7 @@ const LONG: &[&[Bits]] = &[VOP3, THREE_SOURCES, IS_VOP3];
 
 const ANY_SEGMENT: &[Bits] = &[
     bits(12, 0, Modifier(Offset)),
-    bit(13, Unknown).when(|def, target| !SVE(def, target)), // LDS
+    bit(13, Variant(variant::LDS)).when(|def, target| !SVE(def, target)),
     bit(13, Has(Addr)).when(SVE),
     bit(25, Modifier(Sc1)).when(SCOPED),
     bit(55, DATA_IN_AGPRS).when(UNIFIED),

@@ -14,7 +14,7 @@ fn table() -> impl Iterator<Item = (&'static str, std::str::SplitAsciiWhitespace
 }
 
 /// Names with a last part that looks like a type suffix, and is not one.
-const ENDS_LIKE_A_TYPE: [&str; 9] = [
+const ENDS_LIKE_A_TYPE: [&str; 16] = [
     "amdgcn.cvt.",
     "amdgcn.mul.",
     "amdgcn.mulhi.",
@@ -24,6 +24,13 @@ const ENDS_LIKE_A_TYPE: [&str; 9] = [
     "amdgcn.qsad.",
     "amdgcn.mqsad.",
     "amdgcn.mfma.",
+    "amdgcn.smfmac.",
+    "amdgcn.wmma.",
+    "amdgcn.swmmac.",
+    "amdgcn.fdot2.",
+    "amdgcn.fdot2c.",
+    "amdgcn.dot4.",
+    "amdgcn.ashr.",
 ];
 
 fn is_type_suffix(part: &str) -> bool {
@@ -40,9 +47,11 @@ pub fn base_name(name: &str) -> Option<String> {
     let name = name.strip_prefix("llvm.")?;
     let parts: Vec<&str> = name.split('.').collect();
     let kept = match ENDS_LIKE_A_TYPE.iter().any(|prefix| name.starts_with(prefix)) {
-        // Of these only the 24-bit multiplications are overloaded.
+        // Of these only the 24-bit multiplications are overloaded, and some products by their vectors.
         true if parts[1] == "mul" => parts.len().min(3),
-        true => parts.len(),
+        true => {
+            parts.iter().take_while(|part| !(part.starts_with('v') && is_type_suffix(part))).count()
+        }
         false => 1 + parts[1..].iter().take_while(|part| !is_type_suffix(part)).count(),
     };
     Some(parts[..kept].join("."))

@@ -10,6 +10,11 @@ use crate::intrinsics::{self, Trait};
 use crate::module::usage::{input_read_by, patch_name};
 use crate::ssa::{Flags, Op, Pure, Value, Values};
 
+/// Whether some instruction takes so many words as one operand.
+pub fn is_tuple(words: usize) -> bool {
+    matches!(words, 1..=4 | 6 | 8 | 16 | 32)
+}
+
 impl Translator<'_, '_> {
     /// Any value as one operand: a vector is packed into words, and several words into a tuple.
     fn operand(&mut self, name: &str, value: ir::Value) -> Result<Value> {
@@ -19,11 +24,7 @@ impl Translator<'_, '_> {
             _ if scalar.bits == 0 => Values::new(),
             _ => self.words_of(scalar, &parts),
         };
-        if matches!(words.len(), 1..=4 | 8 | 16) {
-            Ok(self.graph.join_words(&words))
-        } else {
-            self.unknown(name)
-        }
+        if is_tuple(words.len()) { Ok(self.graph.join_words(&words)) } else { self.unknown(name) }
     }
 
     pub fn amdgcn(&mut self, short: &str, inst: &Inst, flags: Flags) -> Result<Values> {
@@ -62,6 +63,12 @@ impl Translator<'_, '_> {
         }
         match short.split_once('.') {
             Some(("image", _)) => return self.image(short, inst),
+            Some(("raw" | "struct", _)) if short.ends_with(".lds") => {
+                return self.buffer_load_to_lds(short, inst);
+            }
+            Some(("global", "load.lds") | ("load", "to.lds")) => {
+                return self.global_load_to_lds(short, inst);
+            }
             Some(("raw" | "struct", _)) => return self.buffer(short, inst),
             Some(("s", "buffer.load")) => return self.scalar_buffer_load(short, inst),
             Some(("implicit", "buffer.ptr")) => {
@@ -108,6 +115,9 @@ impl Translator<'_, '_> {
             Some(("make", "buffer.rsrc")) => return self.make_descriptor(short, inst),
             _ => {}
         }
+        if let Some(call) = ir::MatrixIntrinsic::read(short) {
+            return self.matrix_product(short, &call, inst);
+        }
         if let Some(result) = self.wave_intrinsic(short, inst)? {
             return Ok(result);
         }
@@ -116,6 +126,23 @@ impl Translator<'_, '_> {
         }
         let mut args: Values =
             operands.iter().map(|&operand| self.operand(name, operand)).collect::<Result<_>>()?;
+        // A conversion takes a lone half in a word.
+        if intrinsics::is_conversion(&self.graph.rules, name) {
+            for arg in args.iter_mut() {
+                if self.graph[*arg].bits == 16 {
+                    *arg = self.graph.convert(Pure::ZExt, 32, *arg);
+                }
+            }
+        }
+        // An operator has room for four arguments, so the last two of five go as one.
+        if let [_, _, _, fourth, fifth] = args[..]
+            && self.graph[fourth].bits == 32
+            && self.graph[fifth].bits <= 32
+        {
+            let fifth = self.resize(&[fifth], self.graph[fifth].bits.into(), 32, false)[0];
+            args.truncate(3);
+            args.push(self.two_operands(fourth, fifth));
+        }
         // The IR promises that a mask is uniform, though the compiler may not see it. That holds
         // only here, so the operation must not float out of a loop that lanes leave one by one.
         let takes_mask = matches!(short, "s.quadmask" | "s.wqm" | "s.bitreplicate");
@@ -126,7 +153,7 @@ impl Translator<'_, '_> {
         }
         let is_single = len == 1 && to.parts() == 1;
         let words = (to.bits as usize * len).div_ceil(32);
-        if !matches!(words, 0..=4 | 8 | 16) {
+        if words > 0 && !is_tuple(words) {
             return self.unknown(name);
         }
         let bits = if is_single && words > 0 { to.width() } else { 32 * words as u16 };
@@ -137,7 +164,10 @@ impl Translator<'_, '_> {
         {
             self.graph.intrinsic(name, bits, flags, &args)
         } else {
-            let has_effect = bits == 0 || !(takes_mask || Trait::Convergent.holds_of(name));
+            let is_inert = takes_mask
+                || Trait::Convergent.holds_of(name)
+                || intrinsics::is_conversion(&self.graph.rules, name);
+            let has_effect = bits == 0 || !is_inert;
             let value = self.pinned(name, bits, &args, has_effect);
             self.graph[value].uniform =
                 takes_mask || intrinsics::is_uniform(&self.graph.rules, name);

@@ -1,6 +1,6 @@
 //! Inline assembly: its constraints are read, and its text is checked, before it is passed on.
 
-use egisel_isa::{Operand, Reg, asm};
+use egisel_isa::{Feature, Operand, Reg, asm};
 use egisel_llvm_ir::{self as ir, Error, InlineAsm, Inst, Pos, Result, TypeId};
 use egisel_mir::{Assembly, Class, Constraint, Special};
 
@@ -8,7 +8,7 @@ use super::Translator;
 use crate::ssa::{Op, Value, Values};
 
 /// The widest register tuple.
-const MOST_WORDS: u32 = 16;
+const MOST_WORDS: u32 = 32;
 
 /// `v3`, `s[4:7]` or a name, as the first register and the number of words.
 fn registers(name: &str) -> Option<(Reg, u8)> {
@@ -32,6 +32,7 @@ fn registers(name: &str) -> Option<(Reg, u8)> {
     let words = last.checked_sub(first)?.checked_add(1)?;
     match bank {
         "v" => Some((Reg::vgpr(first.into()), words)),
+        "a" => Some((Reg::agpr(first.into()), words)),
         "s" if Reg(last.into()).is_sgpr() => Some((Reg::sgpr(first.into()), words)),
         _ => None,
     }
@@ -41,7 +42,7 @@ fn is_scalar(constraint: Constraint) -> bool {
     match constraint {
         Constraint::Register { class, .. } => !matches!(class, Class::Vector(_)),
         Constraint::Fixed(reg, _) => !reg.is_vgpr(),
-        Constraint::Tied(_) | Constraint::Immediate => false,
+        Constraint::Accumulators { .. } | Constraint::Tied(_) | Constraint::Immediate => false,
     }
 }
 
@@ -75,7 +76,8 @@ impl Translator<'_, '_> {
             _ if letters.contains('v') => {
                 Constraint::Register { class: Class::Vector(words as u8), early }
             }
-            _ if letters.contains(['s', 'r']) => {
+            _ if letters.contains('a') => Constraint::Accumulators { words: words as u8, early },
+            _ if letters.contains(['s', 'r']) && words <= MOST_WORDS / 2 => {
                 Constraint::Register { class: Class::Scalar(scalar_words), early }
             }
             _ if letters.contains(['i', 'n']) => {
@@ -146,6 +148,18 @@ impl Translator<'_, '_> {
         if operands.next().is_some() || statement.results.len() != result_types.len() {
             return mismatch(self);
         }
+        let mut constraints = statement.results.iter().chain(&statement.operands);
+        let is_accumulator = |it: &Constraint| {
+            matches!(it, Constraint::Accumulators { .. })
+                || matches!(it, Constraint::Fixed(reg, _) if reg.is_agpr())
+        };
+        if !self.lowering.target.has(Feature::MaiInsts)
+            && (constraints.any(is_accumulator)
+                || statement.clobbers.iter().any(|reg| reg.is_agpr()))
+        {
+            return self
+                .refuse(format!("{} has no accumulation registers", self.lowering.target.name));
+        }
         self.check_text(&statement, &args, text.pos)?;
         let node =
             self.special(Special::Assembly(self.graph.info.assembly.len() as u32), 0, &args, true);
@@ -172,10 +186,13 @@ impl Translator<'_, '_> {
     fn check_text(&self, statement: &Assembly, args: &[Value], quote: Pos) -> Result<()> {
         let mut operands: Vec<Operand> = Vec::new();
         for (i, &constraint) in statement.results.iter().chain(&statement.operands).enumerate() {
-            let first = (i as u16 * MOST_WORDS as u16) % 80;
+            let (first, first_vector) = (i as u16 % 5 * 16, i as u16 % 8 * MOST_WORDS as u16);
             operands.push(match constraint {
+                Constraint::Accumulators { words, .. } => {
+                    Operand::Reg(Reg::agpr(first_vector), words)
+                }
                 Constraint::Register { class: Class::Vector(words), .. } => {
-                    Operand::vgpr(first, words)
+                    Operand::vgpr(first_vector, words)
                 }
                 Constraint::Register { class: Class::Scalar(words), .. } => {
                     Operand::sgpr(first, words)

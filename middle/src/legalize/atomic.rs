@@ -188,11 +188,18 @@ impl Translator<'_, '_> {
 
     /// The instruction for an update, if there is one and the rules choose it.
     fn native_update(&mut self, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
+        let (element, len) = self.lanes(inst.ty);
         let (atomic, question) = match (op, inst.ty) {
             (RmwOp::Xchg, _) => (Atomic::Swap, "is-native-exchange-or-sum"),
             (RmwOp::Add, _) => (Atomic::Add, "is-native-exchange-or-sum"),
             (RmwOp::FAdd, TypeId::F32) => (Atomic::FAdd, "is-native-float-sum"),
             (RmwOp::FAdd, TypeId::F64) => (Atomic::FAdd, "is-native-double-sum"),
+            (RmwOp::FAdd, _) if (element.bits, len) == (16, 2) => match element.is_bfloat() {
+                true => (Atomic::FAddBfloats, "is-native-bfloat-sum"),
+                false => (Atomic::FAddHalves, "is-native-half-sum"),
+            },
+            (RmwOp::FMin, TypeId::F64) => (Atomic::FMin, "is-native-double-extreme"),
+            (RmwOp::FMax, TypeId::F64) => (Atomic::FMax, "is-native-double-extreme"),
             _ => (INTEGER_UPDATES.iter().find(|it| it.0 == op)?.1, "is-native-integer"),
         };
         let facts = [

@@ -250,13 +250,7 @@ impl Translator<'_, '_> {
                 self.checked(name, inst, Values::new())
             }
             "readcyclecounter" | "readsteadycounter" => {
-                let clock = if name == "readcyclecounter" {
-                    "amdgcn.s.memtime"
-                } else {
-                    "amdgcn.s.memrealtime"
-                };
-                let time = self.pinned(clock, 64, &[], true);
-                self.graph[time].uniform = true;
+                let time = self.clock(name == "readsteadycounter");
                 self.checked(name, inst, smallvec![time])
             }
             "va_start" if count == 1 && inst.ty == ir::TypeId::VOID => self.start_list(operands),

@@ -28,6 +28,8 @@ const CACHE_BITS: u64 = 3;
 /// And those that only RDNA, and only gfx942, have.
 const DLC: u64 = 4;
 const SC1: u64 = 16;
+/// RDNA 4 has a scope of two bits here.
+const SCOPE_SHIFT: u32 = 3;
 const VOLATILE: u64 = 1 << 31;
 
 impl Translator<'_, '_> {
@@ -39,18 +41,43 @@ impl Translator<'_, '_> {
     }
 
     /// An access's cache policy. A volatile one passes the caches as any volatile access does.
-    fn policy(&self, name: &str, operands: &[ir::Value], stores: bool) -> Result<u64> {
+    pub fn policy(&self, name: &str, operands: &[ir::Value], stores: bool) -> Result<u64> {
         let policy = self.immediate(name, operands[operands.len() - 1])?;
         if policy & VOLATILE == 0 || name.contains(".atomic.") && !name.contains("load") {
             return Ok(policy);
         }
         let bits = self.lowering.target.volatile_bits(stores);
         let [dlc, sc1] = [Field::Dlc, Field::Sc1].map(|field| u64::from(bits.is(field)));
-        Ok(policy | u64::from(bits.glc) | (dlc * DLC) | (sc1 * SC1))
+        Ok(policy
+            | u64::from(bits.glc)
+            | (dlc * DLC)
+            | (sc1 * SC1)
+            | u64::from(bits.scope) << SCOPE_SHIFT)
+    }
+
+    /// An access under a cache policy, whose other bits are among its arguments.
+    pub fn pinned_access(
+        &mut self,
+        name: &str,
+        bits: u16,
+        args: &[Value],
+        has_effect: bool,
+        policy: u64,
+    ) -> Value {
+        let value = self.pinned(name, bits, args, has_effect);
+        if self.lowering.target.has(Feature::Gfx12Insts) {
+            self.graph[value].scope = (policy >> SCOPE_SHIFT) as u8 & 3;
+        }
+        value
+    }
+
+    /// A buffer operator's control.
+    pub fn buffer_control(&mut self, policy: u64, format: u64) -> Value {
+        self.graph.int(32, (policy & (DLC | SC1)) << 7 | format << 2 | policy & CACHE_BITS)
     }
 
     /// Waits for an access if it was volatile, so that the next one cannot overtake it.
-    fn complete_volatile(&mut self, policy: u64) {
+    pub fn complete_volatile(&mut self, policy: u64) {
         if policy & VOLATILE != 0 {
             let sync = Sync { ordering: Ordering::Monotonic, scope: Scope::Agent, one_space: true };
             let wait = self.graph.push(Op::Fence(sync), 0, &[]);
@@ -72,7 +99,12 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn sized_operand(&mut self, name: &str, operand: ir::Value, count: usize) -> Result<Values> {
+    pub fn sized_operand(
+        &mut self,
+        name: &str,
+        operand: ir::Value,
+        count: usize,
+    ) -> Result<Values> {
         let words = self.operand_words(operand)?;
         if words.len() == count { Ok(words) } else { self.unknown(&format!("amdgcn.{name}")) }
     }
@@ -192,7 +224,7 @@ impl Translator<'_, '_> {
             args.extend(descriptors.chunks(8).map(|words| t.graph.join_words(words)));
             let scalars = 1..args.len();
             args.extend(data.into_iter().chain([control]));
-            let value = t.pinned(operation, 32 * given as u16, &args, has_effect);
+            let value = t.pinned_access(operation, 32 * given as u16, &args, has_effect, policy);
             t.demand_uniform(value, scalars);
             t.all_words(value)
         });
@@ -264,9 +296,10 @@ impl Translator<'_, '_> {
         let family = if is_typed { "tbuffer" } else { "buffer" };
         let verb = if data > 0 { "store" } else { "load" };
         let operation = match (update, bits) {
-            (Some(update), 32) if len == 2 && update == "fadd" && !element.is_bfloat() => {
-                "buffer.atomic.fadd.halves".into()
-            }
+            (Some("fadd"), 32) if len == 2 => format!(
+                "buffer.atomic.fadd.{}",
+                if element.is_bfloat() { "bfloats" } else { "halves" }
+            ),
             (Some(update), _) if len > 1 && update.starts_with('f') => return unknown(self),
             (Some(update), 32 | 64) => format!("buffer.atomic.{update}"),
             (None, _)
@@ -296,8 +329,7 @@ impl Translator<'_, '_> {
         let policy = self.policy(name, operands, data > 0)?;
         let format =
             if is_typed { self.immediate(name, operands[operands.len() - 2])? & 0x7f } else { 0 };
-        let control =
-            self.graph.int(32, (policy & (DLC | SC1)) << 7 | format << 2 | policy & CACHE_BITS);
+        let control = self.buffer_control(policy, format);
         let mut scalars = self.sized_operand(name, operands[data], 4)?;
         scalars.extend(self.sized_operand(name, operands[at_offset + 1], 1)?);
         let given = if says("store") {
@@ -315,11 +347,12 @@ impl Translator<'_, '_> {
             ];
             args.extend((data > 0).then(|| t.graph.join_words(&data_words)));
             let has_effect = data > 0 || policy & VOLATILE != 0 || says("atomic");
-            let value = t.pinned(&operation, 32 * given as u16, &args, has_effect);
+            let value = t.pinned_access(&operation, 32 * given as u16, &args, has_effect, policy);
             t.demand_uniform(value, 0..2);
             t.all_words(value)
         });
-        self.complete_volatile(policy);
+        // Nor may one atomic load overtake another.
+        self.complete_volatile(if says("atomic") && data == 0 { VOLATILE } else { policy });
         Ok(self.result_in(words, inst.ty))
     }
 
@@ -339,7 +372,7 @@ impl Translator<'_, '_> {
             args.extend((control != 0).then(|| t.graph.int(32, control)));
             let operator =
                 if control == 0 { "scalar-buffer.load" } else { "scalar-buffer.load.coherent" };
-            let value = t.pinned(operator, bits as u16, &args, false);
+            let value = t.pinned_access(operator, bits as u16, &args, false, policy);
             t.graph[value].uniform = true;
             t.demand_uniform(value, 0..2);
             t.all_words(value)

@@ -101,6 +101,7 @@ impl Translator<'_, '_> {
             initial_exec: self.initial_exec,
             table_high: number(function, "amdgpu-git-ptr-high")?.filter(|&high| high != u32::MAX),
             exports: says("amdgpu-color-export", true)? || says("amdgpu-depth-export", false)?,
+            exports_only_depth: !says("amdgpu-color-export", true)?,
             returns_whole_quads: function.attrs.has("amdgpu-ps-wqm-outputs"),
         })
     }

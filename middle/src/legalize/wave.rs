@@ -161,18 +161,21 @@ impl Translator<'_, '_> {
         Ok(self.result_in(words, inst.ty))
     }
 
+    /// A constant operand of at most so many bits.
+    pub fn small_immediate(&self, name: &str, operand: ir::Value, bits: u32) -> Result<u64> {
+        match self.immediate(name, operand)? {
+            number if number >> bits == 0 => Ok(number),
+            number => self
+                .refuse(format!("{number} is out of range as an operand of `llvm.amdgcn.{name}`")),
+        }
+    }
+
     /// Constant operands, packed at these bit positions, which ascend.
     fn control(&mut self, name: &str, fields: &[(ir::Value, u32)]) -> Result<Value> {
         let mut control = 0;
         for (i, &(operand, shift)) in fields.iter().enumerate() {
-            let (number, end) =
-                (self.immediate(name, operand)?, fields.get(i + 1).map_or(32, |next| next.1));
-            if number >> (end - shift) != 0 {
-                return self.refuse(format!(
-                    "{number} is out of range as an operand of `llvm.amdgcn.{name}`"
-                ));
-            }
-            control |= number << shift;
+            let end = fields.get(i + 1).map_or(32, |next| next.1);
+            control |= self.small_immediate(name, operand, end - shift)? << shift;
         }
         Ok(self.graph.int(32, control))
     }
@@ -229,7 +232,36 @@ impl Translator<'_, '_> {
                     t.pinned(&format!("amdgcn.{name}"), 32, &[x[0], x[1], lanes, control], false)
                 })?
             }
-            _ if name.starts_with("mfma.") => return self.matrix_product(name, inst),
+            ("permlane16.var" | "permlanex16.var", &[old, x, lanes, inactive, bounded], _) => {
+                let control = self.control(name, &[(inactive, 0), (bounded, 1)])?;
+                let args = [self.word_of(old)?, self.word_of(x)?, self.word_of(lanes)?, control];
+                smallvec![self.pinned(&format!("amdgcn.{name}"), 32, &args, false)]
+            }
+            ("permlane16.swap" | "permlane32.swap", &[old, x, inactive, bounded], _) => {
+                let args = [
+                    self.word_of(old)?,
+                    self.word_of(x)?,
+                    self.control(name, &[(inactive, 0), (bounded, 1)])?,
+                ];
+                let both = self.pinned(&format!("amdgcn.{name}"), 64, &args, false);
+                self.all_words(both)
+            }
+            ("permlane64", &[x], _) if own(self, x) => {
+                self.each_word(inst, operands, |t, x| t.pinned("amdgcn.permlane64", 32, x, false))?
+            }
+            ("mov.dpp8", &[x, lanes], _) if own(self, x) => {
+                let lanes = self.small_immediate(name, lanes, 24)?;
+                let lanes = self.graph.int(32, lanes);
+                self.each_word(inst, &[x], |t, x| {
+                    t.pinned("amdgcn.mov.dpp8", 32, &[x[0], lanes], false)
+                })?
+            }
+            ("sudot4" | "sudot8", &[a_is_signed, a, b_is_signed, b, sum, clamp], _) => {
+                let control =
+                    self.control(name, &[(a_is_signed, 0), (b_is_signed, 1), (clamp, 2)])?;
+                let args = [self.word_of(a)?, self.word_of(b)?, self.word_of(sum)?, control];
+                smallvec![self.graph.intrinsic(&format!("amdgcn.{name}"), 32, Flags::NONE, &args)]
+            }
             ("wwm" | "strict.wwm", &[x], _) if own(self, x) => {
                 self.each_word(inst, operands, |t, x| t.special(Special::WholeWave, 32, x, false))?
             }
@@ -294,12 +326,15 @@ impl Translator<'_, '_> {
 
     fn interpolate(&mut self, name: &str, operands: &[ir::Value]) -> Result<Option<Values>> {
         let (
-            "interp.p1" | "interp.p2" | "interp.mov",
+            "interp.p1" | "interp.p2" | "interp.mov" | "lds.param.load",
             [values @ .., channel, attribute, primitive],
         ) = (name, operands)
         else {
             return Ok(None);
         };
+        if name == "lds.param.load" && self.module.function(self.root).conv != ir::CallingConv::Ps {
+            return self.refuse("only a pixel shader has `llvm.amdgcn.lds.param.load`");
+        }
         let mut args: Values =
             values.iter().map(|&value| self.word_of(value)).collect::<Result<_>>()?;
         args.extend([
@@ -329,6 +364,17 @@ impl Translator<'_, '_> {
                 };
                 let fence = self.graph.push(Op::Fence(sync), 0, &[]);
                 self.append(fence);
+            }
+            ("s.setreg", &[field, value]) => {
+                // The IR promises that the value is uniform, though the compiler may not see it.
+                let value = self.word_of(value)?;
+                let value = if self.graph.constant(value).is_some() {
+                    value
+                } else {
+                    self.first_lane(value)
+                };
+                let args = [self.word_of(field)?, value];
+                self.pinned("amdgcn.s.setreg", 0, &args, true);
             }
             ("exp" | "exp.compr", [target, enabled, data @ .., done, valid])
                 if data.len() == if name == "exp" { 4 } else { 2 } =>

@@ -139,6 +139,17 @@ pub fn range(function: &Function, name: &str, most: u32) -> Result<Option<(u32, 
     }
 }
 
+/// The least and the most waves a SIMD that a function asks for. Triton writes 0 for no wish.
+pub fn waves(function: &Function, limit: u32) -> Result<Option<(u32, u32)>> {
+    const WAVES: &str = "amdgpu-waves-per-eu";
+    let wanted = match numbers(function, WAVES, 2)?.as_deref() {
+        Some([0, ..]) => None,
+        Some(&[least, 0]) => Some((least, limit)),
+        _ => range(function, WAVES, limit)?,
+    };
+    Ok(wanted.map(|(least, most)| (least.min(limit), most.min(limit))))
+}
+
 pub fn register_limits(function: &Function, target: &Target) -> Result<RegisterLimits> {
     let limit = |name| Ok(number(function, name)?.filter(|&count| count > 0));
     let vgprs = limit("amdgpu-num-vgpr")?;
@@ -150,7 +161,7 @@ pub fn register_limits(function: &Function, target: &Target) -> Result<RegisterL
     Ok(RegisterLimits { sgprs: limit("amdgpu-num-sgpr")?, vgprs, agprs })
 }
 
-pub fn float_mode(function: &Function) -> Result<FloatMode> {
+pub fn float_mode(function: &Function, target: &Target) -> Result<FloatMode> {
     let denormals = |name| {
         let Some(text) = function.attrs.get(name) else { return Ok(None) };
         // An entry point has no caller, so may choose.
@@ -171,10 +182,12 @@ pub fn float_mode(function: &Function) -> Result<FloatMode> {
     };
     let flag = |name| function.attrs.get(name).map(|value| value == "true");
     let general = denormals("denormal-fp-math")?.unwrap_or(Denormals::Kept);
+    // RDNA 4 has neither bit.
+    let has_bits = !target.has(Feature::Gfx12Insts);
     Ok(FloatMode {
         f32: denormals("denormal-fp-math-f32")?.unwrap_or(general),
         f16_f64: general,
-        ieee: flag("amdgpu-ieee").unwrap_or(!function.conv.is_shader()),
-        dx10_clamp: flag("amdgpu-dx10-clamp").unwrap_or(true),
+        ieee: has_bits && flag("amdgpu-ieee").unwrap_or(!function.conv.is_shader()),
+        dx10_clamp: !has_bits || flag("amdgpu-dx10-clamp").unwrap_or(true),
     })
 }

@@ -83,7 +83,7 @@ pub fn describe(
             .map(|v| ("OpenCL C".into(), v)),
         ..Kernel::default()
     };
-    let mut end = 0u64;
+    let (mut end, mut is_preloaded) = (0u64, target.has(Feature::KernargPreload));
     for (index, param) in function.params.iter().enumerate() {
         let layout = module.layout(param.attrs.byref.unwrap_or(param.ty));
         let align = param.attrs.byref.and(param.attrs.align).map_or(layout.align, u64::from);
@@ -100,6 +100,10 @@ pub fn describe(
             size: layout.size as u32,
             ..explicit(module, function, index)
         };
+        is_preloaded &= param.attrs.inreg && param.attrs.byref.is_none();
+        if is_preloaded {
+            kernel.preloaded_words = end.div_ceil(4) as u32;
+        }
         dynamic_lds |= argument.pointee_align.is_some();
         kernel.kernarg_align = kernel.kernarg_align.max(align as u32);
         kernel.arguments.push(argument);

@@ -1,6 +1,6 @@
 //! Turns each group of loads or stores into as few instructions as the hardware allows.
 
-use egisel_isa::Target;
+use egisel_isa::{Target, op};
 use egisel_mir::info::{Convention, Input, Space};
 
 use crate::analysis::access_groups::{Group, Kind, Member, find_groups};
@@ -102,6 +102,8 @@ struct Merger<'a> {
     /// The offset up to which reading is known to be safe.
     readable: i64,
     is_kernarg: bool,
+    /// A scalar load can read the whole words that hold the members.
+    reads_words: bool,
 }
 
 impl<'a> Merger<'a> {
@@ -118,9 +120,22 @@ impl<'a> Merger<'a> {
         let anchor = members.iter().map(|m| (m.access.align, m.offset)).fold(of_base, Ord::max);
         let readable =
             members.iter().map(|m| m.end() + i64::from(m.access.after)).fold(readable, Ord::max);
-        let mut merger = Merger { graph, target, kind, members, anchor, readable, is_kernarg };
+        let mut merger = Merger {
+            graph,
+            target,
+            kind,
+            members,
+            anchor,
+            readable,
+            is_kernarg,
+            reads_words: false,
+        };
         let fits_a_word = |m: &Member| merger.word_start(m.offset) + 4 >= m.end();
-        merger.kind.is_scalar &= anchor.0 >= 4 && members.iter().all(fits_a_word);
+        let is_short = |m: &Member| m.access.bytes < 4 && m.access.align >= m.access.bytes;
+        let has_short_load =
+            matches!(members, [only] if is_short(only)) && target.supports(op::S_LOAD_USHORT);
+        merger.reads_words = anchor.0 >= 4 && members.iter().all(fits_a_word);
+        merger.kind.is_scalar &= merger.reads_words || has_short_load;
         merger
     }
 
@@ -186,8 +201,12 @@ impl<'a> Merger<'a> {
     fn chunks(&self) -> Vec<Chunk<'a>> {
         let (mut chunks, mut rest) = (Vec::new(), self.members);
         while let Some(first) = rest.first() {
-            let sizes: &[u32] =
-                if self.kind.is_scalar { &[64, 32, 16, 8, 4] } else { &[16, 12, 8, 4, 2, 1] };
+            let sizes: &[u32] = match self.kind.is_scalar {
+                false => &[16, 12, 8, 4, 2, 1],
+                true if !self.reads_words => &[],
+                true if self.target.supports(op::S_LOAD_DWORDX3) => &[64, 32, 16, 12, 8, 4],
+                true => &[64, 32, 16, 8, 4],
+            };
             let widest = if self.kind.is_scalar { 64 } else { self.widest(rest) };
             let found = sizes
                 .iter()

@@ -186,6 +186,7 @@ impl Function {
             divergent: args.iter().any(|&arg| self[arg].divergent),
             kept: false,
             uniform: false,
+            scope: 0,
             stamp: self.stamp,
             known: KnownBits::unknown(described_width(bits)),
             args: Values::from_slice(args),

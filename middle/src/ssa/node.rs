@@ -45,6 +45,8 @@ pub struct Node {
     pub kept: bool,
     /// A pinned node that gives all lanes one result, whatever its arguments.
     pub uniform: bool,
+    /// On RDNA 4, the scope of a pinned access. No rule sees it, as none sees an atomic's.
+    pub scope: u8,
     /// Counts the source's instructions, so gives both order and place.
     pub stamp: u32,
     /// It never rests on a poison flag, since nodes are shared.
@@ -199,7 +201,7 @@ pub enum Memory {
 /// The updates that the hardware has. Lowering turns the others into loops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
-pub enum Atomic { Swap, Add, Sub, And, Or, Xor, SMin, SMax, UMin, UMax, Inc, Dec, FAdd }
+pub enum Atomic { Swap, Add, Sub, And, Or, Xor, SMin, SMax, UMin, UMax, Inc, Dec, FAdd, FAddHalves, FAddBfloats, FMin, FMax }
 
 impl Terminator {
     pub fn successors(&self) -> impl Iterator<Item = BlockId> + use<> {
@@ -314,6 +316,10 @@ impl Memory {
             Memory::Atomic(Atomic::Inc) => "atomic-inc",
             Memory::Atomic(Atomic::Dec) => "atomic-dec",
             Memory::Atomic(Atomic::FAdd) => "atomic-fadd",
+            Memory::Atomic(Atomic::FAddHalves) => "atomic-fadd-halves",
+            Memory::Atomic(Atomic::FAddBfloats) => "atomic-fadd-bfloats",
+            Memory::Atomic(Atomic::FMin) => "atomic-fmin",
+            Memory::Atomic(Atomic::FMax) => "atomic-fmax",
         }
     }
 

@@ -168,14 +168,16 @@ impl<'a> Checker<'a> {
                 let space = self.function.accesses[id.0 as usize].space;
                 let address = if matches!(space, Space::Local | Space::Private) { 32 } else { 64 };
                 let is_size = |bits| match space {
-                    Space::Constant => matches!(bits, 32 | 64 | 128 | 256 | 512) && !node.divergent,
+                    Space::Constant => {
+                        matches!(bits, 32 | 64 | 96 | 128 | 256 | 512) && !node.divergent
+                    }
                     _ => matches!(bits, 32 | 64 | 96 | 128),
                 };
                 args.first() == Some(&address)
                     && match (kind, &args[1..]) {
                         (Memory::Load, []) => is_size(bits),
                         (Memory::LoadPair, [32]) => matches!(bits, 64 | 128),
-                        (_, []) => kind.is_load() && bits == 32 && space != Space::Constant,
+                        (_, []) => kind.is_load() && bits == 32,
                         (Memory::Store, &[data]) => is_size(data),
                         (Memory::Store8 | Memory::Store16, [32]) => true,
                         (Memory::StorePair, [32, 32, 32] | [32, 64, 64]) => true,

@@ -7,16 +7,18 @@
 mod compare;
 mod inputs;
 mod recipe;
+mod shapes;
 
 use egisel_emulator::CodeObject;
 use egisel_interpreter::{self as interpreter, Fault, Interpreter};
-use egisel_llvm_ir::{Callee, FuncId, Module, Op};
+use egisel_llvm_ir::{BlockId, Callee, FuncId, Function, Module, Op};
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
 pub use compare::{Comparison, Mismatch, compare};
 use inputs::Inputs;
-use recipe::{Recipe, SMALL_SHAPES, Trace};
+use recipe::{Recipe, Trace};
+use shapes::Shapes;
 
 /// The share of its blocks that a kernel must execute before it is said to agree.
 pub const ENOUGH_COVERAGE: f64 = 0.3;
@@ -24,6 +26,8 @@ pub const ENOUGH_COVERAGE: f64 = 0.3;
 /// What one unit of effort buys: launches tried, and instructions interpreted.
 const ATTEMPTS: u64 = 1500;
 const STEPS: u64 = 4_000_000;
+/// How many times as many instructions whole work-groups may take, until they are conclusive.
+const FULL_GROUP_EFFORT: u64 = 15;
 /// With every block reached, this many launches end the search.
 const LAUNCHES: u64 = 40;
 
@@ -32,11 +36,14 @@ pub struct Options {
     pub seed: u64,
     /// Multiplies the length of the search.
     pub effort: u32,
+    /// The work-group's size and its dynamic LDS in bytes, where they are not to be searched for.
+    pub group: Option<[u32; 3]>,
+    pub dynamic_lds: Option<u32>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { seed: 0, effort: 1 }
+        Options { seed: 0, effort: 1, group: None, dynamic_lds: None }
     }
 }
 
@@ -57,7 +64,7 @@ pub struct Verdict {
     /// The share of the blocks of the kernel and its callees that the compared launches executed.
     pub coverage: f64,
     /// What the compared launches took in all, by the emulator's model. The launches depend on the
-    /// IR, the options and the wave size alone, so two compilers' figures can be compared.
+    /// IR, the options and the processor alone, so two compilers' figures can be compared.
     pub cycles: u64,
 }
 
@@ -68,19 +75,21 @@ pub fn kernels(module: &Module) -> Vec<FuncId> {
     module.function_ids().filter(is_kernel).collect()
 }
 
-/// How many blocks `kernel` and the functions that it calls by name have, other than those that
-/// end in `unreachable`.
-fn count_blocks(module: &Module, kernel: FuncId) -> usize {
-    let (mut seen, mut stack, mut count) = (FxHashSet::from_iter([kernel]), vec![kernel], 0);
-    while let Some(id) = stack.pop() {
-        for inst in &module.function(id).insts {
-            match inst.op {
-                Op::Call(Callee::Function(callee), _) if seen.insert(callee) => stack.push(callee),
-                op => count += usize::from(op.is_terminator() && op != Op::Unreachable),
+/// `kernel` and the functions that it calls by name, intrinsics among them.
+fn reachable(module: &Module, kernel: FuncId) -> Vec<&Function> {
+    let (mut seen, mut found, mut next) =
+        (FxHashSet::from_iter([kernel]), vec![module.function(kernel)], 0);
+    while let Some(&function) = found.get(next) {
+        for inst in &function.insts {
+            if let Op::Call(Callee::Function(callee), _) = inst.op
+                && seen.insert(callee)
+            {
+                found.push(module.function(callee));
             }
         }
+        next += 1;
     }
-    count.max(1)
+    found
 }
 
 /// Checks one kernel of `module` against its code in `object`.
@@ -90,90 +99,161 @@ pub fn check_kernel(
     object: &CodeObject,
     options: &Options,
 ) -> Verdict {
-    let (interpreter, blocks) = (Interpreter::new(module), count_blocks(module, kernel));
-    let (effort, mut rng) = (u64::from(options.effort), Rng::with_seed(options.seed));
-    let waves = crate::interpreting_for(object.target());
-    let mut verdict =
-        Verdict { status: Status::Agree, launches: 0, discarded: 0, coverage: 0.0, cycles: 0 };
-    let (mut reached, mut stored, mut steps) = (FxHashSet::default(), false, 0);
-    let mut kept: Vec<(Recipe, Trace)> = Vec::new();
-    let mut last: Option<(Recipe, Trace, Option<Fault>)> = None;
-    let (mut last_fault, mut large_steps) = (None, 0);
-
-    for attempt in 0..ATTEMPTS * effort {
-        let done = reached.len() >= blocks && stored && verdict.launches >= LAUNCHES * effort;
-        // Once there is enough to go on, the rest of the search is cut short.
-        let ample =
-            verdict.coverage >= 2.0 * ENOUGH_COVERAGE && stored && attempt >= ATTEMPTS * effort / 4;
-        if done || ample || steps > STEPS * effort {
-            break;
+    let functions = reachable(module, kernel);
+    let ends = functions
+        .iter()
+        .flat_map(|function| &function.insts)
+        .filter(|inst| inst.op.is_terminator());
+    let mut search = Search {
+        module,
+        kernel: module.function(kernel),
+        interpreter: Interpreter::new(module),
+        object,
+        effort: options.effort.into(),
+        rng: Rng::with_seed(options.seed),
+        blocks: ends.filter(|inst| inst.op != Op::Unreachable).count().max(1),
+        reached: FxHashSet::default(),
+        stored: false,
+        last_fault: None,
+        verdict: Verdict {
+            status: Status::Agree,
+            launches: 0,
+            discarded: 0,
+            coverage: 0.0,
+            cycles: 0,
+        },
+    };
+    for shapes in Shapes::to_try(module, &functions, object.target(), options) {
+        if (!shapes.is_last_resort || search.doubt().is_some())
+            && let Err(status) = search.run(&shapes)
+        {
+            return Verdict { status, ..search.verdict };
         }
-        let mut recipe = match last.take() {
-            Some((recipe, trace, Some(fault))) if rng.u8(..4) > 0 => {
-                recipe.repaired(&trace, &fault, &mut rng)
+    }
+    Verdict { status: search.doubt().map_or(Status::Agree, Status::Inconclusive), ..search.verdict }
+}
+
+struct Search<'a> {
+    module: &'a Module,
+    kernel: &'a Function,
+    interpreter: Interpreter<'a>,
+    object: &'a CodeObject,
+    effort: u64,
+    rng: Rng,
+    /// How many blocks there are to reach, other than those that end in `unreachable`.
+    blocks: usize,
+    reached: FxHashSet<(FuncId, BlockId)>,
+    /// Whether a launch has stored a value that the IR fixes.
+    stored: bool,
+    last_fault: Option<Fault>,
+    verdict: Verdict,
+}
+
+/// A launch that was tried, and why it was discarded if it was.
+type Attempt = (Recipe, Trace, Option<Fault>);
+
+impl Search<'_> {
+    /// Why the launches so far are not enough.
+    fn doubt(&self) -> Option<String> {
+        Some(match &self.last_fault {
+            Some(fault) if self.verdict.launches == 0 => {
+                format!("every launch was discarded; in the last, {fault}")
+            }
+            _ if !self.stored => "no launch stored a value that the IR fixes".to_owned(),
+            _ if self.verdict.coverage < ENOUGH_COVERAGE => {
+                "too few blocks were executed".to_owned()
+            }
+            _ => return None,
+        })
+    }
+
+    fn next_recipe(
+        &mut self,
+        shapes: &Shapes,
+        last: Option<Attempt>,
+        kept: &[(Recipe, Trace)],
+        attempt: u64,
+    ) -> Recipe {
+        let rng = &mut self.rng;
+        let first_attempts = if shapes.are_full { 4 } else { 16 };
+        match last {
+            Some((recipe, trace, Some(fault))) if rng.u8(..4) > u8::from(shapes.are_full) => {
+                recipe.repaired(&trace, &fault, shapes, rng)
             }
             Some((recipe, trace, None)) if trace.has_keys(&recipe) && rng.u8(..8) > 0 => {
                 recipe.with_keys(&trace)
             }
-            _ if kept.is_empty() || attempt < 16 || rng.u8(..4) == 0 => Recipe::new(&mut rng),
+            _ if kept.is_empty() || attempt < first_attempts || rng.u8(..4) == 0 => {
+                Recipe::new(shapes, rng)
+            }
             _ => {
                 // The later a recipe was kept, the further it got.
                 let (recipe, trace) = &kept[rng.usize(..kept.len()).max(rng.usize(..kept.len()))];
-                recipe.clone().mutated(trace, &mut rng)
+                recipe.clone().mutated(trace, shapes, rng)
             }
-        };
-        // Small launches explore most cheaply, so large ones get no more than a third of the time.
-        if recipe.shape >= SMALL_SHAPES && 3 * large_steps > steps {
-            recipe.shape = rng.usize(..SMALL_SHAPES) / 2;
         }
-        let mut inputs = Inputs::new(module, module.function(kernel), &recipe);
-        let start = inputs.launch.clone();
-        let items: u64 = start.grid.iter().map(|&size| u64::from(size)).product();
-        let step_limit = (STEPS / 25 + 4000 * items) * effort.isqrt();
-        let limits = interpreter::Options { step_limit, strict: true, ..waves };
-        let outcome = interpreter.explore(&start, &limits, &mut inputs);
-        let (mut launch, trace) = inputs.finish();
-        let spent = outcome.as_ref().map_or_else(|error| error.steps, |run| run.steps);
-        steps += spent;
-        large_steps += if recipe.shape >= SMALL_SHAPES { spent } else { 0 };
-        let run = match outcome {
-            Ok(run) => run,
-            Err(error) => {
-                verdict.discarded += 1;
-                last_fault = Some(error.fault.clone());
-                last = Some((recipe, trace, Some(error.fault)));
-                continue;
-            }
-        };
-
-        inputs::pad(&mut launch, &run);
-        match compare(&launch, &run, object) {
-            Ok(Comparison::Same(cycles)) => {
-                verdict.launches += 1;
-                verdict.cycles += cycles;
-            }
-            Ok(Comparison::Differs(mismatch)) => {
-                return Verdict { status: Status::Differ(mismatch), ..verdict };
-            }
-            Err(why) => return Verdict { status: Status::Inconclusive(why), ..verdict },
-        }
-        let before = (reached.len(), stored);
-        reached.extend(run.visited());
-        stored |= run.checkable_bytes() > 0;
-        verdict.coverage = (reached.len() as f64 / blocks as f64).min(1.0);
-        if before != (reached.len(), stored) {
-            kept.push((recipe.clone(), trace.clone()));
-        }
-        last = Some((recipe, trace, None));
     }
 
-    let doubt = match last_fault {
-        Some(fault) if verdict.launches == 0 => {
-            format!("every launch was discarded; in the last, {fault}")
+    /// Searches among launches of some shapes. An error is a verdict that no more launches can change.
+    fn run(&mut self, shapes: &Shapes) -> Result<(), Status> {
+        let (effort, waves) = (self.effort, crate::interpreting_for(self.object.target()));
+        let (mut kept, mut last) = (Vec::new(), None);
+        let (mut steps, mut large_steps, earlier_launches) = (0, 0, self.verdict.launches);
+        for attempt in 0..ATTEMPTS * effort {
+            let launches = self.verdict.launches - earlier_launches;
+            let done =
+                self.reached.len() >= self.blocks && self.stored && launches >= LAUNCHES * effort;
+            // Once there is enough to go on, the rest of the search is cut short.
+            let ample = self.verdict.coverage >= 2.0 * ENOUGH_COVERAGE
+                && self.stored
+                && attempt >= ATTEMPTS * effort / 4;
+            let is_wanting = shapes.are_full && (launches == 0 || self.doubt().is_some());
+            if done
+                || ample
+                || steps > STEPS * effort * if is_wanting { FULL_GROUP_EFFORT } else { 1 }
+            {
+                break;
+            }
+            let mut recipe = self.next_recipe(shapes, last.take(), &kept, attempt);
+            // Small launches explore most cheaply, so large ones get no more than a third of the time.
+            if !shapes.are_full && recipe.shape >= shapes.small && 3 * large_steps > steps {
+                recipe.shape = self.rng.usize(..shapes.small) / 2;
+            }
+            let mut inputs = Inputs::new(self.module, self.kernel, shapes, &recipe);
+            let start = inputs.launch.clone();
+            let items: u64 = start.grid.iter().map(|&size| u64::from(size)).product();
+            let step_limit =
+                (STEPS / 25 + if shapes.are_full { 60_000 } else { 4000 } * items) * effort.isqrt();
+            let limits = interpreter::Options { step_limit, strict: true, ..waves };
+            let outcome = self.interpreter.explore(&start, &limits, &mut inputs);
+            let (mut launch, trace) = inputs.finish();
+            let spent = outcome.as_ref().map_or_else(|error| error.steps, |run| run.steps);
+            steps += spent;
+            large_steps += if recipe.shape >= shapes.small { spent } else { 0 };
+            let run = match outcome {
+                Ok(run) => run,
+                Err(error) => {
+                    self.verdict.discarded += 1;
+                    self.last_fault = Some(error.fault.clone());
+                    last = Some((recipe, trace, Some(error.fault)));
+                    continue;
+                }
+            };
+            inputs::pad(&mut launch, &run);
+            match compare(&launch, &run, self.object).map_err(Status::Inconclusive)? {
+                Comparison::Same(cycles) => self.verdict.cycles += cycles,
+                Comparison::Differs(mismatch) => return Err(Status::Differ(mismatch)),
+            }
+            self.verdict.launches += 1;
+            let before = (self.reached.len(), self.stored);
+            self.reached.extend(run.visited());
+            self.stored |= run.checkable_bytes() > 0;
+            self.verdict.coverage = (self.reached.len() as f64 / self.blocks as f64).min(1.0);
+            if before != (self.reached.len(), self.stored) {
+                kept.push((recipe.clone(), trace.clone()));
+            }
+            last = Some((recipe, trace, None));
         }
-        _ if !stored => "no launch stored a value that the IR fixes".to_owned(),
-        _ if verdict.coverage < ENOUGH_COVERAGE => "too few blocks were executed".to_owned(),
-        _ => return verdict,
-    };
-    Verdict { status: Status::Inconclusive(doubt), ..verdict }
+        Ok(())
+    }
 }

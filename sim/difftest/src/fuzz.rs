@@ -8,6 +8,7 @@ mod effects;
 mod floats;
 mod generate;
 mod integers;
+mod matrices;
 mod patterns;
 mod print;
 mod program;

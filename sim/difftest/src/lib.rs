@@ -11,7 +11,8 @@ pub fn interpreting_for(target: &Target) -> Options {
     Options {
         wave_size: target.wave_size,
         narrow_permute: target.has(Feature::NarrowPermute),
-        unified_formats: target.has(Feature::UnifiedFormats),
+        generation: egisel_emulator::generation(target.features),
+        ocp_fp8: target.has(Feature::OcpFp8),
         ..Options::default()
     }
 }

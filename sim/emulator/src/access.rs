@@ -2,8 +2,10 @@
 
 use egisel_isa::meaning::Output;
 use egisel_isa::{
-    Access, Feature, Field, Format, Inst, Memory, Operand, Reg, Slot, Space, variant,
+    Access, Feature, Field, Flags, Format, Inst, Memory, Operand, Reg, Slot, Space, variant,
 };
+
+use egisel_launch::resource::BufferDescriptor;
 
 use crate::code::Compiled;
 use crate::machine::Machine;
@@ -11,44 +13,30 @@ use crate::memory::{JUNK, Location, PRIVATE_APERTURE, SCRATCH_ADDRESS, SHARED_AP
 use crate::wave::{Wave, lanes};
 use crate::{Fault, Region};
 
-/// The four SGPRs that describe a buffer.
-#[derive(Clone, Copy)]
-pub(crate) struct BufferDescriptor(pub u128);
+/// The descriptor through which each lane of a wave sees its own scratch memory.
+pub(crate) fn scratch_descriptor(base: u64, wave_size: u32) -> u128 {
+    let by_lanes = u128::from(wave_size.ilog2() - 3) << 117;
+    let (swizzle, records, add_lane) = (1 << 63, 0xffff_ffff << 64, 1 << 119);
+    u128::from(base) | swizzle | records | by_lanes | add_lane
+}
 
-impl BufferDescriptor {
-    pub fn of(wave: &Wave, inst: &Inst) -> BufferDescriptor {
-        let words = wave.scalar_words(inst.operand(Slot::Rsrc)).iter().rev();
-        BufferDescriptor(words.fold(0, |all, &word| all << 32 | u128::from(word)))
+fn locate_in(
+    buffer: BufferDescriptor,
+    soffset: u64,
+    index: Option<u64>,
+    offset: u64,
+    lane: usize,
+) -> Location {
+    let (base, stride) = (buffer.base() + soffset, buffer.stride());
+    let record = index.unwrap_or(0) + if buffer.adds_lane() { lane as u64 } else { 0 };
+    if let Some(together) = buffer.swizzle() {
+        let base = base + record / together * stride * together + record % together * 4;
+        // The offset wraps, which compilers rely on when they fold into a negative base.
+        return Location::Swizzled { base, offset: offset & 0xffff_ffff, step: 4 * together };
     }
-
-    /// The descriptor through which each lane of a wave sees its own scratch memory.
-    pub fn scratch(base: u64, wave_size: u32) -> BufferDescriptor {
-        let by_lanes = u128::from(wave_size.ilog2() - 3) << 117;
-        let (swizzle, records, add_lane) = (1 << 63, 0xffff_ffff << 64, 1 << 119);
-        BufferDescriptor(u128::from(base) | swizzle | records | by_lanes | add_lane)
-    }
-
-    pub fn field(self, first: u32, count: u32) -> u64 {
-        (self.0 >> first) as u64 & ((1 << count) - 1)
-    }
-
-    fn locate(self, soffset: u64, index: Option<u64>, offset: u64, lane: usize) -> Location {
-        let (base, stride, records) =
-            (self.field(0, 48) + soffset, self.field(48, 14), self.field(64, 32));
-        let adds_lane = self.field(119, 1) != 0;
-        let record = index.unwrap_or(0) + if adds_lane { lane as u64 } else { 0 };
-        if self.field(63, 1) != 0 {
-            let together = 8 << self.field(117, 2);
-            let base = base + record / together * stride * together + record % together * 4;
-            // The offset wraps, which compilers rely on when they fold into a negative base.
-            return Location::Swizzled { base, offset: offset & 0xffff_ffff, step: 4 * together };
-        }
-        let valid = match index {
-            _ if adds_lane => u32::MAX.into(),
-            Some(index) if stride != 0 => u64::from(index < records) << 32,
-            _ => records.saturating_sub(offset),
-        };
-        Location::Clipped { address: base + record * stride + offset, valid }
+    Location::Clipped {
+        address: base + record * stride + offset,
+        valid: buffer.room(index, offset, soffset),
     }
 }
 
@@ -64,9 +52,17 @@ fn word(bytes: &[u8]) -> u32 {
 }
 
 impl Machine<'_> {
+    pub fn buffer(&self, wave: &Wave, inst: &Inst) -> BufferDescriptor {
+        BufferDescriptor::of_words(
+            crate::generation(self.target.features),
+            wave.scalar_words(inst.operand(Slot::Rsrc)),
+        )
+    }
+
     fn private(&self, wave: &Wave, offset: u64, lane: usize) -> Location {
         let registers = wave.scalar(Operand::Reg(Reg::FLAT_SCRATCH, 2));
         let base = match wave.scratch_base.map(u64::from) {
+            _ if self.target.has(Feature::ArchitectedFlatScratch) => wave.scratch.start,
             [low, high] if self.target.has(Feature::FlatScratchHwreg) => high << 32 | low,
             _ if self.target.has(Feature::FlatScratchIsPointer) => registers,
             // The high register counts 256 bytes from the start of all scratch memory.
@@ -101,9 +97,10 @@ impl Machine<'_> {
     fn check_route(&self, inst: &Inst, memory: Memory, location: Location) -> Result<(), Fault> {
         let is_atomic = memory.access == Access::Atomic;
         let crosses_bus = || {
-            let stays =
-                self.target.has(Feature::AgentScopeRemoteAtomics) && !inst.modifiers.is(Field::Sc1);
-            stays || inst.def().has(egisel_isa::Flags::CROSSES_BUS)
+            let stays = self.target.has(Feature::AgentScopeRemoteAtomics)
+                && !inst.modifiers.is(Field::Sc1)
+                && inst.modifiers.scope < 3;
+            stays || inst.def().has(Flags::CROSSES_BUS)
         };
         Err(Fault::Undefined(match location {
             Location::Swizzled { .. } if memory.space != Space::Flat => return Ok(()),
@@ -137,10 +134,9 @@ impl Machine<'_> {
         drop(addresses);
         let bytes = &mut [0; 64][..memory.bytes.into()];
         if memory.space == Space::Buffer {
-            let descriptor = BufferDescriptor::of(wave, inst);
-            let size = descriptor.field(64, 32) * descriptor.field(48, 14).max(1);
-            let valid = size.saturating_sub(address);
-            address += descriptor.field(0, 48) & !3;
+            let descriptor = self.buffer(wave, inst);
+            let valid = descriptor.scalar_room(address);
+            address += descriptor.base() & !3;
             self.memory.read(Location::Clipped { address, valid }, bytes)?;
         } else if inst.def().variant & variant::SADDR != 0
             && wave.scalar(inst.operand(Slot::Soffset)) as i64 + i64::from(inst.modifiers.offset)
@@ -150,10 +146,19 @@ impl Machine<'_> {
         } else {
             self.memory.read_scalar(address, bytes)?;
         }
-        for (register, bytes) in inst.operands[0].span().zip(bytes.chunks_exact(4)) {
-            wave.scalars[register] = word(bytes);
+        for (register, bytes) in inst.operands[0].span().zip(bytes.chunks(4)) {
+            let held = bytes.iter().rfold(0, |all, &byte| all << 8 | u64::from(byte));
+            let extended = (bytes.len() < 4).then(|| {
+                self.evaluator.one_lane((wave, inst, compiled), &compiled.values, 0, held).next()
+            });
+            wave.scalars[register] = extended.flatten().map_or(held, |output| output.1) as u32;
             // Compilers widen these loads, so the fault is to use such a word.
-            let is_stale = !inst.modifiers.glc && self.memory.caches.is_stale_as_scalar(address);
+            let passes_cache = if self.target.has(Feature::Gfx12Insts) {
+                inst.modifiers.scope > 0
+            } else {
+                inst.modifiers.glc
+            };
+            let is_stale = !passes_cache && self.memory.caches.is_stale_as_scalar(address);
             wave.stale |= u128::from(is_stale) << register;
             address = address.wrapping_add(4);
         }
@@ -208,6 +213,10 @@ impl Machine<'_> {
                     self.memory.read(location, bytes)?;
                 }
             }
+            if def.has(Flags::FILLS_LDS) {
+                self.fill_lds(wave, inst, lane, &read[..size.max(4)])?;
+                continue;
+            }
             gather(wave, data, lane, &mut written);
             let mut given = if other.is_some() { 2 * size } else { size };
             if !compiled.values.outputs.is_empty() {
@@ -234,6 +243,28 @@ impl Machine<'_> {
             }
         }
         wave.lane = None;
+        if def.has(Flags::TRANSPOSES) && exec != 0 {
+            if exec.count_ones() as usize != wave.size {
+                return Err(Fault::Undefined("a transposing load needs every lane"));
+            }
+            crate::matrix::transpose(self.target, wave, inst);
+        }
+        Ok(())
+    }
+
+    fn fill_lds(
+        &mut self,
+        wave: &mut Wave,
+        inst: &Inst,
+        lane: usize,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
+        let start = (wave.scalar(Operand::M0) as u32).wrapping_add_signed(inst.modifiers.offset);
+        let address = start.wrapping_add((lane * bytes.len().next_power_of_two()) as u32);
+        self.memory.write(Location::Lds(address), bytes)?;
+        let (number, complete) = wave.counters.fill_progress();
+        wave.lds_fills.retain(|fill| fill.0 > complete);
+        note(&mut wave.lds_fills, number, address..address + bytes.len() as u32);
         Ok(())
     }
 
@@ -246,7 +277,11 @@ impl Machine<'_> {
     ) -> Result<(), Fault> {
         self.memory.write(location, bytes)?;
         if let (Location::Lds(address), Format::Ds) = (location, inst.def().format) {
-            wave.note_lds_write(address..address + bytes.len() as u32);
+            note(
+                &mut wave.lds_writes,
+                wave.counters.lds_progress().0,
+                address..address + bytes.len() as u32,
+            );
         }
         Ok(())
     }
@@ -256,6 +291,13 @@ impl Machine<'_> {
         let overlaps = |range: &std::ops::Range<u32>| {
             address < range.end && range.start < address.saturating_add(bytes as u32)
         };
+        if wave
+            .lds_fills
+            .iter()
+            .any(|(number, range)| *number > wave.counters.fill_progress().1 && overlaps(range))
+        {
+            return Err(Fault::Undefined("LDS is read before a wait for the load that fills it"));
+        }
         match self
             .unsettled_lds
             .iter()
@@ -280,7 +322,7 @@ impl Machine<'_> {
             Space::Scratch => self.private(wave, address, lane),
             Space::Buffer => {
                 let soffset = wave.scalar(inst.operand(Slot::Soffset));
-                BufferDescriptor::of(wave, inst).locate(soffset, index, address, lane)
+                locate_in(self.buffer(wave, inst), soffset, index, address, lane)
             }
             // The aperture is chosen before the offset is added.
             Space::Flat => {
@@ -305,19 +347,17 @@ impl Machine<'_> {
     }
 }
 
-impl Wave {
-    fn note_lds_write(&mut self, range: std::ops::Range<u32>) {
-        /// Enough to hold every write that the counter can tell apart.
-        const KEPT: usize = 4096;
-        let number = self.counters.lds_progress().0;
-        if self.lds_writes.len() == KEPT {
-            self.lds_writes.drain(..KEPT / 2);
+/// Adds to a wave's list of the writes to LDS that may be outstanding.
+fn note(writes: &mut Vec<(u64, std::ops::Range<u32>)>, number: u64, range: std::ops::Range<u32>) {
+    /// Enough to hold every write that the counter can tell apart.
+    const KEPT: usize = 4096;
+    if writes.len() == KEPT {
+        writes.drain(..KEPT / 2);
+    }
+    match writes.last_mut() {
+        Some((last, earlier)) if *last == number && earlier.end == range.start => {
+            earlier.end = range.end
         }
-        match self.lds_writes.last_mut() {
-            Some((last, earlier)) if *last == number && earlier.end == range.start => {
-                earlier.end = range.end
-            }
-            _ => self.lds_writes.push((number, range)),
-        }
+        _ => writes.push((number, range)),
     }
 }

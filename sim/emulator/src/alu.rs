@@ -2,7 +2,7 @@
 //! for a vector one.
 
 use egisel_isa::meaning::{Input, Output};
-use egisel_isa::{Field, Flags, Inst, Kind};
+use egisel_isa::{DPP8, Field, Flags, Format, Inst, Kind, op};
 use egisel_rule_lang::expr::{Lanes, Machine, evaluate};
 
 use crate::code::{Compiled, Stage};
@@ -83,13 +83,17 @@ impl Evaluator {
             };
             let operand = inst.sources()[usize::from(index)];
             match (wave.vector(operand), inst.modifiers.dpp_ctrl) {
+                ([only], _) if let Some(corner) = interpolated_lane(inst, index) => {
+                    (0..count).for_each(|lane| out[lane] = only[lane & !3 | corner].into())
+                }
                 ([], _) if width == 1 => {
                     (0..count).for_each(|lane| out[lane] = wave.scalar(operand) >> lane)
                 }
                 ([], _) => out.fill(wave.scalar(operand)),
-                ([only], Some(control)) if index == 0 => {
-                    let moved =
-                        |lane| dpp_source(control, lane, wave.exec()).map_or(0, |from| only[from]);
+                ([only], Some(_)) if index == 0 => {
+                    let moved = |lane| {
+                        dpp_source(&inst.modifiers, lane, wave.exec()).map_or(0, |from| only[from])
+                    };
                     (0..count).for_each(|lane| out[lane] = moved(lane).into());
                 }
                 ([only], _) => {
@@ -146,7 +150,9 @@ impl Evaluator {
                 std::array::from_fn(|lane| perturb(inst.opcode, source(lane), values[lane]))
             });
             let values = perturbed.as_ref().unwrap_or(values);
-            if wanted.kind == Kind::Mask {
+            if wanted.kind == Kind::Sgpr {
+                wave.set_scalar(operand, values[0]);
+            } else if wanted.kind == Kind::Mask {
                 let bits = lanes(mask).fold(0, |bits, lane| bits | values[lane] << lane);
                 wave.set_scalar(operand, bits);
                 if def.writes_exec() {
@@ -171,10 +177,24 @@ impl Evaluator {
 /// The active lanes, less those that DPP's masks or a missing source lane leave alone.
 fn written_lanes(wave: &Wave, inst: &Inst) -> u64 {
     let (exec, m) = (wave.exec(), &inst.modifiers);
-    let Some(control) = m.dpp_ctrl else { return exec };
+    if inst.def().format == Format::Ldsdir {
+        return lanes(exec).fold(0, |quads, lane| quads | 15 << (lane & !3));
+    } else if matches!(m.dpp_ctrl, None | Some(DPP8)) {
+        return exec;
+    }
     let enabled = |&lane: &usize| {
         let unmasked = m.row_mask >> (lane / 16) & m.bank_mask >> (lane / 4 % 4) & 1 != 0;
-        unmasked && (m.is(Field::BoundCtrl) || dpp_source(control, lane, exec).is_some())
+        unmasked && (m.is(Field::BoundCtrl) || dpp_source(m, lane, exec).is_some())
     };
     lanes(exec).filter(enabled).map(|lane| 1 << lane).sum()
+}
+
+/// The lane of each quad that an interpolation reads this source from, if not its own.
+fn interpolated_lane(inst: &Inst, source: u8) -> Option<usize> {
+    match (inst.opcode, source) {
+        (op::V_INTERP_INREG_P10_F32 | op::V_INTERP_INREG_P10_F16_F32, 0) => Some(1),
+        (op::V_INTERP_INREG_P10_F32 | op::V_INTERP_INREG_P10_F16_F32, 2) => Some(0),
+        (op::V_INTERP_INREG_P2_F32 | op::V_INTERP_INREG_P2_F16_F32, 0) => Some(2),
+        _ => None,
+    }
 }

@@ -121,24 +121,34 @@ impl Caches {
         self.is_full |= self.now == Time::MAX;
         let (counts_stores, layered) =
             (target.has(Feature::Vscnt), target.has(Feature::WorkgroupProcessors));
-        let past_all = match target.has(Feature::ScopeBits) {
-            true => modifiers.is(Field::Sc1),
-            false => modifiers.glc && (!layered || modifiers.is(Field::Dlc)),
+        let (past_unit, past_all) = match () {
+            _ if target.has(Feature::Gfx12Insts) => (modifiers.scope > 0, modifiers.scope > 1),
+            _ if target.has(Feature::ScopeBits) => (modifiers.glc, modifiers.is(Field::Sc1)),
+            _ => (
+                modifiers.glc,
+                modifiers.glc
+                    && (!layered || target.has(Feature::Gfx11Insts) || modifiers.is(Field::Dlc)),
+            ),
         };
         self.reach = match def.memory.map(|memory| memory.access) {
             _ if def.unit() == Unit::Smem => Reach::Scalar,
             Some(Access::Atomic) => Reach::Atomic,
             _ if past_all => Reach::Agent,
-            _ if modifiers.glc => Reach::Group,
+            _ if past_unit => Reach::Group,
             _ => Reach::Cached,
         };
         let wave = &mut self.waves[self.wave];
         match inst.opcode {
-            op::S_WAITCNT_VSCNT if modifiers.offset == 0 => wave.settled = self.now,
-            op::S_WAITCNT if !counts_stores && Wait::of(target, inst)[Counter::Vm] == 0 => {
+            _ if def.has(Flags::EFFECT)
+                && Wait::of(target, inst)
+                    [if counts_stores { Counter::Vs } else { Counter::Vm }]
+                    == 0 =>
+            {
                 wave.settled = self.now
             }
-            op::S_BARRIER => self.signal_group(),
+            op::S_BARRIER | op::S_BARRIER_SIGNAL => self.signal_group(),
+            op::GLOBAL_INV if !past_unit => {}
+            op::GLOBAL_INV if !past_all => self.invalidate_first(),
             op::S_DCACHE_INV | op::S_DCACHE_INV_VOL => self.group.scalar_cache = self.now,
             op::BUFFER_GL1_INV => self.group.second_cache = self.group.signalled,
             op::BUFFER_GL0_INV => self.invalidate_first(),

@@ -32,7 +32,8 @@ pub(crate) struct Decoded {
     pub size: u32,
     /// The mode that `compiled` is for.
     mode: Option<u32>,
-    pub compiled: Option<Rc<Compiled>>,
+    /// Only a pair of instructions has a second.
+    pub compiled: [Option<Rc<Compiled>>; 2],
 }
 
 pub(crate) struct Code<'a> {
@@ -63,19 +64,25 @@ impl<'a> Code<'a> {
             let end = range.ok_or(Fault::BadJump { address: pc })?.end;
             let (inst, size) = Inst::decode(self.object.target(), &self.object.image[offset..end])
                 .map_err(Fault::Decode)?;
-            self.decoded.push(Decoded { inst, size, mode: None, compiled: None });
+            self.decoded.push(Decoded { inst, size, mode: None, compiled: [None, None] });
             *place = self.decoded.len() as u32;
         }
         let decoded = &mut self.decoded[*place as usize - 1];
         if decoded.mode != Some(mode) {
-            let Inst { opcode, modifiers, .. } = decoded.inst;
-            // Offsets are inputs of a meaning, so instructions that differ only in them share one.
-            let key = (opcode, Modifiers { offset: 0, offset0: 0, offset1: 0, ..modifiers }, mode);
-            let compiled = self
-                .meanings
-                .entry(key)
-                .or_insert_with(|| compile(self.object, opcode, &modifiers, mode));
-            (decoded.mode, decoded.compiled) = (Some(mode), compiled.clone());
+            let mut compiled = |Inst { opcode, modifiers, .. }| {
+                // Offsets are inputs of a meaning, so instructions that differ only in them share one.
+                let key =
+                    (opcode, Modifiers { offset: 0, offset0: 0, offset1: 0, ..modifiers }, mode);
+                self.meanings
+                    .entry(key)
+                    .or_insert_with(|| compile(self.object, opcode, &modifiers, mode))
+                    .clone()
+            };
+            decoded.compiled = match decoded.inst.halves() {
+                Some(halves) => halves.map(compiled),
+                None => [compiled(decoded.inst), None],
+            };
+            decoded.mode = Some(mode);
         }
         Ok(decoded)
     }

@@ -8,6 +8,9 @@ use crate::wave::{State, Wave};
 const MODE_REGISTER: i32 = 1;
 /// The low half of the base of flat scratch, on RDNA. The high half follows.
 const SCRATCH_REGISTER: i32 = 20;
+/// The halves of the count of cycles, from gfx1030 on.
+const CYCLE_REGISTERS: [i32; 2] = [29, 30];
+const FREE_VGPRS: i32 = 3;
 const ROUNDING_BITS: u32 = 15;
 /// `s_trap 3` stops in a debugger, and carries on if there is none.
 const DEBUG_TRAP: i32 = 3;
@@ -24,8 +27,27 @@ pub(crate) fn run(target: &Target, wave: &mut Wave, inst: &Inst) -> Result<(), F
     let m0 = wave.scalar(Operand::M0);
     let source = inst.sources().first().map_or(0, |&source| wave.scalar(source));
     match inst.opcode {
-        op::S_WAITCNT => wave.counters.wait(Wait::of(target, inst)),
-        op::S_WAITCNT_VSCNT if simm16 == 0 => wave.counters.wait_for_stores(),
+        op::S_BARRIER_SIGNAL | op::S_BARRIER_WAIT if source as i32 | simm16 != -1 => {
+            return Err(Fault::Unsupported("only the work-group's barrier is modelled".into()));
+        }
+        op::S_BARRIER_SIGNAL => wave.has_signalled = true,
+        op::S_BARRIER_WAIT if std::mem::take(&mut wave.has_signalled) => {
+            wave.state = State::AtBarrier
+        }
+        op::S_BARRIER_WAIT => {
+            return Err(Fault::Undefined("a wave waits for a barrier that it has not signalled"));
+        }
+        op::S_SENDMSG if simm16 == FREE_VGPRS && target.has(Feature::Gfx11Insts) => wave.vgprs = 0,
+        op::V_SWAP_B16 => crate::cross_lane::swap_halves(wave, inst),
+        op::S_GETREG_B32
+            if CYCLE_REGISTERS.contains(&(simm16 & 63)) && target.has(Feature::Gfx1030Insts) =>
+        {
+            let word = wave.counters.clock >> (32 * ((simm16 & 63) - CYCLE_REGISTERS[0]));
+            wave.set_scalar(
+                inst.operands[0],
+                word >> (simm16 >> 6 & 31) & ((2 << (simm16 >> 11)) - 1),
+            );
+        }
         op::S_ROUND_MODE => wave.mode = check_mode(wave.mode & !15 | simm16 as u32 & 15)?,
         op::S_DENORM_MODE => wave.mode = wave.mode & !0xf0 | (simm16 as u32 & 15) << 4,
         op::S_SETREG_B32
@@ -39,7 +61,9 @@ pub(crate) fn run(target: &Target, wave: &mut Wave, inst: &Inst) -> Result<(), F
         op::S_TRAP if simm16 == DEBUG_TRAP => {}
         op::S_SETHALT if simm16 & 1 == 0 => {}
         op::S_TRAP | op::S_SETHALT | op::S_SENDMSGHALT | op::S_CODE_END => return Err(Fault::Trap),
-        op::S_MEMTIME | op::S_MEMREALTIME => wave.set_scalar(inst.operands[0], wave.counters.clock),
+        op::S_MEMTIME | op::S_MEMREALTIME | op::S_SENDMSG_RTN_B32 | op::S_SENDMSG_RTN_B64 => {
+            wave.set_scalar(inst.operands[0], wave.counters.clock)
+        }
         op::S_GETREG_B32 | op::S_SETREG_B32 | op::S_SETREG_IMM32_B32 => {
             let (first, count) = (simm16 >> 6 & 31, (simm16 >> 11) + 1);
             let field = (((1u64 << count) - 1) << first) as u32;
@@ -64,7 +88,7 @@ pub(crate) fn run(target: &Target, wave: &mut Wave, inst: &Inst) -> Result<(), F
             wave.set_scalar(inst.operands[0], source);
         }
         // Delays, priorities, messages and cache controls change nothing that a kernel can see.
-        _ => {}
+        _ => wave.counters.wait(target, Wait::of(target, inst)),
     }
     Ok(())
 }

@@ -24,15 +24,19 @@ enum Stream {
     Scalar,
     FlatVector,
     FlatLds,
+    Sample,
+    Parameter,
 }
 
-const STREAMS: [Stream; 6] = [
+const STREAMS: [Stream; 8] = [
     Stream::Vector,
     Stream::Lds,
     Stream::Export,
     Stream::Scalar,
     Stream::FlatVector,
     Stream::FlatLds,
+    Stream::Sample,
+    Stream::Parameter,
 ];
 
 impl Stream {
@@ -40,13 +44,21 @@ impl Stream {
         let def = inst.def();
         let is_flat = def.format == Format::Flat;
         match def.unit() {
+            Unit::Vmem
+                if target.has(Feature::Gfx12Insts) && def.source_index(Slot::Sampler).is_some() =>
+            {
+                &[Stream::Sample]
+            }
+            Unit::Lds if def.format == Format::Ldsdir => &[Stream::Parameter],
             // Where stores are counted apart, flat accesses complete in order.
-            Unit::Vmem if target.has(Feature::Vscnt) => match (is_flat, def.results.is_empty()) {
-                (true, true) => &[Stream::Lds],
-                (true, false) => &[Stream::Vector, Stream::Lds],
-                (false, true) => &[],
-                (false, false) => &[Stream::Vector],
-            },
+            Unit::Vmem if target.has(Feature::Vscnt) => {
+                match (is_flat, def.results.is_empty() && !def.has(Flags::FILLS_LDS)) {
+                    (true, true) => &[Stream::Lds],
+                    (true, false) => &[Stream::Vector, Stream::Lds],
+                    (false, true) => &[],
+                    (false, false) => &[Stream::Vector],
+                }
+            }
             // With no global instructions, a flat one that stays out of LDS stands in for them.
             Unit::Vmem if !reached_lds && !target.has(Feature::GlobalInsts) => &[Stream::Vector],
             Unit::Vmem if is_flat => &[Stream::FlatVector, Stream::FlatLds],
@@ -60,14 +72,19 @@ impl Stream {
 
     /// Whether its operations complete in order, so that a count above zero says something.
     fn is_ordered(self) -> bool {
-        matches!(self, Stream::Vector | Stream::Lds | Stream::Export)
+        !matches!(self, Stream::Scalar | Stream::FlatVector | Stream::FlatLds)
     }
 
     /// Its counter and its latency.
-    fn counter(self) -> (Counter, u64) {
+    fn counter(self, target: &Target) -> (Counter, u64) {
         match self {
             Stream::Vector | Stream::FlatVector => (Counter::Vm, VECTOR_MEMORY_LATENCY),
             Stream::Lds | Stream::FlatLds => (Counter::Lgkm, LDS_LATENCY),
+            Stream::Sample => (Counter::Sample, VECTOR_MEMORY_LATENCY),
+            Stream::Parameter => (Counter::Exp, LDS_LATENCY),
+            Stream::Scalar if target.has(Feature::Gfx12Insts) => {
+                (Counter::Km, SCALAR_MEMORY_LATENCY)
+            }
             Stream::Scalar => (Counter::Lgkm, SCALAR_MEMORY_LATENCY),
             Stream::Export => (Counter::Exp, EXPORT_LATENCY),
         }
@@ -105,7 +122,7 @@ impl Counters {
     /// Fails if `inst` touches a register that an outstanding operation has yet to finish with.
     pub fn check(&self, target: &Target, inst: &Inst) -> Result<(), Fault> {
         if inst.def().has(Flags::INVALIDATES)
-            && self.check_landed(&[Stream::Vector, Stream::FlatVector]).is_err()
+            && self.check_landed(target, &[Stream::Vector, Stream::FlatVector]).is_err()
         {
             return Err(Fault::Undefined("a cache is invalidated while a load may still fill it"));
         }
@@ -131,7 +148,7 @@ impl Counters {
                 {
                     return Err(Fault::MissingWait {
                         register: Reg(register as u16),
-                        counter: stream.counter().0.name(),
+                        counter: stream.counter(target).0.name(),
                     });
                 }
             }
@@ -140,17 +157,12 @@ impl Counters {
     }
 
     /// Fails if any register still awaits a load.
-    pub fn check_all_landed(&self) -> Result<(), Fault> {
-        self.check_landed(&[
-            Stream::Vector,
-            Stream::Lds,
-            Stream::Scalar,
-            Stream::FlatVector,
-            Stream::FlatLds,
-        ])
+    pub fn check_all_landed(&self, target: &Target) -> Result<(), Fault> {
+        let loads = STREAMS.into_iter().filter(|&stream| stream != Stream::Export);
+        self.check_landed(target, &loads.collect::<Vec<_>>())
     }
 
-    fn check_landed(&self, streams: &[Stream]) -> Result<(), Fault> {
+    fn check_landed(&self, target: &Target, streams: &[Stream]) -> Result<(), Fault> {
         for &stream in streams {
             let complete = self.queues[stream as usize].complete;
             if let Some(register) =
@@ -158,15 +170,11 @@ impl Counters {
             {
                 return Err(Fault::MissingWait {
                     register: Reg(register as u16),
-                    counter: stream.counter().0.name(),
+                    counter: stream.counter(target).0.name(),
                 });
             }
         }
         Ok(())
-    }
-
-    pub fn wait_for_stores(&mut self) {
-        self.clock = self.clock.max(self.stored);
     }
 
     pub fn issue(&mut self, target: &Target, inst: &Inst, reached_lds: bool) {
@@ -179,7 +187,7 @@ impl Counters {
             if queue.times.len() > usize::from(Wait::ANY) {
                 queue.times.pop_front();
             }
-            queue.times.push_back(self.clock + stream.counter().1);
+            queue.times.push_back(self.clock + stream.counter(target).1);
             let late = if stream == Stream::Export { inst.sources() } else { inst.results() };
             for register in late.iter().flat_map(|operand| operand.span()) {
                 self.last_use[register][stream as usize] = queue.issued;
@@ -187,9 +195,12 @@ impl Counters {
         }
     }
 
-    pub fn wait(&mut self, wait: Wait) {
+    pub fn wait(&mut self, target: &Target, wait: Wait) {
+        if wait[Counter::Vs] == 0 {
+            self.clock = self.clock.max(self.stored);
+        }
         for stream in STREAMS {
-            let count = wait[stream.counter().0];
+            let count = wait[stream.counter(target).0];
             if count == Wait::ANY || (count > 0 && !stream.is_ordered()) {
                 continue;
             }
@@ -198,6 +209,12 @@ impl Counters {
             let done = queue.times.len().saturating_sub(count.into());
             self.clock = queue.times.drain(..done).fold(self.clock, u64::max);
         }
+    }
+
+    /// As [`Counters::lds_progress`], for the loads that can fill LDS.
+    pub fn fill_progress(&self) -> (u64, u64) {
+        let queue = &self.queues[Stream::Vector as usize];
+        (queue.issued + 1, queue.complete)
     }
 
     /// The number that the next LDS instruction will have, and that of the last one to complete.

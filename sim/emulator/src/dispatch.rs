@@ -4,14 +4,14 @@
 use egisel_isa::{Feature, Operand, Reg, Target};
 use egisel_launch::{Arg, Launch};
 
-use crate::access::BufferDescriptor;
+use crate::access::scratch_descriptor;
 use crate::code::Code;
 use crate::control::check_mode;
 use crate::loader::Kernel;
 use crate::machine::Machine;
 use crate::memory::{
-    DESCRIPTORS_ADDRESS, IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, Memory,
-    PACKET_ADDRESS, PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE, junk,
+    DESCRIPTORS_ADDRESS, IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, PACKET_ADDRESS,
+    PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE, junk,
 };
 use crate::wave::Wave;
 use crate::{CodeObject, Error, Fault, buffer_address};
@@ -118,7 +118,7 @@ impl Descriptor {
             false => u64::from(self.private_bytes) << 32,
         };
         let values: [(u128, usize); 7] = [
-            (BufferDescriptor::scratch(SCRATCH_ADDRESS, self.wave_size).0, 4),
+            (scratch_descriptor(SCRATCH_ADDRESS, self.wave_size), 4),
             (PACKET_ADDRESS.into(), 2),
             (QUEUE_ADDRESS.into(), 2),
             (KERNARG_ADDRESS.into(), 2),
@@ -166,7 +166,7 @@ pub(crate) fn run_kernel(
     {
         refuse(format!("the kernel requires a work-group of {required:?}"))?;
     }
-    let lds_bytes = place_arguments(&mut machine.memory, kernel, launch, descriptor.lds_bytes)?;
+    let lds_bytes = place_arguments(machine, kernel, launch, descriptor.lds_bytes)?;
     if lds_bytes > machine.target.lds_bytes.into() {
         refuse(format!(
             "the launch needs {lds_bytes} bytes of LDS, and there are {}",
@@ -183,7 +183,7 @@ pub(crate) fn run_kernel(
         + u64::from(items.div_ceil(descriptor.wave_size)) * descriptor.wave_scratch();
     machine.memory.allocate(SCRATCH_ADDRESS, junk(scratch as usize), None);
 
-    let (rsrc1, mode) = (descriptor.rsrc1, initial_mode(descriptor.rsrc1)?);
+    let (rsrc1, mode) = (descriptor.rsrc1, initial_mode(machine.target, descriptor.rsrc1)?);
     // With preloaded arguments, the first 256 bytes are for firmware that cannot preload.
     let entry = descriptor.entry.wrapping_add(if descriptor.preloads() > 0 { 256 } else { 0 });
     let has_all = machine.target.has(Feature::FixedSgprCount);
@@ -192,6 +192,13 @@ pub(crate) fn run_kernel(
         Wave::new(machine.target, entry, sgprs, descriptor.vector_registers(machine.target), mode);
     let user_sgprs =
         descriptor.user_sgprs(machine.target, machine.memory.allocation(KERNARG_ADDRESS))?;
+    let initial_sgprs = user_sgprs.len() + (7..=10).filter(|&bit| descriptor.enables(bit)).count();
+    if machine.target.has(Feature::UserSgprInit16Bug)
+        && descriptor.wave_size == 32
+        && initial_sgprs < 16
+    {
+        Err(Fault::Undefined("this processor must start a wave of 32 lanes with 16 SGPRs filled"))?;
+    }
     let is_split = machine.target.has(Feature::WorkgroupProcessors) && rsrc1 >> 29 & 1 != 0;
     let mut code = Code::new(object);
     for group in launch.groups() {
@@ -209,9 +216,12 @@ pub(crate) fn run_kernel(
     Ok(())
 }
 
-/// The MODE register takes rounding and denormals from bits 19:12, and two more single bits.
-pub(crate) fn initial_mode(rsrc1: u32) -> Result<u32, Fault> {
-    check_mode(rsrc1 >> 12 & 0xff | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9)
+/// The MODE register takes rounding and denormals from bits 19:12, and two more single bits. RDNA 4
+/// lacks those: it clamps a NaN to zero, and has no IEEE mode.
+pub(crate) fn initial_mode(target: &Target, rsrc1: u32) -> Result<u32, Fault> {
+    let [dx10_clamp, ieee] =
+        if target.has(Feature::Gfx12Insts) { [1, 0] } else { [21, 23].map(|bit| rsrc1 >> bit & 1) };
+    check_mode(rsrc1 >> 12 & 0xff | dx10_clamp << 8 | ieee << 9)
 }
 
 fn start_wave(
@@ -229,10 +239,20 @@ fn start_wave(
     let group_info = u32::from(first == 0) << 31 | items.div_ceil(descriptor.wave_size);
     let architected = target.has(Feature::ArchitectedFlatScratch);
     let wave_offset = if architected { JUNK } else { offset as u32 };
-    if architected {
+    if architected && !target.has(Feature::FixedSgprCount) {
         wave.set_scalar(Operand::Reg(Reg::FLAT_SCRATCH, 2), wave.scratch.start);
         wave.extra_sgprs = target.extra_sgprs(false, true);
     }
+    if target.has(Feature::ArchitectedSgprs) {
+        let [x, y, z] =
+            [0, 1, 2].map(|axis| if descriptor.enables(7 + axis as u32) { group[axis] } else { 0 });
+        wave.scalars[usize::from(Reg::TTMP7.0)..][..3].copy_from_slice(&[
+            y | z << 16,
+            (wave.index as u32) << 25,
+            x,
+        ]);
+    }
+    let group = if target.has(Feature::ArchitectedSgprs) { [JUNK; 3] } else { group };
     let system = [(7, group[0]), (8, group[1]), (9, group[2]), (10, group_info), (0, wave_offset)];
     let system = system.iter().filter(|(bit, _)| descriptor.enables(*bit)).map(|(_, value)| value);
     wave.scalars
@@ -255,7 +275,7 @@ fn start_wave(
 
 /// Allocates the buffers and the kernarg segment, and gives the bytes of LDS that a group needs.
 fn place_arguments(
-    memory: &mut Memory,
+    machine: &mut Machine,
     kernel: &Kernel,
     launch: &Launch,
     static_lds: u32,
@@ -289,7 +309,7 @@ fn place_arguments(
                 (start as u32).to_le_bytes().to_vec()
             }
             Arg::Local(_) => return refuse(format!("argument {index} is not a pointer to LDS")),
-            _ => place_argument(memory, index, given, wanted.size == 8),
+            _ => place_argument(machine, index, given, wanted.size == 8),
         };
         if bytes.len() != wanted.size as usize {
             return refuse(format!(
@@ -305,14 +325,14 @@ fn place_arguments(
         let place = segment[wanted.offset as usize..][..wanted.size as usize].iter_mut();
         place.zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value);
     }
-    memory.allocate(KERNARG_ADDRESS, segment, Some(Vec::new()));
+    machine.memory.allocate(KERNARG_ADDRESS, segment, Some(Vec::new()));
     Ok(lds)
 }
 
 /// Allocates what an argument points to, and gives the argument's own bytes. A descriptor that is
 /// passed `by_pointer` goes in a table.
 pub(crate) fn place_argument(
-    memory: &mut Memory,
+    machine: &mut Machine,
     index: usize,
     argument: &Arg,
     by_pointer: bool,
@@ -322,9 +342,13 @@ pub(crate) fn place_argument(
         Arg::Value { bytes, .. } => return bytes.clone(),
         Arg::Local(_) => return Vec::new(),
     };
-    let address = buffer_address(index);
+    let (address, memory) = (buffer_address(index), &mut machine.memory);
     memory.allocate(address, buffer.bytes.clone(), None);
-    match buffer.role.descriptor(address, buffer.bytes.len()) {
+    match buffer.role.descriptor(
+        crate::generation(machine.target.features),
+        address,
+        buffer.bytes.len(),
+    ) {
         None => address.to_le_bytes().to_vec(),
         Some(descriptor) if !by_pointer => descriptor,
         Some(mut descriptor) => {

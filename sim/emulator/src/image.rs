@@ -11,7 +11,6 @@ use egisel_launch::resource::{
 use egisel_rule_lang::expr::float;
 
 use crate::Fault;
-use crate::access::BufferDescriptor;
 use crate::machine::Machine;
 use crate::memory::Location;
 use crate::wave::{Wave, lanes};
@@ -35,8 +34,8 @@ fn descriptor<const N: usize>(wave: &Wave, inst: &Inst, slot: Slot) -> Option<[u
     wave.scalar_words(inst.operand(slot)).try_into().ok()
 }
 
-fn image_of(wave: &Wave, inst: &Inst) -> Option<Image> {
-    Image::from_descriptor(descriptor(wave, inst, Slot::Rsrc)?)
+fn image_of(target: &Target, wave: &Wave, inst: &Inst) -> Option<Image> {
+    Image::from_descriptor(crate::generation(target.features), descriptor(wave, inst, Slot::Rsrc)?)
 }
 
 /// Reads an address from consecutive registers. Under a16, two parts share a dword, but the bias,
@@ -90,7 +89,7 @@ impl Wave {
         if inst.def().format != egisel_isa::Format::Mimg {
             return None;
         }
-        let dwords = unpack(target, inst, &image_of(self, inst)?, |_| 0).dwords;
+        let dwords = unpack(target, inst, &image_of(target, self, inst)?, |_| 0).dwords;
         let position = inst.def().operands().position(|operand| operand.slot == Slot::Addr)?;
         let mut full = *inst;
         full.operands[position] = match inst.operands[position] {
@@ -180,12 +179,13 @@ impl Channels {
 impl Machine<'_> {
     pub fn image(&mut self, wave: &mut Wave, inst: &Inst) -> Result<(), Fault> {
         let def = inst.def();
-        let image = image_of(wave, inst).ok_or_else(|| {
+        let image = image_of(self.target, wave, inst).ok_or_else(|| {
             Fault::Unsupported("the descriptor is not of an image that is modelled".into())
         })?;
         let mask = if def.has(Flags::GATHER) { 15 } else { inst.modifiers.dmask };
         let channels = Channels { mask, d16: inst.modifiers.is(Field::D16), format: image.format };
-        let sampler = descriptor(wave, inst, Slot::Sampler).map(Sampler);
+        let sampler = descriptor(wave, inst, Slot::Sampler)
+            .map(|words| Sampler(words, crate::generation(self.target.features)));
         // A result may overwrite the address, which other lanes of the quad have yet to read.
         let mut results = Vec::new();
         for lane in lanes(wave.exec()) {
@@ -272,13 +272,11 @@ impl Machine<'_> {
         location: Location,
         lane: usize,
     ) -> Result<(), Fault> {
-        let (def, buffer) = (inst.def(), BufferDescriptor::of(wave, inst));
+        let (def, buffer) = (inst.def(), self.buffer(wave, inst));
         let typed = def.format == egisel_isa::Format::Mtbuf;
         let format = match typed {
-            true => {
-                Format::of_operand(inst.modifiers.offset0, self.target.has(Feature::UnifiedFormats))
-            }
-            false => Format::new(buffer.field(111, 4) as u8, buffer.field(108, 3) as u8),
+            true => Format::of_operand(inst.modifiers.offset0, buffer.generation),
+            false => buffer.format(),
         };
         let format = format
             .ok_or_else(|| Fault::Unsupported("the buffer's format is not modelled".into()))?;
@@ -299,7 +297,7 @@ impl Machine<'_> {
         let bytes = &mut [0; 16][..format.bytes()];
         self.memory.read(location, bytes)?;
         let texel = format.decode(bytes);
-        let texel = if typed { texel } else { format.select(buffer.field(96, 12) as u32, texel) };
+        let texel = if typed { texel } else { format.select(buffer.selects(), texel) };
         channels.write(wave, inst.operands[0], lane, texel);
         Ok(())
     }

@@ -12,11 +12,11 @@ fn scramble(bits: u64) -> u64 {
 
 fn function(opcode: Opcode) -> Option<fn(f64) -> f64> {
     Some(match opcode {
-        op::V_RCP_F32 | op::V_RCP_IFLAG_F32 | op::V_RCP_F64 => f64::recip,
-        op::V_RSQ_F32 | op::V_RSQ_F64 => |x| x.sqrt().recip(),
-        op::V_SQRT_F32 | op::V_SQRT_F64 => f64::sqrt,
-        op::V_EXP_F32 => f64::exp2,
-        op::V_LOG_F32 => f64::log2,
+        op::V_RCP_F32 | op::V_S_RCP_F32 | op::V_RCP_IFLAG_F32 | op::V_RCP_F64 => f64::recip,
+        op::V_RSQ_F32 | op::V_S_RSQ_F32 | op::V_RSQ_F64 => |x| x.sqrt().recip(),
+        op::V_SQRT_F32 | op::V_S_SQRT_F32 | op::V_SQRT_F64 => f64::sqrt,
+        op::V_EXP_F32 | op::V_S_EXP_F32 => f64::exp2,
+        op::V_LOG_F32 | op::V_S_LOG_F32 => f64::log2,
         _ => return None,
     })
 }
@@ -50,7 +50,7 @@ pub(crate) fn perturb(opcode: Opcode, source: u64, result: u64) -> u64 {
     // The manuals promise that one Newton-Raphson step rounds a reciprocal correctly. That rules
     // out the far neighbour where the source's significand is all ones.
     let (size, estimate) = (source.abs() as f32, other.abs());
-    let converges = opcode != op::V_RCP_F32
+    let converges = !matches!(opcode, op::V_RCP_F32 | op::V_S_RCP_F32)
         || (-size).mul_add(estimate, 1.0).mul_add(estimate, estimate) == rounded.abs();
     let errs = scramble(result) & 3 != 0 && converges && rounded.is_normal() && other.is_normal();
     if errs { other.to_bits().into() } else { result }

@@ -10,6 +10,7 @@ mod alu;
 mod caches;
 mod code;
 mod control;
+mod convert;
 mod counters;
 mod cross_lane;
 mod dispatch;
@@ -29,7 +30,8 @@ pub use error::{Error, Fault, LoadError, Place, Region};
 pub use loader::CodeObject;
 pub use memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 
-use egisel_launch::{Arg, Buffers, Launch};
+use egisel_isa::{Feature, Features};
+use egisel_launch::{Arg, Buffers, Generation, Launch};
 
 use machine::Machine;
 
@@ -70,4 +72,14 @@ pub fn run(object: &CodeObject, launch: &Launch, step_limit: u64) -> Result<Run,
     };
     let buffers = launch.args.iter().enumerate().map(contents).collect();
     Ok(Run { buffers, instructions: machine.instructions, cycles: machine.cycles })
+}
+
+/// The layouts of descriptors and matrices that a processor has.
+pub fn generation(features: Features) -> Generation {
+    let later = [
+        (Feature::Gfx12Insts, Generation::Rdna4),
+        (Feature::Gfx11Insts, Generation::Rdna3),
+        (Feature::Gfx10Insts, Generation::Rdna),
+    ];
+    later.into_iter().find(|row| features.has(row.0)).map_or(Generation::Gcn, |row| row.1)
 }

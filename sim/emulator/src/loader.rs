@@ -178,9 +178,10 @@ impl CodeObject {
             let functions = self.symbols.iter().filter(|symbol| symbol.is_function);
             let in_order: BTreeMap<_, _> =
                 functions.map(|symbol| (symbol.offset, symbol.name.clone())).collect();
-            self.stages.extend(
-                in_order.into_values().zip(ShaderStage::of_mesa(section.data(LE, file.data())?)),
-            );
+            self.stages.extend(in_order.into_values().zip(ShaderStage::of_mesa(
+                section.data(LE, file.data())?,
+                self.target.scratch_granule(),
+            )));
         }
         Ok(())
     }

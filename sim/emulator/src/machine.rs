@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use egisel_isa::hazard::wait_states_of;
 use egisel_isa::{
-    Feature, Flags, Format, Inst, Operand, PendingHazards, Reg, Setting, Target, Unit, op,
+    Feature, Flags, Format, Inst, Operand, PendingHazards, Reg, Setting, Target, Unit, Wait, op,
 };
 use egisel_launch::Launch;
 
@@ -88,8 +88,14 @@ impl<'a> Machine<'a> {
             (wave.state, wave.counters.clock) = (State::Running, latest);
             let complete = wave.counters.lds_progress().1;
             wave.lds_writes.retain(|write| write.0 > complete);
-            self.unsettled_lds
-                .extend(wave.lds_writes.iter().map(|write| (wave.index, write.1.clone())));
+            let filled = wave.counters.fill_progress().1;
+            wave.lds_fills.retain(|fill| fill.0 > filled);
+            self.unsettled_lds.extend(
+                wave.lds_writes
+                    .iter()
+                    .chain(&wave.lds_fills)
+                    .map(|write| (wave.index, write.1.clone())),
+            );
         }
     }
 
@@ -102,20 +108,33 @@ impl<'a> Machine<'a> {
         let adjusted = control::indexed(wave, &decoded.inst)
             .or_else(|| wave.with_full_address(self.target, &decoded.inst));
         let inst = adjusted.as_ref().unwrap_or(&decoded.inst);
+        if inst.def().format == Format::Vinterp {
+            wave.counters.wait(self.target, Wait::of(self.target, inst));
+        }
         self.check(wave, inst)?;
         wave.pc += u64::from(decoded.size);
         let next = wave.pc;
         wave.counters.clock +=
             u64::from(self.target.cycles(inst.def())) * u64::from(wait_states_of(inst));
         self.memory.caches.issue(self.target, wave.index, inst);
-        self.execute(wave, inst, decoded.compiled.as_deref())?;
+        match (inst.halves(), &decoded.compiled) {
+            (Some([x, y]), [Some(first), Some(second)]) => {
+                // Both read their sources before either writes.
+                let before = wave.vector(x.operands[0])[0];
+                self.evaluator.vector(wave, &x, first, [0; 3]);
+                let after = std::mem::replace(&mut wave.vector_mut(x.operands[0])[0], before);
+                self.evaluator.vector(wave, &y, second, [0; 3]);
+                wave.vector_mut(x.operands[0])[0] = after;
+            }
+            (_, [compiled, _]) => self.execute(wave, inst, compiled.as_deref())?,
+        }
         wave.counters.issue(self.target, inst, wave.reached_lds);
         if wave.pc != next {
             wave.counters.clock += BRANCH_CYCLES;
         }
         if wave.end == Some(wave.pc) && wave.state != State::Ended {
             // What follows a shader that returns may read any register at once.
-            wave.counters.check_all_landed()?;
+            wave.counters.check_all_landed(self.target)?;
             wave.state = State::Ended;
         }
         Ok(())
@@ -126,7 +145,10 @@ impl<'a> Machine<'a> {
         self.check_register_counts(wave, inst)?;
         wave.counters.check(self.target, inst)?;
         check_stale(wave, inst)?;
-        if self.target.has(Feature::Gfx101Hazards) || self.target.has(Feature::StaleVcczBug) {
+        if [Feature::Gfx101Hazards, Feature::StaleVcczBug, Feature::Gfx11Insts]
+            .iter()
+            .any(|&it| self.target.has(it))
+        {
             if let Some(hazard) =
                 wave.pending.check(self.target, inst).filter(|hazard| hazard.is_certain)
             {
@@ -207,16 +229,15 @@ impl<'a> Machine<'a> {
             (_, Some(compiled), Some(memory)) => {
                 self.vector_access(wave, inst, compiled, memory)?
             }
-            (Unit::Valu, Some(compiled), _) => {
+            (Unit::Valu | Unit::Lds, Some(compiled), _) => {
                 let parameters = self.attribute(inst)?;
                 self.evaluator.vector(wave, inst, compiled, parameters);
             }
             (_, Some(compiled), _) => self.evaluator.scalar(wave, inst, compiled),
             _ if def.format == Format::Mimg => self.image(wave, inst)?,
-            _ if def.has(Flags::MATRIX) => crate::matrix::multiply(wave, inst),
-            _ if matches!(inst.opcode, op::V_PERMLANE16_B32 | op::V_PERMLANEX16_B32) => {
-                cross_lane::permute_rows(wave, inst)
-            }
+            _ if def.has(Flags::MATRIX) => crate::matrix::multiply(self.target, wave, inst),
+            _ if def.conversion.is_some() => crate::convert::convert(self.target, wave, inst),
+            _ if def.has(Flags::PERMUTES_LANES) => cross_lane::permute_rows(wave, inst),
             (Unit::Valu, ..) if def.has(Flags::CROSS_LANE) => cross_lane::read_lane(wave, inst),
             (Unit::Lds, ..) => cross_lane::permute(self.target, wave, inst),
             (Unit::Export, ..) => self.export(wave, inst),

@@ -1,68 +1,116 @@
 //! Matrix products, whose operands are spread over every lane of the wave.
 
-use egisel_isa::{Inst, Matrix, Operand, Slot};
-use egisel_rule_lang::expr::{float, mask, sign_extend};
+use egisel_isa::{Element, Family, Feature, Field, Flags, Inst, Operand, Slot, Target};
+use egisel_launch::Number;
+use egisel_launch::matrix::{Place, Product, power_of_two};
 
-use crate::wave::{LANES, Wave};
+use crate::wave::Wave;
 
-/// The `item`th element of `bits` bits in one lane of an operand.
-fn element(wave: &Wave, operand: Operand, bits: usize, (lane, item): (usize, usize)) -> u64 {
-    let value = match operand {
-        Operand::Const(value) => value,
-        _ => wave.read(operand, (item * bits / 32) as u8, lane) >> (item * bits % 32),
-    };
-    value & mask(bits as u8)
+pub(crate) fn number(target: &Target, element: Element) -> Number {
+    Number::named(element.name(), target.has(Feature::OcpFp8))
+        .expect("the formats have the same names")
 }
 
-/// The lane and the item of a factor's element: `row` counts across A's rows or B's columns. A
-/// lane holds a run of one row, and the lanes go through the rows, then the blocks, then the runs.
-fn factor_place(shape: Matrix, block: usize, row: usize, k: usize) -> (usize, usize) {
-    let run = shape.k * shape.m * shape.blocks / LANES;
-    (row + shape.m * (block + shape.blocks * (k / run)), k % run)
-}
-
-/// The lane and the item of a result's element. A lane holds short runs of one column.
-fn result_place(shape: Matrix, block: usize, row: usize, column: usize) -> (usize, usize) {
-    let run = if shape.result_bits == 64 { 1 } else { 4 };
-    let blocks_abreast = LANES.div_ceil(shape.m * shape.n / run);
-    let runs_abreast = LANES / blocks_abreast / shape.n;
-    let rounds = shape.m / (run * runs_abreast);
-    let lane =
-        column + shape.n * (row / run % runs_abreast + runs_abreast * (block % blocks_abreast));
-    (lane, row % run + run * (row / (run * runs_abreast) + rounds * (block / blocks_abreast)))
-}
-
-/// Each product is added in turn with one rounding. The hardware's order is not documented.
-pub(crate) fn multiply(wave: &mut Wave, inst: &Inst) {
-    let shape = *inst.def().matrix.expect("an MFMA has a shape");
-    let [a, b, c] = [Slot::Src0, Slot::Src1, Slot::Src2].map(|slot| inst.operand(slot));
-    let (bits, width) = (shape.source_bits, shape.result_bits);
-    let add = |sum: u64, x: u64, y: u64| {
-        let [p, q] = [x, y].map(|factor| match shape.is_bfloat {
-            true => float::decode(factor << 16, 32),
-            false => float::decode(factor, bits.max(16) as u8),
-        });
-        match (shape.is_float, width) {
-            (true, 64) => p.mul_add(q, f64::from_bits(sum)).to_bits(),
-            (true, _) => (p as f32).mul_add(q as f32, f32::from_bits(sum as u32)).to_bits().into(),
-            _ => sum.wrapping_add(
-                (sign_extend(x, bits as u8) as u64).wrapping_mul(sign_extend(y, bits as u8) as u64),
-            ),
-        }
-    };
-    let mut result = wave.vector(inst.operands[0]).to_vec();
-    for index in 0..shape.blocks * shape.m * shape.n {
-        let (block, row, column) =
-            (index / (shape.m * shape.n), index / shape.n % shape.m, index % shape.n);
-        let (lane, item) = result_place(shape, block, row, column);
-        let factor =
-            |operand, row, k| element(wave, operand, bits, factor_place(shape, block, row, k));
-        let start = element(wave, c, width, (lane, item));
-        let sum =
-            (0..shape.k).fold(start, |sum, k| add(sum, factor(a, row, k), factor(b, column, k)));
-        for half in 0..width / 32 {
-            result[item * width / 32 + half][lane] = (sum >> (32 * half)) as u32;
-        }
+fn product(target: &Target, inst: &Inst) -> Product {
+    let (matrix, m) = (inst.def().matrix.expect("a product has a shape"), &inst.modifiers);
+    let [cbsz, abid, blgp] =
+        [Field::Cbsz, Field::Abid, Field::Blgp].map(|field| m.get(field) as usize);
+    let is_signed =
+        |factor: usize| !inst.def().has(Flags::SIGNS_IN_NEG) || m.neg >> factor & 1 != 0;
+    Product {
+        generation: crate::generation(target.features),
+        lanes: target.wave_size as usize,
+        blocks: matrix.blocks,
+        side: matrix.side,
+        depth: matrix.depth,
+        factors: [0, 1]
+            .map(|factor| number(target, matrix.factors(m)[factor]).signed_if(is_signed(factor))),
+        result: number(target, matrix.result),
+        sparse: match matrix.family {
+            Family::Smfmac => Some(if cbsz == 0 { abid } else { 0 }),
+            Family::Swmmac => Some(m.op_sel.into()),
+            _ => None,
+        },
+        broadcast: if matrix.is_sparse() || matrix.has_formats() {
+            [0; 3]
+        } else {
+            [cbsz, abid, blgp]
+        },
+        is_high: m.op_sel & 4 != 0,
+        saturates: m.clamp,
     }
-    wave.vector_mut(inst.operands[0]).copy_from_slice(&result);
+}
+
+fn value(wave: &Wave, operand: Operand, number: Number, (lane, item): Place) -> f64 {
+    number.value(match operand {
+        Operand::Const(code) => code,
+        _ => number.code_in(item, |word| wave.vector(operand)[word][lane]),
+    })
+}
+
+pub(crate) fn multiply(target: &Target, wave: &mut Wave, inst: &Inst) {
+    let (product, m) = (product(target, inst), &inst.modifiers);
+    let [rows, columns] = [(0, Slot::Src0, Slot::Scale0), (1, Slot::Src1, Slot::Scale1)].map(
+        |(factor, slot, scale)| {
+            let (operand, scale) = (inst.operand(slot), inst.operand(scale));
+            let byte = (m.op_sel >> factor & 1) | (m.op_sel_hi_of(inst.def()) >> factor & 1) << 1;
+            let places =
+                product.lines(factor, |lane| wave.read(inst.operand(Slot::Src2), 0, lane) as u32);
+            let element = |(position, place): (usize, Option<Place>)| {
+                let scale = match scale {
+                    Operand::Off => product.sign(factor),
+                    _ => power_of_two(
+                        (wave.read(scale, 0, product.scale_lane(position)) >> (8 * byte)) as u8,
+                    ),
+                };
+                place.map_or(0.0, |place| {
+                    scale * value(wave, operand, product.factors[factor], place)
+                })
+            };
+            places.into_iter().enumerate().map(element).collect::<Vec<f64>>()
+        },
+    );
+    let addend = inst.operand(if product.sparse.is_some() { Slot::Old } else { Slot::Src2 });
+    let mut results: Vec<Vec<u32>> =
+        (0..wave.size).map(|lane| wave.words(inst.operands[0], lane)).collect();
+    for sum in product.sums() {
+        let start = product.sign(2) * value(wave, addend, product.result, sum.place);
+        let total = product.total(start, &rows[sum.row..], &columns[sum.column..]);
+        product.result.put(sum.place.1, total, &mut results[sum.place.0]);
+    }
+    results
+        .iter()
+        .enumerate()
+        .for_each(|(lane, words)| wave.set_words(inst.operands[0], lane, words));
+}
+
+/// Rearranges what a transposing load has just put in its registers.
+pub(crate) fn transpose(target: &Target, wave: &mut Wave, inst: &Inst) {
+    use egisel_isa::op;
+    let number = number(
+        target,
+        match inst.opcode {
+            op::DS_READ_B64_TR_B4 => Element::Fp4,
+            op::DS_READ_B96_TR_B6 => Element::Fp6,
+            op::DS_READ_B64_TR_B8 | op::GLOBAL_LOAD_TR_B64 | op::GLOBAL_LOAD_TR_B64_SADDR => {
+                Element::I8
+            }
+            _ => Element::F16,
+        },
+    );
+    let loaded = wave.vector(inst.operands[0]).to_vec();
+    let items = 32 * loaded.len() / number.bits();
+    for lane in 0..wave.size {
+        let mut words = vec![0; loaded.len()];
+        for item in 0..items {
+            let from = egisel_launch::matrix::transposed(
+                crate::generation(target.features),
+                number.bits(),
+                items,
+                (lane, item),
+            );
+            number.put(item, number.code_in(from.1, |word| loaded[word][from.0]), &mut words);
+        }
+        wave.set_words(inst.operands[0], lane, &words);
+    }
 }

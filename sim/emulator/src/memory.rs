@@ -135,7 +135,8 @@ impl Memory {
     pub fn read_scalar(&mut self, address: u64, out: &mut [u8]) -> Result<(), Fault> {
         let (slot, start) = slot_of(address);
         let size = self.allocations.get(slot).map_or(0, |allocation| allocation.bytes.len());
-        if start >= size || start + out.len() > size.next_multiple_of(out.len()) {
+        if start >= size || start + out.len() > size.next_multiple_of(out.len().next_power_of_two())
+        {
             return match self.table_low.map(|low| (address as u32).wrapping_sub(low)) {
                 Some(offset @ (0 | 16)) => {
                     self.read(Location::Global(TABLE_ADDRESS + u64::from(offset)), out)

@@ -2,11 +2,10 @@
 //! its first scalar and vector registers.
 
 use egisel_isa::abi::{PIXEL_INPUTS, System};
-use egisel_isa::{Feature, Field, Flags, Inst, Operand, Reg, export_target_name};
+use egisel_isa::{Feature, Field, Flags, Inst, Operand, export_target_name};
 use egisel_launch::resource::Role;
 use egisel_launch::{Arg, Launch};
 
-use crate::access::BufferDescriptor;
 use crate::code::Code;
 use crate::dispatch::{FIRST_WAVE_OFFSET, initial_mode, place_argument};
 use crate::loader::Symbol;
@@ -45,7 +44,7 @@ pub(crate) fn run_shader(
         IMAGE_ADDRESS.wrapping_add(function.offset),
         sgprs,
         (target.addressable_vgprs, 0),
-        stage.rsrc1.map_or(Ok(SHADER_MODE), initial_mode)?,
+        stage.rsrc1.map_or(Ok(SHADER_MODE), |rsrc1| initial_mode(target, rsrc1))?,
     );
     blank.end = Some(blank.pc.wrapping_add(function.size));
     let mut scalars = Vec::new();
@@ -62,7 +61,7 @@ pub(crate) fn run_shader(
     });
     let mut vectors: Vec<Vec<u32>> = Vec::new();
     for (index, argument) in launch.args.iter().enumerate() {
-        let bytes = place_argument(&mut machine.memory, index, argument, false);
+        let bytes = place_argument(machine, index, argument, false);
         match argument {
             Arg::Local(_) => {
                 return Err(Fault::Launch("a shader takes no `local` argument".into()).into());
@@ -134,7 +133,7 @@ pub(crate) fn run_shader(
 
 /// Drivers describe scratch memory for waves of 64 lanes.
 fn scratch_descriptor() -> u128 {
-    BufferDescriptor::scratch(SCRATCH_ADDRESS, 64).0
+    crate::access::scratch_descriptor(SCRATCH_ADDRESS, 64)
 }
 
 /// A wave's offset follows the arguments' SGPRs, unless its stage is two merged into one.
@@ -167,9 +166,7 @@ fn give_scratch(
     for wave in waves {
         let offset = FIRST_WAVE_OFFSET + wave.index as u64 * bytes;
         wave.scratch = SCRATCH_ADDRESS + offset..SCRATCH_ADDRESS + offset + bytes;
-        if target.has(Feature::ArchitectedFlatScratch) {
-            wave.set_scalar(Operand::Reg(Reg::FLAT_SCRATCH, 2), wave.scratch.start);
-        } else {
+        if !target.has(Feature::ArchitectedFlatScratch) {
             wave.scalars[if is_merged { 5 } else { sgprs }] = offset as u32;
         }
         memory.table_low = (object.system == Some(System::Pal))

@@ -54,7 +54,7 @@ impl ShaderStage {
     }
 
     /// Reads `.AMDGPU.config`, which has a run of registers for each function in turn.
-    pub fn of_mesa(section: &[u8]) -> Vec<ShaderStage> {
+    pub fn of_mesa(section: &[u8], scratch_granule: u32) -> Vec<ShaderStage> {
         let mut runs: Vec<(&str, BTreeMap<u32, u32>)> = Vec::new();
         for &pair in section.as_chunks::<8>().0 {
             let pair = u64::from_le_bytes(pair);
@@ -69,7 +69,7 @@ impl ShaderStage {
         let stage = |(name, registers): (&'static str, BTreeMap<u32, u32>)| {
             let ring = registers.get(&COMPUTE_TMPRING_SIZE).or(registers.get(&SPI_TMPRING_SIZE));
             let stage = ShaderStage::new(name, &registers);
-            let wave_scratch = ring.map_or(0, |ring| (ring >> 12 & 0x1fff) * 1024);
+            let wave_scratch = ring.map_or(0, |ring| (ring >> 12 & 0x3_ffff) * scratch_granule);
             ShaderStage { rsrc1: stage.rsrc1.filter(|_| name == ".cs"), wave_scratch, ..stage }
         };
         runs.into_iter().map(stage).collect()

@@ -57,6 +57,10 @@ pub(crate) struct Wave {
     pub reached_lds: bool,
     /// LDS writes that may be outstanding: the instruction's number and the bytes.
     pub lds_writes: Vec<(u64, Range<u32>)>,
+    /// The same for loads to LDS, numbered among the vector memory instructions.
+    pub lds_fills: Vec<(u64, Range<u32>)>,
+    /// It has signalled a barrier, and has yet to wait for it.
+    pub has_signalled: bool,
     /// The lane that is being worked on, for the message if it faults.
     pub lane: Option<usize>,
 }
@@ -103,6 +107,8 @@ impl Wave {
             hazards: Tracker::default(),
             clause: Clause::default(),
             lds_writes: Vec::new(),
+            lds_fills: Vec::new(),
+            has_signalled: false,
             lane: None,
         }
     }
@@ -164,6 +170,18 @@ impl Wave {
 
     pub fn vector_mut(&mut self, operand: Operand) -> &mut [[u32; LANES]] {
         &mut self.vectors[vector_span(operand)]
+    }
+
+    /// One lane's part of a vector tuple.
+    pub fn words(&self, operand: Operand, lane: usize) -> Vec<u32> {
+        self.vector(operand).iter().map(|register| register[lane]).collect()
+    }
+
+    pub fn set_words(&mut self, operand: Operand, lane: usize, words: &[u32]) {
+        self.vector_mut(operand)
+            .iter_mut()
+            .zip(words)
+            .for_each(|(register, &word)| register[lane] = word);
     }
 
     /// Up to 64 bits of any operand in one lane, from its `dword`th register on.

@@ -16,11 +16,13 @@ fn sad(a: u64, b: u64, width: u32, skip_zeros: bool) -> u64 {
     counted.map(|i| field(a, width, i).abs_diff(field(b, width, i))).sum()
 }
 
-fn dot(args: &[u64], width: u32, signed: bool) -> u64 {
-    let widen = |n, bits| if signed { sign_extend(n, bits) } else { n as i64 };
-    let term = |i| widen(field(args[0], width, i), width) * widen(field(args[1], width, i), width);
-    let sum = (0..32 / width).map(term).sum::<i64>() + widen(args[2], 32);
-    match (args[3], signed) {
+/// `args` are the two factors, the addend, and whether to saturate.
+fn dot(args: &[u64], width: u32, signed: [bool; 3]) -> u64 {
+    let widen = |index: usize, n, bits| if signed[index] { sign_extend(n, bits) } else { n as i64 };
+    let term =
+        |i| widen(0, field(args[0], width, i), width) * widen(1, field(args[1], width, i), width);
+    let sum = (0..32 / width).map(term).sum::<i64>() + widen(2, args[2], 32);
+    match (args[3], signed[2]) {
         (0, _) => sum as u64,
         (_, true) => sum.clamp(i32::MIN.into(), i32::MAX.into()) as u64,
         (_, false) => sum.min(u32::MAX.into()) as u64,
@@ -103,9 +105,9 @@ pub fn apply(name: &str, args: &[Val<'_>], bits: u32, lane: usize) -> Option<Cel
         ("s.quadmask", &[x]) => (0..16).map(|i| u64::from(field(x, 4, i) != 0) << i).sum(),
         ("s.wqm", &[x]) => (0..16).filter(|&i| field(x, 4, i) != 0).map(|i| 15 << (4 * i)).sum(),
         ("s.bitreplicate", &[x]) => (0..32).map(|i| (3 * field(x, 1, i)) << (2 * i)).sum(),
-        ("sdot2" | "udot2", [_, _, _, _]) => dot(&words, 16, name == "sdot2"),
-        ("sdot4" | "udot4", [_, _, _, _]) => dot(&words, 8, name == "sdot4"),
-        ("sdot8" | "udot8", [_, _, _, _]) => dot(&words, 4, name == "sdot8"),
+        ("sdot2" | "udot2", [_, _, _, _]) => dot(&words, 16, [name == "sdot2"; 3]),
+        ("sdot4" | "udot4", [_, _, _, _]) => dot(&words, 8, [name == "sdot4"; 3]),
+        ("sdot8" | "udot8", [_, _, _, _]) => dot(&words, 4, [name == "sdot8"; 3]),
         ("fdot2", &[a, b, c, clamp]) => {
             let term = |i, sum| {
                 fused(decode(field(a, 16, i), F16), decode(field(b, 16, i), F16), sum, F32)
@@ -113,6 +115,26 @@ pub fn apply(name: &str, args: &[Val<'_>], bits: u32, lane: usize) -> Option<Cel
             let sum = round(term(0, term(1, float(c))), F32);
             approximate = true;
             encode(if clamp == 1 { sum.clamp(0.0, 1.0) } else { sum }, F32)
+        }
+        ("sudot4" | "sudot8", &[first, a, second, b, sum, clamp]) => dot(
+            &[a, b, sum, clamp],
+            if name == "sudot4" { 8 } else { 4 },
+            [first == 1, second == 1, true],
+        ),
+        // The order of their sums is not documented.
+        (_, [_, _, _, ..]) if name.starts_with("fdot2") || name.starts_with("dot4.f32.") => {
+            return Some(Cell::UNDEF);
+        }
+        ("bitop3", &[a, b, c, table]) => {
+            let row = |i: u32| (a >> i & 1) << 2 | (b >> i & 1) << 1 | c >> i & 1;
+            (0..32).map(|i| (table >> row(i) & 1) << i).sum()
+        }
+        ("prng.b32", &[x]) => x << 1 ^ if x >> 31 == 1 { 197 } else { 0 },
+        ("ashr.pk.i8.i32" | "ashr.pk.u8.i32", &[a, b, shift]) => {
+            let least = if name == "ashr.pk.i8.i32" { -128 } else { 0 };
+            let byte =
+                |x| (sign_extend(x, 32) >> (shift & 31)).clamp(least, least + 255) as u64 & 0xff;
+            byte(a) | byte(b) << 8
         }
         ("cvt.pkrtz", &[a, b]) => {
             approximate = float(a).is_nan() || float(b).is_nan();

@@ -38,7 +38,7 @@ impl Byte {
 }
 
 /// Puts the low `width` bits of `cell` at bit `start`.
-fn scatter(cell: Cell, bytes: &mut [Byte], start: usize, width: u32, address: bool) {
+pub fn scatter(cell: Cell, bytes: &mut [Byte], start: usize, width: u32, address: bool) {
     if start.is_multiple_of(8) && width.is_multiple_of(8) {
         for (index, byte) in bytes[start / 8..][..width as usize / 8].iter_mut().enumerate() {
             let tag = match cell.state {

@@ -4,6 +4,7 @@ use egisel_llvm_ir::{CallId, Callee, FloatKind, FuncId, InlineAsm, TypeId};
 
 use crate::address::{DISPATCH_PACKET, KERNARG, PRIVATE};
 use crate::cell::{Cell, each_lane};
+use crate::convert::ConversionName;
 use crate::float::{self, Real};
 use crate::memory::Object;
 use crate::state::Dispatch;
@@ -11,7 +12,7 @@ use crate::wave::{Step, Stop, Wave, constrain};
 use crate::{Done, Fault};
 
 /// Intrinsics, and families of them, that change nothing that a launch can see.
-const NO_EFFECT: [&str; 22] = [
+const NO_EFFECT: [&str; 23] = [
     "dbg.",
     "experimental.noalias.scope.decl",
     "experimental.convergence.",
@@ -24,7 +25,8 @@ const NO_EFFECT: [&str; 22] = [
     "pseudoprobe",
     "var.annotation",
     "amdgcn.wave.barrier",
-    "amdgcn.s.waitcnt",
+    "amdgcn.s.wait",
+    "amdgcn.s.barrier.signal",
     "amdgcn.s.sleep",
     "amdgcn.s.setprio",
     "amdgcn.s.nop",
@@ -35,6 +37,9 @@ const NO_EFFECT: [&str; 22] = [
     "amdgcn.s.dcache.",
     "amdgcn.buffer.wbinvl1",
 ];
+
+/// The operand of `s_setreg_b32` that names that one bit of the mode.
+const FP16_OVFL: u64 = 23 << 6 | 1;
 
 impl<'a> Wave<'a> {
     pub fn call(
@@ -50,10 +55,14 @@ impl<'a> Wave<'a> {
             Callee::Indirect => self.indirect_call(dispatch, step)?,
             Callee::Function(id) => match module.function(id).intrinsic.as_deref() {
                 None => self.start(dispatch, step, id)?,
-                Some("amdgcn.s.barrier") if self.strict && step.lanes != self.present => {
+                Some("amdgcn.s.barrier" | "amdgcn.s.barrier.wait")
+                    if self.strict && step.lanes != self.present =>
+                {
                     return Err(Fault::Undefined("only some work-items reach a barrier".into()));
                 }
-                Some("amdgcn.s.barrier") => return Ok(Some(Stop::Barrier(step.inst.pos))),
+                Some("amdgcn.s.barrier" | "amdgcn.s.barrier.wait") => {
+                    return Ok(Some(Stop::Barrier(step.inst.pos)));
+                }
                 Some("amdgcn.endpgm") => self.frames.clear(),
                 Some(
                     name @ ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline"),
@@ -190,7 +199,8 @@ impl<'a> Wave<'a> {
             "readcyclecounter"
             | "readsteadycounter"
             | "amdgcn.s.memtime"
-            | "amdgcn.s.memrealtime" => Cell::exact(dispatch.steps).opened(),
+            | "amdgcn.s.memrealtime"
+            | "amdgcn.s.sendmsg.rtn" => Cell::exact(dispatch.steps).opened(),
             "amdgcn.dispatch.id"
             | "amdgcn.queue.ptr"
             | "amdgcn.s.getpc"
@@ -210,6 +220,17 @@ impl<'a> Wave<'a> {
                     Some("exec_hi") => step.lanes >> 32,
                     _ => return Err(Fault::Unsupported("reading this register".into())),
                 })
+            }
+            "amdgcn.s.setreg" if self.operand(step, 0, 0).bits() == FP16_OVFL => {
+                self.saturates = self.uniform(step, 1)? & 1 != 0;
+                return Ok(());
+            }
+            "amdgcn.global.load.lds" | "amdgcn.load.to.lds" => {
+                let offset = self.operand(step, 3, 0).bits() as i32;
+                let source = |wave: &Self, _: &Dispatch| {
+                    Ok((wave.pointer(step, 0, 1)?.1.wrapping_add_signed(offset.into()), u64::MAX))
+                };
+                return self.load_to_lds(dispatch, step, source);
             }
             "trap" | "ubsantrap" => return Err(Fault::Trap),
             "lifetime.start" | "lifetime.end" => return self.forget(dispatch, step),
@@ -243,6 +264,12 @@ impl<'a> Wave<'a> {
             }
             _ => {
                 let Some(name) = name.strip_prefix("amdgcn.") else { return self.compute(step) };
+                if let Some(name) = name
+                    .strip_prefix("cvt.")
+                    .and_then(|name| ConversionName::read(name, dispatch.options))
+                {
+                    return self.convert(step, &name);
+                }
                 if name.starts_with("image.") {
                     return self.image(dispatch, step, name);
                 }

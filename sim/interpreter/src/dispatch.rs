@@ -175,7 +175,7 @@ impl<'a> Dispatch<'a> {
         let mut object = Object::new(address, buffer.bytes.clone());
         object.argument = Some(index);
         self.global.push(object);
-        match buffer.role.descriptor(address, buffer.bytes.len()) {
+        match buffer.role.descriptor(self.options.generation, address, buffer.bytes.len()) {
             Some(descriptor) if !indirect => return descriptor,
             Some(mut descriptor) => {
                 address = DISPATCH_PACKET + (index as u64 + 1) * GAP;

@@ -1,6 +1,8 @@
 //! The intrinsics through which lanes see one another.
 
-use egisel_llvm_ir::{Callee, FloatPredicate, InstId, IntPredicate, Op, TypeId, Value};
+use egisel_llvm_ir::{
+    Callee, FloatPredicate, InstId, IntPredicate, MatrixIntrinsic, Op, TypeId, Value,
+};
 use rustc_hash::FxHashSet;
 
 use crate::cell::{Cell, Val, each_lane, low_mask};
@@ -48,7 +50,7 @@ impl<'a> Wave<'a> {
     }
 
     /// An operand that has to be the same in all lanes.
-    fn uniform(&mut self, step: Step<'a>, index: usize) -> Result<usize, Fault> {
+    pub fn uniform(&mut self, step: Step<'a>, index: usize) -> Result<usize, Fault> {
         self.lane = step.lanes.trailing_zeros() as usize;
         let value = self.decided(step, index, "a lane's number")?;
         if self.strict
@@ -145,16 +147,34 @@ impl<'a> Wave<'a> {
 
     /// Each lane reads the one that four bits name, in the row of 16 that `across` leads to.
     fn permute_rows(&mut self, step: Step<'a>, across: usize) -> Done {
-        let selectors = [self.uniform(step, 2)?, self.uniform(step, 3)?];
-        let [reads_inactive, zero] = [4, 5].map(|i| self.operand(step, i, 0).bits() == 1);
+        let count = step.operands().len();
+        let selectors =
+            if count == 6 { Some([self.uniform(step, 2)?, self.uniform(step, 3)?]) } else { None };
+        let [reads_inactive, zero] =
+            [2, 1].map(|back| self.operand(step, count - back, 0).bits() == 1);
         self.each(step, |wave, out| {
             let lane = wave.lane;
-            let from = (lane / 16 * 16) ^ across | selectors[lane / 8 % 2] >> (lane % 8 * 4) & 15;
+            let selector = match selectors {
+                Some(selectors) => selectors[lane / 8 % 2] >> (lane % 8 * 4),
+                None => wave.decided(step, 2, "a lane's number")? as usize,
+            };
+            let from = (lane / 16 * 16) ^ across | selector & 15;
             match step.lanes >> from & 1 == 1 || reads_inactive {
                 true => wave.fetch(step, 1, from, out),
                 false if zero => out.resize(step.result().len, Cell::ZERO),
                 false => wave.fetch(step, 0, lane, out),
             }
+            Ok(())
+        })
+    }
+
+    /// The first operand's lanes that have this bit in their number change places with the second
+    /// operand's lanes that lack it.
+    fn swap_rows(&mut self, step: Step<'a>, bit: usize) -> Done {
+        self.each(step, |wave, out| {
+            let operand = usize::from(wave.lane & bit != 0);
+            wave.fetch(step, operand, wave.lane & !bit, out);
+            wave.fetch(step, operand, wave.lane | bit, out);
             Ok(())
         })
     }
@@ -176,7 +196,7 @@ impl<'a> Wave<'a> {
             wave.each(step, |wave, out| {
                 match source(wave)? {
                     from if step.lanes >> from & 1 == 1 => wave.fetch(step, index, from, out),
-                    _ => out.push(Cell::ZERO),
+                    _ => out.resize(step.result().len, Cell::ZERO),
                 }
                 Ok(())
             })
@@ -223,8 +243,32 @@ impl<'a> Wave<'a> {
             "permlane16" | "permlanex16" if step.operands().len() == 6 => {
                 self.permute_rows(step, if name == "permlane16" { 0 } else { 16 })?
             }
-            _ if let Some(shape) = name.strip_prefix("mfma.") => {
-                self.matrix_product(step, shape)?
+            "permlane16.var" | "permlanex16.var" => {
+                self.permute_rows(step, if name == "permlane16.var" { 0 } else { 16 })?
+            }
+            "permlane16.swap" | "permlane32.swap" => {
+                self.swap_rows(step, if name == "permlane16.swap" { 16 } else { 32 })?
+            }
+            "permlane64" => self.each(step, |wave, out| {
+                wave.fetch(step, 0, wave.lane ^ 32, out);
+                Ok(())
+            })?,
+            "mov.dpp8" => {
+                let selectors = self.operand(step, 1, 0).bits() as usize;
+                gather(
+                    self,
+                    &|wave| Ok(wave.lane & !7 | selectors >> (3 * (wave.lane % 8)) & 7),
+                    0,
+                )?
+            }
+            _ if let Some(call) = MatrixIntrinsic::read(name) => {
+                self.matrix_product(dispatch, step, &call)?
+            }
+            "ds.read.tr4.b64" => self.transposing_load(dispatch, step, 4)?,
+            "ds.read.tr6.b96" => self.transposing_load(dispatch, step, 6)?,
+            "ds.read.tr8.b64" | "global.load.tr.b64" => self.transposing_load(dispatch, step, 8)?,
+            "ds.read.tr16.b64" | "global.load.tr.b128" => {
+                self.transposing_load(dispatch, step, 16)?
             }
             "ds.bpermute" => gather(self, &addressed, 1)?,
             "ds.swizzle" => gather(

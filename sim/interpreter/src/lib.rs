@@ -12,6 +12,7 @@ mod amdgcn;
 mod bytes;
 mod call;
 mod cell;
+mod convert;
 mod dispatch;
 mod explore;
 mod float;
@@ -48,8 +49,10 @@ pub struct Options {
     pub wave_size: u32,
     /// `ds.permute` and `ds.bpermute` stay within each 32 lanes.
     pub narrow_permute: bool,
-    /// A buffer's format is one number, not a data format and a number format.
-    pub unified_formats: bool,
+    /// Whose descriptors and matrices these are.
+    pub generation: egisel_launch::Generation,
+    /// 8-bit floats are the Open Compute Project's.
+    pub ocp_fp8: bool,
     pub step_limit: u64,
     /// Stop at undefined behaviour and data races, and keep track of what is left open.
     pub strict: bool,
@@ -60,7 +63,8 @@ impl Default for Options {
         Options {
             wave_size: 64,
             narrow_permute: false,
-            unified_formats: false,
+            generation: Default::default(),
+            ocp_fp8: false,
             step_limit: DEFAULT_STEP_LIMIT,
             strict: false,
         }

@@ -4,7 +4,7 @@
 //! emulator. What an intrinsic's operands mean is stated here alone, with nothing packed.
 
 use egisel_launch::resource::{
-    Format, Image, Level, Request, Sampler, half_to_texel, texel_to_half,
+    BufferDescriptor, Format, Image, Level, Request, Sampler, half_to_texel, texel_to_half,
 };
 use egisel_llvm_ir::{RmwOp, TypeId};
 
@@ -228,7 +228,10 @@ impl<'a> Wave<'a> {
         let at = Operands::of(name, step.operands().len()).ok_or_else(|| name.unsupported())?;
         let step = if name.data_operands() > 0 { self.live_part(step) } else { step };
         self.each(step, |wave, out| {
-            let image = Image::from_descriptor(wave.words(step, at.descriptor)?);
+            let image = Image::from_descriptor(
+                dispatch.options.generation,
+                wave.words(step, at.descriptor)?,
+            );
             let image =
                 image.ok_or_else(|| Fault::Unsupported("this kind of image descriptor".into()))?;
             let number = |index: Option<usize>| {
@@ -237,7 +240,7 @@ impl<'a> Wave<'a> {
             let (mut mask, mut open) = (number(at.mask)?, false);
             let texel = if let Some(index) = at.sampler {
                 let (sampler, request) = (
-                    Sampler(wave.words(step, index)?),
+                    Sampler(wave.words(step, index)?, dispatch.options.generation),
                     wave.request(step, name, &at, mask, &mut open),
                 );
                 mask = if request.gather.is_some() { 15 } else { mask };
@@ -302,44 +305,31 @@ impl<'a> Wave<'a> {
         let (first, indexed, scalar) = (name.data_operands(), name.has("struct"), name.has("s"));
         let typed = name.has("tbuffer");
         let count = first + 4 + usize::from(indexed) + usize::from(typed) - usize::from(scalar);
-        if step.operands().len() != count || name.has("lds") {
+        if name.has("lds") {
+            return self.buffer_to_lds(dispatch, step, indexed);
+        } else if step.operands().len() != count {
             return Err(name.unsupported());
         }
         let step = if first > 0 { self.live_part(step) } else { step };
         let ty = if first > 0 { step.operands()[0].ty } else { step.inst.ty };
         self.each(step, |wave, out| {
-            let [low, high, records, last] = wave.words(step, first)?.map(u64::from);
-            if high >> 31 != 0 || last >> 23 & 1 != 0 {
-                return Err(Fault::Unsupported("swizzled buffers".into()));
-            }
+            let buffer = wave.buffer_descriptor(dispatch, step, first)?;
             let number = |present: bool, i| {
                 if present { wave.decided(step, first + i, "a buffer offset") } else { Ok(0) }
             };
             let (index, offset) = (number(indexed, 1)?, number(true, 1 + usize::from(indexed))?);
-            let stride = high >> 16 & 0x3fff;
-            let start = (low | high << 32) & low_mask(48);
-            let address =
-                start + index * stride + offset + number(!scalar, 2 + usize::from(indexed))?;
-            let room = match stride {
-                0 => records.saturating_sub(offset),
-                _ if !indexed => (records * stride).saturating_sub(offset),
-                _ => {
-                    if index < records {
-                        u64::MAX
-                    } else {
-                        0
-                    }
-                }
+            let soffset = number(!scalar, 2 + usize::from(indexed))?;
+            let address = buffer.base() + index * buffer.stride() + offset + soffset;
+            let room = if scalar {
+                buffer.scalar_room(offset)
+            } else {
+                buffer.room(indexed.then_some(index), offset, soffset)
             };
             if name.has("format") || typed {
                 // A typed access has a format of its own, and takes the channels in their order.
-                let is_unified = dispatch.options.unified_formats;
                 let (format, selects) = match number(typed, count - first - 2)? as u8 {
-                    own if typed => (Format::of_operand(own & 127, is_unified), 0o7654),
-                    _ => (
-                        Format::new((last >> 15 & 15) as u8, (last >> 12 & 7) as u8),
-                        last as u32 & 0xfff,
-                    ),
+                    own if typed => (Format::of_operand(own & 127, buffer.generation), 0o7654),
+                    _ => (buffer.format(), buffer.selects()),
                 };
                 let format = format.ok_or_else(|| name.unsupported())?;
                 let (mut bytes, mut open, mask) = (
@@ -348,7 +338,10 @@ impl<'a> Wave<'a> {
                     low_mask(wave.program.cells(ty).min(4) as u32),
                 );
                 match (room >= bytes.len() as u64, first) {
-                    (true, 0) => wave.read_texel(dispatch, address, &mut bytes, &mut open)?,
+                    (true, 0) => {
+                        dispatch.supply((GLOBAL, address), bytes.len() as u64, ty)?;
+                        wave.read_texel(dispatch, address, &mut bytes, &mut open)?
+                    }
                     (true, _) => wave.write_texel(dispatch, step, address, format, mask)?,
                     _ => {}
                 }
@@ -362,6 +355,64 @@ impl<'a> Wave<'a> {
                 return Ok(());
             }
             wave.plain_buffer(dispatch, step, name, (address, room, ty), out)
+        })
+    }
+
+    fn buffer_descriptor(
+        &self,
+        dispatch: &Dispatch<'_>,
+        step: Step<'a>,
+        index: usize,
+    ) -> Result<BufferDescriptor, Fault> {
+        let buffer =
+            BufferDescriptor::of_words(dispatch.options.generation, &self.words::<4>(step, index)?);
+        let is_plain = buffer.swizzle().is_none() && !buffer.adds_lane();
+        is_plain.then_some(buffer).ok_or_else(|| Fault::Unsupported("swizzled buffers".into()))
+    }
+
+    fn buffer_to_lds(
+        &mut self,
+        dispatch: &mut Dispatch<'_>,
+        step: Step<'a>,
+        indexed: bool,
+    ) -> Done {
+        self.load_to_lds(dispatch, step, |wave, dispatch| {
+            let buffer = wave.buffer_descriptor(dispatch, step, 0)?;
+            let number = |i| wave.decided(step, i, "a buffer offset");
+            let (index, at) = (indexed.then(|| number(3)).transpose()?, 3 + usize::from(indexed));
+            let (offset, soffset) = (number(at)? + number(at + 2)?, number(at + 1)?);
+            let address = buffer.base() + index.unwrap_or(0) * buffer.stride() + offset + soffset;
+            Ok((address, buffer.room(index, offset, soffset)))
+        })
+    }
+
+    /// Each lane's data goes to its own place in a run of LDS. `source` gives the lane's address,
+    /// and how many bytes from there are within range.
+    pub fn load_to_lds(
+        &mut self,
+        dispatch: &mut Dispatch<'_>,
+        step: Step<'a>,
+        source: impl Fn(&Self, &Dispatch<'_>) -> Result<(u64, u64), Fault>,
+    ) -> Done {
+        let [size, offset] =
+            [2, step.operands().len() - 2].map(|index| self.operand(step, index, 0).bits());
+        if !matches!(size, 1 | 2 | 4 | 12 | 16) {
+            return Err(Fault::Unsupported("a load to LDS of this size".into()));
+        }
+        let start = (self.uniform(step, 1)? as u64 + offset) & low_mask(32);
+        self.each(step, |wave, _| {
+            let ((address, room), mut bytes) = (source(wave, dispatch)?, Vec::new());
+            let (pointer, len) =
+                ((GLOBAL, address), if room >= size { size } else { room - room % 4 });
+            if len > 0 {
+                dispatch.supply(pointer, len, TypeId::I32)?;
+                wave.read(dispatch, (pointer, len), wave.agent(dispatch), |_, _, read| {
+                    bytes.extend(read)
+                })?;
+            }
+            bytes.resize(size.max(4) as usize, Byte::exact(0));
+            let place = start + (wave.lane * bytes.len().next_power_of_two()) as u64;
+            wave.write(dispatch, (crate::address::LOCAL, place), &bytes, Touch::Write)
         })
     }
 
@@ -389,7 +440,12 @@ impl<'a> Wave<'a> {
             program.encode(Val { ty, cells: self.operand(step, 0, self.lane).cells }, &mut bytes);
             return self.write(dispatch, pointer, &bytes[..len as usize], Touch::Write);
         }
-        self.read(dispatch, (pointer, len), self.agent(dispatch), |_, _, read| bytes.extend(read))?;
+        if len > 0 {
+            dispatch.supply(pointer, len, ty)?;
+            self.read(dispatch, (pointer, len), self.agent(dispatch), |_, _, read| {
+                bytes.extend(read)
+            })?;
+        }
         bytes.resize(size as usize, Byte::exact(0));
         program.decode(ty, &bytes, out);
         Ok(())

@@ -139,6 +139,18 @@ impl<'a> Wave<'a> {
             Fault::Launch(format!("the launch has no entry {entry} in `attributes`"))
         })?;
         let [p0, p10, p20] = values.map(|value| Real::exact(value.into()));
+        if name == "lds.param.load" {
+            return self.each(
+                Step {
+                    lanes: whole_quads(step.lanes) & crate::cell::low_mask(self.width as u32),
+                    ..step
+                },
+                |wave, out| {
+                    out.extend([p0, p10, p20].get(wave.lane % 4).map(|value| value.cell(F32)));
+                    Ok(())
+                },
+            );
+        }
         self.each(step, |wave, out| {
             let operand = |index| Real::of(wave.operand(step, index, wave.lane).cell(), F32);
             let along = |args| {
@@ -163,7 +175,24 @@ impl<'a> Wave<'a> {
     ) -> Result<bool, Fault> {
         match name {
             "exp" | "exp.compr" => self.export(dispatch, step)?,
-            "interp.p1" | "interp.p2" | "interp.mov" if step.inst.ty == TypeId::F32 => {
+            "interp.inreg.p10" | "interp.inreg.p2" => self.each(step, |wave, out| {
+                let corner = |corner: usize| (wave.lane & !3 | corner).min(wave.width - 1);
+                let lanes = if name == "interp.inreg.p10" {
+                    [corner(1), wave.lane, corner(0)]
+                } else {
+                    [corner(2), wave.lane, wave.lane]
+                };
+                let args = [0, 1, 2]
+                    .map(|index| Real::of(wave.operand(step, index, lanes[index]).cell(), F32));
+                out.push(
+                    monotonic(args, F32, |[slope, weight, start]| fused(slope, weight, start, F32))
+                        .cell(F32),
+                );
+                Ok(())
+            })?,
+            "interp.p1" | "interp.p2" | "interp.mov" | "lds.param.load"
+                if step.inst.ty == TypeId::F32 =>
+            {
                 self.interpolate(dispatch, step, name)?
             }
             "ps.live" | "live.mask" => self.each(step, |wave, out| {

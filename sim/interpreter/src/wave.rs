@@ -86,6 +86,8 @@ pub struct Wave<'a> {
     pub present: u64,
     /// The lanes that may have effects. In a kernel these are all that are present.
     pub live: u64,
+    /// The bit of the mode that makes conversions to 8-bit floats saturate.
+    pub saturates: bool,
     /// The lanes that have registers.
     pub width: usize,
     /// The lane that is executing, for messages.
@@ -116,6 +118,7 @@ impl<'a> Wave<'a> {
         let (frames, stacks, cells, bytes) =
             (Vec::new(), vec![Vec::new(); width], Vec::new(), Vec::new());
         let mut wave = Wave {
+            saturates: false,
             program,
             strict,
             first_item,

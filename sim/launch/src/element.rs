@@ -1,8 +1,9 @@
 //! Element types, and their exact notation in JSON.
 
-use half::f16;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::Number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -18,21 +19,41 @@ pub enum Element {
     F16,
     F32,
     F64,
+    Bf16,
+    /// 8-bit floats with 4 and with 5 bits of exponent, as the Open Compute Project has them.
+    Fp8,
+    Bf8,
+    /// gfx942's, with one zero, one NaN and no infinity.
+    Fp8Fnuz,
+    Bf8Fnuz,
 }
 
 impl Element {
     pub fn bytes(self) -> usize {
         use Element::*;
         match self {
-            I8 | U8 => 1,
-            I16 | U16 | F16 => 2,
+            I8 | U8 | Fp8 | Bf8 | Fp8Fnuz | Bf8Fnuz => 1,
+            I16 | U16 | F16 | Bf16 => 2,
             I32 | U32 | F32 => 4,
             I64 | U64 | F64 => 8,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Element::F16 | Element::F32 | Element::F64)
+        self.format().is_some()
+    }
+
+    fn format(self) -> Option<Number> {
+        let name = match self {
+            Element::Fp8 | Element::Fp8Fnuz => "fp8",
+            Element::Bf8 | Element::Bf8Fnuz => "bf8",
+            Element::Bf16 => "bf16",
+            Element::F16 => "f16",
+            Element::F32 => "f32",
+            Element::F64 => "f64",
+            _ => return None,
+        };
+        Number::named(name, !matches!(self, Element::Fp8Fnuz | Element::Bf8Fnuz))
     }
 
     fn bits(self) -> u32 {
@@ -49,16 +70,17 @@ impl Element {
     }
 
     fn to_float(self, bits: u64) -> f64 {
-        match self {
-            Element::F16 => f16::from_bits(bits as u16).to_f64(),
-            Element::F32 => f32::from_bits(bits as u32).into(),
-            _ => f64::from_bits(bits),
-        }
+        self.format().map_or(f64::NAN, |format| format.value(bits))
     }
 
     /// The gap between neighbouring values of this float type near `value`.
     fn spacing(self, value: f64) -> f64 {
         let (precision, smallest) = match self {
+            Element::Fp8 => (4, -9),
+            Element::Fp8Fnuz => (4, -10),
+            Element::Bf8 => (3, -16),
+            Element::Bf8Fnuz => (3, -17),
+            Element::Bf16 => (8, -133),
             Element::F16 => (11, -24),
             Element::F32 => (24, -149),
             _ => (53, -1074),
@@ -68,16 +90,7 @@ impl Element {
     }
 
     fn float_bits(self, value: f64) -> u64 {
-        match self {
-            // Rounding here first keeps the conversion exact, whichever way it goes inside.
-            Element::F16 if value.is_finite() => {
-                let step = self.spacing(value);
-                f16::from_f64((value / step).round_ties_even() * step).to_bits().into()
-            }
-            Element::F16 => f16::from_f64(value).to_bits().into(),
-            Element::F32 => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        }
+        self.format().map_or(0, |format| format.nearest(value))
     }
 
     /// The bits that `value` stands for. An integer may be written signed or unsigned.
@@ -95,6 +108,11 @@ impl Element {
             Some(rest) => (1 << (self.bits() - 1), rest),
             None => (0, text.as_str()),
         };
+        if self.bytes() == 1 {
+            let size =
+                magnitude.strip_prefix("0x").map_or_else(|| magnitude.parse().ok(), hex_float)?;
+            return Some(self.float_bits(if sign == 0 { size } else { -size }));
+        }
         let infinity = self.float_bits(f64::INFINITY);
         let fraction = (infinity & infinity.wrapping_neg()) - 1;
         let bits = if magnitude == "nan" {
@@ -131,7 +149,7 @@ impl Element {
     pub(crate) fn encode_exactly(self, bits: u64) -> Value {
         let short = self.encode(bits);
         match &short {
-            Value::String(nan) if self.decode(&short) != Some(bits) => {
+            Value::String(nan) if self.bytes() > 1 && self.decode(&short) != Some(bits) => {
                 let payload = bits & self.mask() >> 1 & !self.float_bits(f64::INFINITY);
                 format!("{nan}:{payload:#x}").into()
             }

@@ -3,15 +3,19 @@
 //! The model takes coordinates as plain numbers. The emulator unpacks them from registers and the
 //! interpreter takes them from an intrinsic's operands, so a wrong packing gives a wrong texel.
 
+mod buffer;
 mod format;
 mod image;
 mod sampler;
 
+pub use buffer::BufferDescriptor;
 pub use format::{Format, half_to_texel, texel_to_half};
 pub use image::{Dimension, Image, ImageShape};
 pub use sampler::{Comparison, Filter, Level, Request, Sampler, SamplerState, Wrap};
 
 use serde::{Deserialize, Serialize};
+
+use crate::Generation;
 
 /// How a kernel or a shader receives a buffer argument.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,24 +71,28 @@ impl Role {
 
     /// The descriptor of a buffer of `bytes` bytes at `address`, if this role has one. A kernel
     /// whose parameter is a pointer gets a pointer to it.
-    pub fn descriptor(&self, address: u64, bytes: usize) -> Option<Vec<u8>> {
-        let words = match self {
-            Role::Image(shape) => shape.image(address).ok()?.descriptor().to_vec(),
+    pub fn descriptor(
+        &self,
+        generation: Generation,
+        address: u64,
+        bytes: usize,
+    ) -> Option<Vec<u8>> {
+        match self {
+            Role::Image(shape) => Some(
+                shape.image(address).ok()?.descriptor(generation).map(u32::to_le_bytes).concat(),
+            ),
             Role::Records { stride, format } => {
-                let Format { data, number } = format.unwrap_or(Format::R32_UINT);
-                let selects = format.unwrap_or(Format::R32_UINT).natural_selects();
-                let last = selects | u32::from(number) << 12 | u32::from(data) << 15;
                 let records = (bytes / usize::from(*stride).max(1)) as u32;
-                vec![
-                    address as u32,
-                    (address >> 32) as u32 | u32::from(*stride) << 16,
-                    records,
-                    last,
-                ]
+                let format = format.unwrap_or(Format::R32_UINT);
+                Some(
+                    BufferDescriptor::new(generation, address, *stride, records, format)
+                        .bits
+                        .to_le_bytes()
+                        .into(),
+                )
             }
-            _ => return None,
-        };
-        Some(words.into_iter().flat_map(u32::to_le_bytes).collect())
+            _ => None,
+        }
     }
 }
 

@@ -69,7 +69,7 @@ define amdgpu_kernel void @descriptors(ptr addrspace(1) %out, ptr addrspace(1) %
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %odd = trunc i32 %lane to i1
   %base = select i1 %odd, ptr addrspace(1) %a, ptr addrspace(1) %b
-  %buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %base, i16 0, i64 8, i32 159744)
+  %buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %base, i16 0, i64 8, i32 822243328)
   %v = call i32 @llvm.amdgcn.raw.ptr.buffer.load.i32(ptr addrspace(8) %buffer, i32 4, i32 0, i32 0)
   %to = getelementptr i32, ptr addrspace(1) %out, i32 %lane
   store i32 %v, ptr addrspace(1) %to

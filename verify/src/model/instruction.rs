@@ -1,7 +1,9 @@
 //! Machine instructions, seen from one lane.
 
 use egisel_isa::meaning::{self, Meaning, Output};
-use egisel_isa::{Def, Field, Flags, Illegal, Kind, Modifiers, Opcode, OperandDef, Source, fit};
+use egisel_isa::{
+    Def, Field, Flags, Format, Illegal, Kind, Modifiers, Opcode, OperandDef, Source, fit,
+};
 use egisel_rule_lang::expr::{NodeId, Prim};
 use egisel_rule_lang::{Modifier, Span, TermId};
 
@@ -30,12 +32,19 @@ pub(super) fn output(outputs: &Outputs, wanted: Output) -> Option<NodeId> {
 }
 
 fn is_open(field: Field) -> bool {
-    matches!(field, Field::Offset | Field::Offset0 | Field::Offset1 | Field::Simm16)
+    matches!(field, Field::Offset | Field::Offset0 | Field::Offset1 | Field::Simm16 | Field::Bitop3)
         || super::dpp::FIELDS.contains(&field)
 }
 
 pub(super) fn acts_on_wave(def: &Def) -> bool {
-    def.has(Flags::EFFECT.with(Flags::BRANCH).with(Flags::ENDS_BLOCK).with(Flags::WRITES_EXEC))
+    // The meanings of the last two kinds leave out the lanes that their data moves between.
+    def.has(
+        Flags::EFFECT
+            .with(Flags::BRANCH)
+            .with(Flags::ENDS_BLOCK)
+            .with(Flags::WRITES_EXEC)
+            .with(Flags::TRANSPOSES),
+    ) || def.format == Format::Vinterp
 }
 
 impl Model<'_> {
@@ -122,8 +131,13 @@ impl Model<'_> {
         let field = Field::ALL[modifier.field as usize];
         let value = self.computed(modifier.value);
         let default = Modifiers::NONE.get(field);
-        let (least, most) =
-            field.range(opcode, self.target).map_or((default, default), |it| it.into_inner());
+        self.consulted.fields.push((opcode, field));
+        let Some((least, most)) = field.range(opcode, self.target).map(|it| it.into_inner()) else {
+            // Where there is no such field, a rule that sets it does not apply.
+            let is_unset = self.graph.op_constant(Prim::Eq, value, default as u64);
+            self.assume(is_unset);
+            return (field, value);
+        };
         let place = self.graph.op_constant(Prim::Sub, value, least as u64);
         let fits = self.graph.op_constant(Prim::ULt, place, (most - least + 1) as u64);
         let [start, end] = modifier.place;

@@ -136,7 +136,12 @@ impl Model<'_> {
                 let (is_poison, is_aligned) =
                     (self.poison_of(access.address, poisons), self.is_aligned(&touch, space));
                 let defined = operator.defined.map(|defined| self.splice(defined, &inputs));
-                for holds in [self.not(is_poison), is_aligned].into_iter().chain(defined) {
+                // A lane has far less private memory than this.
+                let exists = (space == Space::Private)
+                    .then(|| self.graph.op_constant(Prim::ULt, address, 1 << 31));
+                for holds in
+                    [self.not(is_poison), is_aligned].into_iter().chain(defined).chain(exists)
+                {
                     self.assume(holds);
                 }
                 self.memory.contents.extend(&old);

@@ -181,8 +181,12 @@ impl<'a> Model<'a> {
         let mut given = self.parts_of(issued);
         given.extend(find(&self.requests[index].parts, DIMENSION).map(|it| (DIMENSION, it)));
         let answer = self.compare_parts(index, def.mnemonic, given);
-        if let (Some(first), false) = (results.first_mut(), answer.is_empty()) {
-            *first = answer;
+        match &mut results[..] {
+            [first, second] if def.swaps_rows() => {
+                [*first, *second] = [0, 32].map(|low| vec![self.slice(&answer, low, 32)])
+            }
+            [first, ..] if !answer.is_empty() => *first = answer,
+            _ => {}
         }
         results
     }
@@ -298,7 +302,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// An instruction's operands and modifiers by name, but for those that make up a buffer's address.
+    /// An instruction's operands and modifiers by name, but for those that make up an address.
     fn parts_of(&mut self, issued: &Issued) -> Vec<(&'static str, Wide)> {
         let def = issued.opcode.def();
         let sources = def.sources.iter().map(|source| source.name()).zip(issued.sources.clone());
@@ -314,12 +318,19 @@ impl<'a> Model<'a> {
             }
             parts.push(("channels", vec![self.graph.constant(channels, 4)]));
         }
-        if def.memory.is_some_and(|memory| memory.space == Space::Buffer)
+        let is_buffer = def.memory.is_some_and(|memory| memory.space == Space::Buffer);
+        if (is_buffer || def.has(Flags::TRANSPOSES.with(Flags::FILLS_LDS)))
             && let Some(meaning) = meaning(issued.opcode, &Modifiers::NONE)
         {
             let is_scalar = def.format == Format::Smem;
             parts.retain(|&(name, _)| {
-                !(matches!(name, "addr" | "offset") || is_scalar && name == "soffset")
+                match name {
+                    "addr" | "saddr" => false,
+                    // It moves the place in LDS too.
+                    "offset" => def.has(Flags::FILLS_LDS),
+                    "soffset" => !is_scalar,
+                    _ => true,
+                }
             });
             let outputs = self.outputs(&meaning, issued);
             for (name, which) in [("address", Output::Address), ("index", Output::Index)] {

@@ -59,7 +59,8 @@ fn expecting(launch: &Launch, run: &Run, difference: Option<Difference>) -> Laun
                 buffer.element = match kind {
                     FloatKind::F64 => Element::F64,
                     FloatKind::F32 => Element::F32,
-                    FloatKind::F16 | FloatKind::BF16 => Element::F16,
+                    FloatKind::F16 => Element::F16,
+                    FloatKind::BF16 => Element::Bf16,
                 };
                 (only, abs) = (Some(offset), slack.max(f64::MIN_POSITIVE));
             }

@@ -9,10 +9,9 @@ use egisel_llvm_ir::{FloatKind, Function, Module, Param, Pos, Type, TypeId};
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
-use super::recipe::{Mood, Recipe, SHAPES, Site, Trace};
+use super::recipe::{Mood, Recipe, Site, Trace};
+use super::shapes::{LOCAL_SPACE, Shapes};
 
-const LOCAL_SPACE: u32 = 3;
-const LDS_BYTES: u64 = 60 << 10;
 const MAX_COMPARISONS: usize = 4096;
 /// The most bytes made up for one argument that is passed by value.
 const MAX_VALUE_BYTES: usize = 1 << 16;
@@ -26,36 +25,6 @@ pub struct Inputs<'a> {
     trace: Trace,
     seen_sites: FxHashSet<Site>,
     seen_comparisons: FxHashSet<(Input, u64)>,
-}
-
-/// The grid and work-group of `shape`, changed as little as the kernel's attributes demand.
-fn fit_shape(kernel: &Function, shape: usize) -> ([u32; 3], [u32; 3]) {
-    let (grid, wanted) = SHAPES[shape];
-    let sizes = kernel.attrs.get("amdgpu-flat-work-group-size").and_then(|text| {
-        let (least, most) = text.split_once(',')?;
-        Some((
-            least.trim().parse::<u32>().ok()?.clamp(1, 1024),
-            most.trim().parse::<u32>().ok()?.max(1),
-        ))
-    });
-    let (least, most) = sizes.unwrap_or((1, 1024));
-    let items: u32 = wanted.iter().product();
-    let plausible = |size: &[u32; 3]| {
-        size.iter().all(|&n| n <= 1024) && (1..=1024).contains(&size.iter().product::<u32>())
-    };
-    let group = match kernel.required_workgroup_size().filter(plausible) {
-        Some(required) => required,
-        None if (least..=most).contains(&items) => wanted,
-        None => [items.min(most).max(least), 1, 1],
-    };
-    let limits = kernel.attrs.get("amdgpu-max-num-workgroups").unwrap_or_default();
-    let limit = |axis| limits.split(',').nth(axis).and_then(|n| n.parse().ok()).filter(|&n| n > 0);
-    (
-        [0, 1, 2].map(|axis| {
-            group[axis] * (grid[axis] / wanted[axis]).min(limit(axis).unwrap_or(u32::MAX))
-        }),
-        group,
-    )
 }
 
 /// An integer. `style` is the same for all of a site's values, and `rng` is this one's own.
@@ -109,8 +78,8 @@ fn float_bits(value: f64, kind: FloatKind) -> u64 {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(module: &'a Module, kernel: &Function, recipe: &'a Recipe) -> Self {
-        let (grid, group) = fit_shape(kernel, recipe.shape);
+    pub fn new(module: &'a Module, kernel: &Function, shapes: &Shapes, recipe: &'a Recipe) -> Self {
+        let (grid, group) = shapes.all[recipe.shape];
         let mut inputs = Inputs {
             module,
             recipe,
@@ -120,19 +89,13 @@ impl<'a> Inputs<'a> {
             seen_sites: FxHashSet::default(),
             seen_comparisons: FxHashSet::default(),
         };
-        let fixed = module.globals.iter().filter(|global| global.space == LOCAL_SPACE);
-        let sizes: Vec<u64> = fixed.map(|global| module.layout(global.ty).size).collect();
-        let takers =
-            kernel.params.iter().filter(|p| module.types[p.ty] == Type::Ptr(LOCAL_SPACE)).count();
-        let free = sizes.iter().fold(LDS_BYTES, |free, &size| free.saturating_sub(size));
-        let share = (free / (takers as u64 + 1)).min(16 << 10) as u32 & !255;
-        inputs.launch.dynamic_lds = if sizes.contains(&0) { share } else { 0 };
+        inputs.launch.dynamic_lds = shapes.dynamic_lds;
         let type_names =
             kernel.attachment("kernel_arg_base_type").map_or(&[][..], |node| node.items());
         for (index, param) in kernel.params.iter().enumerate() {
             let type_name =
                 type_names.get(index).and_then(|name| name.as_str()).unwrap_or_default();
-            let arg = inputs.argument(index, param, type_name, share);
+            let arg = inputs.argument(index, param, type_name, shapes.local_bytes);
             inputs.launch.args.push(arg);
         }
         inputs
@@ -242,6 +205,7 @@ impl<'a> Inputs<'a> {
         let value = match (self.recipe.pinned.get(&input), self.module.types.float_kind(ty)) {
             (Some(&pinned), _) => pinned,
             (_, Some(kind)) => float_bits(float(&mut style, &mut rng, wild), kind),
+            _ if let (Mood::Tiled(size), true, 32..) = (mood, is_argument, bits) => size,
             // Copies of structs move floats as integers.
             _ if bits == 32 && !is_argument && style.u8(..12) == 0 => {
                 float_bits(float(&mut style, &mut rng, false), FloatKind::F32)

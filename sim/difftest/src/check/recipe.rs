@@ -6,24 +6,7 @@ use egisel_interpreter::{Fault, Input};
 use egisel_llvm_ir::Pos;
 use fastrand::Rng;
 
-/// Grids and their work-groups, from the smallest.
-pub const SHAPES: [([u32; 3], [u32; 3]); 12] = [
-    ([1, 1, 1], [1, 1, 1]),
-    ([2, 1, 1], [2, 1, 1]),
-    ([2, 1, 1], [1, 1, 1]),
-    ([2, 2, 1], [2, 2, 1]),
-    ([5, 1, 1], [5, 1, 1]),
-    ([4, 2, 2], [2, 2, 1]),
-    ([16, 1, 1], [8, 1, 1]),
-    ([8, 6, 1], [4, 3, 1]),
-    ([64, 1, 1], [64, 1, 1]),
-    ([8, 8, 1], [8, 8, 1]),
-    ([160, 1, 1], [80, 1, 1]),
-    ([16, 16, 1], [16, 16, 1]),
-];
-
-/// How many of the shapes have only a few work-items.
-pub const SMALL_SHAPES: usize = 4;
+use super::shapes::Shapes;
 
 /// What inputs are made up for: an argument's own bytes, or what an instruction is first to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +23,8 @@ pub enum Mood {
     /// Tame arguments, and buffers of any bits.
     Noisy,
     Wild,
+    /// Tame, with this size for every integer argument, as the sides and strides of tiles have.
+    Tiled(u64),
 }
 
 #[derive(Clone, Debug)]
@@ -78,18 +63,16 @@ impl Trace {
     }
 }
 
-fn any_shape(rng: &mut Rng) -> usize {
-    let limit = if rng.bool() { SHAPES.len() } else { SMALL_SHAPES };
-    rng.usize(..limit)
-}
-
-fn any_mood(rng: &mut Rng) -> Mood {
+fn any_mood(shapes: &Shapes, rng: &mut Rng) -> Mood {
+    if shapes.are_full && rng.u8(..4) > 0 {
+        return Mood::Tiled([1, 32, 64, 64, 128, 128, 256, 256][rng.usize(..8)]);
+    }
     [Mood::Tame, Mood::Tame, Mood::Tame, Mood::Noisy, Mood::Wild][rng.usize(..5)]
 }
 
 impl Recipe {
-    pub fn new(rng: &mut Rng) -> Recipe {
-        let (seed, shape, mood) = (rng.u64(..), any_shape(rng), any_mood(rng));
+    pub fn new(shapes: &Shapes, rng: &mut Rng) -> Recipe {
+        let (seed, shape, mood) = (rng.u64(..), shapes.any(rng), any_mood(shapes, rng));
         Recipe { seed, shape, mood, reseeded: BTreeMap::new(), pinned: BTreeMap::new() }
     }
 
@@ -109,9 +92,9 @@ impl Recipe {
     }
 
     /// A neighbour that may reach further.
-    pub fn mutated(mut self, trace: &Trace, rng: &mut Rng) -> Recipe {
+    pub fn mutated(mut self, trace: &Trace, shapes: &Shapes, rng: &mut Rng) -> Recipe {
         if rng.u8(..4) == 0 {
-            self.shape = any_shape(rng);
+            self.shape = shapes.any(rng);
         }
         // With many sites, one change at a time seldom touches one that matters.
         let most = if rng.bool() { 2 } else { 2 + trace.sites.len() / 4 };
@@ -121,22 +104,33 @@ impl Recipe {
                     let step = [0, 0, 1, 1, -1, 5, 70][rng.usize(..7)];
                     self.pinned.insert(input, value.wrapping_add_signed(step));
                 }
-                _ => self.reseed(&trace.sites, any_mood(rng), rng),
+                _ => self.reseed(&trace.sites, any_mood(shapes, rng), rng),
             }
         }
         self
     }
 
     /// A neighbour that may avoid `fault`.
-    pub fn repaired(mut self, trace: &Trace, fault: &Fault, rng: &mut Rng) -> Recipe {
-        if matches!(fault, Fault::Race | Fault::StepLimit(_)) && self.shape > 0 && rng.bool() {
+    pub fn repaired(
+        mut self,
+        trace: &Trace,
+        fault: &Fault,
+        shapes: &Shapes,
+        rng: &mut Rng,
+    ) -> Recipe {
+        if matches!(fault, Fault::Race | Fault::StepLimit(_))
+            && !shapes.are_full
+            && self.shape > 0
+            && rng.bool()
+        {
             self.shape = rng.usize(..self.shape) / 2;
             return self;
         }
+        let mood = |rng: &mut Rng| if shapes.are_full { any_mood(shapes, rng) } else { Mood::Tame };
         let recent = trace.sites.len().saturating_sub(4);
-        self.reseed(&trace.sites[recent..], Mood::Tame, rng);
+        self.reseed(&trace.sites[recent..], mood(rng), rng);
         for _ in 0..rng.u8(1..4) {
-            self.reseed(&trace.sites, Mood::Tame, rng);
+            self.reseed(&trace.sites, mood(rng), rng);
         }
         self
     }

@@ -14,9 +14,9 @@ const HINTS: [&str; 6] = [
     "amdgcn.s.sleep(i32 1)",
     "amdgcn.s.setprio(i16 2)",
     "amdgcn.s.nop(i16 3)",
+    "amdgcn.wave.barrier()",
     "amdgcn.s.waitcnt(i32 0)",
     "amdgcn.s.dcache.inv()",
-    "amdgcn.wave.barrier()",
 ];
 
 /// A type's loads need whole bytes to be defined, so others come from wider integers.
@@ -33,7 +33,7 @@ fn store(value: Expr, pointer: Expr, align: u32) -> Expr {
     Expr::op(VOID, format!("store #0, #1, align {align}"), [value, pointer])
 }
 
-fn amdgcn(ty: Ty, name: &str, args: impl Into<Vec<Expr>>) -> Expr {
+pub fn amdgcn(ty: Ty, name: &str, args: impl Into<Vec<Expr>>) -> Expr {
     Expr::call(ty, &format!("llvm.amdgcn.{name}"), args)
 }
 
@@ -230,6 +230,9 @@ impl Generator {
         if let Some(resources) = self.resources.filter(|_| kernel && self.chance(60)) {
             return self.use_resource(resources, outermost);
         }
+        if features.matrices && kernel && outermost && self.chance(60) {
+            return self.multiply();
+        }
         if features.patterns && kernel && self.chance(60) && self.pattern().is_some() {
             return;
         }
@@ -250,7 +253,9 @@ impl Generator {
                 Some(())
             }
             7 if features.target_intrinsics => {
-                let hint = self.pick(&HINTS);
+                // RDNA 4 has none of the last two.
+                let hint =
+                    self.pick(&HINTS[..if self.target.has(Feature::Gfx12Insts) { 4 } else { 6 }]);
                 self.emit(None, Expr::op(VOID, format!("call void @llvm.{hint}"), []));
                 Some(())
             }
@@ -476,6 +481,9 @@ impl Generator {
             4 if self.chance(30) => {
                 let partner = self.local_id.clone().with_number("xor", self.rng.u8(..32));
                 amdgcn(I32, "ds.permute", [partner.with_number("shl", 2), value])
+            }
+            6 if self.target.has(Feature::Gfx10Insts) && self.chance(30) => {
+                amdgcn(I32, "mov.dpp8", [value, Expr::number(I32, self.rng.u32(..1 << 24))])
             }
             5 if self.target.has(Feature::Gfx10Insts) && self.chance(60) => {
                 let [low, high] = [(); 2].map(|()| Expr::number(I32, self.rng.i32(..)));

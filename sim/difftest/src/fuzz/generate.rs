@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use egisel_isa::Feature;
 use egisel_llvm_ir::FloatKind;
 use egisel_rule_lang::RuleSet;
 use fastrand::Rng;
@@ -30,6 +31,8 @@ pub struct Features {
     /// Barriers and cross-lane operations. Their meaning needs structured control flow.
     pub convergent: bool,
     pub whole_wave: bool,
+    /// Matrix products and what feeds them. Every wave of the launch is full.
+    pub matrices: bool,
     pub target_intrinsics: bool,
     /// Expressions in the shape of rules.
     pub patterns: bool,
@@ -90,7 +93,7 @@ pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet, tangled
     let tangled = chance(3) || tangled;
     let (convergent, lean) = (chance(20) && !tangled, chance(20) || tangled);
     let (exits, gotos) = (lean || chance(50), chance(25));
-    let features = Features {
+    let mut features = Features {
         loops: lean || chance(65),
         switches: chance(35),
         exits: exits && !convergent,
@@ -100,12 +103,15 @@ pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet, tangled
         atomics: chance(25),
         convergent,
         whole_wave: convergent && chance(40),
+        matrices: false,
         target_intrinsics: chance(30),
         patterns: chance(25),
         alone: chance(6),
         region_offset: [0, 2016, FURTHEST_REGION]
             [usize::from(chance(20)) + usize::from(chance(20))],
     };
+    let multiplies = target.has(Feature::MaiInsts) || target.has(Feature::Gfx11Insts);
+    features.matrices = multiplies && convergent && !features.alone && chance(60);
     let spaces =
         [(1, 60), (3, 35), (5, 35), (0, 20)].into_iter().filter(|&(_, percent)| chance(percent));
     let mut generator = Generator {
@@ -143,6 +149,7 @@ pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet, tangled
         functions.iter_mut().for_each(|function| function.attributes.push(flush.clone()));
     }
     let group_size = generator.pick(&[3, 8, 16, 33, 64, 64, 70, MAX_GROUP]);
+    let group_size = if features.matrices { 64 } else { group_size };
     let groups = generator.pick(&[1, 1, MAX_ITEMS / MAX_GROUP]);
     let (groups, group_size) = if features.alone { (1, 1) } else { (groups, group_size) };
     Program {

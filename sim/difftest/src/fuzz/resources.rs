@@ -111,7 +111,9 @@ impl Generator {
     }
 
     fn policy(&mut self) -> Expr {
-        Expr::number(I32, self.pick(&[0, 0, 1, 2, 3]))
+        let scope =
+            if self.target.has(Feature::Gfx12Insts) { self.pick(&[0, 0, 8, 16, 24]) } else { 0 };
+        Expr::number(I32, self.pick(&[0, 0, 1, 2, 3]) | scope)
     }
 
     /// A texture that may differ between lanes.
@@ -147,6 +149,7 @@ impl Generator {
         let level = match family {
             "getlod" => "",
             "gather4" => self.word(" .cl .l .b .b.cl .lz"),
+            _ if self.target.has(Feature::Gfx11Insts) => self.word(" .cl .l .b .b.cl .lz .d .d.cl"),
             _ => self.word(" .cl .l .b .b.cl .lz .d .d.cl .cd .cd.cl"),
         };
         let says = |word| level.split('.').any(|part| part == word);
@@ -156,6 +159,9 @@ impl Generator {
             return;
         }
         let [compares, offsets] = [(); 2].map(|()| family != "getlod" && self.chance(50));
+        // RDNA 3 dropped most of the gathers with offsets.
+        let offsets = offsets
+            && (family != "gather4" || level == ".lz" || !self.target.has(Feature::Gfx11Insts));
         let (mut mask, mut ty) = self.texel_type();
         match family {
             "gather4" => (mask, ty) = (Expr::number(I32, 1 << self.rng.u8(..4)), ty.times(4)),
@@ -252,9 +258,7 @@ impl Generator {
         args.extend([offset.with_number("add", self.pick(&[0, 16])), scalar]);
         if operation.starts_with("tbuffer") {
             let format = self.format(FORMATS);
-            let is_unified = self.target.has(Feature::UnifiedFormats);
-            let operand = (0..128).find(|&it| Format::of_operand(it, is_unified) == Some(format));
-            args.push(Expr::number(I32, operand.expect("each format has an operand")));
+            args.push(Expr::number(I32, format.operand(egisel_emulator::generation(self.target))));
         }
         args.push(if verb == "atomic" { Expr::zero(I32) } else { self.policy() });
         amdgcn(if verb == "store" { VOID } else { ty }, format!("{mode}.{operation}"), args)

@@ -3,6 +3,8 @@
 use half::f16;
 use serde::{Deserialize, Serialize};
 
+use crate::Generation;
+
 /// A data format and a number format, numbered as descriptors number them. In a launch file it is
 /// written as in `rgba8_unorm`, `r32_float` or `rg16_sint`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,14 +79,16 @@ impl Format {
         exists.then_some(Format { data, number })
     }
 
-    /// The format that a typed buffer access names. The operand holds both fields or, where it
-    /// `is_unified`, counts from 1 through the pairs that exist.
-    pub fn of_operand(operand: u8, is_unified: bool) -> Option<Format> {
-        if !is_unified {
+    /// The format that a typed buffer access names. The operand holds both fields or, on RDNA, counts
+    /// from 1 through the pairs that exist.
+    pub fn of_operand(operand: u8, generation: Generation) -> Option<Format> {
+        if generation == Generation::Gcn {
             return Format::new(operand & 15, operand >> 4);
         }
         let numbers = |data| match data {
-            4 | 11 | 13 | 14 => &[UINT, SINT, FLOAT][..],
+            6 | 7 if generation >= Generation::Rdna3 => &[FLOAT][..],
+            8 if generation >= Generation::Rdna3 => &[UNORM, SNORM, UINT, SINT],
+            4 | 11 | 13 | 14 => &[UINT, SINT, FLOAT],
             1 | 3 | 8..=10 => &[UNORM, SNORM, USCALED, SSCALED, UINT, SINT],
             _ => &[UNORM, SNORM, USCALED, SSCALED, UINT, SINT, FLOAT],
         };
@@ -92,6 +96,11 @@ impl Format {
             (1..=14).flat_map(|data| numbers(data).iter().map(move |&number| (data, number)));
         let (data, number) = all.nth(usize::from(operand).checked_sub(1)?)?;
         Format::new(data, number)
+    }
+
+    /// The inverse of [`Format::of_operand`].
+    pub fn operand(self, generation: Generation) -> u8 {
+        (0..128).find(|&operand| Format::of_operand(operand, generation) == Some(self)).unwrap_or(0)
     }
 
     fn layout(self) -> (u8, &'static str, usize, usize) {

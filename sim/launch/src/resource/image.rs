@@ -2,6 +2,7 @@
 //! changing fastest, then x, y, the slice, and last the level.
 
 use super::Format;
+use crate::Generation;
 use serde::{Deserialize, Serialize};
 
 /// In the order of the descriptor's types, which start at 8.
@@ -109,41 +110,61 @@ pub struct Image {
     pub selects: u32,
 }
 
+/// Where a descriptor has the format, the width, the height, the first level and the last: a first bit
+/// and a count of bits for each.
+fn fields(generation: Generation) -> [(u32, u32); 5] {
+    match generation {
+        Generation::Gcn => [(52, 10), (64, 14), (78, 14), (108, 4), (112, 4)],
+        Generation::Rdna => [(52, 9), (62, 16), (78, 16), (108, 4), (112, 4)],
+        Generation::Rdna3 => [(52, 8), (62, 14), (78, 14), (108, 4), (112, 4)],
+        Generation::Rdna4 => [(49, 8), (62, 16), (78, 16), (57, 5), (111, 5)],
+    }
+}
+
 impl Image {
     /// Reads a descriptor; `None` if it is not of an image, or not of a kind that is modelled.
-    pub fn from_descriptor(words: [u32; 8]) -> Option<Image> {
-        let field = |word: usize, first: u32, count: u32| words[word] >> first & ((1 << count) - 1);
-        let dim = Dimension::ALL[field(3, 28, 4).checked_sub(8)? as usize];
-        let last = field(3, 16, 4);
+    pub fn from_descriptor(generation: Generation, words: [u32; 8]) -> Option<Image> {
+        let bits = words[..4].iter().rfold(0, |all, &word| all << 32 | u128::from(word));
+        let field = |(first, count): (u32, u32)| (bits >> first) as u32 & ((1 << count) - 1);
+        let [format, width, height, first, last] = fields(generation).map(field);
+        let dim = Dimension::ALL[field((124, 4)).checked_sub(8)? as usize];
         let (levels, samples) = if dim.is_multisampled() { (1, 1 << last) } else { (last + 1, 1) };
         let image = Image {
-            address: (u64::from(words[0]) | u64::from(field(1, 0, 8)) << 32) << 8,
+            address: (bits as u64 & ((1 << 40) - 1)) << 8,
             dim,
-            format: Format::new(field(1, 20, 6) as u8, field(1, 26, 4) as u8)?,
-            size: [field(2, 0, 14) + 1, field(2, 14, 14) + 1, field(4, 0, 13) + 1],
+            format: match generation {
+                Generation::Gcn => Format::new(format as u8 & 63, (format >> 6) as u8)?,
+                _ => Format::of_operand(format.try_into().ok()?, generation)?,
+            },
+            size: [width + 1, height + 1, (words[4] & 0x1fff) + 1],
             levels,
             samples,
-            selects: field(3, 0, 12),
+            selects: field((96, 12)),
         };
-        let (base_level, tiling) = (field(3, 12, 4), field(3, 20, 5));
-        (base_level == 0 && tiling == 0).then_some(image)
+        (first == 0 && field((116, 5)) == 0).then_some(image)
     }
 
-    pub fn descriptor(&self) -> [u32; 8] {
+    pub fn descriptor(&self, generation: Generation) -> [u32; 8] {
         let [width, height, depth] = self.size.map(|size| size - 1);
         let last = if self.dim.is_multisampled() { self.samples.ilog2() } else { self.levels - 1 };
-        let format = u32::from(self.format.data) << 20 | u32::from(self.format.number) << 26;
-        let kind = self.selects | last << 16 | (self.dim as u32 + 8) << 28;
-        [
-            (self.address >> 8) as u32,
-            (self.address >> 40) as u32 | format,
-            width | height << 14,
-            kind,
-            depth,
-            0,
-            0,
-            0,
-        ]
+        let format = match generation {
+            Generation::Gcn => u32::from(self.format.data) | u32::from(self.format.number) << 6,
+            _ => self.format.operand(generation).into(),
+        };
+        let own = fields(generation)
+            .into_iter()
+            .map(|field| field.0)
+            .zip([format, width, height, 0, last]);
+        let others = [
+            (95, (generation == Generation::Rdna).into()),
+            (96, self.selects),
+            (124, self.dim as u32 + 8),
+        ];
+        let bits = own.chain(others).fold(u128::from(self.address >> 8), |all, (first, value)| {
+            all | u128::from(value) << first
+        });
+        let [a, b, c, d] = [0, 32, 64, 96].map(|first| (bits >> first) as u32);
+        [a, b, c, d, depth, 0, 0, 0]
     }
 
     pub fn level_size(&self, level: u32) -> [u32; 3] {

@@ -59,7 +59,8 @@ impl SamplerState {
             | (self.compare as u32) << 12
             | u32::from(self.unnormalized) << 15;
         let mip = self.mip.map_or(0, |mip| mip as u32 + 1);
-        [first, 0xfff << 12, filter << 20 | filter << 22 | mip << 26, 0]
+        // The greatest level lies a bit further up on RDNA 4. This is high enough in both places.
+        [first, 0x1fff << 13, filter << 20 | filter << 22 | mip << 26, 0]
     }
 }
 
@@ -90,7 +91,7 @@ pub struct Request {
 
 /// A sampler descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sampler(pub [u32; 4]);
+pub struct Sampler(pub [u32; 4], pub crate::Generation);
 
 fn blend(a: [u32; 4], b: [u32; 4], weight: f32) -> [u32; 4] {
     let mix = |i: usize| f32::from_bits(a[i]) * (1.0 - weight) + f32::from_bits(b[i]) * weight;
@@ -119,7 +120,8 @@ impl Sampler {
             Level::Gradients([across, down]) => length(across).max(length(down)).log2() / 2.0,
         } + request.bias
             + own_bias;
-        let [least, most] = [0, 12].map(|first| self.field(1, first, 12) as f32 / 256.0);
+        let bits = if self.1 == crate::Generation::Rdna4 { 13 } else { 12 };
+        let [least, most] = [0, bits].map(|first| self.field(1, first, bits as u32) as f32 / 256.0);
         [wanted.max(least).max(request.clamp).min(most).min((image.levels - 1) as f32), wanted]
     }
 
