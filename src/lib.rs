@@ -25,6 +25,7 @@ mod rules;
 use std::time::Duration;
 
 pub use egisel_emitter::{Figures, ListedLine};
+pub use egisel_llvm_ir::Contraction;
 pub use egisel_rule_lang::Source;
 pub use egisel_verify::RuleErrors;
 pub use error::Error;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egisel_emitter::Platform;
 use egisel_isa::abi::System;
 use egisel_isa::{Feature, Target};
-use egisel_llvm_ir::Module;
+use egisel_llvm_ir::{Contraction, Module};
 use egisel_middle::Lowering;
 
 use crate::error::contain_panics;
@@ -26,6 +26,7 @@ pub struct Options {
     pub triple: Option<String>,
     /// From 0, the fastest to compile, to 3.
     pub level: u8,
+    pub contraction: Contraction,
     /// 5 or 6. Without one, the module's flag decides.
     pub code_object_version: Option<u32>,
     pub rules: Rules,
@@ -44,6 +45,7 @@ impl Default for Options {
             features: String::new(),
             triple: None,
             level: 3,
+            contraction: Contraction::On,
             code_object_version: None,
             rules: Rules::built_in(),
             libraries: Vec::new(),
@@ -85,6 +87,7 @@ impl Options {
         contain_panics(|| {
             let mut module = egisel_llvm_ir::read(source)?;
             module.link(&self.libraries)?;
+            module.contract(self.contraction);
             Ok(module)
         })
     }
@@ -92,13 +95,20 @@ impl Options {
     /// The target that `module` is compiled for. Overriding the module's own adds to `warnings`.
     pub fn target(&self, module: &Module, warnings: &mut Vec<String>) -> Result<Target, Error> {
         let defined = || module.functions.iter().filter(|function| !function.is_declaration());
-        let mut named = defined()
+        let named = defined()
             .filter_map(|function| Some((function.attrs.get("target-cpu")?, function.pos)))
             .filter(|(name, _)| !name.is_empty());
         let refuse = |error: egisel_isa::TargetError| Error::Options(error.to_string());
+        let triple = self.triple.as_ref().or(module.triple.as_ref());
+        let of_triple = triple.and_then(|triple| egisel_llvm_ir::parse_triple(triple)?.1);
+        // A triple that names a family gives way to a function that names one of it.
+        let of_triple = of_triple.as_deref().filter(|_| named.clone().next().is_none());
+        let mut named = named.chain(of_triple.map(|name| (name, egisel_llvm_ir::Pos(0))));
         let mut target = if let Some(processor) = &self.processor {
             let target = Target::by_name(processor).map_err(refuse)?;
-            if let Some((other, _)) = named.find(|(name, _)| *name != target.name) {
+            if let Some((other, _)) = named.find(|(name, _)| {
+                *name != target.name && !(of_triple.is_some() && name.ends_with("generic"))
+            }) {
                 warnings
                     .push(format!("compiling for {}, though the IR names {other}", target.name));
             }
@@ -177,16 +187,18 @@ impl Options {
         else {
             return Ok(Platform::default());
         };
-        Platform::from_triple(triple).ok_or_else(|| {
-            let message = format!(
-                "cannot compile for `{triple}`; the known triples are amdgcn-amd-amdhsa, \
+        egisel_llvm_ir::parse_triple(triple)
+            .and_then(|(triple, _)| Platform::from_triple(&triple))
+            .ok_or_else(|| {
+                let message = format!(
+                    "cannot compile for `{triple}`; the known triples are amdgcn-amd-amdhsa, \
                  amdgcn-amd-amdpal and amdgcn-mesa-mesa3d"
-            );
-            if self.triple.is_some() {
-                Error::Options(message)
-            } else {
-                Error::Input { offset: None, message }
-            }
-        })
+                );
+                if self.triple.is_some() {
+                    Error::Options(message)
+                } else {
+                    Error::Input { offset: None, message }
+                }
+            })
     }
 }

@@ -86,9 +86,37 @@ impl Target {
     pub fn apply_attributes(&mut self, list: &str) -> Result<(), TargetError> {
         for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
             let name = item.strip_prefix(['+', '-']).ok_or(TargetError::NoSign(item.into()))?;
-            self.switch(name, item.starts_with('+'))?;
+            let on = item.starts_with('+');
+            if !self.is_idle(name, on) {
+                self.switch(name, on)?;
+            }
         }
         Ok(())
+    }
+
+    /// Whether one of LLVM's settings has nothing to change here.
+    fn is_idle(&self, name: &str, on: bool) -> bool {
+        const CHOICES: [&str; 8] = [
+            "real-true16",
+            "promote-alloca",
+            "load-store-opt",
+            "enable-ds128",
+            "flat-for-global",
+            "max-private-element-size-4",
+            "max-private-element-size-8",
+            "max-private-element-size-16",
+        ];
+        const ABILITIES: [&str; 5] =
+            ["fp64", "s-memrealtime", "gws", "unaligned-buffer-access", "unaligned-scratch-access"];
+        match Feature::by_name(name) {
+            Some(Feature::CuMode) => !self.has(Feature::WorkgroupProcessors),
+            Some(_) => false,
+            // What the processor can do is known without being told.
+            None => {
+                CHOICES.contains(&name)
+                    || (on && (ABILITIES.contains(&name) || name.contains("-inst")))
+            }
+        }
     }
 
     fn switch(&mut self, name: &str, on: bool) -> Result<(), TargetError> {

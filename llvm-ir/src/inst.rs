@@ -287,6 +287,8 @@ pub struct Notes {
     pub tbaa: u32,
     /// `!mmra`: pairs of prefix and suffix, such as `amdgpu-synchronize-as` and `local`.
     pub mmra: Vec<(String, String)>,
+    /// `!llvm.loop`: how many copies of the body to make, where 0 is one for each turn.
+    pub unroll: Option<u32>,
 }
 
 /// A basic block: phis first, and one terminator last. Block 0 is the entry.

@@ -16,6 +16,7 @@ macro_rules! index_type {
 
 mod bitcode;
 mod constant;
+mod contraction;
 pub mod dominance;
 mod error;
 mod function;
@@ -28,10 +29,12 @@ mod matrix;
 mod metadata;
 mod module;
 mod read;
+mod triple;
 mod types;
 
 pub use bitcode::to_text;
 pub use constant::*;
+pub use contraction::Contraction;
 pub use error::*;
 pub use function::*;
 pub use ids::*;
@@ -42,4 +45,5 @@ pub use matrix::{MatrixIntrinsic, MatrixOperand};
 pub use metadata::*;
 pub use module::*;
 pub use read::*;
+pub use triple::parse_triple;
 pub use types::*;

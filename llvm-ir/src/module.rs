@@ -72,6 +72,7 @@ pub struct Module {
     /// `!name = !{...}`, each as a [`Metadata::Node`].
     pub named_metadata: Vec<(String, Metadata)>,
     pub debug: DebugInfo,
+    pub contraction: crate::Contraction,
 }
 
 impl Module {

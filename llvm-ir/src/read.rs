@@ -10,6 +10,7 @@ mod body;
 mod call;
 mod constants;
 mod debug;
+mod floats;
 mod instruction;
 mod intrinsics;
 mod items;

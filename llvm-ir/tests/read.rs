@@ -115,7 +115,7 @@ fn ill_formed_bodies_are_refused_at_their_line() {
         ("%a = fadd i32 %x, %x\nret void", 1, "expected a float type"),
         ("%a = add i32 %a, 1\nret void", 1, "not defined on every path"),
         ("%a = zext i32 %x to i8\nret void", 1, "`zext` cannot turn"),
-        ("%a = fadd float 0.1, 1.0\nret void", 1, "not exactly a value"),
+        ("%a = fadd float 0x3FB999999999999A, 1.0\nret void", 1, "not a value"),
         ("%a = add exact i32 1, 1\nret void", 1, "cannot be `exact`"),
         ("%a = call i32 @llvm.fshl.i32(i32 1, i32 2)\nret void", 1, "does not have this type"),
         (

@@ -97,6 +97,10 @@ impl<'a> Source<'a> {
         let address_high = address_high.unwrap_or(0);
         Ok(Source { lowering, waterfalls, root, calls, globals, hidden_offset: 0, address_high })
     }
+
+    pub fn may_optimise(&self) -> bool {
+        !self.lowering.module.function(self.root).attrs.has("optnone")
+    }
 }
 
 /// Fills an empty function. The calls that are to be inlined stay.

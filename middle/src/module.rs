@@ -3,6 +3,7 @@
 pub mod attributes;
 pub mod call_graph;
 pub mod data;
+mod inlining;
 pub mod kernel;
 pub mod lds;
 pub mod usage;
@@ -95,7 +96,7 @@ impl<'a> Lowering<'a> {
         if let Some(name) = PAL_METADATA.iter().find(|name| !module.named(name).is_empty()) {
             return Err(Error::new(ir::Pos(0), format!("`!{name}` is not supported")));
         }
-        let calls = CallGraph::new(module, target);
+        let calls = CallGraph::new(module, target, optimize);
         let version =
             module.flag("amdhsa_code_object_version").and_then(Metadata::as_int).unwrap_or(600);
         if !matches!(version, 500 | 600) {

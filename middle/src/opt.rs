@@ -1,10 +1,15 @@
 //! The passes that make a function faster.
 
+pub mod forwarding;
+pub mod hoisting;
 pub mod if_conversion;
 pub mod kernel_arguments;
+mod loop_copies;
 pub mod mem2reg;
 pub mod merge_accesses;
 pub mod offsets;
+pub mod rotation;
 pub mod scratch_bases;
 pub mod strength_reduction;
+pub mod unrolling;
 pub mod unused_results;

@@ -10,13 +10,16 @@ use crate::analysis::{clobber, divergence, induction, provenance};
 use crate::legalize::{self, Source, Waterfalls, condition_phis, inline, loops, markers};
 use crate::module::Lowering;
 use crate::opt::{
-    if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets, scratch_bases,
-    strength_reduction, unused_results,
+    forwarding, hoisting, if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets,
+    rotation, scratch_bases, strength_reduction, unrolling, unused_results,
 };
 use crate::ssa::{Function, PRIVATE_LIMIT};
 
 /// Each round of promotion can uncover allocas whose addresses were kept in others.
 const PROMOTION_ROUNDS: usize = 4;
+
+/// Each round of unrolling reaches one loop further out in a nest.
+const UNROLLING_ROUNDS: usize = 6;
 
 pub struct Pass {
     pub name: &'static str,
@@ -52,17 +55,36 @@ macro_rules! total {
     };
 }
 
-pub const PASSES: [Pass; 17] = [
+pub const PASSES: [Pass; 21] = [
     always("legalize", |f, source| legalize::translate(f, source).map_err(Stop::Refused)),
     always("inline", |f, source| inline::inline_calls(f, source).map_err(Stop::Refused)),
     always("simplify-cfg", total!(|f, _| f.simplify())),
     always("infer-address-spaces", total!(|f, _| provenance::trace_addresses(f))),
-    optional("mem2reg", total!(|f, _| promote(f))),
+    optional("mem2reg", total!(|f, _| promote(f, !has_back_edge(f)))),
+    optional(
+        "rotate-loops",
+        total!(|f, source| if source.may_optimise() {
+            rotate(f)
+        }),
+    ),
+    optional(
+        "unroll-loops",
+        total!(|f, source| if source.may_optimise() {
+            unroll(f)
+        }),
+    ),
+    optional("index-registers", total!(|f, _| promote(f, true))),
     always("lay-out-frame", lay_out_frame),
     always("kernel-arguments", total!(|f, _| gather_arguments(f))),
     always("loop-simplify", total!(|f, _| simplify_loops(f))),
     optional("induction", total!(|f, _| induction::bound_phis(f, &f.loops.clone()))),
     optional("expose-offsets", total!(|f, _| offsets::expose_offsets(f))),
+    optional(
+        "forward-memory",
+        total!(|f, source| if source.may_optimise() {
+            forwarding::forward_memory(f, &f.loops.clone())
+        }),
+    ),
     always("clobber", total!(|f, _| clobber::mark_unclobbered(f, &f.loops.clone()))),
     always("divergence", find_divergence),
     always("if-convert", convert_ifs),
@@ -107,10 +129,39 @@ impl Lowering<'_> {
     }
 }
 
-fn promote(function: &mut Function) {
+fn has_back_edge(function: &Function) -> bool {
+    function.block_ids().any(|block| function[block].predecessors.iter().any(|&from| from >= block))
+}
+
+fn rotate(function: &mut Function) {
+    if has_back_edge(function) {
+        let mut loops = loops::canonicalize_loops(function);
+        hoisting::hoist_loads(function, &loops);
+        if rotation::rotate_loops(function, &loops) {
+            function.simplify();
+            loops = loops::canonicalize_loops(function);
+            hoisting::hoist_loads(function, &loops);
+        }
+        function.loops = Arc::new(loops);
+    }
+}
+
+fn unroll(function: &mut Function) {
+    let mut unroller = unrolling::Unroller::new(function);
+    for _ in 0..UNROLLING_ROUNDS {
+        if !has_back_edge(function) || !unroller.unroll_loops(function, &function.loops.clone()) {
+            break;
+        }
+        function.simplify();
+        promote(function, false);
+        function.loops = Arc::new(loops::canonicalize_loops(function));
+    }
+}
+
+fn promote(function: &mut Function, indexed: bool) {
     let mut budget = mem2reg::SPARE_ARGUMENTS;
     for _ in 0..PROMOTION_ROUNDS {
-        if !mem2reg::promote_allocas(function, &mut budget) {
+        if !mem2reg::promote_allocas(function, &mut budget, indexed) {
             break;
         }
         function.simplify();

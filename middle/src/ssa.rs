@@ -24,6 +24,8 @@ mod matcher;
 mod node;
 mod operators;
 mod simplify;
+mod stamps;
+mod substitution;
 mod validate;
 
 pub use egisel_cfg::BlockId;
@@ -33,7 +35,8 @@ pub use egisel_rule_lang::known_bits::KnownBits;
 pub use function::{Function, Object};
 pub use node::{
     Atomic, Block, Lifetime, Memory, NONE, NameId, Node, Op, PRIVATE_LIMIT, Pure, Terminator,
-    Value, Values,
+    Unroll, Value, Values,
 };
 pub(crate) use node::{mask, signed};
 pub use operators::Operators;
+pub(crate) use substitution::Substitution;

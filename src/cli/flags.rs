@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use egisel::Contraction;
+
 use super::failure::{self, Failure};
 use super::files::{self, Input};
 
@@ -20,6 +22,9 @@ pub struct CompileFlags {
     #[arg(short = 'O', value_name = "0..3", default_value_t = 3, overrides_with = "level")]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
     pub level: u8,
+    /// Fuse products and sums wherever possible, where the IR allows, or only where it says `contract`
+    #[arg(long, value_name = "MODE", value_parser = ["fast", "on", "off"], default_value = "on")]
+    pub fp_contract: String,
     /// A rule file, or a folder of them, to add to the built-in rules
     #[arg(long, value_name = "PATH")]
     pub rules: Vec<PathBuf>,
@@ -51,6 +56,11 @@ impl CompileFlags {
             features: self.mattr.join(","),
             triple: self.mtriple.clone(),
             level: self.level,
+            contraction: match &self.fp_contract[..] {
+                "fast" => Contraction::Fast,
+                "off" => Contraction::Off,
+                _ => Contraction::On,
+            },
             rules,
             ..egisel::Options::default()
         })

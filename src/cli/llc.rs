@@ -22,7 +22,8 @@ pub struct LlcFlags {
     #[arg(value_parser = PossibleValuesParser::new(["pic", "static", "dynamic-no-pic"]))]
     relocation_model: Option<String>,
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true, action = clap::ArgAction::Append)]
-    #[arg(aliases = ["disable-verify", "preserve-as-comments", "addrsig"])]
+    #[arg(aliases = ["disable-verify", "preserve-as-comments", "addrsig", "frame-pointer", "code-model",  "enable-misched", "enable-post-misched", "disable-lsr", "sink-insts-to-avoid-spills", "amdgpu-sched-strategy", "amdgpu-use-amdgpu-trackers", "amdgpu-mfma-vgpr-form"])]
+    #[arg(aliases = ["enable-unsafe-fp-math", "enable-no-nans-fp-math", "enable-no-infs-fp-math", "enable-no-signed-zeros-fp-math", "enable-no-trapping-fp-math"])]
     asm_verbose: Vec<String>,
 }
 

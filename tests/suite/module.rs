@@ -7,7 +7,7 @@ use egisel_isa::Target;
 fn a_function_ends_the_wave_only_if_nothing_follows_any_call_of_it() {
     let ends_wave = |linkage: &str, rest: &str| {
         let ir = format!(
-            "define {linkage} void @f() {{ ret void }}\n\
+            "define {linkage} void @f() noinline {{ ret void }}\n\
              define amdgpu_kernel void @k() {{ call void @f()\n {rest}\n ret void }}"
         );
         let module = egisel_llvm_ir::read(ir.as_bytes()).unwrap();
@@ -28,7 +28,7 @@ fn a_function_ends_the_wave_only_if_nothing_follows_any_call_of_it() {
 #[test]
 fn an_internal_function_is_compiled_only_if_a_call_stays_and_then_for_its_kernels_groups() {
     let ir = "define internal void @gone() alwaysinline { call void @stays()\n ret void }\n\
-        define internal void @stays() { ret void }\n\
+        define internal void @stays() noinline { ret void }\n\
         define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"1,128\" { call void @gone()\n ret void }";
     let module = egisel_llvm_ir::read(ir.as_bytes()).unwrap();
     let lowering =

@@ -15,11 +15,11 @@ impl Groups {
 
 /// The bare words that are attributes of a function. Any other word ends the list.
 const FUNCTION_ATTRIBUTES: &str = "alignstack allockind allocsize alwaysinline argmemonly builtin \
-    cold convergent coro_elide_safe coro_only_destroy_when_complete denormal_fpenv \
-    disable_sanitizer_instrumentation fn_ret_thunk_extern hot hybrid_patchable \
+    cold convergent coro_elide_safe coro_only_destroy_when_complete \
+    disable_sanitizer_instrumentation flatten fn_ret_thunk_extern hot hybrid_patchable \
     inaccessiblemem_or_argmemonly inaccessiblememonly inlinehint jumptable memory minsize \
     mustprogress naked nobuiltin nocallback nocf_check nocreateundeforpoison nodivergencesource \
-    noduplicate nofree noimplicitfloat noinline nomerge nonlazybind noprofile norecurse noredzone \
+    noduplicate nofree noimplicitfloat noinline noipa nomerge nonlazybind nooutline noprofile norecurse noredzone \
     noreturn nosanitize_bounds nosanitize_coverage nosync nounwind null_pointer_is_valid optdebug \
     optforfuzzing optnone optsize preallocated presplitcoroutine readnone readonly returns_twice \
     safestack sanitize_address sanitize_alloc_token sanitize_hwaddress sanitize_memory \
@@ -48,6 +48,26 @@ fn float_class(word: &str) -> Option<u16> {
         ("all", 0x3ff),
     ];
     CLASSES.iter().find(|class| class.0 == word).map(|class| class.1).or_else(|| word.parse().ok())
+}
+
+/// What `denormal_fpenv(results|sources, float: ...)` says, as the attributes that it succeeds.
+fn denormal_modes(text: &str) -> Option<Vec<(String, String)>> {
+    let older = |word: &str| match word.trim() {
+        "preservesign" => Some("preserve-sign"),
+        "positivezero" => Some("positive-zero"),
+        "ieee" => Some("ieee"),
+        "dynamic" => Some("dynamic"),
+        _ => None,
+    };
+    let attribute = |part: &str| {
+        let (name, mode) = match part.split_once(':') {
+            Some((ty, mode)) => ((ty.trim() == "float").then_some("denormal-fp-math-f32")?, mode),
+            None => ("denormal-fp-math", part),
+        };
+        let (results, sources) = mode.split_once('|').unwrap_or((mode, mode));
+        Some((name.to_owned(), format!("{},{}", older(results)?, older(sources)?)))
+    };
+    text.split(',').map(attribute).collect()
 }
 
 impl Parser<'_> {
@@ -195,6 +215,13 @@ impl Parser<'_> {
                     continue;
                 }
                 (Kind::String, _) => self.string_attribute()?,
+                (Kind::Word, "denormal_fpenv") => {
+                    let (pos, modes) = (self.bump().pos(), self.skip_brackets()?);
+                    let modes = denormal_modes(modes)
+                        .ok_or(Error::new(pos, "`denormal_fpenv` is malformed"))?;
+                    written.inline.0.extend(modes);
+                    continue;
+                }
                 // The next instruction comes straight after a call's attributes.
                 (_, "store" | "br" | "call" | "tail" | "ret" | "fence" | "switch") => return Ok(()),
                 (Kind::Word, word)

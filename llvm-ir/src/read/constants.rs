@@ -1,11 +1,12 @@
 //! Reads constants and constant expressions.
 
+use super::floats::float;
 use super::lexer::{self, Kind, NO_NUMBER};
 use super::parser::Parser;
 use super::tables::Typed;
 use crate::{
-    BinaryOp, CastOp, Const, ConstId, ConstKind, Error, FloatKind, FloatPredicate, IntPredicate,
-    Op, Pos, Result, Type, TypeId, Value,
+    BinaryOp, CastOp, Const, ConstId, ConstKind, Error, FloatPredicate, IntPredicate, Op, Pos,
+    Result, Type, TypeId, Value,
 };
 
 impl Parser<'_> {
@@ -68,7 +69,7 @@ impl Parser<'_> {
                 Some(bits) => ConstKind::Float(bits),
                 None => {
                     let (text, ty) = (self.quote(token), self.show(ty));
-                    return self.fail(format!("{text} is not exactly a value of type {ty}"));
+                    return self.fail(format!("{text} is not a value of type {ty}"));
                 }
             },
             (_, Type::Int(1), "true") => ConstKind::Int(1),
@@ -255,38 +256,4 @@ fn hex_integer(word: &str, bits: u32) -> ConstKind {
         }
         _ => integer(digits, 16, false, bits),
     }
-}
-
-/// The bits of a float literal, if the format holds it exactly.
-fn float(text: &str, kind: FloatKind) -> Option<u64> {
-    let hex = |digits| u64::from_str_radix(digits, 16).ok();
-    let double = match (text.strip_prefix("0x"), kind) {
-        (Some(rest), FloatKind::F16) if rest.starts_with('H') => {
-            return hex(&rest[1..]).filter(|&bits| bits < 1 << 16);
-        }
-        (Some(rest), FloatKind::BF16) if rest.starts_with('R') => {
-            return hex(&rest[1..]).filter(|&bits| bits < 1 << 16);
-        }
-        (Some(rest), _) => hex(rest)?,
-        (None, _) => text.parse::<f64>().ok()?.to_bits(),
-    };
-    let fraction_bits = match kind {
-        FloatKind::F64 => return Some(double),
-        FloatKind::F32 => 23,
-        FloatKind::F16 => 10,
-        FloatKind::BF16 => 7,
-    };
-    let top = (1i64 << (kind.bits() - 1 - fraction_bits)) - 1;
-    let (exponent, fraction) = ((double >> 52 & 0x7ff) as i64, double & ((1 << 52) - 1));
-    let (exponent, significand, extra) = match exponent - 1023 + top / 2 {
-        _ if exponent == 0x7ff => (top, fraction, 0),
-        _ if double << 1 == 0 => (0, 0, 0),
-        biased if biased >= top => return None,
-        biased if biased > 0 => (biased, fraction, 0),
-        biased => (0, fraction | 1 << 52, (1 - biased) as u32),
-    };
-    let dropped = 52 - fraction_bits + extra;
-    let sign = double >> 63 << (kind.bits() - 1);
-    (significand.trailing_zeros() >= dropped)
-        .then(|| sign | (exponent as u64) << fraction_bits | significand >> dropped)
 }

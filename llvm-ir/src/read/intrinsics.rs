@@ -38,6 +38,7 @@ fn is_type_suffix(part: &str) -> bool {
         part.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
     ["i", "f", "bf", "p", "v", "a"].into_iter().any(numbered)
+        || matches!(part, "half" | "bfloat" | "float" | "double")
         || part.starts_with("sl_")
         || part.starts_with("s_")
 }
@@ -51,6 +52,14 @@ pub fn base_name(name: &str) -> Option<String> {
         true if parts[1] == "mul" => parts.len().min(3),
         true => {
             parts.iter().take_while(|part| !(part.starts_with('v') && is_type_suffix(part))).count()
+        }
+        // Nothing longer starts with one of these names, so whatever follows is a suffix.
+        false
+            if !name.starts_with("mem")
+                && !name.starts_with("expect")
+                && table().any(|mut row| row.1.any(|known| known == parts[0])) =>
+        {
+            1
         }
         false => 1 + parts[1..].iter().take_while(|part| !is_type_suffix(part)).count(),
     };

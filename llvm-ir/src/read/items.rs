@@ -95,7 +95,7 @@ impl Parser<'_> {
             self.module.layouts.clear();
             return self.lay_out_types();
         }
-        if !text.is_empty() && text.split('-').next() != Some("amdgcn") {
+        if !text.is_empty() && crate::parse_triple(&text).is_none() {
             let message = format!("the target {} is not `amdgcn`", self.quote(token));
             return Err(Error::new(token.pos(), message));
         }

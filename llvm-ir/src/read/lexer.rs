@@ -161,7 +161,16 @@ fn numeral(text: &[u8], at: usize) -> (Kind, usize, u64) {
         return (Kind::Label, name + 1, if name == end { number } else { NO_NUMBER });
     }
     match text.get(end) {
-        _ if signed && end == at + 1 => (Kind::Invalid, name, NO_NUMBER),
+        _ if signed && end == at + 1 => match (&text[end..name], text.get(name)) {
+            (b"inf" | b"qnan", _) => (Kind::Float, name, NO_NUMBER),
+            (b"nan" | b"snan", Some(b'(')) if text.get(name_end(text, name + 1)) == Some(&b')') => {
+                (Kind::Float, name_end(text, name + 1) + 1, NO_NUMBER)
+            }
+            _ => (Kind::Invalid, name, NO_NUMBER),
+        },
+        Some(b'x') if matches!(text.get(name - 1..=name), Some(b"p+" | b"P+")) => {
+            (Kind::Float, digits(text, name + 1).0, NO_NUMBER)
+        }
         Some(b'x') => (Kind::Float, name, NO_NUMBER),
         Some(b'.') => {
             let mut end = digits(text, end + 1).0;
@@ -187,6 +196,7 @@ fn word(text: &[u8], at: usize) -> (Kind, usize, u64) {
             (last, bits) if last == end => (Kind::IntType, end, bits),
             _ => (Kind::Word, end, NO_NUMBER),
         },
+        [b'f', b'0', b'x', ..] => (Kind::Float, end, NO_NUMBER),
         b"float" => fixed(TypeId::F32),
         b"double" => fixed(TypeId::F64),
         b"half" => fixed(TypeId::F16),

@@ -118,6 +118,7 @@ impl Parser<'_> {
                 "noalias.addrspace" => notes.excluded_spaces = Some(node),
                 "tbaa" => notes.tbaa = Some(node),
                 "mmra" => notes.mmra = Some(node),
+                "llvm.loop" => notes.looping = Some(node),
                 "invariant.load" => inst.flags |= Flags::INVARIANT,
                 "nontemporal" => inst.flags |= Flags::NONTEMPORAL,
                 "nonnull" => inst.flags |= Flags::NONNULL,
@@ -210,7 +211,17 @@ impl Parser<'_> {
         };
         let mmra = tags.items().iter().chain([&tags]).filter_map(tag).collect();
         let tbaa = written.tbaa.map_or(Ok(0), |tag| self.type_family(tag))?;
+        let hints =
+            written.looping.map_or(Ok(Metadata::Other), |node| self.tree(node, DEEPEST - 3))?;
+        let copies = |hint: &Metadata| match (hint.items().first()?.as_str()?, hint.items().get(1))
+        {
+            ("llvm.loop.unroll.disable" | "llvm.loop.disable_nonforced", _) => Some(1),
+            ("llvm.loop.unroll.enable" | "llvm.loop.unroll.full", _) => Some(0),
+            ("llvm.loop.unroll.count", count) => Some((count?.as_int()? as u32).max(1)),
+            _ => None,
+        };
         Ok(Notes {
+            unroll: hints.items().iter().find_map(copies),
             tbaa,
             fpmath,
             range,

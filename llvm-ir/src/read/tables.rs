@@ -68,6 +68,7 @@ pub struct WrittenNotes {
     pub excluded_spaces: Option<Node>,
     pub mmra: Option<Node>,
     pub tbaa: Option<Node>,
+    pub looping: Option<Node>,
 }
 
 #[derive(Default)]

@@ -50,6 +50,27 @@ fn any_argument(graph: &Function, phi: Value) -> Option<KnownBits> {
     graph[phi].args.iter().map(|&arg| graph[arg].known).reduce(|a, b| a.either(&b))
 }
 
+/// The comparison that holds when a loop goes round again, and its operands.
+pub fn repeats_while(
+    graph: &Function,
+    latch: BlockId,
+    header: BlockId,
+) -> Option<(Pure, Value, Value)> {
+    let Terminator::Branch { condition, then, .. } = graph[latch].terminator else { return None };
+    let (Op::Pure(op), &[a, b]) = (graph[condition].op, &graph[condition].args[..]) else {
+        return None;
+    };
+    Some(match (op, then == header) {
+        (Pure::Ne, true) | (Pure::Eq, false) => (Pure::Ne, a, b),
+        (Pure::ULt | Pure::ULe | Pure::SLt | Pure::SLe, true) => (op, a, b),
+        (Pure::ULt, false) => (Pure::ULe, b, a),
+        (Pure::ULe, false) => (Pure::ULt, b, a),
+        (Pure::SLt, false) => (Pure::SLe, b, a),
+        (Pure::SLe, false) => (Pure::SLt, b, a),
+        _ => return None,
+    })
+}
+
 fn known_in_loop(
     graph: &Function,
     latch: BlockId,
@@ -63,19 +84,7 @@ fn known_in_loop(
     let ascends = first.is_non_negative() && stride.is_non_negative();
     let stays_positive = ascends && graph[next].flags.contains(Flags::NSW);
     let mut most = mask(bits - u16::from(stays_positive));
-    if let Terminator::Branch { condition, then, .. } = graph[latch].terminator
-        && let (Op::Pure(op), &[a, b]) = (graph[condition].op, &graph[condition].args[..])
-    {
-        // What holds when the loop goes round again.
-        let (op, tested, limit) = match (op, then == header) {
-            (Pure::Ne, true) | (Pure::Eq, false) => (Pure::Ne, a, b),
-            (Pure::ULt | Pure::ULe | Pure::SLt | Pure::SLe, true) => (op, a, b),
-            (Pure::ULt, false) => (Pure::ULe, b, a),
-            (Pure::ULe, false) => (Pure::ULt, b, a),
-            (Pure::SLt, false) => (Pure::SLe, b, a),
-            (Pure::SLe, false) => (Pure::SLt, b, a),
-            _ => (Pure::Eq, a, b),
-        };
+    if let Some((op, tested, limit)) = repeats_while(graph, latch, header) {
         let ceiling = graph[limit].known.most();
         let greatest_tested = match op {
             Pure::ULt => Some(ceiling.saturating_sub(1)),

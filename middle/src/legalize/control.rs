@@ -3,7 +3,7 @@
 use egisel_llvm_ir::{self as ir, Inst, IntPredicate, Result};
 
 use super::Translator;
-use crate::ssa::{BlockId, Pure, Terminator, Value, Values, mask};
+use crate::ssa::{BlockId, Pure, Terminator, Unroll, Value, Values, mask};
 
 /// Consecutive case values with one target.
 #[derive(Clone, Copy)]
@@ -59,6 +59,16 @@ impl Translator<'_, '_> {
             (self.frame.function.operands(inst), self.frame.function.targets(inst));
         let value = operands.first().map_or(Ok(Values::new()), |&value| self.parts(value))?;
         let target = |i: usize| self.frame.blocks[targets[i].index()];
+        if let Some(copies) = self.module.notes(inst).unroll {
+            let here = self.frame.blocks[self.frame.source.index()];
+            for header in (0..targets.len()).map(target).filter(|&to| to <= here) {
+                self.graph[header].unroll = match copies {
+                    0 => Unroll::Fully,
+                    1 => Unroll::Never,
+                    _ => Unroll::By(copies),
+                };
+            }
+        }
         match inst.op {
             ir::Op::Br(_) => self.end_block(Terminator::Jump(target(0))),
             ir::Op::CondBr(_) => self.branch(value[0], target(0), target(1)),

@@ -56,7 +56,7 @@ pub fn inline_calls(function: &mut Function, source: &mut Source) -> Result<()> 
     }
     // For each body: the stamp of its call, and its own stamps.
     let mut bodies: Vec<(u32, Range<u32>)> = Vec::new();
-    let own = 0..function.places.len() as u32;
+    let own = function.places.len() as u32;
     let mut translator = Translator::new(function, source, true);
     let mut work = Vec::new();
     loop {
@@ -69,28 +69,7 @@ pub fn inline_calls(function: &mut Function, source: &mut Source) -> Result<()> 
     if !translator.killed.is_empty() {
         translator.join_killed();
     }
-    restamp(function, own, bodies);
+    function.restamp(own, bodies);
     function.refresh();
     Ok(())
-}
-
-/// Moves each body's stamps to just after its call's, so that they give the source's order again.
-fn restamp(function: &mut Function, own: Range<u32>, mut bodies: Vec<(u32, Range<u32>)>) {
-    bodies.sort_unstable_by_key(|body| body.0);
-    let (mut stamps, mut places) = (vec![0; function.places.len()], Vec::new());
-    let mut open = vec![own];
-    while let Some(range) = open.last_mut() {
-        let Some(stamp) = range.next() else {
-            open.pop();
-            continue;
-        };
-        stamps[stamp as usize] = places.len() as u32;
-        places.push(function.places[stamp as usize]);
-        let body = bodies.binary_search_by_key(&stamp, |body| body.0);
-        open.extend(body.map(|index| bodies[index].1.clone()));
-    }
-    function.places = places;
-    let nodes = function.nodes.iter_mut().map(|node| &mut node.stamp);
-    let rewrites = function.rewrites.iter_mut().map(|rewrite| &mut rewrite.1);
-    nodes.chain(rewrites).for_each(|stamp| *stamp = stamps[*stamp as usize]);
 }

@@ -50,6 +50,11 @@ impl Translator<'_, '_> {
             "fshl" | "fshr" if ints(3) => {
                 self.map_lanes(len, operands, |t, x| Ok(t.funnel(name, bits, [x[0], x[1], x[2]])))
             }
+            "fmuladd" if floats(3) && self.module.contraction == ir::Contraction::Off => self
+                .map_lanes(len, operands, |t, x| {
+                    let product = t.float_binary(ir::BinaryOp::FMul, from, flags, x[0][0], x[1][0]);
+                    Ok(smallvec![t.float_binary(ir::BinaryOp::FAdd, from, flags, product, x[2][0])])
+                }),
             "fmuladd" | "fma" if floats(3) => self.map_floats(name, from, len, flags, operands),
             "minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum"
             | "copysign"

@@ -5,10 +5,6 @@ use egisel_llvm_ir::{Block, Callee, FuncId, Function, GlobalId, Linkage, Module,
 
 use super::usage::{Inputs, Scanner, Usage};
 
-/// Inlining stops at bodies nested this deep, or grown to this many instructions.
-const DEEPEST_INLINING: usize = 48;
-const LARGEST_INLINED: u64 = 1 << 18;
-
 pub struct CallGraph {
     pub usages: Vec<Usage>,
     pub inlined: Vec<bool>,
@@ -23,12 +19,12 @@ pub struct CallGraph {
 }
 
 impl CallGraph {
-    pub fn new(module: &Module, target: &Target) -> Self {
+    pub fn new(module: &Module, target: &Target, optimize: bool) -> Self {
         let mut scanner = Scanner::new(module, target);
         let usages: Vec<Usage> =
             module.functions.iter().map(|function| scanner.function(function)).collect();
         let mut graph = CallGraph {
-            inlined: choose_inlined(module, &usages),
+            inlined: super::inlining::choose_inlined(module, &usages, optimize),
             inputs: spread_inputs(module, &usages),
             needed: vec![false; usages.len()],
             needed_globals: vec![false; module.globals.len()],
@@ -126,35 +122,6 @@ fn final_callee(function: &Function) -> Option<FuncId> {
         Op::Call(Callee::Function(callee), _) => Some(callee),
         _ => None,
     }
-}
-
-/// The `alwaysinline` functions, from the leaves up, so never one that is in a cycle of them.
-fn choose_inlined(module: &Module, usages: &[Usage]) -> Vec<bool> {
-    let mut waiting: Vec<bool> = (module.functions.iter())
-        .map(|f| {
-            let is_final = !f.is_declaration() && f.linkage != Linkage::Weak;
-            is_final
-                && f.attrs.has("alwaysinline")
-                && !f.is_kernel()
-                && !f.conv.is_shader()
-                && !f.variadic
-        })
-        .collect();
-    let mut sizes = vec![0; usages.len()];
-    for _ in 0..DEEPEST_INLINING {
-        let is_ready =
-            |&i: &usize| waiting[i] && !usages[i].calls.iter().any(|id| waiting[id.index()]);
-        let ready: Vec<usize> = (0..usages.len()).filter(is_ready).collect();
-        if ready.is_empty() {
-            break;
-        }
-        for i in ready {
-            let inner: u64 = usages[i].calls.iter().map(|id| sizes[id.index()]).sum();
-            let size = module.functions[i].insts.len() as u64 + inner;
-            (waiting[i], sizes[i]) = (false, if size <= LARGEST_INLINED { size } else { 0 });
-        }
-    }
-    sizes.iter().map(|&size| size > 0).collect()
 }
 
 fn spread_inputs(module: &Module, usages: &[Usage]) -> Vec<Inputs> {

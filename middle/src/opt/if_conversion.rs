@@ -4,8 +4,8 @@
 use egisel_cfg::Loops;
 
 use crate::analysis::placement::Placement;
-use crate::intrinsics::Trait;
-use crate::ssa::{BlockId, Function, Op, Pure, Terminator, Value};
+use crate::analysis::size::cost;
+use crate::ssa::{BlockId, Function, Pure, Terminator, Value};
 
 /// How much work is done on behalf of lanes that may not want it, in simple instructions.
 const DIVERGENT_WORK: u32 = 20;
@@ -39,23 +39,6 @@ pub fn remove_branches(graph: &mut Function, loops: &Loops) -> bool {
     changed
 }
 
-fn cost(graph: &Function, value: Value) -> u32 {
-    use Pure::*;
-    let node = &graph[value];
-    let each = match node.op {
-        Op::Pure(Trunc | Hi | Pack | FNeg) => 0,
-        Op::Pure(UDiv | SDiv | URem | SRem | FRem) => 24,
-        Op::Pure(FDiv) => 12,
-        Op::Pure(Mul | UMulHi | SMulHi | FPExt | FPTrunc | SIToFP | UIToFP | FPToSI | FPToUI) => 3,
-        Op::Pure(FAdd | FSub | FMul) if node.bits == 64 => 4,
-        Op::Pure(_) => 1,
-        Op::Intrinsic(name) if Trait::Slow.holds_of(&graph.names[name.index()]) => 8,
-        Op::Intrinsic(_) => 1,
-        _ => 0,
-    };
-    each * if node.bits == 64 { 2 } else { 1 }
-}
-
 struct IfConverter<'a> {
     graph: &'a mut Function,
     loops: &'a Loops,
@@ -76,14 +59,6 @@ impl IfConverter<'_> {
             Terminator::Jump(next) if self.is_bare(to) && !self.loops.is_header(next) => (next, to),
             _ => (to, from),
         }
-    }
-
-    fn place_among(&self, block: BlockId, predecessor: BlockId) -> usize {
-        self.graph[block]
-            .predecessors
-            .iter()
-            .rposition(|&from| from == predecessor)
-            .expect("an edge has two ends")
     }
 
     /// The selects that merging two edges into `join` would add, beyond the copies that it saves.
@@ -139,7 +114,7 @@ impl IfConverter<'_> {
         if work > most_work {
             return false;
         }
-        let places = [first, second].map(|from| self.place_among(join, from));
+        let places = [first, second].map(|from| self.graph.place_among(join, from));
         if self.added_selects(head, join, places) > most_selects {
             return false;
         }
@@ -162,7 +137,7 @@ impl IfConverter<'_> {
             self.graph.replace(phi, self.graph[phi].args[0]);
         }
         for next in absorbed.terminator.successors() {
-            let place = self.place_among(next, block);
+            let place = self.graph.place_among(next, block);
             self.graph[next].predecessors[place] = head;
         }
         self.graph[head].body.extend(absorbed.body);
@@ -190,7 +165,7 @@ impl IfConverter<'_> {
             {
                 continue;
             }
-            let mut places = [head, inner].map(|from| self.place_among(shared, from));
+            let mut places = [head, inner].map(|from| self.graph.place_among(shared, from));
             if self.added_selects(head, shared, places) > 1 {
                 continue;
             }
@@ -201,7 +176,7 @@ impl IfConverter<'_> {
             let first = self.graph.by(Pure::Xor, condition, (inner != then).into());
             let second = self.graph.by(Pure::Xor, second, (onward != x).into());
             let both = self.graph.binary(Pure::And, first, second);
-            let place = self.place_among(onward, inner);
+            let place = self.graph.place_among(onward, inner);
             self.graph[onward].predecessors[place] = head;
             self.graph[head].terminator =
                 Terminator::Branch { condition: both, then: onward, otherwise: shared };
@@ -221,7 +196,7 @@ impl IfConverter<'_> {
         {
             return false;
         }
-        let place = self.place_among(next, block);
+        let place = self.graph.place_among(next, block);
         self.graph[next].predecessors[place] = from;
         self.graph.retarget(from, block, next);
         self.graph[block] = Default::default();

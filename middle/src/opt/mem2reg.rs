@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use egisel_cfg::Loops;
+use egisel_mir::info::Space;
 use rustc_hash::FxHashMap;
 
 use crate::legalize::loops::canonicalize_loops;
@@ -60,13 +61,18 @@ impl Cell {
 const ARGUMENTS_PER_WRITER: usize = 32;
 pub const SPARE_ARGUMENTS: usize = 1 << 12;
 
-/// Tells whether anything was promoted.
-pub fn promote_allocas(graph: &mut Function, budget: &mut usize) -> bool {
+/// Tells whether anything was promoted. An alloca with variable indices stays unless `indexed`.
+pub fn promote_allocas(graph: &mut Function, budget: &mut usize, indexed: bool) -> bool {
     if graph.objects.iter().all(|object| object.slot.is_none()) {
         return false;
     }
+    let is_private =
+        |&value: &Value| graph.access(value).is_some_and(|(_, it)| it.space == Space::Private);
+    if !graph.blocks.iter().flat_map(|block| &block.body).any(is_private) {
+        return false;
+    }
     graph.sweep();
-    let accesses = promotable_accesses(graph);
+    let accesses = promotable_accesses(graph, if indexed { INDEXED_BUDGET } else { 0 });
     if accesses.is_empty() {
         return false;
     }
@@ -87,7 +93,7 @@ pub fn promote_allocas(graph: &mut Function, budget: &mut usize) -> bool {
     is_any
 }
 
-fn promotable_accesses(graph: &mut Function) -> Vec<(Value, Reach)> {
+fn promotable_accesses(graph: &mut Function, indexed_budget: u32) -> Vec<(Value, Reach)> {
     let mut pointers: Vec<Option<Pointer>> = vec![None; graph.nodes.len()];
     let mut stays = vec![false; graph.objects.len()];
     let mut accesses = Vec::new();
@@ -134,7 +140,7 @@ fn promotable_accesses(graph: &mut Function) -> Vec<(Value, Reach)> {
     indexed.dedup();
     let mut spent = 0;
     for object in indexed {
-        stays[object as usize] |= spent + size(object) > INDEXED_BUDGET;
+        stays[object as usize] |= spent + size(object) > indexed_budget;
         spent += if stays[object as usize] { 0 } else { size(object) };
     }
     accesses.retain(|access| !stays[access.1.object as usize]);

@@ -22,6 +22,14 @@ impl Function {
         });
     }
 
+    pub fn place_among(&self, block: BlockId, predecessor: BlockId) -> usize {
+        self[block]
+            .predecessors
+            .iter()
+            .rposition(|&from| from == predecessor)
+            .expect("an edge has two ends")
+    }
+
     /// Keeps only the predecessors at the places that `keep` accepts, with their phi arguments.
     pub fn retain_predecessors(
         &mut self,

@@ -61,6 +61,22 @@ pub struct Block {
     /// In order. Selection moves pure nodes as it likes, and keeps the order of the rest.
     pub body: Values,
     pub terminator: Terminator,
+    /// For the loop that it heads.
+    pub unroll: Unroll,
+}
+
+/// When a loop is unrolled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unroll {
+    /// Wholly or not at all: whoever made the loop may have weighed a part already.
+    #[default]
+    IfShort,
+    /// It had to be rotated, so no optimiser has seen it.
+    IfWorthwhile,
+    /// The rest come from its metadata.
+    Never,
+    Fully,
+    By(u32),
 }
 
 #[derive(Clone, Debug, Default)]

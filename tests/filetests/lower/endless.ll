@@ -1,7 +1,7 @@
 ; A function that cannot return has no return.
 ; RUN: lower --mcpu gfx900
 
-define amdgpu_kernel void @k(i1 %u) {
+define amdgpu_kernel void @k(i1 %u) noinline optnone {
 entry:
   br i1 %u, label %a, label %b
 a:

@@ -1,7 +1,7 @@
 ; A counter with a constant bound has the range 0 to 99.
 ; RUN: lower --mcpu gfx900
 
-define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+define amdgpu_kernel void @k(ptr addrspace(1) %p) noinline optnone {
 entry:
   br label %loop
 loop:

@@ -1,7 +1,7 @@
 ; A cycle with two entries gets one header.
 ; RUN: lower --mcpu gfx900
 
-define amdgpu_kernel void @k(ptr addrspace(1) %p, i1 %u) {
+define amdgpu_kernel void @k(ptr addrspace(1) %p, i1 %u) noinline optnone {
 entry:
   br i1 %u, label %a, label %b
 a:

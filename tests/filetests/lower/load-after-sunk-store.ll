@@ -1,7 +1,7 @@
 ; The last load stays after the stores, though the first of them sinks to merge with the second.
 ; RUN: lower --mcpu gfx900
 
-define amdgpu_kernel void @k(ptr addrspace(1) %all) {
+define amdgpu_kernel void @k(ptr addrspace(1) %all) noinline optnone {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %p = getelementptr [4 x i32], ptr addrspace(1) %all, i32 %lane

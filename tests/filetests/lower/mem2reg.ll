@@ -1,7 +1,7 @@
 ; An alloca goes to registers unless it is large or escapes.
 ; RUN: lower --mcpu gfx900
 
-define amdgpu_kernel void @small(ptr addrspace(1) %p) {
+define amdgpu_kernel void @small(ptr addrspace(1) %p) noinline optnone {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %m = alloca [8 x i32], addrspace(5)
@@ -13,7 +13,7 @@ entry:
   ret void
 }
 
-define amdgpu_kernel void @large(ptr addrspace(1) %p) {
+define amdgpu_kernel void @large(ptr addrspace(1) %p) noinline optnone {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %m = alloca [64 x i32], addrspace(5)
@@ -25,7 +25,7 @@ entry:
   ret void
 }
 
-define amdgpu_kernel void @escapes(ptr addrspace(1) %p) {
+define amdgpu_kernel void @escapes(ptr addrspace(1) %p) noinline optnone {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   %m = alloca [8 x i32], addrspace(5)

@@ -1,7 +1,7 @@
 ; A uniform load is scalar until a store may have changed it, also round a back edge.
 ; RUN: lower --mcpu gfx900
 
-define amdgpu_kernel void @may_alias(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+define amdgpu_kernel void @may_alias(ptr addrspace(1) %p, ptr addrspace(1) %q) noinline optnone {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   store i32 %lane, ptr addrspace(1) %p
@@ -10,7 +10,7 @@ entry:
   ret void
 }
 
-define amdgpu_kernel void @apart(ptr addrspace(1) noalias %p, ptr addrspace(1) %q) {
+define amdgpu_kernel void @apart(ptr addrspace(1) noalias %p, ptr addrspace(1) %q) noinline optnone {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   store i32 %lane, ptr addrspace(1) %p
@@ -19,7 +19,7 @@ entry:
   ret void
 }
 
-define amdgpu_kernel void @looped(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+define amdgpu_kernel void @looped(ptr addrspace(1) %p, ptr addrspace(1) %q) noinline optnone {
 entry:
   %lane = call i32 @llvm.amdgcn.workitem.id.x()
   br label %loop

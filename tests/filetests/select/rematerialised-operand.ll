@@ -1,6 +1,6 @@
 ; The entry is crowded, so the `or` is made again on each path, where the sum first reads it.
 ; RUN: select --mcpu gfx1032
-define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias readonly %in, ptr addrspace(1) %own, ptr addrspace(1) %far, ptr addrspace(1) %shared, i32 %a, i8 %b, i64 %c, i16 %d, float %e, i32 %size)  {
+define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias readonly %in, ptr addrspace(1) %own, ptr addrspace(1) %far, ptr addrspace(1) %shared, i32 %a, i8 %b, i64 %c, i16 %d, float %e, i32 %size) noinline optnone {
 b0:
   %v1 = alloca [16 x i32], align 16, addrspace(5)
   call void @llvm.memcpy(ptr addrspace(5) align 16 %v1, ptr addrspace(1) align 16 %in, i32 64, i1 false)

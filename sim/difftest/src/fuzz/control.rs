@@ -184,7 +184,7 @@ impl Generator {
 
     fn repeat(&mut self, size: u32, mut context: Context, gotos: &mut Vec<usize>) {
         let bound = match self.chance(25) {
-            true => Expr::number(I32, self.rng.u8(1..4)),
+            true => Expr::number(I32, self.pick(&[1, 2, 3, 3, 4, 8])),
             false => self.steering(I32).with_number("and", 3),
         };
         let bound = self.declare(bound, Use::Fixed);

@@ -99,10 +99,15 @@ impl Printer<'_> {
                 self.values[target] = value;
             }
         }
+        // These count only on the branches that turn out to end a loop.
+        let hint = |words| format!(", !llvm.loop !{{!{{}}, !{{!\"llvm.loop.unroll.{words}}}}}");
+        let hint = ["disable\"", "count\", i32 2", "count\", i32 3"]
+            .get(index % 11)
+            .map_or(String::new(), hint);
         let exit = match &blocks[index].exit {
-            Exit::Jump(target) => format!("br label %b{target}"),
+            Exit::Jump(target) => format!("br label %b{target}{hint}"),
             Exit::Branch(condition, yes, no) => {
-                format!("br i1 {}, label %b{yes}, label %b{no}", self.expr(condition))
+                format!("br i1 {}, label %b{yes}, label %b{no}{hint}", self.expr(condition))
             }
             Exit::Switch(value, default, cases) => {
                 let case = |(n, target): &(i64, usize)| {

@@ -1,0 +1,159 @@
+//! What becomes of IR that no optimiser has seen.
+
+use egisel::Options;
+
+use crate::support::{Code, Folder, compile, compile_with};
+
+/// A kernel as a JIT prints it: its variables are allocas, and its loop tests first.
+fn looping(limit: &str, body: &str, after: &str, hint: &str) -> String {
+    format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias %in, i32 %n) {{
+           %sum = alloca i32, addrspace(5)
+           %table = alloca [48 x i32], addrspace(5)
+           %lane = call i32 @llvm.amdgcn.workitem.id.x()
+           %row = getelementptr inbounds [1024 x i32], ptr addrspace(1) %in, i32 %lane
+           %own = getelementptr inbounds i32, ptr addrspace(1) %out, i32 %lane
+           store i32 0, ptr addrspace(5) %sum
+           br label %test
+         test:
+           %i = phi i32 [0, %0], [%next, %body]
+           %more = icmp slt i32 %i, {limit}
+           br i1 %more, label %body, label %end
+         body:
+           {body}
+           %old = load i32, ptr addrspace(5) %sum
+           %new = add i32 %old, %x
+           store i32 %new, ptr addrspace(5) %sum
+           %next = add nsw i32 %i, 1
+           br label %test{}
+         end:
+           {after}
+           %total = load i32, ptr addrspace(5) %sum
+           store i32 %total, ptr addrspace(1) %own
+           ret void
+         }}",
+        match hint {
+            "" => String::new(),
+            _ => format!(", !llvm.loop !{{!{{}}, !{{{hint}}}}}"),
+        }
+    )
+}
+
+const ELEMENT: &str = "%at = getelementptr inbounds i32, ptr addrspace(1) %row, i32 %i
+    %x = load i32, ptr addrspace(1) %at";
+
+/// The code, once it has given the interpreter's results for several counts.
+#[track_caller]
+fn checked(ir: &str) -> Code {
+    let data: Vec<u32> = (0..2048).map(|n| n * n + 3).collect();
+    let launch = |n: i32| {
+        serde_json::json!({"kernel": "k", "grid": [2], "workgroup": [2], "args": [
+            {"buffer": "u32", "data": [5, 6]}, {"buffer": "u32", "data": data}, {"value": "i32", "data": [n]}]})
+    };
+    let folder = Folder::new();
+    folder
+        .write("k.ll", ir)
+        .write("k.json", serde_json::json!([-1, 0, 1, 5, 6].map(launch)).to_string());
+    let run = |how: &str| folder.run(&format!("egisel run k.ll k.json --json --mcpu gfx900 {how}"));
+    assert!(run("-O3") == run("--interpret"), "{ir}");
+    Code::of(&compile(ir), "k")
+}
+
+#[test]
+fn a_loop_is_tested_at_its_end() {
+    let code = checked(&looping("%n", ELEMENT, "", ""));
+    assert_eq!(
+        [code.count("s_cbranch"), code.count("s_branch"), code.count("global_load")],
+        [2, 0, 1]
+    );
+}
+
+#[test]
+fn a_short_loop_goes_and_its_loads_merge() {
+    let code = checked(&looping("8", ELEMENT, "", ""));
+    assert_eq!(
+        [code.count("branch"), code.count("global_load"), code.count("dwordx4 v")],
+        [0, 2, 2]
+    );
+}
+
+#[test]
+fn a_long_loop_is_unrolled_by_a_divisor_of_its_count() {
+    for (count, loads) in [("1024", 4), ("1020", 4), ("1021", 1)] {
+        let code = checked(&looping(count, ELEMENT, "", ""));
+        assert_eq!([code.count("branch"), code.count("global_load")], [1, loads], "{count}");
+    }
+}
+
+#[test]
+fn metadata_and_optnone_decide_over_size() {
+    let loads = |ir: &str| checked(ir).count("global_load");
+    let volatile = ELEMENT.replace("load", "load volatile");
+    assert_eq!(loads(&looping("4", &volatile, "", "")), 4);
+    assert_eq!(loads(&looping("4", &volatile, "", r#"!"llvm.loop.unroll.disable""#)), 1);
+    assert_eq!(loads(&looping("401", &volatile, "", r#"!"llvm.loop.unroll.full""#)), 401);
+    for limit in ["%n", "9", "10"] {
+        assert_eq!(loads(&looping(limit, &volatile, "", r#"!"llvm.loop.unroll.count", i32 3"#)), 3);
+    }
+    assert_eq!(
+        loads(&looping("4", &volatile, "", "").replace("%n) {", "%n) noinline optnone {")),
+        1
+    );
+}
+
+#[test]
+fn unrolling_moves_an_array_to_registers() {
+    let fill = format!(
+        "{ELEMENT}\n%cell = getelementptr inbounds i32, ptr addrspace(5) %table, i32 %i
+         store i32 %x, ptr addrspace(5) %cell"
+    );
+    let read = "%last = getelementptr inbounds i32, ptr addrspace(5) %table, i32 47
+        %y = load i32, ptr addrspace(5) %last\nstore i32 %y, ptr addrspace(1) %row";
+    assert_eq!(checked(&looping("48", &fill, read, "")).count("scratch_"), 0);
+}
+
+#[test]
+fn a_load_leaves_a_loop_only_if_nothing_there_writes_it() {
+    let fixed = "%x = load i32, ptr addrspace(1) %row\nstore i32 %i, ptr addrspace(1) %own";
+    checked(&looping("%n", fixed, "", "")).assert_order(&[
+        "s_cbranch",
+        "global_load",
+        ".LBB",
+        "global_store",
+        "s_cbranch",
+    ]);
+    let changing = format!("{ELEMENT}\n%y = load i32, ptr addrspace(1) %row
+        %z = add i32 %y, %i\nstore i32 %z, ptr addrspace(1) %at\nstore i32 %z, ptr addrspace(1) %row");
+    checked(&looping("%n", &changing, "", ""));
+}
+
+#[test]
+fn memory_is_forwarded_as_far_as_a_fence() {
+    let with = |between: &str| {
+        let after = format!(
+            "store i32 %n, ptr addrspace(1) %row\nstore i32 1, ptr addrspace(1) %own\n{between}
+             %z = load i32, ptr addrspace(1) %row
+             %w = add i32 %z, 1\nstore i32 %w, ptr addrspace(1) %row"
+        );
+        let code = checked(&looping("0", "%x = add i32 %i, 0", &after, ""));
+        [code.count("global_load"), code.count("global_store")]
+    };
+    assert_eq!([with(""), with("fence seq_cst")], [[0, 2], [1, 4]]);
+}
+
+#[test]
+fn small_functions_are_inlined_unless_something_forbids_it() {
+    let calls = |level, on_callee: &str, on_call: &str| {
+        let ir = looping("%n", &format!("%x = call i32 @square(i32 %i) {on_call}"), "", "")
+            + &format!(
+                "define i32 @square(i32 %x) {on_callee} {{ %y = mul i32 %x, %x\nret i32 %y }}"
+            );
+        checked(&ir);
+        Code::of(&compile_with(&ir, &Options { level, ..Options::new("gfx900") }), "k")
+            .count("s_swappc")
+    };
+    assert_eq!(
+        [calls(3, "", ""), calls(0, "", ""), calls(3, "noinline", ""), calls(3, "", "noinline")],
+        [0, 1, 1, 1]
+    );
+}
