@@ -12,6 +12,12 @@ fn scalars(operands: &[Operand]) -> u128 {
     crate::pending::scalars(operands) & ((1 << Reg::M0.0) - 1)
 }
 
+/// LLVM takes a read of a trap temporary for one of `s0`.
+fn scalars_read(sources: &[Operand]) -> u128 {
+    let read = scalars(sources);
+    read | u128::from(read >> Reg::TTMP7.0 != 0)
+}
+
 /// How an instruction has lately used some VGPRs.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 enum Use {
@@ -141,7 +147,7 @@ impl Gfx11Hazards {
         }
         // Code that cannot be seen may read anything.
         let leaves = matches!(inst.opcode, op::S_SETPC_B64 | op::S_SWAPPC_B64 | op::S_CALL_B64);
-        let read = if leaves { u128::MAX } else { scalars(&sources) };
+        let read = if leaves { u128::MAX } else { scalars_read(&sources) };
         // The halves of `vcc` count as one.
         let read = if read & VCC != 0 { read | VCC } else { read };
         let from_scalar = if read & self.scalar_writes != 0 { SCALARS_WRITTEN } else { 0xffff };
@@ -226,7 +232,7 @@ impl Gfx11Hazards {
 
     fn advance_scalars(&mut self, inst: &Inst) {
         let def = inst.def();
-        let (read, written) = (scalars(&sources(inst)), scalars(inst.results()));
+        let (read, written) = (scalars_read(&sources(inst)), scalars(inst.results()));
         let written = if written & VCC != 0 { written | VCC } else { written };
         match def.format {
             Format::Smem | Format::Mubuf | Format::Mtbuf | Format::Mimg => {
@@ -241,15 +247,16 @@ impl Gfx11Hazards {
             }
             _ if def.unit() == Unit::Valu => {
                 const EVEN: u128 = u128::MAX / 3;
-                // LLVM takes a read of a trap temporary for one of `s0`.
-                let read = read | u128::from(read >> Reg::TTMP7.0 != 0);
                 self.watched |= 3 * ((read | read >> 1) & EVEN);
                 self.scalar_writes &= !(written & self.watched & VCC);
                 self.vector_writes |= written & self.watched;
             }
             _ if matches!(def.unit(), Unit::Salu | Unit::Control) => {
                 // The scalar unit waits for the vector ALU by itself.
-                for set in [VCC, !VCC].into_iter().filter(|set| read & self.watched & set != 0) {
+                for set in [VCC, !VCC]
+                    .into_iter()
+                    .filter(|set| scalars(&sources(inst)) & self.watched & set != 0)
+                {
                     self.vector_writes &= !set;
                 }
                 self.vector_writes &= !(written & self.watched & VCC);

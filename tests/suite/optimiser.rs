@@ -157,3 +157,26 @@ fn small_functions_are_inlined_unless_something_forbids_it() {
         [0, 1, 1, 1]
     );
 }
+
+#[test]
+fn allocas_that_share_a_slot_are_not_taken_for_each_other() {
+    let life = |name: &str, index: &str, value: u32| {
+        format!(
+            "call void @llvm.lifetime.start(ptr addrspace(5) %{name})
+             %{name}.far = getelementptr inbounds i32, ptr addrspace(5) %{name}, i32 %far
+             store i32 9, ptr addrspace(5) %{name}.far
+             %{name}.at = getelementptr inbounds i32, ptr addrspace(5) %{name}, i32 {index}
+             store i32 {value}, ptr addrspace(5) %{name}.at
+             %{name}.first = load i32, ptr addrspace(5) %{name}
+             call void @llvm.lifetime.end(ptr addrspace(5) %{name})\n"
+        )
+    };
+    let after = format!(
+        "%zero = call i32 @llvm.amdgcn.workgroup.id.x()\n%far = add i32 %lane, 20\n{}{}
+         store i32 %other.first, ptr addrspace(5) %sum",
+        life("table", "0", 3),
+        life("other", "%zero", 4)
+    );
+    let ir = looping("0", "%x = add i32 %i, 0", &after, "");
+    checked(&ir.replace("%lane =", "%other = alloca [48 x i32], addrspace(5)\n%lane ="));
+}

@@ -13,8 +13,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// Whether they are the same bytes, under the same promises of what else can touch them.
     pub fn is_same(&self, other: &Location) -> bool {
-        let key = |it: &Location| (it.base, it.offset, it.access.bytes, it.access.space);
+        let key = |&Location { base, offset, access }: &Location| {
+            (base, offset, access.bytes, access.space, access.object, access.kind)
+        };
         key(self) == key(other)
     }
 

@@ -23,11 +23,13 @@ pub fn choose_inlined(module: &Module, usages: &[Usage], by_size: bool) -> Vec<b
     for (function, usage) in module.functions.iter().zip(usages).filter(|it| !it.1.calls.is_empty())
     {
         usage.calls.iter().for_each(|callee| calls[callee.index()] += 1);
-        let is_left_alone = function.attrs.has("optnone");
+        let (is_left_alone, is_settled) = (function.attrs.has("optnone"), is_optimised(function));
         for inst in &function.insts {
             if let Op::Call(Callee::Function(callee), site) = inst.op {
                 let attrs = &module.call_attrs[function.call_site(site).attrs.index()];
-                is_barred[callee.index()] |= is_left_alone || attrs.has("noinline");
+                is_barred[callee.index()] |= is_left_alone
+                    || attrs.has("noinline")
+                    || (is_settled && is_optimised(module.function(callee)));
             }
         }
     }
@@ -69,6 +71,12 @@ pub fn choose_inlined(module: &Module, usages: &[Usage], by_size: bool) -> Vec<b
     waiting.iter_mut().zip(&module.functions).for_each(|(waits, f)| *waits &= is_forced(f));
     pass(&mut waiting);
     sizes.iter().map(|&size| size > 0).collect()
+}
+
+/// Whether it has the attributes that LLVM's optimiser infers last. A call between two such
+/// functions was left on purpose.
+fn is_optimised(function: &Function) -> bool {
+    function.attrs.0.iter().any(|(name, _)| name.starts_with("amdgpu-no-"))
 }
 
 /// Its instructions, less those that go when its allocas move to registers.
