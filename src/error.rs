@@ -45,6 +45,29 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// Fails with the errors that `work` lists and the one that it ends with, sorted by place. Going on
+/// past a refusal may cause other kinds of error, so those count only where there is no refusal.
+pub(crate) fn gather_errors<T>(
+    work: impl FnOnce(&mut Vec<Error>) -> Result<T, Error>,
+) -> Result<T, Vec<Error>> {
+    let mut errors = Vec::new();
+    contain_panics(|| work(&mut errors)).map_err(|last| {
+        errors.push(last);
+        let place = |error: &Error| match error {
+            Error::Input { offset, .. } => Some(*offset),
+            _ => None,
+        };
+        if errors.iter().any(|error| place(error).is_some()) {
+            errors.retain(|error| place(error).is_some());
+        }
+        errors.sort_by_key(place);
+        errors.dedup_by(|a, b| {
+            a == b || place(a).flatten().is_some_and(|at| at > 0 && place(b) == Some(Some(at)))
+        });
+        errors
+    })
+}
+
 pub(crate) fn contain_panics<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);

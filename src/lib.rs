@@ -34,15 +34,23 @@ pub use options::{Observer, Options, Stage};
 pub use pipeline::passes;
 pub use rules::Rules;
 
-use error::contain_panics;
+use error::{contain_panics, gather_errors};
 use pipeline::Times;
 
 /// Compiles LLVM IR. The same source and options always give the same bytes.
 pub fn compile(source: &[u8], options: &Options) -> Result<Program, Error> {
-    contain_panics(|| {
-        let mut times = Times::default();
-        let module = times.measure(Stage::Read, || options.read(source))?;
-        pipeline::compile_module(&module, options, times)
+    compile_with_all_errors(source, options).map_err(|mut errors| errors.swap_remove(0))
+}
+
+/// As [`compile`], but fails with everything that is not supported, in the order of the source.
+pub fn compile_with_all_errors(source: &[u8], options: &Options) -> Result<Program, Vec<Error>> {
+    gather_errors(|errors| {
+        let (mut times, mut refusals) = (Times::default(), Vec::new());
+        let module = times.measure(Stage::Read, || {
+            options.prepare(egisel_llvm_ir::read_around(source, &mut refusals)?)
+        });
+        errors.extend(refusals.into_iter().map(Error::from));
+        pipeline::compile_module(&module?, options, times, errors)
     })
 }
 
@@ -51,7 +59,8 @@ pub fn compile_module(
     module: &egisel_llvm_ir::Module,
     options: &Options,
 ) -> Result<Program, Error> {
-    contain_panics(|| pipeline::compile_module(module, options, Times::default()))
+    gather_errors(|errors| pipeline::compile_module(module, options, Times::default(), errors))
+        .map_err(|mut errors| errors.swap_remove(0))
 }
 
 /// A compiled module.

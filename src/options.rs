@@ -27,7 +27,7 @@ pub struct Options {
     /// From 0, the fastest to compile, to 3.
     pub level: u8,
     pub contraction: Contraction,
-    /// 5 or 6. Without one, the module's flag decides.
+    /// From 4 to 6. Without one, the module's flag decides.
     pub code_object_version: Option<u32>,
     pub rules: Rules,
     /// Where to find what the module only declares. The first that defines a name wins.
@@ -84,12 +84,13 @@ impl Options {
 
     /// Reads a module, and links it with [`Options::libraries`].
     pub fn read(&self, source: &[u8]) -> Result<Module, Error> {
-        contain_panics(|| {
-            let mut module = egisel_llvm_ir::read(source)?;
-            module.link(&self.libraries)?;
-            module.contract(self.contraction);
-            Ok(module)
-        })
+        contain_panics(|| self.prepare(egisel_llvm_ir::read(source)?))
+    }
+
+    pub(crate) fn prepare(&self, mut module: Module) -> Result<Module, Error> {
+        module.link(&self.libraries)?;
+        module.contract(self.contraction);
+        Ok(module)
     }
 
     /// The target that `module` is compiled for. Overriding the module's own adds to `warnings`.
@@ -172,12 +173,26 @@ impl Options {
     /// The first step of lowering `module`.
     #[doc(hidden)]
     pub fn lowering<'a>(&self, module: &'a Module, target: &Target) -> Result<Lowering<'a>, Error> {
+        let lowering = self.lowering_despite_refusals(module, target)?;
+        lowering.refusals().first().cloned().map_or(Ok(lowering), |error| Err(error.into()))
+    }
+
+    pub(crate) fn lowering_despite_refusals<'a>(
+        &self,
+        module: &'a Module,
+        target: &Target,
+    ) -> Result<Lowering<'a>, Error> {
+        let version = self.code_object_version;
+        if let Some(other) = version.filter(|version| !(4..=6).contains(version)) {
+            return Err(Error::Options(format!("code object version {other} is not 4, 5 or 6")));
+        }
         Ok(Lowering::new(
             module,
             target,
             self.platform(module)?.system,
             self.rules.shared(),
             self.level > 0,
+            version,
         )?)
     }
 

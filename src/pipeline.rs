@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use egisel_emitter::{Context, Function};
+use egisel_emitter::{Context, Function, Kept};
 use egisel_llvm_ir::{FuncId, Module};
 use egisel_middle::Lowering;
 use egisel_mir::text::Dump;
 use rayon::prelude::*;
 
+use crate::error::contain_panics;
 use crate::{Error, Options, Program, Stage};
 
 /// With fewer IR instructions than this outside its largest function, a module is done before
@@ -38,95 +39,146 @@ pub fn passes() -> impl Iterator<Item = &'static str> {
         .chain(["finish"])
 }
 
+/// Each refusal that it can go on past is added to `errors`, and one that it cannot is returned.
 pub fn compile_module(
     module: &Module,
     options: &Options,
     mut times: Times,
+    errors: &mut Vec<Error>,
 ) -> Result<Program, Error> {
     let mut warnings = Vec::new();
     let platform = options.platform(module)?;
     let target = options.target(module, &mut warnings)?;
-    let lowering = times.measure(Stage::Lower, || options.lowering(module, &target))?;
+    let lowering =
+        times.measure(Stage::Lower, || options.lowering_despite_refusals(module, &target))?;
     warnings.extend_from_slice(lowering.warnings());
-    let mut linkage = std::borrow::Cow::Borrowed(lowering.linkage());
-    match options.code_object_version {
-        Some(version @ (5 | 6)) => linkage.to_mut().code_object_version = version,
-        Some(other) => {
-            return Err(Error::Options(format!("code object version {other} is not 5 or 6")));
-        }
-        None => {}
-    }
+    errors.extend(lowering.refusals().iter().cloned().map(Error::from));
+    let linkage = lowering.linkage();
     if target.has(egisel_isa::Feature::Generic) && linkage.code_object_version < 6 {
         return Err(Error::Options(format!("{} needs code object version 6", target.name)));
     }
-    let context = Context { target: &target, platform: &platform, linkage: &linkage };
-
-    let compile = |&id: &FuncId| {
-        let mut times = Times::default();
-        (compile_function(module, id, &lowering, &context, options, &mut times), times)
-    };
-    let sizes = || lowering.functions().iter().map(|&id| module.function(id).insts.len());
-    let is_small = sizes().sum::<usize>() - sizes().max().unwrap_or(0) < PARALLEL_FROM;
-    let results: Vec<_> = if is_small || options.observer.is_some() {
-        lowering.functions().iter().map(compile).collect()
-    } else {
-        lowering.functions().par_iter().map(compile).collect()
-    };
-    let mut functions = Vec::with_capacity(results.len());
-    for (function, own) in results {
-        times.0.iter_mut().zip(own.0).for_each(|(total, time)| *total += time);
-        functions.push(function?);
+    let context = Context { target: &target, platform: &platform, linkage };
+    let functions = compile_functions(module, &lowering, &context, options, &mut times, errors);
+    if let Some(last) = errors.pop() {
+        return Err(last);
     }
     let compiled =
         egisel_emitter::Module::new(&context, functions).map_err(|(index, message)| {
-            egisel_llvm_ir::Error::new(module.function(lowering.functions()[index]).pos, message)
+            let offset =
+                index.map(|index| module.function(lowering.functions()[index]).pos.0 as usize);
+            Error::Input { offset, message }
         })?;
     warnings.extend(compiled.warnings());
     Ok(Program { module: compiled, warnings, times })
 }
 
-fn compile_function(
+/// Callers go before the functions that only they call, which then know what to preserve.
+fn compile_functions(
     module: &Module,
-    id: FuncId,
     lowering: &Lowering,
     context: &Context,
     options: &Options,
     times: &mut Times,
-) -> Result<Function, Error> {
-    let (source, target) = (module.function(id), context.target);
-    let name = &source.name;
-    let listener = |pass: &str, text: &dyn Fn() -> String| {
-        options.observer.iter().for_each(|observer| observer(pass, name, text))
-    };
-    let dump = Dump(options.observer.is_some().then_some(&listener));
-    let emitter_error = |error| Error::from_emitter(error, name, source.pos.0 as usize);
-
-    let ssa = times.measure(Stage::Lower, || lowering.lower(id, dump))?;
-    dump.after("lower", || ssa.to_string());
-    if options.check_passes {
-        let complain = |why| Error::Internal(format!("in `{name}`: ill-formed SSA form: {why}"));
-        ssa.validate().map_err(complain)?;
+    errors: &mut Vec<Error>,
+) -> Vec<Function> {
+    let ids = lowering.functions();
+    let mut functions: Vec<Option<Function>> = vec![None; ids.len()];
+    let mut kept = vec![Kept::default(); context.linkage.symbols.len()];
+    for (depth, round) in lowering.callers_first().iter().enumerate() {
+        let compile = |&place: &usize| {
+            let (mut times, mut refusals) = (Times::default(), Vec::new());
+            let symbol = lowering.function_symbol(ids[place]).filter(|_| depth > 0);
+            let wanted = symbol.map_or(Kept::all(), |symbol| kept[symbol.0 as usize]);
+            let job = Job { module, id: ids[place], lowering, context, options, wanted };
+            let result = contain_panics(|| job.run(&mut times, &mut refusals));
+            (result, refusals, times)
+        };
+        let sizes = || round.iter().map(|&place| module.function(ids[place]).insts.len());
+        let is_small = sizes().sum::<usize>() - sizes().max().unwrap_or(0) < PARALLEL_FROM;
+        let results: Vec<_> = if is_small || options.observer.is_some() {
+            round.iter().map(compile).collect()
+        } else {
+            round.par_iter().map(compile).collect()
+        };
+        for (&place, (result, refusals, own)) in round.iter().zip(results) {
+            times.0.iter_mut().zip(own.0).for_each(|(total, time)| *total += time);
+            errors.extend(refusals.into_iter().map(Error::from));
+            match result {
+                Ok(function) => {
+                    for callee in function.callees.iter().flatten() {
+                        kept[callee.0 as usize] = kept[callee.0 as usize].union(function.kept);
+                    }
+                    functions[place] = Some(function);
+                }
+                Err(error) => errors.push(error),
+            }
+        }
     }
+    functions.into_iter().flatten().collect()
+}
 
-    let selection = egisel_egraph_isel::Options { level: options.level };
-    let select = || egisel_egraph_isel::select(&ssa, options.rules.set(), target, &selection);
-    let mut mir = times.measure(Stage::Select, select)?;
-    drop(ssa);
-    dump.after("select", || mir.text());
+/// One function to compile.
+struct Job<'a> {
+    module: &'a Module,
+    id: FuncId,
+    lowering: &'a Lowering<'a>,
+    context: &'a Context<'a>,
+    options: &'a Options,
+    /// The registers that its callers need kept.
+    wanted: Kept,
+}
 
-    let schedule = || (options.level > 0).then(|| egisel_emitter::schedule(&mut mir, target))?;
-    let retreat = times.measure(Stage::Schedule, schedule).filter(|_| options.level > 1);
-    dump.after("schedule", || mir.text());
+impl Job<'_> {
+    fn run(
+        &self,
+        times: &mut Times,
+        refusals: &mut Vec<egisel_llvm_ir::Error>,
+    ) -> Result<Function, Error> {
+        let Job { module, id, lowering, context, options, wanted } = *self;
+        let (source, target) = (module.function(id), context.target);
+        let name = &source.name;
+        let listener = |pass: &str, text: &dyn Fn() -> String| {
+            options.observer.iter().for_each(|observer| observer(pass, name, text))
+        };
+        let dump = Dump(options.observer.is_some().then_some(&listener));
+        let emitter_error = |error| Error::from_emitter(error, name, source.pos.0 as usize);
 
-    let allocate = |mir| egisel_emitter::allocate(mir, target, options.check_passes, dump);
-    let code = times.measure(Stage::Allocate, || match retreat {
-        Some(retreat) => retreat.improve(allocate(mir)?, target, allocate),
-        None => allocate(mir),
-    });
-    let code = code.map_err(emitter_error)?;
-    dump.after("allocate", || code.listing(target));
+        let ssa = times.measure(Stage::Lower, || lowering.lower_around(id, dump, refusals))?;
+        dump.after("lower", || ssa.to_string());
+        if options.check_passes {
+            let complain =
+                |why| Error::Internal(format!("in `{name}`: ill-formed SSA form: {why}"));
+            ssa.validate().map_err(complain)?;
+        }
 
-    times
-        .measure(Stage::Finish, || egisel_emitter::finish(code, context, dump))
-        .map_err(emitter_error)
+        let selection = egisel_egraph_isel::Options { level: options.level };
+        let select = || egisel_egraph_isel::select(&ssa, options.rules.set(), target, &selection);
+        let mut mir = times.measure(Stage::Select, select).unwrap_or_else(|more| {
+            refusals.extend(more);
+            Default::default()
+        });
+        if let Some(last) = refusals.pop() {
+            return Err(last.into());
+        }
+        drop(ssa);
+        dump.after("select", || mir.text());
+
+        let schedule =
+            || (options.level > 0).then(|| egisel_emitter::schedule(&mut mir, target))?;
+        let retreat = times.measure(Stage::Schedule, schedule).filter(|_| options.level > 1);
+        dump.after("schedule", || mir.text());
+
+        let allocate =
+            |mir| egisel_emitter::allocate(mir, target, wanted, options.check_passes, dump);
+        let code = times.measure(Stage::Allocate, || match retreat {
+            Some(retreat) => retreat.improve(allocate(mir)?, target, allocate),
+            None => allocate(mir),
+        });
+        let code = code.map_err(emitter_error)?;
+        dump.after("allocate", || code.listing(target));
+
+        times
+            .measure(Stage::Finish, || egisel_emitter::finish(code, context, dump))
+            .map_err(emitter_error)
+    }
 }

@@ -275,7 +275,8 @@ impl<'a> Emitter<'a> {
         for place in 0..node.args.len() {
             let slot = self.next_root();
             let operand = self.loose(slot);
-            let is_callee = place == 0 && op == mir::Op::Call(None);
+            let is_callee =
+                place == 0 && matches!(op, mir::Op::Call(mir::Call { callee: None, .. }));
             operands.push(if is_callee { self.aligned(operand) } else { operand });
         }
         // Each result that is used, with its place among all of them.

@@ -43,12 +43,13 @@ impl Demand {
     }
 }
 
-/// Covers everything that the skeleton needs.
+/// Covers everything that the skeleton needs, or adds to `errors`.
 pub(crate) fn cover_demands(
     function: &Function,
     skeleton: &Skeleton,
     tiler: &mut Tiler,
-) -> Result<Vec<Demand>, Error> {
+    errors: &mut Vec<Error>,
+) -> Vec<Demand> {
     let mut wanted: Vec<(Value, Need, BlockId)> = Vec::new();
     for (index, block) in function.blocks.iter().enumerate() {
         let here = BlockId(index as u32);
@@ -67,11 +68,15 @@ pub(crate) fn cover_demands(
                 Op::Memory(..) | Op::Pinned(_) | Op::CallResult(_) => {
                     wanted.push((value, Need::Effect, here));
                 }
-                Op::Call(callee) => {
+                Op::Call(call) => {
                     wanted.extend(node.args.iter().enumerate().map(|(place, &arg)| {
                         (
                             arg,
-                            if place == 0 && callee.is_none() { Need::Scalar } else { Need::Word },
+                            if place == 0 && call.callee.is_none() {
+                                Need::Scalar
+                            } else {
+                                Need::Word
+                            },
                             here,
                         )
                     }))
@@ -105,11 +110,13 @@ pub(crate) fn cover_demands(
             let node = &function.nodes[culprit.index()];
             let (name, target) =
                 (function.operator_name(node).unwrap_or_default(), tiler.target.name);
-            return Err(Error::new(
-                function.pos(node),
-                format!("no rule selects this `{name}` for {target}"),
-            ));
+            if errors.iter().all(|error| error.pos != function.pos(node)) {
+                errors.push(Error::new(
+                    function.pos(node),
+                    format!("no rule selects this `{name}` for {target}"),
+                ));
+            }
         }
     }
-    Ok(demands)
+    demands
 }

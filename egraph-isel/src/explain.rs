@@ -61,7 +61,8 @@ impl Subject<'_> {
         let budget = self.options.budget(self.function);
         let mut graph = Graph::new(self.rules, environment.machine(), budget);
         graph.history = Some(Vec::new());
-        let selection = choose(self.function, self.target, self.options, &mut graph)?;
+        let selection = choose(self.function, self.target, self.options, &mut graph)
+            .map_err(|mut errors| errors.swap_remove(0))?;
         Ok(read(&Trace::new(*self, &graph, &selection)))
     }
 }

@@ -68,6 +68,7 @@ struct Importer<'a, 'g> {
     uses: Vec<u32>,
     /// The first leaf of each input.
     inputs: Vec<(egisel_mir::info::Input, Id)>,
+    errors: Vec<Error>,
 }
 
 /// Every use of a value: by a phi, the body or a terminator.
@@ -79,7 +80,8 @@ fn all_uses(function: &Function) -> impl Iterator<Item = Value> {
     })
 }
 
-pub(crate) fn import(function: &Function, graph: &mut Graph) -> Result<Skeleton, Error> {
+/// An operation that no operator stands for is listed, and left as a leaf.
+pub(crate) fn import(function: &Function, graph: &mut Graph) -> (Skeleton, Vec<Error>) {
     let count = function.nodes.len();
     let mut uses = vec![0; count];
     all_uses(function).for_each(|value| uses[value.index()] += 1);
@@ -91,23 +93,31 @@ pub(crate) fn import(function: &Function, graph: &mut Graph) -> Result<Skeleton,
         blocks: Vec::with_capacity(count),
     };
     let operators = Operators::default();
-    let mut importer = Importer { function, graph, skeleton, operators, uses, inputs: Vec::new() };
+    let mut importer = Importer {
+        function,
+        graph,
+        skeleton,
+        operators,
+        uses,
+        inputs: Vec::new(),
+        errors: Vec::new(),
+    };
     for (index, block) in function.blocks.iter().enumerate() {
         let id = BlockId(index as u32);
         importer.advance(id);
         importer.skeleton.starts.push(importer.graph.classes.analysis.now);
         for &phi in &block.phis {
-            importer.define(phi)?;
+            importer.define(phi);
         }
         for &value in &block.body {
             importer.advance(id);
-            importer.define(value)?;
+            importer.define(value);
         }
     }
     for value in all_uses(function) {
-        importer.class(value)?;
+        importer.class(value);
     }
-    Ok(importer.skeleton)
+    (importer.skeleton, importer.errors)
 }
 
 impl Importer<'_, '_> {
@@ -117,30 +127,32 @@ impl Importer<'_, '_> {
     }
 
     /// Constants and inputs need be in no block, and are imported at their first use.
-    fn class(&mut self, value: Value) -> Result<Id, Error> {
-        self.skeleton.classes[value.index()].map_or_else(|| self.define(value), Ok)
+    fn class(&mut self, value: Value) -> Id {
+        self.skeleton.classes[value.index()].unwrap_or_else(|| self.define(value))
     }
 
     /// Rules may read an operand twice, so an undefined one must first become some one value.
-    fn defined_class(&mut self, value: Value) -> Result<Id, Error> {
+    fn defined_class(&mut self, value: Value) -> Id {
         let node = &self.function.nodes[value.index()];
         match node.op {
-            ssa::Op::Undef if node.bits <= 64 => Ok(self.graph.constant(0, node.bits)),
+            ssa::Op::Undef if node.bits <= 64 => self.graph.constant(0, node.bits),
             _ => self.class(value),
         }
     }
 
-    fn define(&mut self, value: Value) -> Result<Id, Error> {
+    fn define(&mut self, value: Value) -> Id {
         let node = &self.function.nodes[value.index()];
         let bits = node.bits;
         let id = match node.op {
             ssa::Op::Const(constant) => self.graph.constant(constant, bits),
-            ssa::Op::Undef => self.structural(Op::UNDEF, node, 0)?,
-            ssa::Op::Symbol(symbol) => self.structural(Op::SYMBOL, node, symbol.0.into())?,
-            ssa::Op::Freeze => self.structural(Op::FREEZE, node, 0)?,
-            ssa::Op::Tuple => self.structural(Op::TUPLE, node, 0)?,
-            ssa::Op::Slice(word) => self.structural(Op::SLICE, node, word.into())?,
-            ssa::Op::Pure(_) | ssa::Op::Intrinsic(_) => self.pure(value)?,
+            ssa::Op::Undef => self.structural(Op::UNDEF, node, 0),
+            ssa::Op::Symbol(symbol) => self.structural(Op::SYMBOL, node, symbol.0.into()),
+            ssa::Op::Freeze => self.structural(Op::FREEZE, node, 0),
+            ssa::Op::Tuple => self.structural(Op::TUPLE, node, 0),
+            ssa::Op::Slice(word) => self.structural(Op::SLICE, node, word.into()),
+            ssa::Op::Pure(_) | ssa::Op::Intrinsic(_) => {
+                self.pure(value).unwrap_or_else(|error| self.refuse(value, error))
+            }
             ssa::Op::Input(input) => match self.inputs.iter().find(|known| known.0 == input) {
                 Some(&(_, id)) => id,
                 None => {
@@ -149,7 +161,9 @@ impl Importer<'_, '_> {
                     id
                 }
             },
-            ssa::Op::Memory(..) | ssa::Op::Pinned(_) => self.effect(value)?,
+            ssa::Op::Memory(..) | ssa::Op::Pinned(_) => {
+                self.effect(value).unwrap_or_else(|error| self.refuse(value, error))
+            }
             ssa::Op::Phi
             | ssa::Op::Fence(_)
             | ssa::Op::Call(_)
@@ -161,13 +175,18 @@ impl Importer<'_, '_> {
         class.uses += self.uses[value.index()];
         class.divergent &= node.divergent;
         self.skeleton.classes[value.index()] = Some(id);
-        Ok(id)
+        id
+    }
+
+    fn refuse(&mut self, value: Value, error: Error) -> Id {
+        self.errors.push(error);
+        self.leaf(value, self.graph.classes.analysis.now)
     }
 
     fn operator(&mut self, node: &ssa::Node) -> Result<OpId, Error> {
         let mut widths: SmallVec<[u16; MAX_ARITY]> = SmallVec::new();
         for &arg in &node.args {
-            let class = self.class(arg)?;
+            let class = self.class(arg);
             widths.push(self.graph.classes.data(class).bits);
         }
         let (rules, function) = (self.graph.rules, self.function);
@@ -224,14 +243,10 @@ impl Importer<'_, '_> {
         egraph::insert(&mut self.graph.classes, node, class)
     }
 
-    fn structural(&mut self, op: Op, source: &ssa::Node, payload: u64) -> Result<Id, Error> {
+    fn structural(&mut self, op: Op, source: &ssa::Node, payload: u64) -> Id {
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
         for &arg in &source.args {
-            children.push(if op == Op::FREEZE {
-                self.defined_class(arg)
-            } else {
-                self.class(arg)
-            }?);
+            children.push(if op == Op::FREEZE { self.defined_class(arg) } else { self.class(arg) });
         }
         let node = match op {
             Op::TUPLE => Node::new(op, source.bits, Flags::NONE, &children),
@@ -241,7 +256,7 @@ impl Importer<'_, '_> {
         if op == Op::SLICE && source.bits <= 64 {
             class.known = source.known;
         }
-        Ok(egraph::insert(&mut self.graph.classes, node, class))
+        egraph::insert(&mut self.graph.classes, node, class)
     }
 
     fn pure(&mut self, value: Value) -> Result<Id, Error> {
@@ -249,7 +264,7 @@ impl Importer<'_, '_> {
         let op = source.operator.map_or_else(|| self.operator(source), Ok)?;
         let mut children: SmallVec<[Id; MAX_ARITY]> = SmallVec::new();
         for &arg in &source.args {
-            children.push(self.defined_class(arg)?);
+            children.push(self.defined_class(arg));
         }
         let mut matches = Vec::new();
         if !self.graph.rules.flag_readers_for(op).is_empty() {

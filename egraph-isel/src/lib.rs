@@ -39,13 +39,13 @@ pub struct Options {
     pub level: u8,
 }
 
-/// Chooses the machine instructions for one function.
+/// Chooses the machine instructions for one function, or fails with each operation that has none.
 pub fn select(
     function: &ssa::Function,
     rules: &RuleSet,
     target: &Target,
     options: &Options,
-) -> Result<mir::Function, Error> {
+) -> Result<mir::Function, Vec<Error>> {
     let environment = Environment::new(target, function.info.float_mode);
     let mut graph = Graph::new(rules, environment.machine(), options.budget(function));
     let selection = choose(function, target, options, &mut graph)?;
@@ -67,11 +67,14 @@ fn choose(
     target: &Target,
     options: &Options,
     graph: &mut Graph,
-) -> Result<Selection, Error> {
-    let skeleton = import::import(function, graph)?;
+) -> Result<Selection, Vec<Error>> {
+    let (skeleton, mut errors) = import::import(function, graph);
     graph.settle();
     let mut tiler = Tiler::new(graph, target, function, &skeleton);
-    let demands = demand::cover_demands(function, &skeleton, &mut tiler)?;
+    let demands = demand::cover_demands(function, &skeleton, &mut tiler, &mut errors);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
     let cover = tiler.cover;
     let extraction = extract::extract(&cover, &demands, options.by_level([0, 1, 2, 3]));
     let placement = place::place(function, &skeleton, &cover, &demands, &extraction);

@@ -1,5 +1,6 @@
 //! From machine IR to physical registers.
 
+use egisel_isa::abi::Calling;
 use egisel_isa::{Budget, Feature, Target};
 use egisel_mir as mir;
 use egisel_mir::info::FunctionInfo;
@@ -8,6 +9,7 @@ use egisel_mir::text::Dump;
 use crate::code::Code;
 use crate::error::Error;
 use crate::exec::{self, modes};
+use crate::kept::Kept;
 use crate::lir::{Bank, Program};
 use crate::post::{lds_limit, redundant_moves};
 use crate::regalloc::{self, Room, checker, constraints, nsa};
@@ -20,6 +22,7 @@ pub const ALLOCATION_PASSES: [&str; 7] =
 /// The fewest registers in which the calling convention can work.
 const CONVENTION_NEEDS: Budget = Budget { sgprs: 40, vgprs: 48 };
 
+const GFX_SGPRS: u32 = 72;
 /// The fewest that an attribute can leave to the allocator, which keeps some back for itself.
 const FEWEST: Budget = Budget { sgprs: 8, vgprs: 4 };
 
@@ -73,10 +76,11 @@ fn room(
 }
 
 /// Gives a function exec masks, registers and a frame. With `check`, it validates the machine IR
-/// and checks the allocation, as debug builds always do.
+/// and checks the allocation, as debug builds always do. `wanted` is what its callers need kept.
 pub fn allocate(
     mut function: mir::Function,
     target: &Target,
+    wanted: Kept,
     check: bool,
     dump: Dump,
 ) -> Result<Code, Error> {
@@ -89,7 +93,7 @@ pub fn allocate(
     let (mut program, inputs) = exec::linearise(&mut function, target);
     dump.after("exec", || program.to_string());
     let mir::Function { info, accesses, .. } = function;
-    let mut boundary = convention::apply(&mut program, &info, &inputs, target)?;
+    let mut boundary = convention::apply(&mut program, &info, &inputs, target, wanted)?;
     dump.after("convention", || program.to_string());
     modes::run(&mut program);
     dump.after("modes", || program.to_string());
@@ -100,7 +104,8 @@ pub fn allocate(
     dump.after("constraints", || program.to_string());
     let mut budget = budget(&info, target);
     if boundary.has_stack_pointer() {
-        budget.sgprs = budget.sgprs.max(CONVENTION_NEEDS.sgprs);
+        let uses_gfx = info.calling == Calling::Gfx || program.calls[Calling::Gfx as usize];
+        budget.sgprs = budget.sgprs.max(if uses_gfx { GFX_SGPRS } else { CONVENTION_NEEDS.sgprs });
         budget.vgprs = budget.vgprs.max(CONVENTION_NEEDS.vgprs);
     }
     if !boundary.is_callable && (boundary.has_stack_pointer() || info.frame_bytes > 0) {
@@ -140,6 +145,7 @@ pub fn allocate(
         grows_stack: boundary.grows_stack,
         spare_pair: egisel_isa::Reg::sgpr(allocation.spare_pair),
         named: boundary.named(&program),
+        kept: allocation.kept(&program, &boundary),
     };
     dump.after("regalloc", || code.listing(target));
     if target.has(Feature::LdsNeedsM0) {

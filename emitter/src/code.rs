@@ -28,6 +28,8 @@ pub struct Code {
     /// The function takes at least these registers, though no instruction may mention the last:
     /// inline assembly can clobber one, and an input can go unread.
     pub(crate) named: crate::post::Registers,
+    /// What it needs its callees to keep.
+    pub kept: crate::Kept,
     /// The first of two aligned SGPRs that hold nothing between blocks.
     pub spare_pair: Reg,
     /// What the hardware must set up. It is empty for a callable function.

@@ -3,13 +3,14 @@
 
 pub mod preload;
 
-use egisel_isa::abi::VECTOR_ARGUMENTS;
+use egisel_isa::abi::Calling;
 use egisel_isa::{self as isa, Feature, Modifiers, Target, op};
 use egisel_mir::info::{Convention, FunctionInfo, Input, Shader};
 use egisel_mir::{Operand, Reg, Slice};
 
 use crate::code::Entry;
 use crate::error::Error;
+use crate::kept::Kept;
 use crate::lir::{Bank, Op, Program, Step};
 use crate::post::Registers;
 use crate::stage::{self, PixelInputs};
@@ -21,10 +22,12 @@ pub const RETURN_ADDRESS: u16 = 30;
 pub const STACK_POINTER: u16 = 32;
 pub const FRAME_POINTER: u16 = 33;
 /// Holds the three work-item ids, ten bits each. The registers below it hold arguments.
-const WORK_ITEM_IDS: u16 = VECTOR_ARGUMENTS as u16;
+const WORK_ITEM_IDS: u16 = 31;
 /// Where an HSA queue holds the high halves of the flat addresses of LDS and then of private memory.
 const QUEUE_APERTURES: i32 = 64;
-const RESULT_REGISTERS: usize = 32;
+/// Five bits of `ttmp8` from bit 25 on, as `s_bfe_u32` takes that.
+const WAVE_ID_FIELD: u32 = 5 << 16 | 25;
+const RESULT_REGISTERS: usize = 40;
 /// The most result words of either bank that a shader has.
 const SHADER_RESULTS: usize = 96;
 /// The SGPRs that a shader may use for its arguments and its scratch descriptor.
@@ -32,15 +35,6 @@ const SHADER_SGPRS: u16 = 100;
 
 /// From gfx90a on, a function must preserve the accumulation registers after these.
 pub const VOLATILE_ACCUMULATORS: u16 = 32;
-
-/// Whether a call can be relied on to leave this register as it was.
-pub fn is_preserved(bank: Bank, index: u16) -> bool {
-    match bank {
-        Bank::Vector | Bank::Whole => index >= 40 && index & 8 != 0,
-        Bank::Accumulator => false,
-        _ => matches!(index, 32..40 | 96..102) || ((48..96).contains(&index) && index & 8 == 0),
-    }
-}
 
 /// The first SGPR in which a callable function receives an input.
 fn passed_in(input: Input) -> Option<u16> {
@@ -61,6 +55,9 @@ pub struct Boundary {
     pub is_callable: bool,
     /// It has a caller that will read its registers again.
     pub saves_registers: bool,
+    /// Of the registers that its convention preserves, those that it must.
+    pub owed: Kept,
+    pub calling: Calling,
     pub makes_calls: bool,
     pub grows_stack: bool,
     /// It is a shader whose results go on to the code that is put after it.
@@ -108,9 +105,14 @@ pub fn apply(
     info: &FunctionInfo,
     inputs: &[(Input, Reg)],
     target: &Target,
+    wanted: Kept,
 ) -> Result<Boundary, Error> {
     let is_call = |step: &Step| matches!(step.op, Op::Call(_));
-    let makes_calls = program.blocks.iter().any(|block| block.steps.iter().any(is_call));
+    let calls_by = |calling| {
+        program.steps().any(|step| matches!(step.op, Op::Call(call) if call.calling == calling))
+    };
+    let makes_calls = program.steps().any(is_call);
+    program.calls = [Calling::Usual, Calling::Gfx].map(|calling| makes_calls && calls_by(calling));
     let is_callable = matches!(info.convention, Convention::Callable { .. });
     let grows_stack = program.grows_stack;
     let passed_inputs = info.inputs.iter().filter(|_| makes_calls);
@@ -120,6 +122,12 @@ pub fn apply(
     let mut boundary = Boundary {
         is_callable,
         saves_registers: is_callable && !info.ends_wave,
+        calling: info.calling,
+        owed: if is_callable && !info.ends_wave {
+            wanted.within(Kept::by(info.calling))
+        } else {
+            Kept::default()
+        },
         makes_calls,
         grows_stack,
         ..Boundary::default()
@@ -142,7 +150,8 @@ pub fn apply(
     }
     if let Convention::Shader(shader) = &info.convention {
         boundary.entry.pixel_inputs = PixelInputs::new(shader, inputs.iter().map(|input| input.0));
-        boundary.descriptor = shader_descriptor(shader, boundary.has_stack_pointer(), target)?;
+        boundary.descriptor =
+            shader_descriptor(program, shader, boundary.has_stack_pointer(), target)?;
     }
     let mut prologue = Prologue {
         program,
@@ -166,7 +175,7 @@ pub fn apply(
     let return_address = is_callable.then(|| prologue.receive(Bank::Scalar, 2, RETURN_ADDRESS).1);
     let Prologue { mut boundary, start, copies, derived, .. } = prologue;
     if let Convention::Callable { parameters, .. } = info.convention {
-        boundary.incoming_words = parameters.saturating_sub(WORK_ITEM_IDS.into());
+        boundary.incoming_words = parameters.saturating_sub(info.calling.vector_arguments());
     }
     boundary.place_inputs(program);
     let mut first = Vec::new();
@@ -182,7 +191,7 @@ pub fn apply(
             let mut steps = Vec::new();
             for step in std::mem::take(&mut program.blocks[index].steps) {
                 match is_call(&step) {
-                    true => call(program, target, info, step, &passed, &mut steps)?,
+                    true => call(program, target, step, &passed, &mut steps)?,
                     false => steps.push(step),
                 }
             }
@@ -197,6 +206,7 @@ pub fn apply(
 
 /// Four SGPRs that no argument or result is in, and that any callee preserves.
 fn shader_descriptor(
+    program: &Program,
     shader: &Shader,
     has_stack_pointer: bool,
     target: &Target,
@@ -208,7 +218,7 @@ fn shader_descriptor(
         return Err(Error::Unsupported(what.into()));
     }
     let is_safe = |&first: &u16| {
-        !has_stack_pointer || (first > FRAME_POINTER && is_preserved(Bank::Scalar, first))
+        !has_stack_pointer || (first > FRAME_POINTER && program.survives_calls(Bank::Scalar, first))
     };
     let mut quads =
         (taken.max(shader.scalar_results as u16).next_multiple_of(4)..SHADER_SGPRS).step_by(4);
@@ -270,7 +280,7 @@ impl Prologue<'_> {
         }
         let (bank, words) = match input {
             Input::WorkItemId(_) => (Bank::Vector, 1),
-            Input::WorkGroupId(_) | Input::LdsRow => (Bank::Scalar, 1),
+            Input::WorkGroupId(_) | Input::WaveId | Input::LdsRow => (Bank::Scalar, 1),
             _ => (Bank::Scalar, 2),
         };
         let value = match (input, &self.info.convention) {
@@ -310,6 +320,15 @@ impl Prologue<'_> {
                     (_, both) => self.compute(op::S_LSHR_B32, Bank::Scalar, 1, &[both, word(16)]),
                 }
             }
+            (Input::WaveId, _) => {
+                let place = self.program.fixed(Bank::Special, 1, isa::Reg::TTMP7.plus(1).0);
+                self.compute(
+                    op::S_BFE_U32,
+                    Bank::Scalar,
+                    1,
+                    &[self.program.all_of(place), word(WAVE_ID_FIELD)],
+                )
+            }
             (Input::FrameBase, Convention::Kernel(_) | Convention::Shader(_)) => word(0),
             (Input::LdsRow, Convention::Kernel(_) | Convention::Shader(_)) => {
                 word(self.info.lds_row)
@@ -345,19 +364,31 @@ impl Prologue<'_> {
                 return Ok(self.receive(Bank::Scalar, 1, index as u16).1);
             }
             (Input::ScalarParameter(index), _) => {
-                return Ok(self.receive(Bank::Scalar, 1, scalar_argument(self.target, index)?).1);
+                return Ok(self
+                    .receive(
+                        Bank::Scalar,
+                        1,
+                        scalar_argument(self.info.calling, self.target, index)?,
+                    )
+                    .1);
             }
             (_, Convention::Shader(_)) => {
                 return Err(Error::Unsupported(format!("a shader that reads {input:?}")));
             }
             (Input::Parameter(index), Convention::Callable { .. }) => {
-                return Ok(match u16::try_from(index).map_err(|_| too_many("parameters"))? {
-                    index @ ..WORK_ITEM_IDS => self.receive(Bank::Vector, 1, index).1,
-                    index => {
-                        let slot = self.program.fixed(Bank::Incoming, 1, index - WORK_ITEM_IDS);
+                let index = u16::try_from(index).map_err(|_| too_many("parameters"))?;
+                return Ok(match index.checked_sub(self.info.calling.vector_arguments() as u16) {
+                    None => self.receive(Bank::Vector, 1, index).1,
+                    Some(word) => {
+                        let slot = self.program.fixed(Bank::Incoming, 1, word);
                         self.program.all_of(slot)
                     }
                 });
+            }
+            _ if self.info.calling == Calling::Gfx => {
+                return Err(Error::Unsupported(format!(
+                    "an `amdgpu_gfx` function that reads {input:?}"
+                )));
             }
             (Input::WorkItemId(axis), _) => {
                 let ids = self.packed_item_ids()?;
@@ -422,6 +453,9 @@ impl Prologue<'_> {
             }
             return Ok(passed);
         }
+        if self.info.calling == Calling::Gfx {
+            return Ok(passed);
+        }
         for &input in &self.info.inputs {
             let is_aperture = matches!(input, Input::SharedAperture | Input::PrivateAperture);
             let in_queue = is_aperture && !self.target.has(Feature::ApertureRegs);
@@ -441,8 +475,8 @@ impl Prologue<'_> {
     }
 }
 
-fn scalar_argument(target: &Target, index: u32) -> Result<u16, Error> {
-    target.argument_sgprs().nth(index as usize).ok_or_else(|| too_many("`inreg` parameters"))
+fn scalar_argument(calling: Calling, target: &Target, index: u32) -> Result<u16, Error> {
+    calling.argument_sgprs(target).nth(index as usize).ok_or_else(|| too_many("`inreg` parameters"))
 }
 
 fn too_many(what: &str) -> Error {
@@ -452,22 +486,30 @@ fn too_many(what: &str) -> Error {
 fn call(
     program: &mut Program,
     target: &Target,
-    info: &FunctionInfo,
     step: Step,
     passed: &[(Bank, u16, Operand)],
     steps: &mut Vec<Step>,
 ) -> Result<(), Error> {
+    let Op::Call(described) = step.op else { unreachable!("only calls come here") };
     let address = program.temporary(Bank::Scalar, 2);
     let mut call = Step::new(step.op, &[], &[program.all_of(address)]);
     let [mut vectors, mut scalars, mut results] = std::array::from_fn(|_| Step::parallel());
     let mut arguments = step.operands.iter().copied();
-    if step.op == Op::Call(None) {
+    if described.callee.is_none() {
         scalars.add(address, arguments.next().unwrap_or(Operand::Undef { words: 2 }));
     }
     let mut in_registers = passed.to_vec();
-    let inreg = info.scalar_arguments.iter().find(|(callee, _)| step.op == Op::Call(Some(*callee)));
-    for (index, argument) in (0..inreg.map_or(0, |&(_, words)| words)).zip(&mut arguments) {
-        in_registers.push((Bank::Scalar, scalar_argument(target, index)?, argument));
+    if described.calling == Calling::Gfx {
+        in_registers.retain(|&(bank, place, _)| {
+            bank == Bank::Scalar && SCRATCH_DESCRIPTOR.contains(&place)
+        });
+    }
+    for (index, argument) in (0..described.scalars.into()).zip(&mut arguments) {
+        in_registers.push((
+            Bank::Scalar,
+            scalar_argument(described.calling, target, index)?,
+            argument,
+        ));
     }
     in_registers
         .extend((0..).zip(arguments).map(|(index, argument)| (Bank::Vector, index, argument)));
@@ -486,7 +528,7 @@ fn call(
         results.add(result, program.all_of(fixed));
     }
     [vectors, scalars].into_iter().for_each(|copy| copy.append_to(steps));
-    if let Op::Call(Some(symbol)) = step.op {
+    if let Some(symbol) = described.callee {
         steps.push(Step::new(Op::SymbolAddress(symbol), &[address], &[]));
     }
     steps.push(call);

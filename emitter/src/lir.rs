@@ -7,7 +7,7 @@
 
 mod text;
 
-use egisel_isa::abi::Origin;
+use egisel_isa::abi::{Calling, Origin};
 use egisel_isa::{self as isa, Modifiers, Opcode, Target};
 use egisel_mir::info::{AccessId, SymbolId, Sync};
 use egisel_mir::{Class, Operand, Reg, Slice};
@@ -84,7 +84,7 @@ pub enum Op {
     ArgumentBase,
     SymbolAddress(SymbolId),
     /// The first operand is the address; the other operands and the results are fixed.
-    Call(Option<SymbolId>),
+    Call(egisel_mir::Call),
     Fence(Sync),
     /// Inline assembly. Its clobbers follow its results, and with `early` none overlaps an operand.
     Assembly {
@@ -224,6 +224,8 @@ pub struct Program {
     pub modes: Modes,
     /// It allocates stack memory as it runs.
     pub grows_stack: bool,
+    /// Whether it makes calls by the usual convention, and by the other.
+    pub calls: [bool; 2],
 }
 
 /// One word of what a copy reads.
@@ -246,6 +248,7 @@ impl Program {
             mask_words,
             modes: Modes::default(),
             grows_stack: false,
+            calls: [false; 2],
         };
         for class in classes {
             match *class {
@@ -337,6 +340,17 @@ impl Program {
 
     pub fn uses(&self, bank: Bank) -> bool {
         self.vars.iter().any(|var| var.bank == bank)
+    }
+
+    /// Whether every call leaves this register as it was.
+    pub fn survives_calls(&self, bank: Bank, index: u16) -> bool {
+        let mut made =
+            [Calling::Usual, Calling::Gfx].into_iter().filter(|&it| self.calls[it as usize]);
+        match bank {
+            Bank::Vector | Bank::Whole => isa::abi::preserves_vgpr(index),
+            Bank::Accumulator => false,
+            _ => made.all(|calling| calling.preserves_sgpr(index)),
+        }
     }
 
     /// Fills in the wave's predecessors from the blocks' exits.

@@ -64,23 +64,29 @@ pub struct Module {
     linkage: Linkage,
     functions: Vec<Function>,
     resources: Vec<Resources>,
+    /// What PAL's front end has said.
+    pipeline: Option<document::Value>,
 }
 
 impl Module {
-    /// Fails with the index of a function that cannot run, and why.
-    pub fn new(context: &Context, functions: Vec<Function>) -> Result<Module, (usize, String)> {
+    /// Fails with the reason, and the index of the function that cannot run if one is to blame.
+    pub fn new(
+        context: &Context,
+        functions: Vec<Function>,
+    ) -> Result<Module, (Option<usize>, String)> {
+        let pipeline = graphics::given_pipeline(context.linkage).map_err(|why| (None, why))?;
         let resources = resources::total(&functions, context).map_err(|(index, bytes)| {
-            let name = &context.linkage.symbols[functions[index].info.symbol.0 as usize].name;
+let name = &context.linkage.symbols[functions[index].info.symbol.0 as usize].name;
             let most = context.target.most_scratch_bytes();
             let why = format!(
                 "`{name}` and what it calls take {bytes} bytes of private memory, and a work-item has {most}"
             );
-            (index, why)
-        })?;
+            (Some(index), why) })?;
         Ok(Module {
             target: context.target.clone(),
             platform: context.platform.clone(),
             linkage: context.linkage.clone(),
+            pipeline,
             resources,
             functions,
         })
@@ -159,6 +165,19 @@ impl Module {
         })
     }
 
+    /// Each alias, with what it names and how far into that.
+    fn aliases(&self) -> impl Iterator<Item = (SymbolId, SymbolId, i64)> {
+        (0..).zip(&self.linkage.symbols).filter_map(|(index, alias)| match alias.kind {
+            SymbolKind::Alias { symbol, offset } => Some((SymbolId(index), symbol, offset)),
+            _ => None,
+        })
+    }
+
+    /// The other names under which a kernel can be launched.
+    fn aliases_of(&self, kernel: &Function) -> impl Iterator<Item = SymbolId> {
+        self.aliases().filter(|it| (it.1, it.2) == (kernel.info.symbol, 0)).map(|it| it.0)
+    }
+
     fn figures(&self, function: &Function, resources: &Resources) -> Figures {
         let (waves, limited_by) = resources.waves(function, &self.target);
         Figures {
@@ -216,6 +235,17 @@ impl Module {
                     image.append(section, data.align.max(1).into(), &data.bytes, data.size);
                 image.define(index, section, offset, data.size);
                 image.section_mut(section).relocations.extend(data_relocations(data, offset));
+            }
+        }
+        for (alias, symbol, offset) in self.aliases() {
+            let Symbol { place, size, .. } = image.symbols[symbol.0 as usize];
+            if let Some((section, start)) = place {
+                image.define(
+                    alias.0 as usize,
+                    section,
+                    start.wrapping_add_signed(offset),
+                    if offset == 0 { size } else { 0 },
+                );
             }
         }
         if self.target.has(Feature::DumpCode) {
@@ -315,6 +345,15 @@ impl Module {
                 code.visibility = Visibility::Protected;
             }
             image.symbols.push(descriptor);
+            for alias in self.aliases_of(function) {
+                let code = &image.symbols[alias.0 as usize];
+                image.symbols.push(Symbol {
+                    name: format!("{}.kd", code.name),
+                    place,
+                    size,
+                    ..*code
+                });
+            }
         }
     }
 }

@@ -36,8 +36,10 @@ pub struct Function {
     pub(crate) grows_stack: bool,
     pub(crate) spills: [u32; 2],
     /// `None` stands for a call through a pointer.
-    pub(crate) callees: Vec<Option<SymbolId>>,
+    pub callees: Vec<Option<SymbolId>>,
     pub(crate) registers: Registers,
+    /// What it needs its callees to keep.
+    pub kept: crate::Kept,
     pub(crate) blocks: Vec<Lines>,
     pub(crate) bytes: Vec<u8>,
     /// Their offsets are from the function's start.
@@ -140,7 +142,7 @@ pub fn finish(mut code: Code, context: &Context, dump: Dump) -> Result<Function,
 
     dump.after("finish", || code.listing(target));
 
-    let Code { info, blocks, entry, frame_bytes, grows_stack, spills, named, .. } = code;
+    let Code { info, blocks, entry, frame_bytes, grows_stack, spills, named, kept, .. } = code;
     let mut registers = Registers {
         sgprs: named.sgprs.max(entry.sgprs().into()),
         vgprs: named.vgprs.max(if target.has(Feature::PackedTid) {
@@ -167,6 +169,7 @@ pub fn finish(mut code: Code, context: &Context, dump: Dump) -> Result<Function,
         spills,
         callees,
         registers,
+        kept,
         blocks,
         bytes,
         relocations,

@@ -16,11 +16,13 @@ mod spill;
 
 use std::cell::OnceCell;
 
+use egisel_isa::abi::Calling;
 use egisel_isa::{self as isa, Budget, Target};
 use egisel_mir::Reg;
 
 use crate::convention::{self, Boundary};
 use crate::error::Error;
+use crate::kept::Kept;
 use crate::lir::{Bank, Program, Var};
 use bundle::{Bundle, Bundles};
 use busy::Busy;
@@ -104,6 +106,38 @@ impl Allocation {
         })
     }
 
+    /// What the function has in registers across its calls, and what it leaves in them for its caller.
+    pub fn kept(&self, program: &Program, boundary: &Boundary) -> Kept {
+        let calls = &self.ranges.calls;
+        if calls.is_empty() {
+            return Kept::default();
+        }
+        let Kept { mut scalars, mut vectors } = boundary.owed;
+        scalars = scalars & !self.saved_scalars
+            | (boundary.descriptor..boundary.descriptor + 4).collect();
+        let window = self.lanes.paged.map(|paged| paged.window);
+        vectors = vectors & !self.saved_vectors
+            | self.lanes.registers.iter().copied().chain(window).collect();
+        for (index, var) in program.vars.iter().enumerate() {
+            let file = match var.bank {
+                Bank::Scalar => &mut scalars,
+                Bank::Vector | Bank::Whole => &mut vectors,
+                _ => continue,
+            };
+            for word in 0..var.words {
+                let holds_call = |segment: &ranges::Segment| {
+                    calls
+                        .get(calls.partition_point(|&call| call < segment.start))
+                        .is_some_and(|&call| call < segment.end)
+                };
+                if self.ranges.of(Reg(index as u32), word).iter().any(holds_call) {
+                    *file |= Set::single(self.places[index] as u16 + u16::from(word));
+                }
+            }
+        }
+        Kept { scalars, vectors }
+    }
+
     /// The words of the frame that hold spills of either kind.
     pub fn spill_words(&self) -> u32 {
         self.vector_words() + self.lanes.paged.map_or(0, |paged| paged.words)
@@ -150,7 +184,7 @@ struct Pool {
 }
 
 impl Pool {
-    fn new(bank: Bank, size: u32, target: &Target) -> Pool {
+    fn new(bank: Bank, size: u32, program: &Program, target: &Target) -> Pool {
         let widest_alignment = match bank {
             Bank::Scalar => 4,
             Bank::Vector | Bank::Whole | Bank::Accumulator => target.vgpr_tuple_alignment as u8,
@@ -158,7 +192,7 @@ impl Pool {
         };
         let allowed = (0..size as u16).collect();
         let preserved =
-            (0..size as u16).filter(|&index| convention::is_preserved(bank, index)).collect();
+            (0..size as u16).filter(|&index| program.survives_calls(bank, index)).collect();
         let vcc = (bank == Bank::Scalar).then_some(target.mask_dwords().into());
         let has_dual_issue = bank == Bank::Vector && target.has_dual_issue();
         Pool { bank, allowed, preserved, vcc, widest_alignment, has_dual_issue }
@@ -266,7 +300,7 @@ struct Scalars {
 
 impl Allocator<'_> {
     fn all_banks(&mut self, boundary: &Boundary) -> Result<Allocation, Error> {
-        let mut pool = Pool::new(Bank::Vector, self.room.budget.vgprs, self.target);
+        let mut pool = Pool::new(Bank::Vector, self.room.budget.vgprs, self.program, self.target);
         let mut volatile = if boundary.has_stack_pointer() {
             pool.allowed & !pool.preserved
         } else {
@@ -337,16 +371,12 @@ impl Allocator<'_> {
             spare_pair: scalars.spare_pair,
             spill_base: scalars.spill_base,
             saved_scalars: scalars.saved,
-            saved_vectors: if boundary.saves_registers {
-                used & pool.preserved
-            } else {
-                Set::EMPTY
-            },
+            saved_vectors: used & boundary.owed.vectors,
         })
     }
 
     fn accumulator_pool(&self) -> Pool {
-        Pool::new(Bank::Accumulator, self.room.accumulators, self.target)
+        Pool::new(Bank::Accumulator, self.room.accumulators, self.program, self.target)
     }
 
     fn move_to_accumulators(
@@ -399,10 +429,17 @@ impl Allocator<'_> {
     /// The emitter's own registers are kept back from the top, then chosen from the bottom.
     fn scalars(&mut self, boundary: &Boundary, most_lane_registers: u32) -> Result<Scalars, Error> {
         use convention::*;
-        let mut pool = Pool::new(Bank::Scalar, self.room.budget.sgprs, self.target);
+        let mut pool = Pool::new(Bank::Scalar, self.room.budget.sgprs, self.program, self.target);
         let mut volatile = pool.allowed;
         if boundary.has_stack_pointer() {
-            volatile = (0..RETURN_ADDRESS).collect();
+            volatile = match boundary.calling {
+                Calling::Usual => (0..RETURN_ADDRESS).collect(),
+                Calling::Gfx => {
+                    pool.allowed
+                        & !Kept::by(Calling::Gfx).scalars
+                        & (FRAME_POINTER + 1..Set::SIZE).collect()
+                }
+            };
             [STACK_POINTER, FRAME_POINTER].into_iter().for_each(|index| pool.allowed.remove(index));
         }
         let is_passed =
@@ -419,12 +456,15 @@ impl Allocator<'_> {
         masks.iter().flatten().try_for_each(|_| pool.reserve_pair(unnamed).map(drop))?;
         pool.reserve_pair(unnamed)?;
         pool.reserve(unnamed)?;
+        let overwritten: Set = (0..Set::SIZE)
+            .filter(|&index| !self.program.survives_calls(Bank::Scalar, index))
+            .collect();
         let mut pages = false;
         let (used, saved, lane_words) = loop {
             self.spill_to_fit(&pool)?;
             let (used, lanes) = (self.used(Bank::Scalar), self.slots(Bank::Lane));
-            let mut saved =
-                if boundary.saves_registers { used & pool.preserved } else { Set::EMPTY };
+            // A callee of the other convention overwrites some that this one's preserves.
+            let mut saved = (used | overwritten) & boundary.owed.scalars;
             if boundary.saves_registers && boundary.grows_stack {
                 saved |= Set::single(FRAME_POINTER);
             }
@@ -599,7 +639,7 @@ impl Allocator<'_> {
         if !self.program.uses(bank) {
             return 0;
         }
-        let pool = Pool::new(bank, Set::SIZE.into(), self.target);
+        let pool = Pool::new(bank, Set::SIZE.into(), self.program, self.target);
         let bundles = Bundles::coalesce(self.program, &self.ranges, &pool, true);
         let placement = place::slots(&bundles, &self.ranges, &pool);
         self.record(bank, bundles, &placement);

@@ -134,6 +134,16 @@ impl Writer<'_> {
                 {
                     sources[address] = self.address(step.operands[address], further);
                 }
+                if opcode.def().reports_failure(&step.modifiers) {
+                    // The hardware writes only the words that it has something for.
+                    for register in results[0].registers() {
+                        self.emit(
+                            op::V_MOV_B32,
+                            &[Operand::Reg(Reg(register as u16), 1)],
+                            &[Operand::Const(0)],
+                        );
+                    }
+                }
                 let mut inst = Inst::new(opcode, &results, &sources, step.modifiers);
                 if opcode.def().variant & egisel_isa::variant::PRIVATE != 0 {
                     inst = inst.through_descriptor(self.descriptor(), Operand::Const(0));
@@ -153,7 +163,7 @@ impl Writer<'_> {
                 let inst = Inst::new(op::S_GETPC_B64, &[result(0)], &[], Modifiers::NONE);
                 self.push(Line { inst, tag: Tag::Address(symbol) });
             }
-            Op::Call(symbol) => {
+            Op::Call(described) => {
                 let address = self.source(&op::S_SWAPPC_B64.def().sources[0], step.operands[0]);
                 let call = Inst::new(
                     op::S_SWAPPC_B64,
@@ -163,7 +173,7 @@ impl Writer<'_> {
                 );
                 self.push(Line {
                     inst: Inst { origin: step.origin, ..call },
-                    tag: Tag::Call(symbol),
+                    tag: Tag::Call(described.callee),
                 });
                 self.after_call();
             }

@@ -16,18 +16,51 @@ pub enum System {
 /// The symbol that Mesa's linker gives the size of LDS, once it has placed its variables there.
 pub const LINKED_LDS_SIZE: &str = "llvm.amdgcn.groupstaticsize";
 
-/// How many words of a call's arguments go in VGPRs. The rest go on the stack.
-pub const VECTOR_ARGUMENTS: u32 = 31;
 /// The stack pointer's alignment, in bytes a lane.
 pub const STACK_ALIGN: u32 = 16;
 
-impl crate::Target {
-    /// The SGPRs that hold a call's `inreg` words. The first four are free for that only where
-    /// there is no scratch descriptor.
-    pub fn argument_sgprs(&self) -> impl Iterator<Item = u16> + use<> {
-        let first = if self.has(crate::Feature::ArchitectedFlatScratch) { 4 } else { 0 };
-        (0..first).chain(16..30)
+/// One of llc's two conventions for functions that are called.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Calling {
+    #[default]
+    Usual,
+    /// `amdgpu_gfx`, which passes none of a kernel's inputs.
+    Gfx,
+}
+
+impl Calling {
+    /// How many words of the arguments go in VGPRs. The rest go on the stack.
+    pub fn vector_arguments(self) -> u32 {
+        if self == Calling::Gfx { 32 } else { 31 }
     }
+
+    /// The SGPRs that hold `inreg` words. The usual convention has the first four free for that only
+    /// where there is no scratch descriptor.
+    pub fn argument_sgprs(self, target: &crate::Target) -> impl Iterator<Item = u16> + use<> {
+        let first = if target.has(crate::Feature::ArchitectedFlatScratch) { 4 } else { 0 };
+        if self == Calling::Gfx { (0..0).chain(4..30) } else { (0..first).chain(16..30) }
+    }
+
+    /// The most words of a result in VGPRs. A larger one is returned through a pointer.
+    pub fn result_words(self) -> usize {
+        if self == Calling::Gfx { 136 } else { 32 }
+    }
+
+    /// Whether a callee leaves this SGPR as it was.
+    pub fn preserves_sgpr(self, index: u16) -> bool {
+        match self {
+            Calling::Usual => {
+                matches!(index, 32..40 | 96..102) || ((48..96).contains(&index) && index & 8 == 0)
+            }
+            Calling::Gfx => matches!(index, 4..30 | 32..34 | 64..102),
+        }
+    }
+}
+
+/// Whether a callee leaves this VGPR as it was, under either convention.
+pub fn preserves_vgpr(index: u16) -> bool {
+    index >= 40 && index & 8 != 0
 }
 
 /// The IR instruction that some code comes from, as its offset in the input, or 0 for none.

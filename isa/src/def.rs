@@ -46,6 +46,16 @@ impl Opcode {
             .filter(|opcode| opcode.def().variant & variant::PSEUDO == 0)
     }
 
+    /// The opcodes that had this mnemonic on GFX9, which assemblers still take on RDNA.
+    pub fn by_older_mnemonic(mnemonic: &str) -> impl Iterator<Item = Opcode> {
+        (DEFS.partition_point(|def| def.name < mnemonic)..Opcode::COUNT)
+            .map(Opcode::from_index)
+            .take_while(move |opcode| opcode.name().starts_with(mnemonic))
+            .filter(move |opcode| {
+                opcode.def().mnemonic == mnemonic && opcode.def().variant & variant::PSEUDO == 0
+            })
+    }
+
     /// A dense index below [`Opcode::COUNT`].
     pub const fn index(self) -> usize {
         self.0 as usize
@@ -206,6 +216,10 @@ pub mod variant {
     pub const LDS: u16 = 1024;
     /// A matrix product whose addend is a constant, which stands for every element.
     pub const SPLAT: u16 = 2048;
+    /// A DS instruction on the global data share, whose range is in `m0`.
+    pub const GDS: u16 = 4096;
+    /// A buffer load with a further result, which tells of a failed fetch.
+    pub const TFE: u16 = 8192;
     /// Those that have no encoding of their own.
     pub const PSEUDO: u16 = PRIVATE | QUEUE | SPLIT | HIGH;
 }
@@ -268,6 +282,14 @@ impl Def {
     pub fn has_side_effects(&self) -> bool {
         self.has(Flags::EFFECT.with(Flags::WRITES_EXEC).with(Flags::BRANCH).with(Flags::ENDS_BLOCK))
             || self.memory.is_some_and(|memory| memory.access != Access::Load)
+    }
+
+    /// Whether its last result tells of a failed fetch. All its results must then start as zero.
+    pub fn reports_failure(&self, modifiers: &crate::Modifiers) -> bool {
+        let is_image_load =
+            self.format == Format::Mimg && self.memory.is_some_and(|it| it.access == Access::Load);
+        self.variant & variant::TFE != 0
+            || is_image_load && (modifiers.is(crate::Field::Tfe) || modifiers.is(crate::Field::Lwe))
     }
 
     pub fn is_atomic(&self) -> bool {

@@ -419,8 +419,16 @@ pub static HAZARDS: &[Hazard] = &[
     row(
         Cause::SaluWritesM0,
         ALL,
-        "a load to LDS reads `m0` that was just written",
-        |_, inst, _| when(inst.def().has(Flags::FILLS_LDS), 1),
+        "a load to LDS, or an access to GDS, reads `m0` that was just written",
+        |_, inst, _| {
+            let def = inst.def();
+            when(
+                def.has(Flags::FILLS_LDS)
+                    || def.format == crate::Format::Ds
+                        && def.source_index(crate::Slot::M0).is_some(),
+                1,
+            )
+        },
     ),
     row(
         Cause::WritesVgpr,

@@ -107,7 +107,11 @@ impl<'a> Encodable<'a> {
         modifiers: &'a Modifiers,
     ) -> Result<Encodable<'a>, Illegal> {
         let def = opcode.def();
-        if !target.supports(opcode) {
+        // Neither the manuals nor LLVM say where a 16-bit gather would report a failed fetch.
+        let reports = || modifiers.is(Field::Tfe) || modifiers.is(Field::Lwe);
+        if !target.supports(opcode)
+            || def.has(Flags::GATHER) && modifiers.is(Field::D16) && reports()
+        {
             return Err(Illegal::Unsupported);
         }
         if sources.len() != def.sources.len() {

@@ -375,7 +375,7 @@ impl Modifiers {
         let channels =
             if def.has(Flags::GATHER) { 4 } else { self.dmask.count_ones().max(1) as u8 };
         let dwords = if self.is(Field::D16) { channels.div_ceil(2) } else { channels };
-        dwords + u8::from(self.is(Field::Tfe))
+        dwords + u8::from(self.is(Field::Tfe) || def.reports_failure(self))
     }
 }
 
@@ -642,7 +642,7 @@ impl Field {
                     1,
                 )
             }
-            Tfe => up_to(image && !target.has(Feature::Gfx90aInsts) && !def.has(Flags::GATHER), 1),
+            Tfe => up_to(image && !target.has(Feature::Gfx90aInsts), 1),
             // RDNA 4 has no such bit where there is no sampler, and acts as if it were set.
             Unorm => up_to(image, 1),
             Lwe => up_to(image && (!gfx12 || def.source_index(Slot::Sampler).is_some()), 1),

@@ -20,6 +20,8 @@ pub(crate) const DPP_ROWS: [(&str, u16); 3] =
     [("row_newbcast", 0x150), ("row_share", 0x150), ("row_xmask", 0x160)];
 pub(crate) const DIMENSIONS: [&str; 8] =
     ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+pub(crate) const LAST_VARIANTS: [(&str, u16); 3] =
+    [("lds", variant::LDS), ("gds", variant::GDS), ("tfe", variant::TFE)];
 pub(crate) const SCOPES: [&str; 4] = ["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"];
 
 /// The name of one of RDNA 4's temporal hints, on an access of some kind and scope.
@@ -99,6 +101,13 @@ pub(crate) fn is_written(operand: &OperandDef) -> bool {
     let returns_in_place = operand.slot == Slot::Data && operand.tied.is_some();
     !matches!(operand.slot, Slot::Old | Slot::Scc | Slot::M0 | Slot::Vcc | Slot::Dst1)
         && !returns_in_place
+}
+
+/// Whether its result has a last word, for `lwe` alone, that assembly text leaves out.
+pub(crate) fn has_unwritten_word(inst: &Inst) -> bool {
+    inst.modifiers.is(Field::Lwe)
+        && !inst.modifiers.is(Field::Tfe)
+        && inst.def().reports_failure(&inst.modifiers)
 }
 
 /// The position among the operands at which `off` stands for a vector address that is absent.
@@ -294,6 +303,11 @@ impl Listing<'_> {
             {
                 write!(f, "{operand}.{}", if m.op_sel >> bit & 1 != 0 { 'h' } else { 'l' })?
             }
+            (Operand::Reg(reg, dwords), _)
+                if wanted.slot == Slot::Dst && has_unwritten_word(self.inst) =>
+            {
+                Operand::Reg(reg, dwords - 1).fmt(f)?
+            }
             (Operand::Literal(_), Some(symbol)) => symbol.fmt(f)?,
             (Operand::Literal(dword), None) => literal(f, wanted, dword)?,
             (Operand::Const(value), _) => constant(f, wanted, value)?,
@@ -470,8 +484,8 @@ impl Listing<'_> {
             if m.scope != 0 {
                 write!(f, " scope:{}", SCOPES[usize::from(m.scope & 3)])?;
             }
-            return self
-                .switches(f, &[Field::A16, Field::Tfe, Field::Lwe, Field::D16, Field::Done]);
+            self.switches(f, &[Field::A16, Field::Tfe, Field::Lwe, Field::D16, Field::Done])?;
+            return self.last_variants(f);
         }
         let scoped = self.target.has(crate::Feature::Gfx940Insts) && def.format != Format::Smem;
         let [glc, slc] = if scoped { [" sc0", " nt"] } else { [" glc", " slc"] };
@@ -479,7 +493,12 @@ impl Listing<'_> {
         f.write_str(if m.slc { slc } else { "" })?;
         use Field::{A16, Compr, D16, Da, Dlc, Done, Lwe, Sc1, Tfe, Vm};
         self.switches(f, &[Dlc, Sc1, A16, Tfe, Lwe, Da, D16, Done, Compr, Vm])?;
-        f.write_str(if def.variant & variant::LDS != 0 { " lds" } else { "" })
+        self.last_variants(f)
+    }
+
+    fn last_variants(&self, f: &mut Formatter) -> fmt::Result {
+        let mut had = LAST_VARIANTS.iter().filter(|row| self.inst.def().variant & row.1 != 0);
+        had.try_for_each(|row| write!(f, " {}", row.0))
     }
 
     fn switches(&self, f: &mut Formatter, fields: &[Field]) -> fmt::Result {

@@ -11,7 +11,7 @@ pub struct Const {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ConstKind {
-    /// An integer of up to 128 bits, zero-extended.
+    /// An integer of up to 128 bits, zero-extended, or the bits of an `fp128`.
     Int(u128),
     /// An integer of more than 128 bits: every word, least significant first, zero-extended.
     WideInt(Box<[u64]>),

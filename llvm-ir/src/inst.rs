@@ -241,6 +241,9 @@ impl Flags {
     /// `!nonnull`
     pub const NONNULL: Flags = Flags(1 << 25);
 
+    /// A constrained operation that rounds as the mode says at that point.
+    pub const STRICT: Flags = Flags(1 << 26);
+
     /// Whether all of `other` are set.
     pub fn contains(self, other: Flags) -> bool {
         self.0 & other.0 == other.0

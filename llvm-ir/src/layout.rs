@@ -108,6 +108,7 @@ impl DataLayout {
         match types[ty] {
             Type::Int(bits) => bits,
             Type::Float(kind) => kind.bits(),
+            Type::Quad => 128,
             Type::Ptr(space) => self.pointer_bits(space),
             Type::Vector(element, len) => self.bits(types, element).saturating_mul(len),
             _ => 0,
@@ -132,7 +133,7 @@ impl DataLayout {
                 let wider = self.ints.iter().rev().filter(|e| e.0 >= bits).min_by_key(|e| e.0);
                 (bytes, wider.or_else(|| self.ints.iter().max_by_key(|e| e.0))?.1, true)
             }
-            Type::Float(_) => (bytes, listed(&self.floats), true),
+            Type::Float(_) | Type::Quad => (bytes, listed(&self.floats), true),
             Type::Vector(..) => (bytes, listed(&self.vectors), true),
             Type::Ptr(space) => (bytes, self.pointer(*space).align, true),
             Type::Array(element, len) => {

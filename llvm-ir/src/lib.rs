@@ -29,6 +29,7 @@ mod matrix;
 mod metadata;
 mod module;
 mod read;
+mod structors;
 mod triple;
 mod types;
 
@@ -45,5 +46,6 @@ pub use matrix::{MatrixIntrinsic, MatrixOperand};
 pub use metadata::*;
 pub use module::*;
 pub use read::*;
+pub use structors::Structors;
 pub use triple::parse_triple;
 pub use types::*;

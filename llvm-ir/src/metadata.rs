@@ -20,6 +20,8 @@ impl LocationId {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Metadata {
     String(String),
+    /// A string that is not text.
+    Bytes(Vec<u8>),
     /// An integer constant, zero-extended.
     Int(u64),
     Float(f64),

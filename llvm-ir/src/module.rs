@@ -84,8 +84,14 @@ impl Module {
         (0..self.functions.len() as u32).map(FuncId)
     }
 
+    /// By its own name, or that of an alias.
     pub fn find_function(&self, name: &str) -> Option<FuncId> {
-        self.function_ids().find(|&id| self.function(id).name == name)
+        let aliased =
+            || match self.constant(self.aliases.iter().find(|it| it.name == name)?.target).kind {
+                ConstKind::Function(id) => Some(id),
+                _ => None,
+            };
+        self.function_ids().find(|&id| self.function(id).name == name).or_else(aliased)
     }
 
     pub fn global(&self, id: GlobalId) -> &Global {

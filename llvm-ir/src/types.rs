@@ -44,6 +44,8 @@ pub enum Type {
     Void,
     Int(u32),
     Float(FloatKind),
+    /// `fp128`, which can be moved and negated, and has no arithmetic.
+    Quad,
     /// A pointer into the given address space.
     Ptr(u32),
     /// Element (an integer, float or pointer) and length (at least 1).
@@ -189,6 +191,7 @@ impl Types {
             Type::Float(FloatKind::BF16) => text.push_str("bfloat"),
             Type::Float(FloatKind::F32) => text.push_str("float"),
             Type::Float(FloatKind::F64) => text.push_str("double"),
+            Type::Quad => text.push_str("fp128"),
             Type::Ptr(0) => text.push_str("ptr"),
             Type::Ptr(space) => text.push_str(&format!("ptr addrspace({space})")),
             Type::Vector(element, len) => {

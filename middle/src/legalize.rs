@@ -9,14 +9,17 @@ mod amdgcn;
 mod assembly;
 mod atomic;
 mod bfloat;
+mod buffer_pointer;
 mod call;
 mod clock;
 pub mod condition_phis;
 mod control;
 mod counting;
+mod environment;
 mod fixed;
 mod float;
 pub mod frame;
+mod gds;
 pub mod inline;
 mod input;
 mod integer;
@@ -45,11 +48,11 @@ mod wide;
 use egisel_llvm_ir::{
     self as ir, ConstId, Error, FuncId, GlobalId, Inst, InstId, Pos, Result, Span,
 };
-use egisel_mir::info::InitialExec;
+use egisel_mir::info::{InitialExec, Input};
 use rustc_hash::FxHashMap;
 
 use crate::module::{Lowering, attributes};
-use crate::ssa::{BlockId, Function, Terminator, Value, Values};
+use crate::ssa::{BlockId, Function, Op, Terminator, Value, Values};
 use tangle::Tangles;
 
 /// The instructions whose scalar operands may differ between lanes, and so get a waterfall loop.
@@ -72,6 +75,7 @@ impl Waterfalls {
 pub struct Source<'a> {
     pub lowering: &'a Lowering<'a>,
     pub waterfalls: &'a Waterfalls,
+    pub refusals: Vec<Error>,
     root: FuncId,
     calls: Vec<CallToInline>,
     globals: FxHashMap<GlobalId, Value>,
@@ -93,9 +97,18 @@ impl<'a> Source<'a> {
     pub fn new(lowering: &'a Lowering, root: FuncId, waterfalls: &'a Waterfalls) -> Result<Self> {
         let function = lowering.module.function(root);
         let address_high = attributes::number(function, "amdgpu-32bit-address-high-bits")?;
-        let (calls, globals) = Default::default();
+        let (refusals, calls, globals) = Default::default();
         let address_high = address_high.unwrap_or(0);
-        Ok(Source { lowering, waterfalls, root, calls, globals, hidden_offset: 0, address_high })
+        Ok(Source {
+            lowering,
+            waterfalls,
+            refusals,
+            root,
+            calls,
+            globals,
+            hidden_offset: 0,
+            address_high,
+        })
     }
 
     pub fn may_optimise(&self) -> bool {
@@ -262,7 +275,8 @@ impl<'t, 'a> Translator<'t, 'a> {
                 if self.insert_in_place(id)? {
                     continue;
                 }
-                let parts = self.instruction(function.inst(id))?;
+                let inst = function.inst(id);
+                let parts = self.instruction(inst).or_else(|error| self.stand_in(inst, error))?;
                 self.demote(id, &parts)?;
                 let start = self.pool.len() as u32;
                 self.pool.extend_from_slice(&parts);
@@ -286,6 +300,25 @@ impl<'t, 'a> Translator<'t, 'a> {
             if args.len() == 1 { args[0] } else { self.graph.new_phi(frame.exit, bits, &args) }
         };
         Ok(widths.iter().enumerate().map(phi).collect())
+    }
+
+    /// Notes a refusal, and gives the instruction a result that is not known.
+    #[cold]
+    fn stand_in(&mut self, inst: &Inst, error: Error) -> Result<Values> {
+        let is_part_of_graph = inst.op.is_terminator() || matches!(inst.op, ir::Op::Phi(_));
+        let (Ok(widths), false) = (self.widths(inst.ty), is_part_of_graph) else {
+            return Err(error);
+        };
+        self.source.refusals.push(error);
+        let word = self.graph.leaf(Op::Input(Input::Parameter(0)), 32);
+        let part = |&bits: &u16| {
+            if bits == 64 {
+                self.graph.join_words(&[word, word])
+            } else {
+                self.narrow_part(word, bits)
+            }
+        };
+        Ok(widths.iter().map(part).collect())
     }
 
     /// Whether a phi of this type holds halves two to a register, as packed arithmetic wants them.
@@ -321,6 +354,11 @@ impl<'t, 'a> Translator<'t, 'a> {
     fn instruction(&mut self, inst: &'a Inst) -> Result<Values> {
         let operands = self.frame.function.operands(inst);
         match inst.op {
+            _ if inst.flags.contains(ir::Flags::STRICT)
+                && let Some(parts) = self.constrained(inst)? =>
+            {
+                Ok(parts)
+            }
             ir::Op::Phi(_) if self.is_in_pairs(inst.ty) => {
                 let words = 0..self.lanes(inst.ty).1 / 2;
                 let phis: Values = words.map(|_| self.graph.new_phi(self.block, 32, &[])).collect();

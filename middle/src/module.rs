@@ -6,42 +6,27 @@ pub mod data;
 mod inlining;
 pub mod kernel;
 pub mod lds;
+mod symbols;
 pub mod usage;
 
 use std::sync::Arc;
 
-use egisel_isa::abi::{LINKED_LDS_SIZE, Origin, System};
+use egisel_isa::abi::{Origin, System};
 use egisel_isa::{Environment, Target};
 use egisel_llvm_ir::{self as ir, Error, FuncId, GlobalId, Metadata, Module, Result};
 use egisel_mir::info::{
-    Binding, Convention, Data, FunctionInfo, Input, Linkage, Location, Sources, Space, Symbol,
-    SymbolId, SymbolKind, Visibility,
+    Convention, FunctionInfo, Input, Linkage, Location, Sources, Symbol, SymbolId, SymbolKind,
 };
 use egisel_rule_lang::RuleSet;
 
-use crate::space::space_numbered;
 use crate::ssa::Function;
 use call_graph::CallGraph;
-use data::Initialiser;
+
 use lds::{LdsLayout, is_lds};
 
 /// Metadata in which PAL's front end describes a pipeline, for the back end to add to.
-const PAL_METADATA: [&str; 2] = ["amdgpu.pal.metadata.msgpack", "amdgpu.pal.metadata"];
-/// The sections that the compiler or a linker fills, and the starts of their names.
-const RESERVED_SECTIONS: [&str; 12] = [
-    ".note",
-    ".AMDGPU.",
-    ".debug_",
-    ".rel",
-    ".dyn",
-    ".symtab",
-    ".strtab",
-    ".shstrtab",
-    ".hash",
-    ".gnu.hash",
-    ".got",
-    ".group",
-];
+const PAL_METADATA: &str = "amdgpu.pal.metadata.msgpack";
+const OLDER_PAL_METADATA: &str = "amdgpu.pal.metadata";
 
 /// Everything about a module that lowering its functions, one apart from another, needs.
 pub struct Lowering<'a> {
@@ -51,6 +36,7 @@ pub struct Lowering<'a> {
     pub(super) optimize: bool,
     rules: Arc<RuleSet>,
     warnings: Vec<String>,
+    refusals: Vec<Error>,
     linkage: Linkage,
     functions: Vec<FuncId>,
     calls: CallGraph,
@@ -76,33 +62,35 @@ pub(super) enum Home {
 }
 
 impl<'a> Lowering<'a> {
-    /// Without `optimize`, lowering leaves out the passes that only improve the code.
+    /// Without `optimize`, lowering leaves out the passes that only improve the code. Without a code
+    /// object `version`, the module's flag decides. What it can go on past is in [`Lowering::refusals`].
     pub fn new(
         module: &'a Module,
         target: &Target,
         system: System,
         rules: Arc<RuleSet>,
         optimize: bool,
+        version: Option<u32>,
     ) -> Result<Self> {
+        let mut refusals = Vec::new();
         if let Some((_, pos)) = module.module_asm.iter().find(|line| !line.0.trim().is_empty()) {
-            return Err(Error::new(*pos, "`module asm` is not supported"));
+            refusals.push(Error::new(*pos, "`module asm` is not supported"));
         }
-        if let Some(alias) = module.aliases.iter().find(|alias| !alias.linkage.is_local()) {
-            return Err(Error::new(
-                alias.pos,
-                format!("exporting the alias `{}` is not supported", alias.name),
-            ));
-        }
-        if let Some(name) = PAL_METADATA.iter().find(|name| !module.named(name).is_empty()) {
-            return Err(Error::new(ir::Pos(0), format!("`!{name}` is not supported")));
+        let pal_metadata = module.named(PAL_METADATA).iter().find_map(|node| match node.items() {
+            [Metadata::Bytes(bytes), ..] => Some(bytes.clone()),
+            [Metadata::String(text), ..] => Some(text.clone().into_bytes()),
+            _ => None,
+        });
+        if pal_metadata.is_none() && !module.named(OLDER_PAL_METADATA).is_empty() {
+            refusals
+                .push(Error::new(ir::Pos(0), format!("`!{OLDER_PAL_METADATA}` is not supported")));
         }
         let calls = CallGraph::new(module, target, optimize);
-        let version =
-            module.flag("amdhsa_code_object_version").and_then(Metadata::as_int).unwrap_or(600);
-        if !matches!(version, 500 | 600) {
-            let message =
-                format!("code object version {} is not supported; 5 and 6 are", version / 100);
-            return Err(Error::new(ir::Pos(0), message));
+        let stated = module.flag("amdhsa_code_object_version").and_then(Metadata::as_int);
+        let version = version.map_or(stated.map_or(6, |it| it / 100), u64::from);
+        if !(4..=6).contains(&version) {
+            let message = format!("code object version {version} is not supported; 4, 5 and 6 are");
+            refusals.push(Error::new(ir::Pos(0), message));
         }
         let formats = module.named("llvm.printf.fmts").iter();
         let mut lowering = Lowering {
@@ -112,12 +100,14 @@ impl<'a> Lowering<'a> {
             optimize,
             rules,
             warnings: Vec::new(),
+            refusals,
             lds_table: None,
             holds_code: Default::default(),
             linkage: Linkage {
                 symbols: Vec::new(),
                 sources: sources(module),
-                code_object_version: version as u32 / 100,
+                code_object_version: version as u32,
+                pal_metadata,
                 printf_formats: formats
                     .filter_map(|node| node.items().first()?.as_str())
                     .map(String::from)
@@ -130,8 +120,8 @@ impl<'a> Lowering<'a> {
             group_sizes: group_sizes(module, &calls, target)?,
             calls,
         };
-        lowering.name_functions()?;
-        lowering.name_variables()?;
+        lowering.name_functions();
+        lowering.name_variables();
         lowering.name_lds()?;
         lowering.name_patches();
         Ok(lowering)
@@ -145,183 +135,34 @@ impl<'a> Lowering<'a> {
         &self.warnings
     }
 
+    /// What the module has, outside its functions' bodies, that is not supported.
+    pub fn refusals(&self) -> &[Error] {
+        &self.refusals
+    }
+
+    /// Whether only the direct calls of this module reach a function.
+    pub fn has_known_callers(&self, id: FuncId) -> bool {
+        let function = self.module.function(id);
+        function.linkage.is_local()
+            && !attributes::is_entry(function)
+            && self.calls.address_taken.binary_search(&id).is_err()
+    }
+
+    /// The places among [`Lowering::functions`], in rounds, each of whose callers are in earlier
+    /// ones. The first has those whose callers are unknown, or may be in a cycle.
+    pub fn callers_first(&self) -> Vec<Vec<usize>> {
+        let depths = self.calls.depths(|id| self.has_known_callers(id));
+        let mut rounds = vec![Vec::new()];
+        for (place, id) in self.functions.iter().enumerate() {
+            rounds.resize(rounds.len().max(depths[id.index()] + 1), Vec::new());
+            rounds[depths[id.index()]].push(place);
+        }
+        rounds
+    }
+
     /// The functions to compile, in the module's order.
     pub fn functions(&self) -> &[FuncId] {
         &self.functions
-    }
-
-    fn add_symbol(
-        &mut self,
-        name: &str,
-        linkage: ir::Linkage,
-        visibility: ir::Visibility,
-        is_near: bool,
-    ) -> SymbolId {
-        let binding = match linkage {
-            ir::Linkage::Private | ir::Linkage::Internal => Binding::Local,
-            ir::Linkage::External | ir::Linkage::AvailableExternally | ir::Linkage::Appending => {
-                Binding::Global
-            }
-            _ => Binding::Weak,
-        };
-        let visibility = match visibility {
-            ir::Visibility::Default if is_near && binding == Binding::Global => {
-                Visibility::Protected
-            }
-            ir::Visibility::Default => Visibility::Default,
-            ir::Visibility::Hidden => Visibility::Hidden,
-            ir::Visibility::Protected => Visibility::Protected,
-        };
-        self.linkage.symbols.push(Symbol {
-            // This mark tells LLVM to leave a name as it is, and is no part of it.
-            name: name.strip_prefix('\u{1}').unwrap_or(name).into(),
-            binding,
-            visibility,
-            section: None,
-            kind: SymbolKind::External,
-        });
-        SymbolId(self.linkage.symbols.len() as u32 - 1)
-    }
-
-    /// Checks that a listing can hold a symbol's name, and puts the symbol in its section.
-    fn finish_symbol(&mut self, id: SymbolId, section: Option<&str>, pos: ir::Pos) -> Result<()> {
-        let symbol = &mut self.linkage.symbols[id.0 as usize];
-        if symbol.name.contains(['\0', '\n', '\r']) {
-            let message = format!("the name {:?} has a line break or a null in it", symbol.name);
-            return Err(Error::new(pos, message));
-        }
-        let (is_code, is_writable) = match &symbol.kind {
-            SymbolKind::Function => (true, false),
-            SymbolKind::Data(data) => (false, data.writable || !data.pointers.is_empty()),
-            _ => return Ok(()),
-        };
-        let Some(name) = section.filter(|name| !name.is_empty()) else { return Ok(()) };
-        let is_zero = matches!(&symbol.kind, SymbolKind::Data(data) if data.pointers.is_empty() && data.bytes.iter().all(|&byte| byte == 0));
-        let is_in = |family: &str| {
-            name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let is_unfit = (is_in(".text") && !is_code)
-            || (is_in(".rodata") && (is_code || is_writable))
-            || (is_in(".data") && is_code)
-            || (is_in(".bss") && !is_zero)
-            || RESERVED_SECTIONS.iter().any(|start| name.starts_with(start))
-            || name.contains(|c: char| c.is_control() || matches!(c, '"' | '\\'))
-            || *self.holds_code.entry(name.into()).or_insert(is_code) != is_code;
-        if is_unfit {
-            let message = format!("`{}` cannot be in the section {name:?}", symbol.name);
-            return Err(Error::new(pos, message));
-        }
-        symbol.section = Some(name.into());
-        Ok(())
-    }
-
-    fn name_functions(&mut self) -> Result<()> {
-        for id in self.module.function_ids() {
-            let f = self.module.function(id);
-            if self.calls.needed[id.index()] && f.intrinsic.is_none() {
-                let is_defined =
-                    !f.is_declaration() && f.linkage != ir::Linkage::AvailableExternally;
-                let symbol =
-                    self.add_symbol(&f.name, f.linkage, f.visibility, is_defined && f.dso_local);
-                self.function_symbols[id.index()] = Some(symbol);
-                if is_defined {
-                    self.linkage.symbols[symbol.0 as usize].kind = SymbolKind::Function;
-                    self.functions.push(id);
-                    attributes::check(f, &self.target, &mut self.warnings)?;
-                }
-                self.finish_symbol(symbol, f.section.as_deref(), f.pos)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn name_variables(&mut self) -> Result<()> {
-        let mut defined = Vec::new();
-        for (i, global) in self.module.globals.iter().enumerate() {
-            let is_note = matches!(
-                &global.name[..],
-                "llvm.used" | "llvm.compiler.used" | "llvm.global.annotations"
-            ) || global.section.as_deref() == Some("llvm.metadata");
-            if !self.calls.needed_globals[i] || is_lds(global) || is_note {
-                continue;
-            }
-            if global.linkage == ir::Linkage::Appending {
-                return Err(Error::new(global.pos, format!("`{}` is not supported", global.name)));
-            }
-            if !matches!(
-                space_numbered(global.space),
-                Some(Space::Flat | Space::Global | Space::Constant)
-            ) {
-                let message =
-                    format!("variables in address space {} are not supported", global.space);
-                return Err(Error::new(global.pos, message));
-            }
-            if global.address.is_some() {
-                let message = "`!absolute_symbol` is supported only in LDS";
-                return Err(Error::new(global.pos, message));
-            }
-            let init = global.init.filter(|_| global.linkage != ir::Linkage::AvailableExternally);
-            let symbol = self.add_symbol(
-                &global.name,
-                global.linkage,
-                global.visibility,
-                init.is_some() && global.dso_local,
-            );
-            self.global_symbols[i] = Some(symbol);
-            defined.extend(init.map(|init| (symbol, global, init)));
-        }
-        let mut initialiser = Initialiser {
-            module: self.module,
-            functions: &self.function_symbols,
-            globals: &self.global_symbols,
-            stored_bytes: 0,
-        };
-        for (symbol, global, init) in defined {
-            self.linkage.symbols[symbol.0 as usize].kind =
-                SymbolKind::Data(initialiser.data(global, init)?);
-        }
-        for (global, symbol) in self.module.globals.iter().zip(self.global_symbols.clone()) {
-            if let Some(symbol) = symbol {
-                self.finish_symbol(symbol, global.section.as_deref(), global.pos)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn name_lds(&mut self) -> Result<()> {
-        for id in self.lds.linked.clone() {
-            let global = self.module.global(id);
-            let size = self.module.layout(global.ty).size;
-            if size > self.target.lds_bytes.into() {
-                let message = format!("`{}` is larger than all of LDS", global.name);
-                return Err(Error::new(global.pos, message));
-            }
-            let symbol = self.add_symbol(&global.name, global.linkage, global.visibility, false);
-            let kind = SymbolKind::Lds { size: size as u32, align: global.align.max(1) };
-            self.linkage.symbols[symbol.0 as usize].kind = kind;
-            self.global_symbols[id.index()] = Some(symbol);
-            self.finish_symbol(symbol, None, global.pos)?;
-        }
-        let bytes = self.lds.table();
-        if !bytes.is_empty() {
-            let (name, size) = ("llvm.amdgcn.lds.offset.table", bytes.len() as u64);
-            let symbol =
-                self.add_symbol(name, ir::Linkage::Internal, ir::Visibility::Default, true);
-            let table = Data { size, align: 4, writable: false, bytes, pointers: Vec::new() };
-            self.linkage.symbols[symbol.0 as usize].kind = SymbolKind::Data(table);
-            self.lds_table = Some(symbol);
-        }
-        Ok(())
-    }
-
-    fn name_patches(&mut self) {
-        let names = self.calls.usages.iter().flat_map(|usage| usage.patches.clone());
-        let names = names.chain((!self.lds.linked.is_empty()).then(|| LINKED_LDS_SIZE.into()));
-        for name in names.collect::<std::collections::BTreeSet<_>>() {
-            let symbol =
-                self.add_symbol(&name, ir::Linkage::External, ir::Visibility::Default, false);
-            self.linkage.symbols[symbol.0 as usize].kind = SymbolKind::Patched;
-        }
     }
 
     pub(super) fn patch_symbol(&self, name: &str) -> Option<SymbolId> {
@@ -330,7 +171,7 @@ impl<'a> Lowering<'a> {
         self.linkage.symbols.iter().rposition(is_it).map(|place| SymbolId(place as u32))
     }
 
-    pub(super) fn function_symbol(&self, id: FuncId) -> Option<SymbolId> {
+    pub fn function_symbol(&self, id: FuncId) -> Option<SymbolId> {
         self.function_symbols[id.index()]
     }
 
@@ -389,6 +230,7 @@ impl<'a> Lowering<'a> {
                 function,
                 reads_hidden(id),
                 dynamic_lds,
+                self.linkage.code_object_version,
             )?)
         } else {
             Convention::Callable { parameters: 0, results: 0 }

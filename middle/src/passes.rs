@@ -103,13 +103,28 @@ pub const PASSES: [Pass; 21] = [
 impl Lowering<'_> {
     /// Takes one of [`Lowering::functions`] through the passes, and places its nodes.
     pub fn lower(&self, id: FuncId, dump: Dump) -> Result<Function> {
+        let mut refusals = Vec::new();
+        let function = self.lower_around(id, dump, &mut refusals);
+        refusals.into_iter().next().map_or(function, Err)
+    }
+
+    /// Goes on past each instruction that it refuses, and lists it. If there are any, the function
+    /// serves only to find more.
+    pub fn lower_around(
+        &self,
+        id: FuncId,
+        dump: Dump,
+        refusals: &mut Vec<Error>,
+    ) -> Result<Function> {
         // Operands that must be uniform nearly always are, so that is tried first.
         let mut waterfalls = Waterfalls::At(Vec::new());
         loop {
             let (mut function, mut source) = (self.blank(id)?, Source::new(self, id, &waterfalls)?);
             let outcome = PASSES.iter().try_for_each(|pass| {
                 if self.optimize || !pass.is_optional {
-                    (pass.run)(&mut function, &mut source)?;
+                    let outcome = (pass.run)(&mut function, &mut source);
+                    refusals.append(&mut source.refusals);
+                    outcome?;
                 }
                 dump.after(pass.name, || function.to_string());
                 Ok(())

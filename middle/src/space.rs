@@ -22,8 +22,15 @@ const SPACES: [(Option<&str>, Option<Space>); 7] = [
     (None, Some(Space::Constant)),
 ];
 
+/// The address spaces that are not reached by plain pointers: GDS, and buffers by an offset, and by
+/// an index too.
+pub const GDS: u32 = 2;
+pub const BUFFER: u32 = 7;
+pub const INDEXED_BUFFER: u32 = 9;
+
+/// As in LLVM, a number that the target does not know stands for global memory.
 pub fn space_numbered(number: u32) -> Option<Space> {
-    SPACES.get(number as usize)?.1
+    if number > INDEXED_BUFFER { Some(Space::Global) } else { SPACES.get(number as usize)?.1 }
 }
 
 pub fn space_name(number: u32) -> Option<&'static str> {

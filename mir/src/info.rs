@@ -1,7 +1,7 @@
 //! What lowering learns about a module and the emitter needs: symbols, entry conventions and the
 //! properties of memory accesses. Selection passes all of it through.
 
-use egisel_isa::abi::{Denormals, FloatMode, Origin, PIXEL_INPUTS, Scope, System};
+use egisel_isa::abi::{Calling, Denormals, FloatMode, Origin, PIXEL_INPUTS, Scope, System};
 use serde::{Deserialize, Serialize};
 
 /// An index into [`Linkage::symbols`].
@@ -14,10 +14,12 @@ pub struct SymbolId(pub u32);
 #[derive(Clone, Debug, Default)]
 pub struct Linkage {
     pub symbols: Vec<Symbol>,
-    /// 5 or 6.
+    /// From 4 to 6.
     pub code_object_version: u32,
     /// The metadata's `amdhsa.printf`.
     pub printf_formats: Vec<String>,
+    /// What PAL's front end has said of the pipeline, as MessagePack, if it has.
+    pub pal_metadata: Option<Vec<u8>>,
     pub sources: Sources,
 }
 
@@ -75,6 +77,11 @@ pub enum SymbolKind {
     /// Defined by the function whose [`FunctionInfo::symbol`] this is.
     Function,
     Data(Data),
+    /// Another name for a place in a function or a variable of this module.
+    Alias {
+        symbol: SymbolId,
+        offset: i64,
+    },
     /// Defined in another object.
     External,
     /// A number that the loader patches in: `llvm.amdgcn.reloc.constant`. Only its low word is read.
@@ -134,8 +141,8 @@ pub struct FunctionInfo {
     pub inputs: Vec<Input>,
     /// The statements that [`Special::Assembly`](crate::Special::Assembly) numbers.
     pub assembly: Vec<crate::Assembly>,
-    /// The callees that take `inreg` words, and how many: those come first in a call.
-    pub scalar_arguments: Vec<(SymbolId, u32)>,
+    /// The convention by which it is called, if it is.
+    pub calling: Calling,
     /// Nothing runs after it returns, so it need preserve no register.
     pub ends_wave: bool,
 }
@@ -163,7 +170,7 @@ impl Default for FunctionInfo {
             register_limits: RegisterLimits::default(),
             inputs: Vec::new(),
             assembly: Vec::new(),
-            scalar_arguments: Vec::new(),
+            calling: Calling::Usual,
             ends_wave: false,
         }
     }
@@ -300,6 +307,8 @@ pub enum Input {
     WorkItemId(u8),
     /// 32 bits, scalar, by axis.
     WorkGroupId(u8),
+    /// 32 bits, scalar: the wave's place in its group. Only RDNA 4 has it.
+    WaveId,
     /// 64 bits, scalar, as are the next four. Kernels only.
     KernargPointer,
     /// Callable functions only: a kernel finds its hidden arguments from `KernargPointer`.
@@ -318,7 +327,7 @@ pub enum Input {
     /// 32 bits, scalar: where the running entry point's row starts in the table of LDS addresses.
     LdsRow,
     /// One 32-bit word of the parameters, in a vector register. A callable function's are on the
-    /// stack from [`VECTOR_ARGUMENTS`] on.
+    /// stack from [`Calling::vector_arguments`] on.
     Parameter(u32),
     /// One word of the `inreg` parameters, which are numbered apart, in a scalar register.
     ScalarParameter(u32),

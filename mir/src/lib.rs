@@ -19,7 +19,7 @@ mod special;
 pub mod text;
 mod validate;
 
-use egisel_isa::abi::Origin;
+use egisel_isa::abi::{Calling, Origin};
 use egisel_isa::{Modifiers, Opcode};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -92,9 +92,18 @@ pub enum Op {
     SymbolAddress(SymbolId),
     /// Operands are the argument words that go in registers (of either bank, or constants), after the scalar address of the
     /// callee where it has no symbol. Results are vector words. It clobbers SCC.
-    Call(Option<SymbolId>),
+    Call(Call),
     Fence(Sync),
     Special(Special),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Call {
+    /// `None` for a call through a pointer.
+    pub callee: Option<SymbolId>,
+    /// How many of the argument words, from the first, go in SGPRs.
+    pub scalars: u8,
+    pub calling: Calling,
 }
 
 #[derive(Clone, Debug)]

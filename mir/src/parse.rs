@@ -157,7 +157,18 @@ impl Function {
             ("join", _) => (Op::Join, text),
             ("input", _) => (Op::Input(unspell(word)?), rest),
             ("address", Some(symbol)) => (Op::SymbolAddress(symbol), rest),
-            ("call", _) => (Op::Call(symbol), if symbol.is_some() { rest } else { text }),
+            ("call", _) => {
+                let mut call = crate::Call { callee: symbol, ..Default::default() };
+                let mut text = if symbol.is_some() { rest } else { text };
+                let (word, rest) = first_word(text);
+                if let Some(count) = word.strip_prefix("inreg=").and_then(|it| it.parse().ok()) {
+                    (call.scalars, text) = (count, rest);
+                }
+                if let ("gfx", rest) = first_word(text) {
+                    (call.calling, text) = (egisel_isa::abi::Calling::Gfx, rest);
+                }
+                (Op::Call(call), text)
+            }
             ("fence", _) => {
                 let (scope, rest) = first_word(rest);
                 let (one_space, rest) =

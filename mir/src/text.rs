@@ -195,8 +195,16 @@ impl Display for Spelt<'_, Function, &Instruction> {
             Op::Copy => "copy".into(),
             Op::Join => "join".into(),
             Op::SymbolAddress(symbol) => format!("address @{}", symbol.0),
-            Op::Call(Some(symbol)) => format!("call @{}", symbol.0),
-            Op::Call(None) => "call".into(),
+            Op::Call(call) => {
+                let callee = call.callee.map(|symbol| format!(" @{}", symbol.0));
+                let scalars = (call.scalars > 0).then(|| format!(" inreg={}", call.scalars));
+                let calling =
+                    (call.calling == egisel_isa::abi::Calling::Gfx).then(|| " gfx".into());
+                [callee, scalars, calling]
+                    .into_iter()
+                    .flatten()
+                    .fold("call".into(), |text: String, part| text + &part)
+            }
             Op::Fence(sync) => format!("fence {sync}"),
         };
         function.write_statement(f, results, &name, operands, modifiers)?;

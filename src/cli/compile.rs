@@ -39,7 +39,7 @@ pub struct CompileArgs {
     #[command(flatten)]
     flags: CompileFlags,
     /// The code object version [default: the module's, else 6]
-    #[arg(long, value_name = "5|6", alias = "amdhsa-code-object-version")]
+    #[arg(long, value_name = "4|5|6", alias = "amdhsa-code-object-version")]
     code_object_version: Option<u32>,
     /// Write each function's size, registers and occupancy as JSON
     #[arg(long, value_name = "FILE")]

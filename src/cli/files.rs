@@ -37,7 +37,8 @@ impl Input {
 
     /// Compiles the input, and prints the warnings.
     pub fn compile(&self, options: &egisel::Options) -> Result<egisel::Program, Failure> {
-        let program = egisel::compile(&self.bytes, options).map_err(|error| self.failure(error))?;
+        let program = egisel::compile_with_all_errors(&self.bytes, options)
+            .map_err(|errors| self.failures(errors))?;
         program.warnings().iter().for_each(|warning| self.warn(warning));
         Ok(program)
     }
@@ -61,6 +62,20 @@ impl Input {
                 Failure::internal(format!("{}: {message}", self.name))
             }
         }
+    }
+
+    /// One failure that tells of several errors. A message that is repeated is shown at its first place.
+    fn failures(&self, errors: Vec<egisel::Error>) -> Failure {
+        let mut seen = std::collections::HashSet::new();
+        let distinct = errors.into_iter().filter(|error| seen.insert(error.to_string()));
+        let all =
+            distinct.map(|error| self.failure(error)).reduce(|first, next| match (first, next) {
+                (Failure::Refused(first), Failure::Refused(next)) => {
+                    Failure::Refused(format!("{first}\n{next}"))
+                }
+                (first, _) => first,
+            });
+        all.unwrap_or(Failure::Reported)
     }
 
     /// Prints a warning about this input.

@@ -92,7 +92,7 @@ fn on_machine_ir(wanted: &str, input: &Input, target: &Target) -> Result<String,
     };
     let (dump, linkage) = (Dump(Some(&listener)), external_symbols(&function));
     let context = Context { target, platform: &Platform::default(), linkage: &linkage };
-    egisel_emitter::allocate(function, target, true, dump)
+    egisel_emitter::allocate(function, target, egisel_emitter::Kept::all(), true, dump)
         .inspect(|code| dump.after("allocate", || code.listing(target)))
         .and_then(|code| egisel_emitter::finish(code, &context, dump))
         .map_err(|error| input.failure(egisel::Error::from_emitter(error, &input.name, 0)))?;
@@ -103,7 +103,9 @@ fn on_machine_ir(wanted: &str, input: &Input, target: &Target) -> Result<String,
 fn external_symbols(function: &Function) -> Linkage {
     let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
     let numbers = instructions.filter_map(|instruction| match instruction.op {
-        Op::SymbolAddress(symbol) | Op::Call(Some(symbol)) => Some(symbol.0 as usize),
+        Op::SymbolAddress(symbol) | Op::Call(egisel_mir::Call { callee: Some(symbol), .. }) => {
+            Some(symbol.0 as usize)
+        }
         _ => None,
     });
     let (binding, visibility, kind) = (Binding::Global, Visibility::Hidden, SymbolKind::External);

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use egisel_emulator::CodeObject;
+use egisel_emulator::{CodeObject, Printed};
 use egisel_interpreter::{self as interpreter, Interpreter};
 use egisel_launch::{Launch, Outcome};
 
@@ -40,20 +40,33 @@ pub fn run(args: RunArgs) -> Result<(), Failure> {
     let (program, file) = (Input::read(&args.program)?, Input::read(&args.launches)?);
     let launches = egisel_launch::parse(&file.bytes)
         .map_err(|error| Failure::refused(format!("{}: {error}", file.name)))?;
+    let mut printed = vec![Printed::default(); launches.len()];
     let outcomes = match args.interpret {
         true => interpret(&args, &program, &launches)?,
-        false => emulate(&args, &program, &launches)?,
+        false => emulate(&args, &program, &launches, &mut printed)?,
     };
 
     let results = || launches.iter().zip(&outcomes);
     if args.json {
-        let reports: serde_json::Value =
-            results().map(|(launch, outcome)| launch.report(outcome)).collect();
+        let report = |((launch, outcome), printed): ((&Launch, &Outcome), Printed)| {
+            let mut report = launch.report(outcome);
+            for (key, text) in [("stdout", printed.stdout), ("stderr", printed.stderr)] {
+                if !text.is_empty() {
+                    report[key] = text.into();
+                }
+            }
+            report
+        };
+        let reports: serde_json::Value = results().zip(printed).map(report).collect();
         output::print(format!("{reports}\n"))?;
     } else {
-        output::print(
-            results().map(|(launch, outcome)| describe(launch, outcome)).collect::<String>(),
-        )?;
+        for ((launch, outcome), printed) in results().zip(printed) {
+            output::print(
+                printed.stdout.lines().flat_map(|line| [line, "\n"]).collect::<String>(),
+            )?;
+            printed.stderr.lines().for_each(failure::note);
+            output::print(describe(launch, outcome))?;
+        }
     }
     let passed = |(launch, outcome): (&Launch, &Outcome)| {
         outcome.as_ref().is_ok_and(|buffers| launch.check(buffers).is_ok())
@@ -99,7 +112,12 @@ fn interpret(args: &RunArgs, input: &Input, launches: &[Launch]) -> Result<Vec<O
         .collect())
 }
 
-fn emulate(args: &RunArgs, input: &Input, launches: &[Launch]) -> Result<Vec<Outcome>, Failure> {
+fn emulate(
+    args: &RunArgs,
+    input: &Input,
+    launches: &[Launch],
+    printed: &mut [Printed],
+) -> Result<Vec<Outcome>, Failure> {
     let object = if is_code_object(input) {
         CodeObject::load(&input.bytes)
     } else {
@@ -108,10 +126,11 @@ fn emulate(args: &RunArgs, input: &Input, launches: &[Launch]) -> Result<Vec<Out
     };
     let object = object.map_err(|error| Failure::refused(format!("{}: {error}", input.name)))?;
     let step_limit = args.step_limit.unwrap_or(egisel_emulator::DEFAULT_STEP_LIMIT);
-    let run = |launch| {
-        egisel_emulator::run(&object, launch, step_limit).map_err(|error| error.to_string())
+    let run = |(launch, printed)| {
+        let run = egisel_emulator::run_printing(&object, launch, step_limit, printed);
+        Ok(run.map_err(|error| error.to_string())?.buffers)
     };
-    Ok(launches.iter().map(|launch| Ok(run(launch)?.buffers)).collect())
+    Ok(launches.iter().zip(printed).map(run).collect())
 }
 
 /// A launch's verdict, or the start of its buffers if it expects nothing.

@@ -3,12 +3,14 @@
 
 mod accelerators;
 mod addressing;
+mod assembly;
 mod attributes;
 mod authoring;
 mod branches;
 mod calls;
 mod checking;
 mod command_line;
+mod constructs;
 mod damage;
 mod determinism;
 mod editor;
@@ -40,6 +42,7 @@ mod results;
 mod rules;
 mod scheduling;
 mod selection;
+mod services;
 mod shaders;
 mod spills;
 mod support;

@@ -45,6 +45,7 @@ fn kernels_modelled_on_missed_optimisations_give_the_right_results() {
 #[test]
 fn kernels_from_a_jit_and_from_hip_give_the_right_results() {
     run_folder("tests/cases/inputs");
+    run_folder("tests/cases/accepted");
 }
 
 #[test]

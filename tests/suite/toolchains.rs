@@ -33,10 +33,12 @@ fn ir_from_older_versions_runs_right() {
 #[test]
 fn an_error_in_bitcode_quotes_the_instruction() {
     let folder = Folder::new();
-    folder.write("k.ll", "define fp128 @f(fp128 %x) { ret fp128 %x }").run("llvm-as-22 k.ll");
+    folder
+        .write("k.ll", "define x86_fp80 @f(x86_fp80 %x) { ret x86_fp80 %x }")
+        .run("llvm-as-22 k.ll");
     let output = folder.output("egisel", &["compile", "--mcpu", "gfx900", "k.bc"]);
     assert_eq!(output.status.code(), Some(1));
-    assert!(text(&output.stderr).contains("define fp128 @f(fp128 %x)"), "{output:?}");
+    assert!(text(&output.stderr).contains("define x86_fp80 @f(x86_fp80 %x)"), "{output:?}");
 }
 
 const CALLER: &str = "declare i32 @look_up(i32)

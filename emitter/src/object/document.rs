@@ -4,16 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Keys are sorted, as the assembler sorts them, so that both routes give the same note.
 pub type Map = BTreeMap<Value, Value>;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
     Bool(bool),
-    Number(u32),
+    Number(u64),
     Text(Cow<'static, str>),
     List(Vec<Value>),
     Map(Map),
@@ -27,7 +27,7 @@ impl From<bool> for Value {
 
 impl From<u32> for Value {
     fn from(value: u32) -> Self {
-        Value::Number(value)
+        Value::Number(value.into())
     }
 }
 
@@ -39,7 +39,7 @@ impl From<&str> for Value {
 
 impl<const N: usize> From<[u32; N]> for Value {
     fn from(values: [u32; N]) -> Self {
-        Value::List(values.map(Value::Number).into())
+        Value::List(values.map(Value::from).into())
     }
 }
 
@@ -52,6 +52,32 @@ impl Value {
                 .filter_map(|(key, value)| Some((Value::Text(key.into()), value?)))
                 .collect(),
         )
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        if let Value::Map(entries) = self { entries.get(&key.into()) } else { None }
+    }
+
+    /// Lays another document over this one. Its numbers replace these, but those of registers, which
+    /// have numbers for keys, are joined bit by bit.
+    pub fn merge(&mut self, other: Value) {
+        match (self, other) {
+            (Value::Map(own), Value::Map(others)) => {
+                for (key, value) in others {
+                    match (own.get_mut(&key), &key, value) {
+                        (Some(Value::Number(bits)), Value::Number(_), Value::Number(more)) => {
+                            *bits |= more
+                        }
+                        (Some(known), _, value) => known.merge(value),
+                        (None, _, value) => _ = own.insert(key, value),
+                    }
+                }
+            }
+            (Value::List(own), Value::List(others)) if own.len() >= others.len() => {
+                own.iter_mut().zip(others).for_each(|(own, other)| own.merge(other))
+            }
+            (own, other) => *own = other,
+        }
     }
 
     pub fn to_message_pack(&self) -> Vec<u8> {

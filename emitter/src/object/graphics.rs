@@ -2,7 +2,7 @@
 //! PAL takes them in its metadata note, and Mesa in a section of address and value pairs.
 
 use egisel_isa::Feature;
-use egisel_mir::info::{Convention, Stage};
+use egisel_mir::info::{Convention, Linkage, Stage};
 
 use super::descriptor::Descriptor;
 use super::document::{Map, Value};
@@ -95,6 +95,21 @@ impl StageProgram<'_> {
     }
 }
 
+/// What PAL's front end has said of the pipeline. From version 3 on it would name fields, not registers.
+pub fn given_pipeline(linkage: &Linkage) -> Result<Option<Value>, String> {
+    let Some(bytes) = linkage.pal_metadata.as_ref().filter(|bytes| !bytes.is_empty()) else {
+        return Ok(None);
+    };
+    let document: Value = rmp_serde::from_slice(bytes)
+        .map_err(|why| format!("PAL's metadata is malformed: {why}"))?;
+    match document.get("amdpal.version") {
+        Some(Value::List(version)) if version.first() >= Some(&Value::Number(3)) => {
+            Err("version 3 of PAL's metadata is not supported".into())
+        }
+        _ => Ok(Some(document)),
+    }
+}
+
 /// A pipeline has one shader for each stage. Of several, the last is the one described.
 pub fn pal_document(module: &Module) -> Value {
     let (mut stages, mut registers) = (Map::new(), Map::new());
@@ -132,7 +147,9 @@ pub fn pal_document(module: &Module) -> Value {
         (".hardware_stages", Some(Value::Map(stages))),
         (".registers", Some(Value::Map(registers))),
     ]);
-    Value::map([("amdpal.pipelines", Some(Value::List(vec![pipeline])))])
+    let mut document = module.pipeline.clone().unwrap_or(Value::Map(Map::new()));
+    document.merge(Value::map([("amdpal.pipelines", Some(Value::List(vec![pipeline])))]));
+    document
 }
 
 /// The contents of `.AMDGPU.config`. For a graphics stage Mesa wants counts, and sets the modes itself.

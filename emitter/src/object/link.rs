@@ -22,6 +22,7 @@ pub struct Undefined(pub String);
 /// `lds_bytes` is where the LDS that is already laid out ends.
 pub fn link(mut image: Image, lds_bytes: u32) -> Result<Vec<u8>, Undefined> {
     place_lds(&mut image, lds_bytes);
+    bound_arrays(&mut image);
     add_address_slots(&mut image);
     for relocation in image.sections.iter().flat_map(|contents| &contents.relocations) {
         let symbol = &image.symbols[relocation.symbol];
@@ -58,6 +59,23 @@ fn place_lds(image: &mut Image, lds_bytes: u32) {
                 values[relocation.symbol].map(|value| value.wrapping_add_signed(relocation.addend));
             value.inspect(|&value| patch(bytes, relocation, value)).is_none()
         });
+    }
+}
+
+/// Defines the ends of the lists of constructors and destructors, whose sections are in order.
+fn bound_arrays(image: &mut Image) {
+    for list in ["init_array", "fini_array"] {
+        let is_part = |id: &SectionId| {
+            image.section(*id).name.strip_prefix('.').is_some_and(|it| it.starts_with(list))
+        };
+        let parts: Vec<_> = image.present().into_iter().filter(is_part).collect();
+        let (Some(&first), Some(&last)) = (parts.first(), parts.last()) else { continue };
+        for (bound, place) in [("start", (first, 0)), ("end", (last, image.section(last).size))] {
+            let name = format!("__{list}_{bound}");
+            for symbol in image.symbols.iter_mut().filter(|it| it.name == name) {
+                symbol.place.get_or_insert(place);
+            }
+        }
     }
 }
 

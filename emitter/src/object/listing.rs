@@ -83,7 +83,7 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
     }
     for (index, symbol) in module.linkage.symbols.iter().enumerate() {
         match &symbol.kind {
-            SymbolKind::Function => {}
+            SymbolKind::Function | SymbolKind::Alias { .. } => {}
             SymbolKind::Data(data) => write_data(module, SymbolId(index as u32), data, out)?,
             SymbolKind::Lds { size, align } => {
                 write_attributes(module, SymbolId(index as u32), out)?;
@@ -92,6 +92,7 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
             _ => write_attributes(module, SymbolId(index as u32), out)?,
         }
     }
+    write_aliases(module, out)?;
     write_debug_sections(module, out)?;
     let (directive, document) = match module.platform.system {
         System::Hsa => ("amdgpu_metadata", metadata::document(module)),
@@ -105,6 +106,24 @@ pub fn write(module: &Module, out: &mut String) -> fmt::Result {
     writeln!(out, "\n\t.{directive}")?;
     document.write_yaml(out);
     writeln!(out, "\t.end_{directive}")
+}
+
+fn write_aliases(module: &Module, out: &mut String) -> fmt::Result {
+    for (alias, symbol, offset) in module.aliases() {
+        let is_kernel =
+            module.is_hsa() && offset == 0 && module.kernels().any(|it| it.0.info.symbol == symbol);
+        for suffix in ["", ".kd"].iter().take(1 + usize::from(is_kernel)) {
+            let [name, other] = [alias, symbol].map(|id| format!("{}{suffix}", module.name(id)));
+            write_binding(&module.linkage.symbols[alias.0 as usize], &name, out)?;
+            writeln!(
+                out,
+                "\t.set {}, {}",
+                Name(&name),
+                reference(&other, RelocationKind::Absolute64, offset)
+            )?;
+        }
+    }
+    Ok(())
 }
 
 fn write_debug_sections(module: &Module, out: &mut String) -> fmt::Result {
@@ -132,7 +151,10 @@ fn write_section((kind, name): (Section, &str), out: &mut String) -> fmt::Result
 }
 
 fn write_attributes(module: &Module, id: SymbolId, out: &mut String) -> fmt::Result {
-    let symbol = &module.linkage.symbols[id.0 as usize];
+    write_binding(&module.linkage.symbols[id.0 as usize], module.name(id), out)
+}
+
+fn write_binding(symbol: &egisel_mir::info::Symbol, name: &str, out: &mut String) -> fmt::Result {
     let binding = match symbol.binding {
         Binding::Local => None,
         Binding::Global => Some("globl")
@@ -147,7 +169,7 @@ fn write_attributes(module: &Module, id: SymbolId, out: &mut String) -> fmt::Res
     binding
         .into_iter()
         .chain(visibility)
-        .try_for_each(|word| writeln!(out, "\t.{word} {}", Name(&symbol.name)))
+        .try_for_each(|word| writeln!(out, "\t.{word} {}", Name(name)))
 }
 
 fn write_function(

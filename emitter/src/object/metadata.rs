@@ -23,19 +23,27 @@ pub fn note(document: &Value) -> Vec<u8> {
 pub fn document(module: &Module) -> Value {
     let formats: Vec<Value> =
         module.linkage.printf_formats.iter().map(|text| text.as_str().into()).collect();
-    let kernels = module
-        .kernels()
-        .map(|(function, kernel, totals)| describe(module, function, kernel, totals));
+    let kernels = module.kernels().flat_map(|(function, kernel, totals)| {
+        let names = std::iter::once(function.info.symbol).chain(module.aliases_of(function));
+        names.map(move |name| describe(module, module.name(name), function, kernel, totals))
+    });
+    let minor = if module.linkage.code_object_version < 5 { 1 } else { 2 };
     Value::map([
-        ("amdhsa.version", Some([1, 2].into())),
+        ("amdhsa.version", Some([1, minor].into())),
         ("amdhsa.target", Some(module.target_id().as_str().into())),
         ("amdhsa.printf", (!formats.is_empty()).then_some(Value::List(formats))),
         ("amdhsa.kernels", Some(Value::List(kernels.collect()))),
     ])
 }
 
-fn describe(module: &Module, function: &Function, kernel: &Kernel, resources: &Resources) -> Value {
-    let name = module.name(function.info.symbol);
+fn describe(
+    module: &Module,
+    name: &str,
+    function: &Function,
+    kernel: &Kernel,
+    resources: &Resources,
+) -> Value {
+    let is_new = module.linkage.code_object_version >= 5;
     let arguments = Value::List(kernel.arguments.iter().map(argument).collect());
     let language = kernel.language.as_ref();
     let has = |feature| module.target.has(feature);
@@ -47,14 +55,15 @@ fn describe(module: &Module, function: &Function, kernel: &Kernel, resources: &R
         (".kernarg_segment_align", Some(kernel.kernarg_align.max(4).into())),
         (".group_segment_fixed_size", Some(function.info.lds_bytes.into())),
         (".private_segment_fixed_size", Some(resources.scratch.into())),
-        (".uses_dynamic_stack", Some(resources.dynamic_stack.into())),
+        (".uses_dynamic_stack", is_new.then(|| resources.dynamic_stack.into())),
         (".wavefront_size", Some(module.target.wave_size.into())),
         (".sgpr_count", Some(resources.sgprs(&module.target).into())),
         (".vgpr_count", Some(resources.vgprs(&module.target).into())),
         (".agpr_count", has(Feature::MaiInsts).then(|| resources.registers.agprs.into())),
         (
             ".workgroup_processor_mode",
-            has(Feature::WorkgroupProcessors).then(|| u32::from(!has(Feature::CuMode)).into()),
+            (is_new && has(Feature::WorkgroupProcessors))
+                .then(|| u32::from(!has(Feature::CuMode)).into()),
         ),
         (".max_flat_workgroup_size", Some(function.info.group_size.1.into())),
         (".reqd_workgroup_size", kernel.required_group_size.map(Value::from)),
@@ -62,7 +71,10 @@ fn describe(module: &Module, function: &Function, kernel: &Kernel, resources: &R
         (".max_num_workgroups_y", kernel.most_groups[1].map(Value::from)),
         (".max_num_workgroups_z", kernel.most_groups[2].map(Value::from)),
         (".kind", kernel.kind.map(Value::from)),
-        (".uniform_work_group_size", kernel.uniform_group_size.then_some(Value::Number(1))),
+        (
+            ".uniform_work_group_size",
+            (is_new && kernel.uniform_group_size).then_some(Value::Number(1)),
+        ),
         (".language", language.map(|(name, _)| name.as_str().into())),
         (".language_version", language.map(|&(_, version)| version.into())),
     ])

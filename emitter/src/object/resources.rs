@@ -1,12 +1,13 @@
 //! What a function needs of the hardware, with everything that it calls.
 
+use egisel_isa::abi::System;
 use egisel_isa::{Feature, Target, Usage};
 use egisel_mir::info::Convention;
 
 use crate::platform::Context;
 use crate::post::{Function, Registers};
 
-/// The stack that is set aside for code that cannot be seen. The runtime may add to it.
+/// The stack that is set aside for what has no bound. The runtime may add to it.
 const UNKNOWN_STACK_BYTES: u32 = 16384;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,6 +86,20 @@ pub fn total(functions: &[Function], context: &Context) -> Result<Vec<Resources>
     let callable =
         functions.iter().filter(|f| matches!(f.info.convention, Convention::Callable { .. }));
     let largest_frame = callable.clone().map(|f| f.frame_bytes).max().unwrap_or(0);
+    // From code object version 5 on, the runtime gives a dynamic stack its room. A call through a
+    // pointer then needs only what the module's own functions take, if none of them recurs.
+    let is_unbounded =
+        |(function, &unsettled): (&Function, &i32)| function.grows_stack || unsettled > 0;
+    let has_runtime =
+        context.platform.system == System::Hsa && context.linkage.code_object_version >= 5;
+    let unknown_stack = if has_runtime && !functions.iter().zip(&unsettled).any(is_unbounded) {
+        let (leaves, others): (Vec<_>, Vec<_>) =
+            callable.clone().partition(|f| f.callees.is_empty());
+        let deepest = leaves.iter().map(|f| f.frame_bytes).max().unwrap_or(0);
+        others.iter().fold(deepest, |sum, f| sum.saturating_add(f.frame_bytes))
+    } else {
+        UNKNOWN_STACK_BYTES.max(largest_frame)
+    };
     let any_callable = callable.fold(Registers::default(), |all, f| all.union(f.registers));
     let calls_unknown = (0..functions.len()).any(|index| callees(index).any(|c| c.is_none()));
     let mut totals = vec![Resources::default(); functions.len()];
@@ -115,10 +130,11 @@ pub fn total(functions: &[Function], context: &Context) -> Result<Vec<Resources>
                     };
                     let registers = any_callable.union(foreign);
                     // A function in a cycle runs at least once, however large its frame.
-                    let once = callee.map_or(largest_frame, |callee| functions[callee].frame_bytes);
+                    let once =
+                        |callee: usize| UNKNOWN_STACK_BYTES.max(functions[callee].frame_bytes);
                     Resources {
                         registers,
-                        scratch: UNKNOWN_STACK_BYTES.max(once),
+                        scratch: callee.map_or(unknown_stack, once),
                         dynamic_stack: true,
                     }
                 }
@@ -127,7 +143,9 @@ pub fn total(functions: &[Function], context: &Context) -> Result<Vec<Resources>
             total.scratch = total.scratch.max(callee.scratch);
             total.dynamic_stack |= callee.dynamic_stack;
         }
-        total.scratch = (total.scratch + function.frame_bytes).min(most);
+        // Version 4 has no way to say so.
+        total.dynamic_stack &= context.linkage.code_object_version >= 5;
+        total.scratch = total.scratch.saturating_add(function.frame_bytes).min(most);
         totals[index] = total;
     }
     Ok(totals)

@@ -169,6 +169,10 @@ impl Expansion<'_> {
         self.order_system_store(&inst);
         let tag = if inst.opcode == op::S_SETPC_B64 { Tag::Return } else { Tag::Plain };
         self.lines.push(Line { inst: inst.shortened(target), tag });
+        // GDS reads its registers late, and answers out of order. A group's barrier needs this wait.
+        if inst.def().variant & egisel_isa::variant::GDS != 0 {
+            self.lines.extend(Line::waits(target, Wait::for_registers(target), Tag::Plain));
+        }
     }
 
     /// On RDNA 4 a plain store at the system's scope must follow every access before it.

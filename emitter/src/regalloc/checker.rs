@@ -7,7 +7,6 @@ mod places;
 
 use egisel_mir::{Operand, Reg};
 
-use crate::convention::is_preserved;
 use crate::lir::{Bank, Block, Op, Program, Step, Word};
 use places::Places;
 
@@ -274,7 +273,8 @@ impl<'a> Checker<'a> {
             }
             Op::Call(_) => {
                 let clobbered = (0..FIRST_SLOT as u16).filter(|&index| {
-                    index >= FIRST_ACCUMULATOR as u16 || !is_preserved(self.bank, index)
+                    index >= FIRST_ACCUMULATOR as u16
+                        || !self.program.survives_calls(self.bank, index)
                 });
                 clobbered.for_each(|index| self.state.held.clear(index.into()));
             }
@@ -382,7 +382,7 @@ mod tests {
 
     #[test]
     fn only_a_preserved_register_survives_a_call() {
-        assert_eq!(check(Op::Call(None), [40, 0, 0], true), Ok(()));
-        assert!(check(Op::Call(None), [39, 0, 0], true).is_err());
+        assert_eq!(check(Op::Call(Default::default()), [40, 0, 0], true), Ok(()));
+        assert!(check(Op::Call(Default::default()), [39, 0, 0], true).is_err());
     }
 }

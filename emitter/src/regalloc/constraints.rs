@@ -53,7 +53,11 @@ fn even_source(opcode: Opcode, target: &Target) -> Option<usize> {
         V_LSHLREV_B64 | V_LSHRREV_B64 | V_ASHRREV_I64 => {
             target.has(isa::Feature::Shift64HighRegBug).then_some(0)
         }
-        _ if opcode.def().format == Format::Mimg => opcode.def().source_index(isa::Slot::Addr),
+        _ if opcode.def().format == Format::Mimg
+            || opcode.def().variant & isa::variant::GDS != 0 =>
+        {
+            opcode.def().source_index(isa::Slot::Addr)
+        }
         _ => None,
     }
 }

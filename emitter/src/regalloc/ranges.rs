@@ -281,7 +281,12 @@ impl Scan<'_> {
                     .filter(|operand| !is_tied(operand))
                     .for_each(|&operand| self.read(operand, position));
             }
-            Op::Machine(opcode) if self.target.clobbers_early(opcode) => self.hold(step, position),
+            Op::Machine(opcode)
+                if self.target.clobbers_early(opcode)
+                    || opcode.def().reports_failure(&step.modifiers) =>
+            {
+                self.hold(step, position)
+            }
             _ => {}
         }
         step.results

@@ -33,7 +33,7 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Vintrp, Plain, 1, &[VINTRP, &[bits(31, 26, Fixed(0b11_0010))]]),
     layout(Vintrp, E64, 2, &[VINTRP_AS_VOP3, IS_VOP3]).ops_from(0x200),
     layout(Ds, Plain, 2, &[DS, &[
-        bit(17, Unknown), // GDS
+        bit(17, Variant(variant::GDS)),
         bits(25, 18, Op),
     ]]),
     layout(Flat, Plain, 2, &[FLAT, ANY_SEGMENT, &[bits(15, 14, Fixed(0))]]),
@@ -45,7 +45,7 @@ pub const LAYOUTS: &[Layout] = &[
         bits(25, 18, Op),
         bits(31, 26, Fixed(0b11_1000)),
         bit(54, Modifier(Slc)),
-        bit(55, Modifier(Tfe)),
+        bit(55, Variant(variant::TFE)),
     ]]),
     layout(Mtbuf, Plain, 2, &[BUFFER, &[
         bit(15, Modifier(Dlc)),
@@ -54,7 +54,7 @@ pub const LAYOUTS: &[Layout] = &[
         bits(31, 26, Fixed(0b11_1010)),
         bit(53, Op).above_bit(3),
         bit(54, Modifier(Slc)),
-        bit(55, Modifier(Tfe)),
+        bit(55, Variant(variant::TFE)),
     ]]),
     layout(Mimg, Plain, 2, &[MIMG, &[
         bit(0, Modifier(G16)),

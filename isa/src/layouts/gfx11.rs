@@ -50,7 +50,7 @@ pub const ALU: &[Layout] = &[
         bits(31, 24, Fixed(0b1100_1110)),
     ]]),
     layout(Ds, Plain, 2, &[DS, &[
-        bit(17, Unknown), // GDS
+        bit(17, Variant(variant::GDS)),
         bits(25, 18, Op),
     ]]),
     layout(Exp, Plain, 2, &[EXP, &[bits(31, 26, Fixed(0b11_1110))]]),
@@ -141,7 +141,7 @@ const ANY_BUFFER: &[Bits] = &[
     bits(39, 32, Operand(&[Addr])),
     bits(47, 40, Operand(&[Dst, Data])),
     bits(52, 48, Operand(&[Rsrc])).above_bit(2),
-    bit(53, Modifier(Tfe)),
+    bit(53, Variant(variant::TFE)),
     bit(54, Variant(variant::OFFEN)),
     bit(55, Variant(variant::IDXEN)),
     bits(63, 56, Operand(&[Soffset])),

@@ -57,7 +57,7 @@ const ANY_SEGMENT: &[Bits] = &[
 const ANY_BUFFER: &[Bits] = &[
     bits(6, 0, Operand(&[Soffset])),
     bits(20, 14, Op),
-    bit(22, Modifier(Tfe)),
+    bit(22, Variant(variant::TFE)),
     bits(31, 26, Fixed(0b11_0001)),
     bits(39, 32, Operand(&[Dst, Data])),
     bits(49, 41, Operand(&[Rsrc])),

@@ -53,7 +53,7 @@ pub const LAYOUTS: &[Layout] = &[
     layout(Vintrp, Plain, 1, &[VINTRP, &[bits(31, 26, Fixed(0b11_0101))]]),
     layout(Vintrp, E64, 2, &[VINTRP_AS_VOP3, IS_VOP3]).ops_from(0x270),
     layout(Ds, Plain, 2, &[DS, &[
-        bit(16, Unknown), // GDS
+        bit(16, Variant(variant::GDS)),
         bits(24, 17, Op),
         bit(25, DATA_IN_AGPRS).when(UNIFIED),
     ]]),
@@ -66,7 +66,7 @@ pub const LAYOUTS: &[Layout] = &[
         bit(17, Modifier(Slc)),
         bits(24, 18, Op),
         bits(31, 26, Fixed(0b11_1000)),
-        bit(55, Modifier(Tfe)).when(SEPARATE),
+        bit(55, Variant(variant::TFE)).when(SEPARATE),
         bit(55, DATA_IN_AGPRS).when(UNIFIED),
     ]]),
     layout(Mtbuf, Plain, 2, &[BUFFER, &[
@@ -75,7 +75,7 @@ pub const LAYOUTS: &[Layout] = &[
         bits(31, 26, Fixed(0b11_1010)),
         bit(53, Modifier(Sc1)).when(SCOPED),
         bit(54, Modifier(Slc)),
-        bit(55, Modifier(Tfe)).when(SEPARATE),
+        bit(55, Variant(variant::TFE)).when(SEPARATE),
         bit(55, DATA_IN_AGPRS).when(UNIFIED),
     ]]),
     layout(Mimg, Plain, 2, &[MIMG, &[

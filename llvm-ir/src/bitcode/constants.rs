@@ -90,6 +90,10 @@ impl<'a> Decoder<'a> {
                 self.out.push_str("u0x0");
                 record.fields.iter().rev().for_each(|&w| put!(self.out, "{:016X}", signed(w)));
             }
+            6 if ty.text == "fp128" => {
+                let [low, high] = record.array()?;
+                put!(self.out, "0xL{low:016X}{high:016X}");
+            }
             6 => self.number(ty, record.field()?)?,
             7 | 22 => self.aggregate(ty, record)?,
             8 | 9 => {

@@ -37,7 +37,9 @@ impl Parser<'_> {
         }
 
         let name = if self.token.kind == Kind::Global { self.text(self.token) } else { "" };
-        let blank = name.starts_with("@llvm.") && !name.starts_with("@llvm.mem");
+        let blank = name.starts_with("@llvm.")
+            && !name.starts_with("@llvm.mem")
+            && !name.starts_with("@llvm.experimental.mem");
         let (callee, pointer) = if self.eat_word("asm") {
             (Callee::Asm(self.inline_asm()?), None)
         } else {

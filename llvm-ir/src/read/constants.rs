@@ -1,6 +1,6 @@
 //! Reads constants and constant expressions.
 
-use super::floats::float;
+use super::floats::{float, quad};
 use super::lexer::{self, Kind, NO_NUMBER};
 use super::parser::Parser;
 use super::tables::Typed;
@@ -70,6 +70,13 @@ impl Parser<'_> {
                 None => {
                     let (text, ty) = (self.quote(token), self.show(ty));
                     return self.fail(format!("{text} is not a value of type {ty}"));
+                }
+            },
+            (Kind::Float, Type::Quad, _) => match quad(text) {
+                Some(bits) => ConstKind::Int(bits),
+                None => {
+                    return self
+                        .fail("an `fp128` that is not written as its bits is not supported");
                 }
             },
             (_, Type::Int(1), "true") => ConstKind::Int(1),

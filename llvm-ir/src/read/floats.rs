@@ -56,6 +56,14 @@ pub fn float(text: &str, kind: FloatKind) -> Option<u64> {
     (number < infinity && (number > 0 || is_zero)).then_some(sign | number)
 }
 
+/// The bits of an `fp128`. After `0xL` the low half comes first.
+pub fn quad(text: &str) -> Option<u128> {
+    let bits = |prefix| {
+        u128::from_str_radix(text.strip_prefix(prefix).filter(|it| it.len() == 32)?, 16).ok()
+    };
+    bits("f0x").or(bits("0xL").map(|bits| bits.rotate_left(64)))
+}
+
 /// The bits of the value nearest `significand` times 2 to the `exponent`. `rest` says how the true
 /// number compares with that, which breaks a tie.
 fn nearest(significand: u128, exponent: i64, rest: Ordering, kind: FloatKind) -> u64 {

@@ -54,6 +54,7 @@ pub fn base_name(name: &str) -> Option<String> {
             parts.iter().take_while(|part| !(part.starts_with('v') && is_type_suffix(part))).count()
         }
         // Nothing longer starts with one of these names, so whatever follows is a suffix.
+        false if parts[0] == "prefetch" => 1,
         false
             if !name.starts_with("mem")
                 && !name.starts_with("expect")

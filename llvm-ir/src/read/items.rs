@@ -278,7 +278,9 @@ impl Parser<'_> {
         check_header(&function, defined).map_err(|why| Error::new(token.pos(), why))?;
         if defined {
             self.function_attachments(id, &mut function)?;
+            self.open_body = Some(self.pos());
             function = self.function_body(function)?;
+            self.open_body = None;
         }
         self.module.functions.push(function);
         Ok(())

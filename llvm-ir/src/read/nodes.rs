@@ -154,7 +154,12 @@ impl Parser<'_> {
                 return Ok(Metadata::Other);
             }
             if p.token.kind == Kind::String {
-                return p.string().map(Metadata::String);
+                let token = p.bump();
+                let text = p.text(token);
+                let text = String::from_utf8(super::lexer::unescape(&text[1..text.len() - 1]));
+                return Ok(
+                    text.map_or_else(|error| Metadata::Bytes(error.into_bytes()), Metadata::String)
+                );
             }
             let mut items = Vec::new();
             p.need(b'{')?;

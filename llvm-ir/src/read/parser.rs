@@ -19,6 +19,8 @@ pub struct Parser<'a> {
     pub groups: tables::Groups,
     pub nodes: tables::Nodes,
     pub body: tables::Body<'a>,
+    /// The opening brace of the body that is being read.
+    pub open_body: Option<Pos>,
 }
 
 impl<'a> Parser<'a> {
@@ -41,6 +43,7 @@ impl<'a> Parser<'a> {
             groups: Default::default(),
             nodes: tables::Nodes::new(source.len()),
             body: Default::default(),
+            open_body: None,
         };
         parser.lay_out_types().expect("the fixed types are small");
         parser
@@ -79,6 +82,16 @@ impl<'a> Parser<'a> {
         let result = self.nested(read);
         self.token = here;
         result
+    }
+
+    /// The body in which reading has stopped, or else the word at `pos`.
+    pub fn culprit(&mut self, pos: Pos) -> Option<std::ops::Range<usize>> {
+        let Some(open) = self.open_body else {
+            let token = lexer::token(self.source.as_bytes(), pos.0 as usize);
+            return (token.kind == Kind::Word).then_some(token.start as usize..token.end as usize);
+        };
+        let inside = self.visit(open, Self::skip_brackets).ok()?;
+        Some(open.0 as usize..open.0 as usize + inside.len() + 2)
     }
 
     pub fn text(&self, token: Token) -> &'a str {

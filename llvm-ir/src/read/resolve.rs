@@ -78,6 +78,7 @@ impl Parser<'_> {
                 }
             }
         }
+        super::upgrade::run(&mut self.module);
         Ok(self.module)
     }
 

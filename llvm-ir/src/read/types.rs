@@ -164,7 +164,11 @@ impl<'a> Parser<'a> {
                 let name = format!("target({})", self.skip_brackets()?);
                 self.intern(Type::Opaque(name.into()))
             }
-            (Kind::Word, name @ ("fp128" | "x86_fp80" | "ppc_fp128" | "x86_amx" | "x86_mmx")) => {
+            (Kind::Word, "fp128") => {
+                self.bump();
+                self.intern(Type::Quad)
+            }
+            (Kind::Word, name @ ("x86_fp80" | "ppc_fp128" | "x86_amx" | "x86_mmx")) => {
                 self.fail(format!("the type `{name}` is not supported"))
             }
             _ => self.expected("a type"),
@@ -204,7 +208,10 @@ impl<'a> Parser<'a> {
         self.need_word("x")?;
         let pos = self.pos();
         let element = self.any_type()?;
-        if !matches!(self.module.types[element], Type::Int(_) | Type::Float(_) | Type::Ptr(_)) {
+        if !matches!(
+            self.module.types[element],
+            Type::Int(_) | Type::Float(_) | Type::Quad | Type::Ptr(_)
+        ) {
             return Err(Error::new(pos, format!("a vector cannot hold {}", self.show(element))));
         }
         self.intern(Type::Vector(element, len as u32))

@@ -34,6 +34,7 @@ impl Parser<'_> {
         let types = &self.module.types;
         let int = |operand: Typed| types.int_bits(operand.ty).is_some();
         let float = |operand: Typed| types.float_kind(operand.ty).is_some();
+        let is_quad = |ty: TypeId| types[types.scalar(ty)] == Type::Quad;
         let len = |operand: Typed| types.vector_len(operand.ty);
         let element = |vector: Typed, index: Typed| {
             self.require(len(vector).is_some(), vector, "a vector")?;
@@ -41,6 +42,13 @@ impl Parser<'_> {
             Ok(types.scalar(vector.ty))
         };
         match (op, operands) {
+            (Op::FNeg, &[a]) if is_quad(a.ty) => Ok(a.ty),
+            (Op::Binary(_) | Op::FCmp(_) | Op::Cast(_), &[a, ..])
+                if op != Op::Cast(CastOp::Bitcast)
+                    && (is_quad(a.ty) || matches!(op, Op::Cast(_)) && is_quad(target)) =>
+            {
+                Err(Error::new(pos, "arithmetic on `fp128` is not supported"))
+            }
             (Op::Binary(binary), &[a, b]) => {
                 match binary.is_float() {
                     true => self.require(float(a), a, "a float type")?,
@@ -96,11 +104,13 @@ impl Parser<'_> {
 
     fn can_cast(&self, cast: CastOp, from: TypeId, to: TypeId) -> bool {
         use CastOp::*;
-        use Type::{Float, Int, Ptr};
+        use Type::{Float, Int, Ptr, Quad};
         let (module, types) = (&self.module, &self.module.types);
         let lens = (types.vector_len(from), types.vector_len(to));
         match (cast, &types[types.scalar(from)], &types[types.scalar(to)]) {
-            (Bitcast, Int(_) | Float(_), Int(_) | Float(_)) => module.bits(from) == module.bits(to),
+            (Bitcast, Int(_) | Float(_) | Quad, Int(_) | Float(_) | Quad) => {
+                module.bits(from) == module.bits(to)
+            }
             (Bitcast, Ptr(a), Ptr(b)) => a == b && lens.0.unwrap_or(1) == lens.1.unwrap_or(1),
             _ if lens.0 != lens.1 => false,
             (Trunc, Int(a), Int(b)) => a > b,

@@ -62,6 +62,15 @@ impl Translator<'_, '_> {
             return self.checked(name, inst, smallvec![value]);
         }
         match short.split_once('.') {
+            Some(("wave", "id"))
+                if self.lowering.target.has(egisel_isa::Feature::ArchitectedSgprs) =>
+            {
+                let id = self.graph.leaf(Op::Input(Input::WaveId), 32);
+                return self.checked(name, inst, smallvec![id]);
+            }
+            Some(("ds", rest)) if let Some(parts) = self.shared_counter(rest, inst)? => {
+                return self.checked(name, inst, parts);
+            }
             Some(("image", _)) => return self.image(short, inst),
             Some(("raw" | "struct", _)) if short.ends_with(".lds") => {
                 return self.buffer_load_to_lds(short, inst);

@@ -97,14 +97,19 @@ impl Translator<'_, '_> {
         let mismatch = |t: &Self| t.refuse("the constraints do not match the operands and results");
         let mut statement = Assembly { template: text.text.clone(), ..Assembly::default() };
         let mut args = Values::new();
-        for code in text.constraints.split(',').filter(|code| !code.is_empty()) {
+        for code in text.constraints.split(',').map(str::trim).filter(|code| !code.is_empty()) {
             if let Some(name) = code.strip_prefix("~{").and_then(|inner| inner.strip_suffix('}')) {
                 match registers(name) {
                     Some((Reg::SCC, _)) => {}
+                    // A register that the processor lacks holds nothing.
+                    Some((reg, _))
+                        if reg.is_agpr() && !self.lowering.target.has(Feature::MaiInsts) => {}
                     Some((reg, words)) => {
                         statement.clobbers.extend((0..words.into()).map(|i| reg.plus(i)))
                     }
                     None if matches!(name, "memory" | "cc") => {}
+                    // These are never given to a value.
+                    None if matches!(name, "s102" | "s103" | "s104" | "s105") => {}
                     None => {
                         return self
                             .refuse(format!("`{name}` is no register that can be clobbered"));
@@ -153,10 +158,7 @@ impl Translator<'_, '_> {
             matches!(it, Constraint::Accumulators { .. })
                 || matches!(it, Constraint::Fixed(reg, _) if reg.is_agpr())
         };
-        if !self.lowering.target.has(Feature::MaiInsts)
-            && (constraints.any(is_accumulator)
-                || statement.clobbers.iter().any(|reg| reg.is_agpr()))
-        {
+        if !self.lowering.target.has(Feature::MaiInsts) && constraints.any(is_accumulator) {
             return self
                 .refuse(format!("{} has no accumulation registers", self.lowering.target.name));
         }
@@ -214,17 +216,15 @@ impl Translator<'_, '_> {
                 .map(|byte| if is_plain(&byte) { 1 } else { 3 });
             Pos(quote.0 + 1 + before.sum::<u32>())
         };
-        asm::substitute(&statement.template, &operands)
+        let text = asm::substitute(&statement.template, &operands)
             .map_err(|e| Error::new(place(e.offset), e.message))?;
-        let mut start = 0;
-        for line in statement.template.split('\n') {
-            let text = asm::substitute(line, &operands).unwrap_or_default();
-            // Past the first operand, offsets in the text no longer match those in the template.
-            let exact = line.find('$').unwrap_or(line.len());
-            asm::parse(&self.lowering.target, &text)
-                .map_err(|e| Error::new(place(start + e.offset.min(exact)), e.message))?;
-            start += line.len() + 1;
-        }
-        Ok(())
+        let Err(error) = asm::parse_block(&self.lowering.target, &text) else { return Ok(()) };
+        let (number, before) =
+            text[..error.offset].split('\n').enumerate().last().unwrap_or_default();
+        let mut lines = statement.template.split('\n');
+        let start: usize = lines.by_ref().take(number).map(|line| line.len() + 1).sum();
+        // Past the first operand, offsets in the text no longer match those in the template.
+        let exact = lines.next().and_then(|line| line.find('$')).unwrap_or(usize::MAX);
+        Err(Error::new(place(start + before.len().min(exact)), error.message))
     }
 }

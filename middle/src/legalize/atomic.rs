@@ -7,7 +7,7 @@ use egisel_mir::info::{Ordering, Space};
 use smallvec::smallvec;
 
 use super::Translator;
-use super::memory::Place;
+use super::memory::{Place, Route};
 use super::value::Scalar;
 use crate::space::UNORDERED;
 use crate::ssa::{Atomic, Flags, Memory, Op, Pure, Terminator, Value, Values, mask};
@@ -92,10 +92,7 @@ impl Translator<'_, '_> {
     }
 
     fn atomic(&mut self, kind: Memory, place: Place, data: &[Value]) -> Value {
-        let args: Values = [place.address].iter().chain(data).copied().collect();
-        let value =
-            self.graph.push_access(kind, place.access, 8 * place.access.bytes as u16, &args);
-        self.append(value)
+        self.access(kind, place, data).expect("an atomic has a result")
     }
 
     fn packed(&mut self, ty: TypeId, parts: &[Value]) -> Value {
@@ -128,11 +125,10 @@ impl Translator<'_, '_> {
         cell: &Container,
         change: impl FnOnce(&mut Self, Value) -> Value,
     ) -> Value {
-        let mut peek = cell.place.access;
-        peek.sync.ordering = Ordering::Monotonic;
-        peek.sync.scope = Scope::SingleThread;
-        let first = self.graph.push_load(peek, cell.place.address);
-        self.append(first);
+        let mut peek = cell.place;
+        peek.access.sync.ordering = Ordering::Monotonic;
+        peek.access.sync.scope = Scope::SingleThread;
+        let first = self.load_piece(peek);
         let contents = self.repeat(&[first], |t, expected| {
             let old = t.graph.binary(Pure::LShr, expected[0], cell.shift);
             let new = change(t, old);
@@ -202,6 +198,10 @@ impl Translator<'_, '_> {
             (RmwOp::FMax, TypeId::F64) => (Atomic::FMax, "is-native-double-extreme"),
             _ => (INTEGER_UPDATES.iter().find(|it| it.0 == op)?.1, "is-native-integer"),
         };
+        let is_integer = matches!(question, "is-native-exchange-or-sum" | "is-native-integer");
+        if !is_integer && !matches!(place.route, Route::Plain) {
+            return None;
+        }
         let facts = [
             place.access.space == Space::Local,
             place.access.space == Space::Global,

@@ -3,6 +3,7 @@
 //! Values cross a call as 32-bit words, laid out as llc does: each scalar has its own words, but
 //! the 16-bit elements of a vector go in pairs.
 
+use egisel_isa::abi::Calling;
 use egisel_llvm_ir::{
     self as ir, CallSite, Callee, CallingConv, FuncId, Inst, ParamAttrs, Result, TypeId,
 };
@@ -15,8 +16,8 @@ use super::shader::stage_of;
 use super::value::Scalar;
 use crate::ssa::{KnownBits, Op, Terminator, Value, Values, mask};
 
-/// A larger result is returned through a pointer, which comes before the arguments.
-const MOST_RESULT_WORDS: usize = 32;
+/// The VGPRs from here on are preserved in turns, so hold no result.
+const MOST_RESULT_WORDS: usize = 40;
 
 /// The arguments of a call so far. Those on the stack are stored as they come.
 struct Given {
@@ -90,19 +91,21 @@ impl<'a> Translator<'_, 'a> {
             return Ok(());
         }
         let stage = stage_of(function.conv);
-        if stage.is_none() {
-            self.check_convention(function.conv, Some(function))?;
-        }
+        let calling = match stage {
+            Some(_) => Calling::Usual,
+            None => self.calling(function.conv, Some(self.root))?,
+        };
+        self.graph.info.calling = calling;
 
         let mut passing = if stage.is_some() {
             self.shader_passing()
         } else {
-            Passing::of_call(&self.lowering.target)
+            Passing::of_call(calling, &self.lowering.target)
         };
         let next_word = |t: &mut Self, passing: &mut Passing, inreg: bool| {
-            t.graph.leaf(Op::Input(passing.word(inreg).input()), 32)
+            t.graph.leaf(Op::Input(passing.input(inreg)), 32)
         };
-        let is_indirect = stage.is_none() && self.word_count(function.result)? > MOST_RESULT_WORDS;
+        let is_indirect = stage.is_none() && self.returns_in_memory(calling, function.result)?;
         let result_pointer = is_indirect.then(|| next_word(self, &mut passing, false));
         let mut arguments = Vec::new();
         for param in &function.params {
@@ -187,15 +190,25 @@ impl<'a> Translator<'_, 'a> {
         self.end_block(Terminator::Return(words.into_vec()));
     }
 
-    /// `amdgpu_gfx` saves other registers than the usual convention, which only matters to a
-    /// function that other objects can see.
-    fn check_convention(&self, conv: CallingConv, function: Option<&ir::Function>) -> Result<()> {
+    /// Which convention a function has matters only if it can be called from out of sight.
+    fn calling(&self, conv: CallingConv, callee: Option<FuncId>) -> Result<Calling> {
         match conv {
-            CallingConv::C => Ok(()),
-            CallingConv::Gfx if function.is_some_and(|function| function.linkage.is_local()) => {
-                Ok(())
+            CallingConv::C => Ok(Calling::Usual),
+            CallingConv::Gfx if callee.is_some_and(|id| self.lowering.has_known_callers(id)) => {
+                Ok(Calling::Usual)
             }
+            CallingConv::Gfx => Ok(Calling::Gfx),
             _ => self.refuse(format!("the calling convention {conv:?} is not supported")),
+        }
+    }
+
+    fn returns_in_memory(&self, calling: Calling, result: TypeId) -> Result<bool> {
+        match self.word_count(result)? {
+            words if words > calling.result_words() => Ok(true),
+            ..=MOST_RESULT_WORDS => Ok(false),
+            words => {
+                self.refuse(format!("an `amdgpu_gfx` result of {words} words is not supported"))
+            }
         }
     }
 
@@ -236,7 +249,8 @@ impl<'a> Translator<'_, 'a> {
             }
         };
         let mut variable = None;
-        if let Some(fixed) = site.fixed_args {
+        let declared = function.filter(|it| it.variadic).map(|it| it.params.len() as u32);
+        if let Some(fixed) = declared.or(site.fixed_args) {
             variable = Some(self.variable_arguments(site, operands, fixed as usize)?);
             operands = &operands[..fixed as usize];
         }
@@ -261,10 +275,13 @@ impl<'a> Translator<'_, 'a> {
             }
             return self.call_to_inline(id, arguments);
         }
-        self.check_convention(function.map_or(site.conv, |function| function.conv), function)?;
-        let mut given = Given::new(Passing::of_call(&self.lowering.target));
+        let calling = match callee {
+            Callee::Function(id) => self.calling(self.module.function(id).conv, Some(id))?,
+            _ => self.calling(site.conv, None)?,
+        };
+        let mut given = Given::new(Passing::of_call(calling, &self.lowering.target));
         let (mut result_words, mut result_place) = (self.word_count(inst.ty)?, None);
-        if result_words > MOST_RESULT_WORDS {
+        if self.returns_in_memory(calling, inst.ty)? {
             let address = self.frame_slot(self.module.layout(inst.ty).size, 4)?;
             (result_words, result_place) = (0, Some(self.plain_place(address, Space::Private, 4)));
             self.give_words(&mut given, &[address], false);
@@ -287,25 +304,16 @@ impl<'a> Translator<'_, 'a> {
         self.graph.info.outgoing_bytes =
             self.graph.info.outgoing_bytes.max(given.passing.stack_bytes as u32);
         let Given { mut scalars, vectors: words, .. } = given;
-        match (symbol, scalars.len() as u32) {
-            (_, 0) => {}
-            (Some(symbol), count)
-                if self.graph.info.scalar_arguments.contains(&(symbol, count)) => {}
-            (Some(symbol), count) => self.graph.info.scalar_arguments.push((symbol, count)),
-            (None, _) => {
-                return self.refuse("`inreg` arguments of indirect calls are not supported");
-            }
-        }
+        let described = egisel_mir::Call { callee: symbol, scalars: scalars.len() as u8, calling };
         scalars.extend(pointer_words);
         let results = self.with_uniform(&scalars, result_words, |t, scalars| {
-            let mut args = if symbol.is_some() {
-                Values::from_slice(scalars)
-            } else {
-                smallvec![t.graph.join_words(scalars)]
-            };
+            let (inreg, pointer) = scalars.split_at(described.scalars.into());
+            let mut args: Values =
+                symbol.is_none().then(|| t.graph.join_words(pointer)).into_iter().collect();
+            args.extend_from_slice(inreg);
             let uniform = 0..args.len();
             args.extend(words);
-            let call = t.graph.push(Op::Call(symbol), 0, &args);
+            let call = t.graph.push(Op::Call(described), 0, &args);
             t.append(call);
             t.demand_uniform(call, uniform);
             let result = |i| {

@@ -13,7 +13,7 @@ const CYCLES_LOW: u64 = 31 << 11 | 29;
 const CYCLES_HIGH: u64 = 31 << 11 | 30;
 
 impl Translator<'_, '_> {
-    fn read_state(&mut self, name: &str, bits: u16, operand: Option<u64>) -> Value {
+    pub fn read_state(&mut self, name: &str, bits: u16, operand: Option<u64>) -> Value {
         let operand = operand.map(|number| self.graph.int(32, number));
         let value = self.pinned(name, bits, operand.as_slice(), true);
         self.graph[value].uniform = true;

@@ -163,11 +163,16 @@ impl Translator<'_, '_> {
                 let half = self.narrow_part(word, 16);
                 Ok(smallvec![self.float_resize(HALF, to, flags, half)])
             }
-            // Nothing changes the mode from the nearest, and any check may be made.
-            "get.rounding"
-            | "allow.runtime.check"
-            | "allow.ubsan.check"
-            | "experimental.widenable.condition" => self.filled(inst.ty, Op::Const(1)),
+            "get.rounding" | "set.rounding" | "get.fpmode" | "get.fpenv" | "set.fpenv" => {
+                self.environment(name, inst)
+            }
+            "experimental.memset.pattern" if count == 4 && inst.ty == ir::TypeId::VOID => {
+                self.fill_with_pattern(site, operands)
+            }
+            // Any check may be made.
+            "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => {
+                self.filled(inst.ty, Op::Const(1))
+            }
             // Null says that the address is not known.
             "returnaddress" | "frameaddress" => self.filled(inst.ty, Op::Const(0)),
             "read_register" | "read_volatile_register" if count == 1 => {

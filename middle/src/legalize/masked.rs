@@ -35,16 +35,16 @@ impl Translator<'_, '_> {
         {
             return self.unknown(name);
         }
-        let (space, element) = (self.space_of(pointer_type)?, self.module.types.scalar(ty));
+        let (size, element) = (self.lanes(pointer_type).0.parts(), self.module.types.scalar(ty));
         let [addresses, mask, data]: [Values; 3] =
             [self.parts(pointer)?, self.parts(mask)?, self.parts(data)?];
         let mut result = Values::new();
         for (i, own) in data.chunks(scalar.parts()).enumerate() {
-            let place = self.plain_place(
-                addresses[i % pointers],
-                space,
+            let place = self.pointee(
+                pointer_type,
+                &addresses[i % pointers * size..][..size],
                 align.filter(|a| a.is_power_of_two()).unwrap_or(1),
-            );
+            )?;
             let place = self.advanced(
                 place,
                 if pointers == 1 { i as u64 * u64::from(scalar.bits / 8) } else { 0 },

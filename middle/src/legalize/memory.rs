@@ -14,13 +14,23 @@ use super::value::Scalar;
 use crate::module::Home;
 use crate::space::{self, SHARED_CLASS, UNORDERED};
 use crate::ssa::bit_string::Bits;
-use crate::ssa::{Access, BlockId, Flags, Object, Op, PRIVATE_LIMIT, Pure, Value, Values};
+use crate::ssa::{Access, BlockId, Flags, Memory, Object, Op, PRIVATE_LIMIT, Pure, Value, Values};
 
 /// An address, and what is known of the access to it.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub address: Value,
     pub access: Access,
+    pub route: Route,
+}
+
+/// What an address is an offset into, if anything.
+#[derive(Clone, Copy)]
+pub enum Route {
+    Plain,
+    Buffer(super::buffer_pointer::Buffer),
+    /// With the size of the part that may be used.
+    Gds(Value),
 }
 
 impl Translator<'_, '_> {
@@ -36,7 +46,33 @@ impl Translator<'_, '_> {
             align: align.max(1),
             ..Access::default()
         };
-        Place { address, access }
+        Place { address, access, route: Route::Plain }
+    }
+
+    /// Makes one access, and gives its result if it has one.
+    pub fn access(&mut self, kind: Memory, place: Place, data: &[Value]) -> Option<Value> {
+        let node = match place.route {
+            Route::Buffer(buffer) => return self.access_buffer(kind, place, buffer, data),
+            Route::Gds(size) => return self.access_gds(kind, place, size, data),
+            Route::Plain if kind.is_load() => self.graph.push_load(place.access, place.address),
+            Route::Plain if kind.is_store() => {
+                self.graph.push_store(place.access, place.address, data[0])
+            }
+            Route::Plain => {
+                let args: Values = [place.address].iter().chain(data).copied().collect();
+                self.graph.push_access(kind, place.access, 8 * place.access.bytes as u16, &args)
+            }
+        };
+        Some(self.append(node)).filter(|_| !kind.is_store())
+    }
+
+    pub fn load_piece(&mut self, place: Place) -> Value {
+        let kind = match place.access.bytes {
+            1 => Memory::LoadU8,
+            2 => Memory::LoadU16,
+            _ => Memory::Load,
+        };
+        self.access(kind, place, &[]).expect("a load has a result")
     }
 
     /// An address in global memory, from a pointer that may hold only its low half.
@@ -55,11 +91,11 @@ impl Translator<'_, '_> {
     }
 
     pub fn place(&mut self, inst: &Inst, access: ir::Access, pointer: ir::Value) -> Result<Place> {
-        let (space, address) = (self.space_of(self.type_of(pointer))?, self.parts(pointer)?[0]);
-        let mut place = self.plain_place(address, space, access.align);
+        let parts = self.parts(pointer)?;
+        let mut place = self.pointee(self.type_of(pointer), &parts, access.align)?;
         let has = |flag| inst.flags.contains(flag);
         // No other lane can see private memory.
-        if access.ordering != ir::Ordering::NotAtomic && space != Space::Private {
+        if access.ordering != ir::Ordering::NotAtomic && place.access.space != Space::Private {
             place.access.sync = self.sync(access.ordering, access.scope)?;
         }
         place.access.kind = if place.access.is_atomic() { 0 } else { self.module.notes(inst).tbaa };
@@ -99,7 +135,7 @@ impl Translator<'_, '_> {
         if offset > 0 {
             let flags = match place.access.space {
                 Space::Flat => Flags::INBOUNDS,
-                Space::Local | Space::Private => Flags::NUW,
+                _ if self.graph[place.address].bits == 32 => Flags::NUW,
                 _ => Flags::NONE,
             };
             let distance = self.graph.int(self.graph[place.address].bits, offset);
@@ -111,6 +147,12 @@ impl Translator<'_, '_> {
 
     /// The pieces of an access of `bytes`, none of more than `unit`.
     fn pieces(&mut self, place: Place, bytes: u32, unit: u32) -> Vec<Place> {
+        // No later pass joins a buffer's accesses.
+        let unit = if matches!(place.route, Route::Buffer(_)) && place.access.align >= 4 {
+            16
+        } else {
+            unit
+        };
         let (mut pieces, mut at) = (Vec::new(), 0);
         while at < bytes {
             let mut piece = self.advanced(place, at.into());
@@ -167,11 +209,14 @@ impl Translator<'_, '_> {
     pub fn load_bits(&mut self, place: Place, bytes: u32, unit: u32) -> Bits {
         let mut bits = Bits::default();
         for piece in self.pieces(place, bytes, unit) {
-            let value = self.known_contents(piece).unwrap_or_else(|| {
-                let load = self.graph.push_load(piece.access, piece.address);
-                self.append(load)
-            });
-            bits.push(self.graph, value, 8 * piece.access.bytes);
+            let value = self.known_contents(piece).unwrap_or_else(|| self.load_piece(piece));
+            match piece.access.bytes {
+                16 => self
+                    .all_words(value)
+                    .into_iter()
+                    .for_each(|word| bits.push(self.graph, word, 32)),
+                bytes => bits.push(self.graph, value, 8 * bytes),
+            }
         }
         bits
     }
@@ -179,9 +224,23 @@ impl Translator<'_, '_> {
     /// Stores a whole number of bytes.
     pub fn store_bits(&mut self, place: Place, bits: &Bits, unit: u32) {
         for piece in self.pieces(place, bits.len() / 8, unit) {
-            let data = bits.read(self.graph, 8 * piece.access.before, 8 * piece.access.bytes);
-            let store = self.graph.push_store(piece.access, piece.address, data);
-            self.append(store);
+            let start = 8 * piece.access.before;
+            let (kind, data) = match piece.access.bytes {
+                16 => {
+                    let words =
+                        [0, 1, 2, 3].map(|word| bits.read(self.graph, start + 32 * word, 32));
+                    (Memory::Store, self.graph.join_words(&words))
+                }
+                bytes => (
+                    match bytes {
+                        1 => Memory::Store8,
+                        2 => Memory::Store16,
+                        _ => Memory::Store,
+                    },
+                    bits.read(self.graph, start, 8 * bytes),
+                ),
+            };
+            self.access(kind, piece, &[data]);
         }
     }
 
@@ -359,6 +418,9 @@ impl Translator<'_, '_> {
             return Ok(address);
         }
         let global = self.module.global(id);
+        if global.space == space::GDS {
+            return self.gds_variable(id);
+        }
         let (address, space, is_static) = match self.lowering.home(self.root, id) {
             Home::Symbol(symbol) => {
                 let address = self.graph.leaf(Op::Symbol(symbol), 64);

@@ -51,6 +51,9 @@ impl Translator<'_, '_> {
             }),
             ir::Op::Binary(op) => self
                 .map_lanes(len, operands, |t, x| Ok(t.int_binary(op, to.bits, flags, x[0], x[1]))),
+            ir::Op::FNeg if to.float.is_none() => self.map_lanes(len, operands, |t, x| {
+                Ok(smallvec![x[0][0], x[0][1], x[0][2], t.graph.by(Pure::Xor, x[0][3], 1 << 31)])
+            }),
             ir::Op::FNeg => {
                 self.map_lanes(len, operands, |t, x| Ok(smallvec![t.negate(to, flags, x[0][0])]))
             }
@@ -216,6 +219,9 @@ impl Translator<'_, '_> {
 
     fn cast_pointer(&mut self, pointer: &[Value], from: TypeId, to: TypeId) -> Result<Values> {
         let (from_bits, to_bits) = (self.lanes(from).0.bits, self.lanes(to).0.bits);
+        if let Some(parts) = self.cast_to_buffer(pointer, from, to) {
+            return Ok(parts);
+        }
         let is_segment = |space| matches!(space, Space::Local | Space::Private);
         Ok(match (self.space_of(from)?, self.space_of(to)?) {
             (Space::Constant, Space::Constant | Space::Global) if from_bits < to_bits => {
@@ -264,8 +270,11 @@ impl Translator<'_, '_> {
         operands: &[ir::Value],
         lane: &[&[Value]],
     ) -> Result<Values> {
-        let space = self.space_of(pointer)?;
-        let (mut address, bits) = (lane[0][0], self.lanes(pointer).0.bits);
+        let (space, at) = match self.offset_part(pointer) {
+            Some(at) => (Space::Local, at),
+            None => (self.space_of(pointer)?, 0),
+        };
+        let (mut address, bits) = (lane[0][at], self.graph[lane[0][at]].bits.into());
         let (mut ty, mut offset) = (source, 0i64);
         // The flags speak of partial sums, so hold only while those keep their order and value.
         let mut flags = match space {
@@ -306,7 +315,9 @@ impl Translator<'_, '_> {
             flags = if offset >= 0 { Flags::NUW } else { Flags::NONE };
         }
         let offset = self.graph.int(bits as u16, offset as u64);
-        Ok(smallvec![self.graph.flagged(Pure::Add, flags, address, offset)])
+        let mut parts = Values::from_slice(lane[0]);
+        parts[at] = self.graph.flagged(Pure::Add, flags, address, offset);
+        Ok(parts)
     }
 
     fn element_index(&mut self, index: ir::Value) -> Result<Value> {

@@ -1,7 +1,7 @@
 //! Where each argument of a function goes, as llc decides it. Caller and callee both ask here.
 
 use egisel_isa::Target;
-use egisel_isa::abi::{STACK_ALIGN, VECTOR_ARGUMENTS};
+use egisel_isa::abi::{Calling, STACK_ALIGN};
 use egisel_llvm_ir::{ParamAttrs, Result, TypeId};
 use egisel_mir::Special;
 use egisel_mir::info::{Input, Space};
@@ -28,14 +28,14 @@ pub struct Passing {
 }
 
 impl Passing {
-    pub fn of_call(target: &Target) -> Passing {
-        let most_scalars = target.argument_sgprs().count() as u32;
+    pub fn of_call(calling: Calling, target: &Target) -> Passing {
+        let most_scalars = calling.argument_sgprs(target).count() as u32;
         Passing {
             scalars: 0,
             vectors: 0,
             stack_bytes: 0,
             most_scalars,
-            most_vectors: VECTOR_ARGUMENTS,
+            most_vectors: calling.vector_arguments(),
         }
     }
 
@@ -64,22 +64,21 @@ impl Passing {
         start
     }
 
-    /// One more than the last number that [`Passed::input`] may give an [`Input::Parameter`].
+    /// One more than the last number that [`Passing::input`] may give an [`Input::Parameter`].
     pub fn parameters(&self) -> u32 {
         if self.stack_bytes == 0 {
             self.vectors
         } else {
-            VECTOR_ARGUMENTS + (self.stack_bytes / 4) as u32
+            self.most_vectors + (self.stack_bytes / 4) as u32
         }
     }
-}
 
-impl Passed {
-    pub fn input(self) -> Input {
-        match self {
+    /// The next word, as the callee receives it.
+    pub fn input(&mut self, inreg: bool) -> Input {
+        match self.word(inreg) {
             Passed::Scalar(number) => Input::ScalarParameter(number),
             Passed::Vector(number) => Input::Parameter(number),
-            Passed::Stack(offset) => Input::Parameter(VECTOR_ARGUMENTS + (offset / 4) as u32),
+            Passed::Stack(offset) => Input::Parameter(self.most_vectors + (offset / 4) as u32),
         }
     }
 }

@@ -30,7 +30,17 @@ const DLC: u64 = 4;
 const SC1: u64 = 16;
 /// RDNA 4 has a scope of two bits here.
 const SCOPE_SHIFT: u32 = 3;
-const VOLATILE: u64 = 1 << 31;
+pub const VOLATILE: u64 = 1 << 31;
+
+/// The cache policy that gives an instruction these bits.
+pub fn policy_of(bits: egisel_isa::Modifiers) -> u64 {
+    let [dlc, sc1] = [Field::Dlc, Field::Sc1].map(|field| u64::from(bits.is(field)));
+    u64::from(bits.glc)
+        | u64::from(bits.slc) << 1
+        | (dlc * DLC)
+        | (sc1 * SC1)
+        | u64::from(bits.scope) << SCOPE_SHIFT
+}
 
 impl Translator<'_, '_> {
     /// A constant operand.
@@ -46,13 +56,15 @@ impl Translator<'_, '_> {
         if policy & VOLATILE == 0 || name.contains(".atomic.") && !name.contains("load") {
             return Ok(policy);
         }
-        let bits = self.lowering.target.volatile_bits(stores);
-        let [dlc, sc1] = [Field::Dlc, Field::Sc1].map(|field| u64::from(bits.is(field)));
-        Ok(policy
-            | u64::from(bits.glc)
-            | (dlc * DLC)
-            | (sc1 * SC1)
-            | u64::from(bits.scope) << SCOPE_SHIFT)
+        Ok(policy | policy_of(self.lowering.target.volatile_bits(stores)))
+    }
+
+    /// The data in a load's result, and whether a word follows it that tells of a failed fetch.
+    fn fetched(&self, result: TypeId) -> (TypeId, bool) {
+        match &self.module.types[result] {
+            ir::Type::Struct { fields, .. } if let [data, TypeId::I32] = fields[..] => (data, true),
+            _ => (result, false),
+        }
     }
 
     /// An access under a cache policy, whose other bits are among its arguments.
@@ -145,14 +157,21 @@ impl Translator<'_, '_> {
         let operands = self.frame.function.operands(inst);
         let start = data + usize::from(!is_atomic);
         let end = start + lengths.iter().sum::<usize>();
-        let (result, len) = self.lanes(inst.ty);
+        let (ty, has_status) = self.fetched(inst.ty);
+        let (result, len) = self.lanes(ty);
         if operands.len() != end + if is_sampled { 5 } else { 3 }
             || (result.bits == 0) != says("store")
         {
             return unknown(self);
         }
-        if self.immediate(name, operands[operands.len() - 2])? != 0 {
-            return self.refuse("texture fail reporting (`tfe` and `lwe`) is not supported");
+        let reports = self.small_immediate(name, operands[operands.len() - 2], 2)?;
+        if reports != 0
+            && (data > 0
+                || says("getresinfo")
+                || says("getlod")
+                || self.lowering.target.has(Feature::Gfx90aInsts))
+        {
+            return self.refuse("`tfe` and `lwe` are not supported on this operation or processor");
         }
         let before = lengths[..3].iter().sum();
         let address =
@@ -172,7 +191,9 @@ impl Translator<'_, '_> {
         };
         // The elements of the result that a load is to fill.
         let mut kept = u8::MAX;
-        if data == 0 && len > 1 && !says("gather4") && policy & VOLATILE == 0 {
+        // A fetch of no channel would report nothing.
+        dmask |= u64::from(reports != 0 && dmask == 0);
+        if data == 0 && len > 1 && !has_status && !says("gather4") && policy & VOLATILE == 0 {
             let read = self.elements_read();
             let loads =
                 |i: &u8| self.graph.choose("loads-channel", &[(1, u64::from(read >> i & 1))]);
@@ -193,7 +214,7 @@ impl Translator<'_, '_> {
             (channels * element.bits as usize).div_ceil(32)
         };
         if channels == 0 {
-            return Ok(self.result_in(Values::new(), inst.ty));
+            return self.filled(inst.ty, Op::Undef);
         }
         if words > 4 || (!is_atomic && !matches!(element.bits, 16 | 32)) || len > 4 {
             return unknown(self);
@@ -207,7 +228,7 @@ impl Translator<'_, '_> {
         let is_unnormalised = !is_sampled || self.immediate(name, operands[end + 2])? != 0;
         let switches = [is_unnormalised, layered, false, element.bits == 16];
         let switches = switches.iter().rfold(0, |bits, &on| bits << 1 | u64::from(on));
-        let high = (policy & DLC) << 11 | dim << 10;
+        let high = reports << 15 | (policy & DLC) << 11 | dim << 10;
         let control = self.graph.int(32, high | switches << 6 | dmask << 2 | policy & CACHE_BITS);
         let mut descriptors = self.sized_operand(name, operands[end], 8)?;
         if is_sampled {
@@ -217,9 +238,9 @@ impl Translator<'_, '_> {
             data_words.resize(words, self.graph.leaf(Op::Undef, 32));
             self.graph.join_words(&data_words)
         });
-        let given = if says("store") { 0 } else { words };
+        let given = if says("store") { 0 } else { words + usize::from(reports != 0) };
         let has_effect = data.is_some() || policy & VOLATILE != 0;
-        let words = self.with_uniform(&descriptors, given, |t, descriptors| {
+        let mut words = self.with_uniform(&descriptors, given, |t, descriptors| {
             let mut args: Values = smallvec![address];
             args.extend(descriptors.chunks(8).map(|words| t.graph.join_words(words)));
             let scalars = 1..args.len();
@@ -229,13 +250,15 @@ impl Translator<'_, '_> {
             t.all_words(value)
         });
         self.complete_volatile(policy);
-        let mut given = self.result_in(words, inst.ty).into_iter();
+        let status = if reports != 0 { words.pop() } else { None };
+        let status = has_status.then(|| status.unwrap_or_else(|| self.graph.leaf(Op::Undef, 32)));
+        let mut given = self.result_in(words, ty).into_iter();
         let count = given.len();
         let element = |i: usize| {
             let filled = (kept >> i & 1 != 0).then(|| given.next()).flatten();
             filled.unwrap_or_else(|| self.graph.leaf(Op::Undef, result.width()))
         };
-        Ok((0..count).map(element).collect())
+        Ok((0..count).map(element).chain(status).collect())
     }
 
     /// The address as `rules/image-addresses.rules` takes it: groups of these lengths, in 32 bits.
@@ -291,11 +314,12 @@ impl Translator<'_, '_> {
         {
             return unknown(self);
         }
-        let (element, len) = self.lanes(if data > 0 { self.type_of(operands[0]) } else { inst.ty });
+        let (ty, has_status) = if data > 0 { (inst.ty, false) } else { self.fetched(inst.ty) };
+        let (element, len) = self.lanes(if data > 0 { self.type_of(operands[0]) } else { ty });
         let bits = element.bits as usize * len;
         let family = if is_typed { "tbuffer" } else { "buffer" };
         let verb = if data > 0 { "store" } else { "load" };
-        let operation = match (update, bits) {
+        let mut operation = match (update, bits) {
             (Some("fadd"), 32) if len == 2 => format!(
                 "buffer.atomic.fadd.{}",
                 if element.is_bfloat() { "bfloats" } else { "halves" }
@@ -316,6 +340,9 @@ impl Translator<'_, '_> {
             }
             _ => return unknown(self),
         };
+        if has_status {
+            operation += ".tfe";
+        }
         let mut data_words = Values::new();
         for &operand in &operands[..data] {
             data_words.extend(self.operand_words(operand)?);
@@ -337,9 +364,9 @@ impl Translator<'_, '_> {
         } else if update.is_some() {
             data_words.len()
         } else {
-            bits.div_ceil(32)
+            bits.div_ceil(32) + usize::from(has_status)
         };
-        let words = self.with_uniform(&scalars, given, |t, scalars| {
+        let mut words = self.with_uniform(&scalars, given, |t, scalars| {
             let mut args: Values = smallvec![
                 t.graph.join_words(&scalars[..4]),
                 t.two_operands(scalars[4], control),
@@ -353,7 +380,8 @@ impl Translator<'_, '_> {
         });
         // Nor may one atomic load overtake another.
         self.complete_volatile(if says("atomic") && data == 0 { VOLATILE } else { policy });
-        Ok(self.result_in(words, inst.ty))
+        let status = if has_status { words.pop() } else { None };
+        Ok(self.result_in(words, ty).into_iter().chain(status).collect())
     }
 
     pub fn scalar_buffer_load(&mut self, name: &str, inst: &Inst) -> Result<Values> {
@@ -382,7 +410,8 @@ impl Translator<'_, '_> {
 
     /// `make.buffer.rsrc`: a base, a stride, a number of records and the last word.
     pub fn make_descriptor(&mut self, name: &str, inst: &Inst) -> Result<Values> {
-        let (&[base, stride, records, last], 128) =
+        let at = self.offset_part(inst.ty);
+        let (&[base, stride, records, last], 128 | 160 | 192) =
             (self.frame.function.operands(inst), self.module.bits(inst.ty))
         else {
             return self.unknown(&format!("amdgcn.{name}"));
@@ -390,12 +419,15 @@ impl Translator<'_, '_> {
         let (base, stride) =
             (self.sized_operand(name, base, 2)?, self.sized_operand(name, stride, 1)?[0]);
         let second = self.words_of(Scalar::int(16), &[base[1], stride])[0];
-        let words = smallvec![
+        let mut words: Values = smallvec![
             base[0],
             second,
             self.operand_words(records)?[0],
             self.sized_operand(name, last, 1)?[0]
         ];
+        if let Some(at) = at {
+            words = self.start_of_buffer(&words, at);
+        }
         Ok(self.result_in(words, inst.ty))
     }
 }

@@ -1,11 +1,11 @@
 //! `memcpy`, `memmove` and `memset`: in line where they are short, and otherwise as loops.
 
 use egisel_llvm_ir::{self as ir, CallSite, Result};
-use egisel_mir::info::Space;
+
 use smallvec::smallvec;
 
 use super::Translator;
-use super::memory::Place;
+use super::memory::{Place, Route};
 use crate::ssa::bit_string::Bits;
 use crate::ssa::{Pure, Value, Values};
 
@@ -52,6 +52,11 @@ impl Translator<'_, '_> {
                 self.move_bytes(to, source, bytes as u32)
             }
             (_, None) => self.move_upwards(to, source, length),
+            (_, Some(from))
+                if [from, to].iter().any(|place| matches!(place.route, Route::Buffer(_))) =>
+            {
+                return self.refuse("a long `memmove` through a buffer pointer is not supported");
+            }
             (_, Some(from)) => {
                 let same = from.access.space == to.access.space;
                 let [low, high] = [from, to].map(|place| match same {
@@ -67,15 +72,43 @@ impl Translator<'_, '_> {
         Ok(Values::new())
     }
 
+    /// `memset.pattern`: a pointer, a value of any type, how many to store, and whether it is volatile.
+    pub fn fill_with_pattern(&mut self, site: &CallSite, operands: &[ir::Value]) -> Result<Values> {
+        let (ty, count_type) = (self.type_of(operands[1]), self.type_of(operands[2]));
+        if !matches!(
+            (&self.module.types[self.type_of(operands[0])], &self.module.types[count_type]),
+            (ir::Type::Ptr(_), ir::Type::Int(_))
+        ) {
+            return self.unknown("experimental.memset.pattern");
+        }
+        let (mut place, size) =
+            (self.transfer_place(site, operands, 0)?, self.module.layout(ty).size);
+        let (pattern, count) = (self.parts(operands[1])?, self.parts(operands[2])?);
+        let bits = self.graph[place.address].bits;
+        let count = self.resize(&count, self.module.bits(count_type), bits.into(), false)[0];
+        place.access.align = place.access.align.min(1 << size.trailing_zeros().min(31));
+        let (zero, any, mut outcome) =
+            (self.graph.int(bits, 0), self.graph.by(Pure::Ne, count, 0), Ok(()));
+        self.only_if(any, |t| {
+            t.repeat(&[zero], |t, index| {
+                let offset = t.graph.by(Pure::Mul, index[0], size);
+                let address = t.graph.binary(Pure::Add, place.address, offset);
+                outcome = t.store_value(Place { address, ..place }, ty, &pattern);
+                let next = t.graph.by(Pure::Add, index[0], 1);
+                (smallvec![next], t.graph.binary(Pure::Ne, next, count))
+            });
+        });
+        outcome.map(|()| Values::new())
+    }
+
     fn transfer_place(
         &mut self,
         site: &CallSite,
         operands: &[ir::Value],
         index: usize,
     ) -> Result<Place> {
-        let (space, address) =
-            (self.space_of(self.type_of(operands[index]))?, self.parts(operands[index])?[0]);
-        let mut place = self.plain_place(address, space, site.arg(index).align.unwrap_or(1));
+        let (ty, parts) = (self.type_of(operands[index]), self.parts(operands[index])?);
+        let mut place = self.pointee(ty, &parts, site.arg(index).align.unwrap_or(1))?;
         place.access.volatile =
             operands.get(3).and_then(|&flag| self.module.const_int(flag)) == Some(1);
         place.access.invariant &= index == 1 && !place.access.volatile;
@@ -124,8 +157,7 @@ impl Translator<'_, '_> {
     /// Moves `bytes` at `index`, which is a multiple of them.
     fn move_at(&mut self, to: Place, source: Contents, index: Value, bytes: u32) {
         let mut indexed = |mut place: Place| {
-            let bits =
-                if matches!(place.access.space, Space::Local | Space::Private) { 32 } else { 64 };
+            let bits = self.graph[place.address].bits.into();
             let index = self.resize(&[index], self.graph[index].bits.into(), bits, false)[0];
             place.address = self.graph.binary(Pure::Add, place.address, index);
             place.access.align = place.access.align.min(bytes);

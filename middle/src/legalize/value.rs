@@ -83,7 +83,7 @@ impl Translator<'_, '_> {
                     let fields = fields.iter().zip(&self.module.layout(ty).offsets);
                     stack.extend(fields.rev().map(|(&field, at)| (field, offset + at)));
                 }
-                Type::Int(_) | Type::Float(_) | Type::Ptr(_) | Type::Vector(..) => {
+                Type::Int(_) | Type::Float(_) | Type::Quad | Type::Ptr(_) | Type::Vector(..) => {
                     let (scalar, len) = self.lanes(ty);
                     if scalar.bits > WIDEST {
                         return self.refuse(format!(

@@ -140,6 +140,12 @@ impl Translator<'_, '_> {
         Ok(Some(smallvec![state[0]]))
     }
 
+    fn lane_number(&mut self) -> Value {
+        let (all, zero) = (self.graph.int(32, u64::MAX), self.graph.int(32, 0));
+        let low = self.graph.intrinsic("amdgcn.mbcnt.lo", 32, Flags::NONE, &[all, zero]);
+        self.graph.intrinsic("amdgcn.mbcnt.hi", 32, Flags::NONE, &[all, low])
+    }
+
     fn lowest_lane(&mut self, lanes: Value) -> Value {
         let lane =
             self.graph.intrinsic("cttz", self.graph[lanes].bits, Flags::ZERO_POISON, &[lanes]);
@@ -297,16 +303,8 @@ impl Translator<'_, '_> {
             ("inverse.ballot", &[lanes], Some(1))
                 if matches!(self.module.bits(self.type_of(lanes)), 32 | 64) =>
             {
-                let (words, all, zero) = (
-                    self.operand_words(lanes)?,
-                    self.graph.int(32, u64::MAX),
-                    self.graph.int(32, 0),
-                );
-                let lane = self.graph.intrinsic("amdgcn.mbcnt.lo", 32, Flags::NONE, &[all, zero]);
-                let (lane, lanes) = (
-                    self.graph.intrinsic("amdgcn.mbcnt.hi", 32, Flags::NONE, &[all, lane]),
-                    self.graph.join_words(&words),
-                );
+                let (words, lane) = (self.operand_words(lanes)?, self.lane_number());
+                let lanes = self.graph.join_words(&words);
                 let shifted = self.graph.binary(Pure::LShr, lanes, lane);
                 self.resize(&[shifted], self.graph[lanes].bits.into(), 1, false)
             }
@@ -314,6 +312,27 @@ impl Translator<'_, '_> {
                 if name.starts_with("wave.reduce.") && own(self, x) =>
             {
                 return self.reduce_lanes(&name["wave.reduce.".len()..], bits, x);
+            }
+            ("wqm.vote", &[condition], Some(1)) if is_condition(self, condition) => {
+                let (condition, lane) = (self.parts(condition)?[0], self.lane_number());
+                let (lanes, first) = (self.ballot(condition), self.graph.by(Pure::And, lane, !3));
+                let shifted = self.graph.binary(Pure::LShr, lanes, first);
+                let low = self.graph.low(shifted);
+                let quad = self.graph.zero_above(low, 4);
+                smallvec![self.graph.by(Pure::Ne, quad, 0)]
+            }
+            (
+                "interp.p1.f16" | "interp.p2.f16",
+                &[ref values @ .., channel, attribute, high, primitive],
+                _,
+            ) => {
+                let mut args: Values =
+                    values.iter().map(|&value| self.word_of(value)).collect::<Result<_>>()?;
+                args.extend([
+                    self.word_of(primitive)?,
+                    self.control(name, &[(channel, 0), (attribute, 2), (high, 8)])?,
+                ]);
+                smallvec![self.pinned(name, self.lanes(inst.ty).0.width(), &args, false)]
             }
             ("ps.live" | "live.mask", [], Some(1)) => {
                 smallvec![self.special(Special::LiveMask, 1, &[], false)]
@@ -366,15 +385,8 @@ impl Translator<'_, '_> {
                 self.append(fence);
             }
             ("s.setreg", &[field, value]) => {
-                // The IR promises that the value is uniform, though the compiler may not see it.
-                let value = self.word_of(value)?;
-                let value = if self.graph.constant(value).is_some() {
-                    value
-                } else {
-                    self.first_lane(value)
-                };
-                let args = [self.word_of(field)?, value];
-                self.pinned("amdgcn.s.setreg", 0, &args, true);
+                let (field, value) = (self.word_of(field)?, self.word_of(value)?);
+                self.set_state(field, value);
             }
             ("exp" | "exp.compr", [target, enabled, data @ .., done, valid])
                 if data.len() == if name == "exp" { 4 } else { 2 } =>

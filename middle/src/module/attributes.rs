@@ -7,8 +7,9 @@ use egisel_llvm_ir::{Error, Function, Result};
 use egisel_mir::info::RegisterLimits;
 
 /// Without `amdgpu-`: those that lowering reads.
-const HONOURED: [&str; 15] = [
+const HONOURED: [&str; 16] = [
     "flat-work-group-size",
+    "gds-size",
     "waves-per-eu",
     "num-sgpr",
     "num-vgpr",
@@ -45,8 +46,7 @@ const HARMLESS: [&str; 14] = [
 ];
 
 /// These are refused unless their value is 0.
-const REFUSED: [&str; 9] = [
-    "amdgpu-gds-size",
+const REFUSED: [&str; 8] = [
     "amdgpu-dynamic-vgpr-block-size",
     "enqueued-block",
     "runtime-handle",

@@ -60,10 +60,15 @@ impl CallGraph {
         globals.retain(|&id| {
             module.global(id).init.is_some() && is_exported(module.global(id).linkage)
         });
+        let exported = module.aliases.iter().filter(|alias| is_exported(alias.linkage));
+        let mut aliased = Some(scanner.constants(exported.map(|alias| alias.target).collect()));
         let mut visited = vec![false; self.usages.len()];
         loop {
             let initialiser;
-            let usage = if let Some(id) = functions.pop() {
+            let usage = if let Some(aliased) = aliased.take() {
+                initialiser = aliased;
+                &initialiser
+            } else if let Some(id) = functions.pop() {
                 let is_compiled = module.function(id).linkage != Linkage::AvailableExternally;
                 if std::mem::replace(&mut visited[id.index()], true)
                     || !(is_compiled || self.inlined[id.index()])
@@ -89,6 +94,25 @@ impl CallGraph {
         self.address_taken.sort_unstable();
         self.address_taken.dedup();
         self.address_taken.retain(|&id| !module.function(id).is_kernel());
+    }
+
+    /// By function: the longest chain of calls that stay, to it from one that is not `is_private`.
+    /// That is 0 for one that a cycle reaches.
+    pub fn depths(&self, is_private: impl Fn(FuncId) -> bool) -> Vec<usize> {
+        let (mut depths, mut callers) = (vec![0; self.usages.len()], vec![0u32; self.usages.len()]);
+        let callees =
+            |caller: usize| self.usages[caller].calls.iter().copied().filter(|&id| is_private(id));
+        (0..depths.len()).flat_map(callees).for_each(|id| callers[id.index()] += 1);
+        let mut work: Vec<usize> = (0..depths.len()).filter(|&index| callers[index] == 0).collect();
+        while let Some(caller) = work.pop() {
+            for callee in callees(caller).map(FuncId::index) {
+                let is_compiled = self.needed[callee];
+                depths[callee] = depths[callee].max(depths[caller] + usize::from(is_compiled));
+                callers[callee] -= 1;
+                work.extend((callers[callee] == 0).then_some(callee));
+            }
+        }
+        depths.iter().zip(callers).map(|(&depth, left)| if left == 0 { depth } else { 0 }).collect()
     }
 
     /// Visits each function that `root` may run, telling whether it is behind a call that stays.

@@ -98,7 +98,7 @@ impl Initialiser<'_> {
     }
 
     /// A scalar constant as a symbol and an addend, or as a number.
-    fn address(&self, id: ConstId, depth: u32) -> Option<(Option<SymbolId>, i64)> {
+    pub fn address(&self, id: ConstId, depth: u32) -> Option<(Option<SymbolId>, i64)> {
         let module = self.module;
         let (ty, kind) = (module.constant(id).ty, &module.constant(id).kind);
         if depth > DEEPEST_EXPRESSION || module.types.vector_len(ty).is_some() {

@@ -10,10 +10,6 @@ use crate::space::{space_name, space_numbered};
 const HIDDEN_BYTES: u32 = 256;
 const LARGEST_SEGMENT: u64 = 1 << 24;
 
-/// Offsets among the hidden arguments of the 16-bit group sizes, and of those of the last groups.
-pub const HIDDEN_GROUP_SIZE: u32 = 12;
-pub const HIDDEN_REMAINDER: u32 = 18;
-
 enum Listed {
     Always,
     WithPrintf,
@@ -50,12 +46,28 @@ const HIDDEN: [(u32, u32, &str, Listed); 23] = [
     (200, 8, "hidden_queue_ptr", Listed::Unless("amdgpu-no-queue-ptr")),
 ];
 
+/// Code object version 4 has these. The printf buffer and the hostcall buffer share a place, and a
+/// place that is not used is listed as such.
+#[rustfmt::skip]
+const HIDDEN_4: [(u32, u32, &str, Listed); 8] = [
+    (0, 8, "hidden_global_offset_x", Listed::Always),
+    (8, 8, "hidden_global_offset_y", Listed::Always),
+    (16, 8, "hidden_global_offset_z", Listed::Always),
+    (24, 8, "hidden_printf_buffer", Listed::WithPrintf),
+    (24, 8, "hidden_hostcall_buffer", Listed::Unless("amdgpu-no-hostcall-ptr")),
+    (32, 8, "hidden_default_queue", Listed::Unless("amdgpu-no-default-queue")),
+    (40, 8, "hidden_completion_action", Listed::Unless("amdgpu-no-completion-action")),
+    (48, 8, "hidden_multigrid_sync_arg", Listed::Unless("amdgpu-no-multigrid-sync-arg")),
+];
+const HIDDEN_BYTES_4: u32 = 56;
+
 pub fn describe(
     target: &Target,
     module: &Module,
     function: &Function,
     reads_hidden: bool,
     mut dynamic_lds: bool,
+    object_version: u32,
 ) -> Result<Kernel> {
     let version = |node: &Metadata| match node.items() {
         [major, minor, ..] => Some([major.as_int()? as u32, minor.as_int()? as u32]),
@@ -111,23 +123,34 @@ pub fn describe(
     kernel.kernarg_bytes = (end as u32).next_multiple_of(4);
     kernel.hidden_offset = (end as u32).next_multiple_of(8);
     let stated = attributes::number(function, "amdgpu-implicitarg-num-bytes")?;
-    let hidden_bytes = stated.unwrap_or(HIDDEN_BYTES).min(LARGEST_SEGMENT as u32);
+    let (table, usual) = if object_version < 5 {
+        (&HIDDEN_4[..], HIDDEN_BYTES_4)
+    } else {
+        (&HIDDEN[..], HIDDEN_BYTES)
+    };
+    let hidden_bytes = stated.unwrap_or(usual).min(LARGEST_SEGMENT as u32);
     if hidden_bytes > 0 && (reads_hidden || !function.attrs.has("amdgpu-no-implicitarg-ptr")) {
         let start = kernel.hidden_offset;
-        let fitting = HIDDEN.iter().filter(|entry| entry.0 + entry.1 <= hidden_bytes);
-        let listed = fitting.filter(|entry| match entry.3 {
+        let is_listed = |entry: &&(u32, u32, &str, Listed)| match entry.3 {
             Listed::Always => true,
             Listed::WithPrintf => !module.named("llvm.printf.fmts").is_empty(),
             Listed::WithDynamicLds => dynamic_lds,
             Listed::WithoutApertureRegisters => !target.has(Feature::ApertureRegs),
             Listed::Unless(attribute) => !function.attrs.has(attribute),
-        });
-        kernel.arguments.extend(listed.map(|&(offset, size, value_kind, _)| KernelArgument {
-            offset: start + offset,
-            size,
-            value_kind,
-            ..KernelArgument::default()
-        }));
+        };
+        for choices in
+            table.chunk_by(|a, b| a.0 == b.0).filter(|it| it[0].0 + it[0].1 <= hidden_bytes)
+        {
+            let kind = choices.iter().find(is_listed).map(|entry| entry.2);
+            let (offset, size) = (start + choices[0].0, choices[0].1);
+            let listed = kind.or((object_version < 5).then_some("hidden_none"));
+            kernel.arguments.extend(listed.map(|value_kind| KernelArgument {
+                offset,
+                size,
+                value_kind,
+                ..KernelArgument::default()
+            }));
+        }
         kernel.kernarg_bytes = start + hidden_bytes.next_multiple_of(4);
         kernel.kernarg_align = kernel.kernarg_align.max(8);
     }

@@ -114,7 +114,12 @@ impl<'a> Scanner<'a> {
                         let input = name.strip_prefix("amdgcn.").and_then(input_read_by);
                         input.into_iter().for_each(|input| usage.inputs.insert(input));
                     }
-                    None => usage.calls.push(id),
+                    None => {
+                        usage.calls.push(id);
+                        if self.module.function(id).variadic {
+                            usage.inputs.insert(Input::PrivateAperture);
+                        }
+                    }
                 },
                 Op::AtomicRmw(_, access)
                 | Op::CmpXchg(_, access)

@@ -3,13 +3,16 @@
 
 use egisel_mir::info::{Input, Kernel};
 
-use crate::module::kernel::{HIDDEN_GROUP_SIZE, HIDDEN_REMAINDER};
 use crate::ssa::{BlockId, Function, Op, Pure, Value, mask};
 
 /// Where the dispatch packet has the 16-bit group sizes.
 const PACKET_GROUP_SIZE: i64 = 4;
 
 pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
+    let hidden = |kind| {
+        kernel.arguments.iter().find(|it| it.value_kind == kind).map(|it| i64::from(it.offset))
+    };
+    let in_segment = (hidden("hidden_group_size_x"), hidden("hidden_remainder_x"));
     let mut gathered = Vec::new();
     for block in graph.block_ids() {
         let mut body = std::mem::take(&mut graph[block].body);
@@ -24,8 +27,7 @@ pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
                 Op::Input(Input::KernargPointer)
                     if (0..kernel.kernarg_bytes.into()).contains(&offset) =>
                 {
-                    let at = |field: u32| Some(i64::from(kernel.hidden_offset + field));
-                    (at(HIDDEN_GROUP_SIZE), at(HIDDEN_REMAINDER))
+                    in_segment
                 }
                 _ => return true,
             };

@@ -33,8 +33,10 @@ impl Function {
             Op::Input(input) => format!("{input:?}"),
             Op::Symbol(symbol) => format!("symbol({})", symbol.0),
             Op::Fence(sync) => format!("fence({:?} {:?})", sync.ordering, sync.scope),
-            Op::Call(Some(symbol)) => format!("call({})", symbol.0),
-            Op::Call(None) => "call".into(),
+            Op::Call(egisel_mir::Call { callee: Some(symbol), .. }) => {
+                format!("call({})", symbol.0)
+            }
+            Op::Call(_) => "call".into(),
             op => self.operator_name(node).map_or_else(|| format!("{op:?}"), Into::into),
         };
         write!(f, "{}", name.to_lowercase())?;

@@ -120,7 +120,7 @@ pub enum Op {
     Memory(Memory, AccessId),
     Fence(Sync),
     /// Arguments are 32-bit words, after the callee's uniform address where it has no symbol.
-    Call(Option<SymbolId>),
+    Call(egisel_mir::Call),
     /// One 32-bit word of what its argument, a call, returned. These directly follow the call.
     CallResult(u32),
     /// Keeps its place. Inline assembly gives its results as a call does, but of any width.

@@ -105,6 +105,7 @@ impl Function {
             }
             Op::Object(id) => (self.objects[id as usize].align.min(1 << 16), PRIVATE_LIMIT),
             Op::Input(Input::WorkItemId(axis)) => (1, self.last_id[usize::from(axis)].into()),
+            Op::Input(Input::WaveId) => (1, 31),
             Op::Input(Input::KernargPointer) => (16, u64::MAX),
             Op::Input(Input::HiddenArgumentPointer) => (8, u64::MAX),
             Op::Input(Input::DispatchPointer | Input::QueuePointer) => (4, u64::MAX),

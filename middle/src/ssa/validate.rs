@@ -163,7 +163,7 @@ impl<'a> Checker<'a> {
                 matches!(*args, [whole] if whole > 64 && 32 * u16::from(word) + bits <= whole)
             }
             Op::Pure(op) => is_pure_well_formed(op, args, bits),
-            Op::Call(symbol) => args.iter().skip(symbol.is_none().into()).all(|&arg| arg == 32),
+            Op::Call(call) => args.iter().skip(call.callee.is_none().into()).all(|&arg| arg == 32),
             Op::Memory(kind, id) => {
                 let space = self.function.accesses[id.0 as usize].space;
                 let address = if matches!(space, Space::Local | Space::Private) { 32 } else { 64 };

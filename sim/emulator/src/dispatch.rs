@@ -321,7 +321,9 @@ fn place_arguments(
         segment[wanted.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
     }
     for wanted in hidden {
-        let value = hidden_argument(&wanted.kind, launch, lds - u64::from(static_lds));
+        let service = machine.runtime.provide(&wanted.kind, &mut machine.memory);
+        let value = service
+            .unwrap_or_else(|| hidden_argument(&wanted.kind, launch, lds - u64::from(static_lds)));
         let place = segment[wanted.offset as usize..][..wanted.size as usize].iter_mut();
         place.zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value);
     }
@@ -360,7 +362,7 @@ pub(crate) fn place_argument(
     }
 }
 
-/// Services that a launch does not have, such as the printf buffer, are null.
+/// Services that a launch does not have, such as the default queue, are null.
 fn hidden_argument(kind: &str, launch: &Launch, dynamic_lds: u64) -> u64 {
     let axis = ["_x", "_y", "_z"].iter().position(|suffix| kind.ends_with(suffix));
     let (name, axis) = axis.map_or((kind, 0), |axis| (&kind[..kind.len() - 2], axis));

@@ -21,6 +21,7 @@ mod loader;
 mod machine;
 mod matrix;
 mod memory;
+mod runtime;
 mod shader;
 mod stage;
 mod wave;
@@ -29,6 +30,7 @@ pub use address::buffer_address;
 pub use error::{Error, Fault, LoadError, Place, Region};
 pub use loader::CodeObject;
 pub use memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+pub use runtime::Printed;
 
 use egisel_isa::{Feature, Features};
 use egisel_launch::{Arg, Buffers, Generation, Launch};
@@ -50,15 +52,46 @@ pub struct Run {
 
 /// Runs one launch. Its groups run one after another, and the waves of a group take turns.
 pub fn run(object: &CodeObject, launch: &Launch, step_limit: u64) -> Result<Run, Error> {
+    run_printing(object, launch, step_limit, &mut Printed::default())
+}
+
+/// As [`run`], with what the kernel printed, even if it then failed.
+pub fn run_printing(
+    object: &CodeObject,
+    launch: &Launch,
+    step_limit: u64,
+    printed: &mut Printed,
+) -> Result<Run, Error> {
     let resized = launch.shader.wave_size.map(|lanes| object.with_wave_size(lanes)).transpose()?;
     let object = resized.as_ref().unwrap_or(object);
     let mut machine = Machine::new(object, launch, step_limit);
+    let run = run_on(&mut machine, object, launch);
+    let drained = machine.runtime.drain(&mut machine.memory, &object.printf_formats);
+    *printed = machine.runtime.printed;
+    run.and_then(|run| Ok(drained.map(|()| run)?))
+}
+
+fn run_on(machine: &mut Machine, object: &CodeObject, launch: &Launch) -> Result<Run, Error> {
+    for constructor in
+        object.kernels.iter().filter(|it| it.kind == "init" && it.name != launch.kernel)
+    {
+        let alone = Launch {
+            grid: [1; 3],
+            workgroup: [1; 3],
+            args: Vec::new(),
+            dynamic_lds: 0,
+            ..launch.clone()
+        };
+        dispatch::run_kernel(machine, object, constructor, &alone)?;
+        machine.memory.caches = Default::default();
+        (machine.instructions, machine.cycles) = (0, 0);
+    }
     let kernel = object.kernels.iter().find(|kernel| kernel.name == launch.kernel);
     let function = object.symbol(&launch.kernel).filter(|symbol| symbol.is_function);
     match (kernel, function) {
-        (Some(kernel), _) => dispatch::run_kernel(&mut machine, object, kernel, launch)?,
+        (Some(kernel), _) => dispatch::run_kernel(machine, object, kernel, launch)?,
         (None, Some(function)) if object.system != Some(egisel_isa::abi::System::Hsa) => {
-            shader::run_shader(&mut machine, object, function)?
+            shader::run_shader(machine, object, function)?
         }
         _ => {
             let known = object.kernels().collect::<Vec<_>>().join(", ");

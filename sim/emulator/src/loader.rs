@@ -35,6 +35,8 @@ pub struct CodeObject {
     pub(crate) writable: Vec<Range<usize>>,
     pub(crate) symbols: Vec<Symbol>,
     pub(crate) kernels: Vec<Kernel>,
+    /// The formats that records in the printf buffer refer to.
+    pub(crate) printf_formats: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +52,8 @@ pub(crate) struct Symbol {
 struct Metadata {
     #[serde(rename = "amdhsa.kernels", default)]
     kernels: Vec<Kernel>,
+    #[serde(rename = "amdhsa.printf", default)]
+    printf_formats: Vec<String>,
     #[serde(rename = "amdpal.pipelines", default)]
     pipelines: Vec<Pipeline>,
 }
@@ -102,6 +106,8 @@ pub(crate) struct Kernel {
     pub max_group_size: u32,
     #[serde(rename = ".wavefront_size")]
     wave_size: Option<u32>,
+    #[serde(rename = ".kind", default)]
+    pub kind: String,
     #[serde(rename = ".reqd_workgroup_size")]
     pub required_group_size: Option<[u32; 3]>,
 }
@@ -154,6 +160,7 @@ impl CodeObject {
             writable,
             symbols,
             kernels: metadata.kernels,
+            printf_formats: metadata.printf_formats,
         };
         let bases = match header.e_type(LE) {
             elf::ET_DYN => object.map_segments(&file)?,
@@ -389,6 +396,7 @@ fn metadata(file: &File) -> Result<Metadata, LoadError> {
                 let metadata: Metadata = rmp_serde::from_slice(note.desc())
                     .map_err(|error| invalid(format!("its metadata is malformed: {error}")))?;
                 all.kernels.extend(metadata.kernels);
+                all.printf_formats.extend(metadata.printf_formats);
                 all.pipelines.extend(metadata.pipelines);
             }
         }

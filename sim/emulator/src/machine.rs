@@ -11,6 +11,7 @@ use egisel_launch::Launch;
 use crate::alu::Evaluator;
 use crate::code::{Code, Compiled};
 use crate::memory::{IMAGE_ADDRESS, Memory};
+use crate::runtime::Runtime;
 use crate::wave::{State, Wave, lanes};
 use crate::{CodeObject, Error, Fault, Place, control, cross_lane};
 
@@ -25,6 +26,7 @@ pub(crate) struct Machine<'a> {
     pub launch: &'a Launch,
     pub memory: Memory,
     pub evaluator: Evaluator,
+    pub runtime: Runtime,
     /// LDS writes that were outstanding at the last barrier, with the wave that made each.
     pub unsettled_lds: Vec<(usize, Range<u32>)>,
     pub instructions: u64,
@@ -43,6 +45,7 @@ impl<'a> Machine<'a> {
             launch,
             memory,
             evaluator,
+            runtime: Runtime::default(),
             unsettled_lds,
             instructions: 0,
             cycles: 0,
@@ -223,6 +226,13 @@ impl<'a> Machine<'a> {
     ) -> Result<(), Fault> {
         let def = inst.def();
         match (def.unit(), compiled, def.memory) {
+            (Unit::Lds, ..)
+                if def.format == Format::Ds && def.source_index(egisel_isa::Slot::M0).is_some() =>
+            {
+                return Err(Fault::Unsupported(
+                    "GDS, its barriers and the counters in LDS are not modelled".into(),
+                ));
+            }
             (Unit::Smem, Some(compiled), Some(memory)) => {
                 self.scalar_load(wave, inst, compiled, memory)?
             }
@@ -240,6 +250,8 @@ impl<'a> Machine<'a> {
             _ if def.has(Flags::PERMUTES_LANES) => cross_lane::permute_rows(wave, inst),
             (Unit::Valu, ..) if def.has(Flags::CROSS_LANE) => cross_lane::read_lane(wave, inst),
             (Unit::Lds, ..) => cross_lane::permute(self.target, wave, inst),
+            // A wave sleeps while it waits for the host.
+            _ if inst.opcode == op::S_SLEEP => self.runtime.serve(&mut self.memory)?,
             (Unit::Export, ..) => self.export(wave, inst),
             _ => control::run(self.target, wave, inst)?,
         }

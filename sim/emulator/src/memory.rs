@@ -7,9 +7,9 @@ use crate::address::{SLOT_BITS, buffer_address};
 use crate::caches::Caches;
 use crate::{Fault, Region};
 
-const SLOTS: usize = 2048;
+const SLOTS: usize = MAX_ARGUMENTS + 11;
 /// The slots from here on hold what is not an argument.
-pub(crate) const MAX_ARGUMENTS: usize = SLOTS - 8;
+pub(crate) const MAX_ARGUMENTS: usize = 2040;
 pub(crate) const IMAGE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS);
 pub(crate) const KERNARG_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 1);
 pub(crate) const PACKET_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 2);
@@ -18,6 +18,12 @@ pub(crate) const SCRATCH_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 4);
 pub(crate) const DESCRIPTORS_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 5);
 /// Where a driver describes a shader's scratch memory.
 pub(crate) const TABLE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 6);
+pub(crate) const PRINTF_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 7);
+pub(crate) const HOSTCALL_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 8);
+/// The device library's own records of its heap.
+pub(crate) const HEAP_STATE_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 9);
+/// The blocks that the host has given to `malloc`.
+pub(crate) const HEAP_ADDRESS: u64 = buffer_address(MAX_ARGUMENTS + 10);
 
 /// The high half of a flat address in LDS.
 pub const SHARED_APERTURE: u32 = 0x1_0000;
@@ -78,7 +84,9 @@ impl Location {
             Location::Clipped { address, valid } => (address, within(bytes, valid)),
             Location::Lds(_) | Location::Swizzled { .. } => return None,
         };
-        (bytes > 0).then_some((address, bytes))
+        // AMD's `malloc` counts on a new slab being in no cache, which the model cannot tell.
+        let is_heap = slot_of(address).0 == slot_of(HEAP_ADDRESS).0;
+        (bytes > 0 && !is_heap).then_some((address, bytes))
     }
 }
 
@@ -104,6 +112,12 @@ impl Memory {
         &mut self.allocations[slot_of(address).0].bytes
     }
 
+    /// The heap's bytes, and the blocks of it that are in use, in order.
+    pub fn heap(&mut self) -> (&mut Vec<u8>, &mut Vec<Range<usize>>) {
+        let heap = &mut self.allocations[slot_of(HEAP_ADDRESS).0];
+        (&mut heap.bytes, heap.writable.get_or_insert_default())
+    }
+
     fn missed(address: u64, bytes: usize) -> Fault {
         let slot = slot_of(address).0;
         let region =
@@ -125,6 +139,9 @@ impl Memory {
         let place = place.ok_or_else(|| Memory::missed(address, bytes))?;
         let covers = |range: &Range<usize>| range.start <= start && start + bytes <= range.end;
         match &allocation.writable {
+            Some(ranges) if slot == slot_of(HEAP_ADDRESS).0 && !ranges.iter().any(covers) => {
+                Err(Memory::missed(address, bytes))
+            }
             Some(ranges) if write && !ranges.iter().any(covers) => Err(Fault::ReadOnly { address }),
             _ => Ok(place),
         }

@@ -283,6 +283,25 @@ impl<'a> Wave<'a> {
         })
     }
 
+    /// `memset.pattern`
+    pub fn fill_with_pattern(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>) -> Done {
+        let mut bytes = Vec::new();
+        self.each(step, |wave, _| {
+            let ((space, start), size) =
+                (wave.pointer(step, 0, 1)?, wave.program.module.layout(step.operands()[1].ty).size);
+            wave.program.encode(wave.operand(step, 1, wave.lane), &mut bytes);
+            (0..wave.decided(step, 2, "a length")?).try_for_each(|index| {
+                dispatch.spend(1)?;
+                wave.write(
+                    dispatch,
+                    (space, start.wrapping_add(index.wrapping_mul(size))),
+                    &bytes,
+                    Touch::Write,
+                )
+            })
+        })
+    }
+
     /// The start or end of a stack object's lifetime.
     pub fn forget(&mut self, dispatch: &mut Dispatch<'_>, step: Step<'a>) -> Done {
         self.each(step, |wave, _| {

@@ -191,6 +191,8 @@ impl<'a> Wave<'a> {
             "amdgcn.workgroup.id.x" | "amdgcn.workgroup.id.y" | "amdgcn.workgroup.id.z" => {
                 Cell::exact(dispatch.group[axis].into())
             }
+            "amdgcn.wave.id" => Cell::exact((self.first_item / dispatch.options.wave_size).into()),
+            "experimental.memset.pattern" => return self.fill_with_pattern(dispatch, step),
             "amdgcn.wavefrontsize" => Cell::exact(dispatch.options.wave_size.into()),
             "amdgcn.dispatch.ptr" => Cell::exact(DISPATCH_PACKET),
             "amdgcn.kernarg.segment.ptr" => Cell::exact(KERNARG),

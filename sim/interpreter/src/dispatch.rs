@@ -2,7 +2,7 @@
 
 use egisel_launch::resource::Role;
 use egisel_launch::{Arg, Buffer, Launch};
-use egisel_llvm_ir::{ConstId, ConstKind, FuncId, Function, Metadata, Pos, Type};
+use egisel_llvm_ir::{ConstId, ConstKind, FuncId, Function, Metadata, Pos, Structors, Type};
 
 use crate::address::{self, ARGUMENT_SHIFT, DISPATCH_PACKET, GAP, KERNARG, LOCAL};
 use crate::bytes::Byte;
@@ -60,6 +60,7 @@ pub fn run<'a>(
     dispatch.global.sort_by_key(|object| object.base);
 
     let (fresh_lds, mut spare) = (std::mem::take(&mut dispatch.lds), Vec::new());
+    dispatch.construct()?;
     for group in launch.groups() {
         dispatch.lds.clone_from(&fresh_lds);
         dispatch.group = group;
@@ -115,6 +116,22 @@ impl<'a> Dispatch<'a> {
                 return Ok(());
             }
         }
+    }
+
+    /// Runs each constructor in one work-item, whose stores race with nothing.
+    fn construct(&mut self) -> Result<(), Error> {
+        let (module, kernel) = (self.program.module, self.kernel);
+        for (_, address) in Structors::INIT.entries(module) {
+            self.kernel = match module.constant(address).kind {
+                ConstKind::Function(id) if module.function(id).params.is_empty() => id,
+                _ => return Err(Fault::Unsupported("this constructor".into()).into()),
+            };
+            let mut wave = Wave::new(self, 0, 1, Vec::new())?;
+            wave.strict = false;
+            while wave.run(self)? != Stop::End {}
+        }
+        self.kernel = kernel;
+        Ok(())
     }
 
     fn place_variables(&mut self) -> Result<(), Fault> {

@@ -136,6 +136,13 @@ impl<'a> Pure<'a> {
         match (self.op, args) {
             (Op::Binary(op), _) => self.arithmetic(op.keyword(), args, out)?,
             (Op::AtomicRmw(op, _), _) => self.arithmetic(op.keyword(), args, out)?,
+            (Op::FNeg, [a]) if module.types.float_kind(a.ty).is_none() => {
+                let flipped = |(index, cell): (usize, &Cell)| Cell {
+                    bits: cell.bits ^ (index as u64 & 1) << 63,
+                    ..*cell
+                };
+                out.extend(a.cells.iter().enumerate().map(flipped))
+            }
             (Op::FNeg, _) => self.arithmetic("fneg", args, out)?,
             (Op::Cast(cast), &[a]) => self.cast(cast, a, out),
             (Op::ICmp(predicate), [a, b]) => out.push(match module.bits(a.ty) {

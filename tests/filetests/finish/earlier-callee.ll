@@ -1,9 +1,9 @@
-; A callee that the kernel goes on after saves the preserved registers.
+; A callee that others may call saves the preserved registers.
 ; RUN: finish --mcpu gfx900
 
 target triple = "amdgcn-amd-amdhsa"
 
-define internal void @last() noinline {
+define hidden void @last() noinline {
   call void asm sideeffect "", "~{v40},~{s48}"()
   ret void
 }

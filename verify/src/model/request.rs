@@ -154,7 +154,7 @@ impl<'a> Model<'a> {
 
     pub(super) fn is_request(&self, def: &Def) -> bool {
         let is_unit_work = def.source_index(Slot::Rsrc).is_some() || def.has(Flags::INTERPOLATES);
-        self.requests.iter().any(|asked| asked.names(def.mnemonic) || is_unit_work)
+        self.requests.iter().any(|asked| asked.names(request_name(def)) || is_unit_work)
     }
 
     fn refuse_other_request(&mut self, right: &str) {
@@ -172,15 +172,15 @@ impl<'a> Model<'a> {
         let def = issued.opcode.def();
         let mut results = self.arbitrary_results(def);
         let candidates =
-            (0..self.requests.len()).filter(|&index| self.requests[index].names(def.mnemonic));
+            (0..self.requests.len()).filter(|&index| self.requests[index].names(request_name(def)));
         let Some(index) = candidates.min_by_key(|&index| self.requests[index].made) else {
-            self.refuse_other_request(def.mnemonic);
+            self.refuse_other_request(request_name(def));
             return results;
         };
         self.rest_on(Assumption::Request);
         let mut given = self.parts_of(issued);
         given.extend(find(&self.requests[index].parts, DIMENSION).map(|it| (DIMENSION, it)));
-        let answer = self.compare_parts(index, def.mnemonic, given);
+        let answer = self.compare_parts(index, request_name(def), given);
         match &mut results[..] {
             [first, second] if def.swaps_rows() => {
                 [*first, *second] = [0, 32].map(|low| vec![self.slice(&answer, low, 32)])
@@ -339,4 +339,9 @@ impl<'a> Model<'a> {
         }
         parts
     }
+}
+
+/// Shapes of address share a request, but the global data share is another memory.
+fn request_name(def: &Def) -> &'static str {
+    if def.variant & egisel_isa::variant::GDS != 0 { def.name } else { def.mnemonic }
 }

@@ -2,6 +2,6 @@
 ; RUN: lower --mcpu gfx900
 
 define void @f() {
-  %v = load i32, ptr addrspace(2) null
+  %v = load i32, ptr addrspace(8) null
   ret void
 }

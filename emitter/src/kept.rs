@@ -1,0 +1,37 @@
+//! The registers that must come through a call as they were.
+//!
+//! A function that only its own module calls is compiled after its callers, and saves just the
+//! registers that they have something in.
+
+use egisel_isa::abi::{Calling, preserves_vgpr};
+
+use crate::regalloc::Set;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Kept {
+    pub(crate) scalars: Set,
+    pub(crate) vectors: Set,
+}
+
+impl Kept {
+    /// What an unknown caller may need.
+    pub fn all() -> Kept {
+        Kept { scalars: !Set::EMPTY, vectors: !Set::EMPTY }
+    }
+
+    pub(crate) fn by(calling: Calling) -> Kept {
+        Kept {
+            scalars: (0..Set::SIZE).filter(|&index| calling.preserves_sgpr(index)).collect(),
+            vectors: (0..Set::SIZE).filter(|&index| preserves_vgpr(index)).collect(),
+        }
+    }
+
+    pub(crate) fn within(self, other: Kept) -> Kept {
+        Kept { scalars: self.scalars & other.scalars, vectors: self.vectors & other.vectors }
+    }
+
+    #[must_use]
+    pub fn union(self, other: Kept) -> Kept {
+        Kept { scalars: self.scalars | other.scalars, vectors: self.vectors | other.vectors }
+    }
+}
