@@ -10,6 +10,8 @@ pub mod merge_accesses;
 pub mod offsets;
 pub mod rotation;
 pub mod scratch_bases;
+pub mod store_promotion;
 pub mod strength_reduction;
+pub mod threading;
 pub mod unrolling;
 pub mod unused_results;

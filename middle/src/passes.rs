@@ -11,13 +11,16 @@ use crate::legalize::{self, Source, Waterfalls, condition_phis, inline, loops, m
 use crate::module::Lowering;
 use crate::opt::{
     forwarding, hoisting, if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets,
-    rotation, scratch_bases, strength_reduction, unrolling, unused_results,
+    rotation, scratch_bases, store_promotion, strength_reduction, threading, unrolling,
+    unused_results,
 };
 use crate::ssa::{Function, PRIVATE_LIMIT};
 
 /// Each round of promotion can uncover allocas whose addresses were kept in others.
 const PROMOTION_ROUNDS: usize = 4;
 
+/// Each round of threading leaves one more scope.
+const THREADING_ROUNDS: usize = 6;
 /// Each round of unrolling reaches one loop further out in a nest.
 const UNROLLING_ROUNDS: usize = 6;
 
@@ -55,12 +58,18 @@ macro_rules! total {
     };
 }
 
-pub const PASSES: [Pass; 21] = [
+pub const PASSES: [Pass; 22] = [
     always("legalize", |f, source| legalize::translate(f, source).map_err(Stop::Refused)),
     always("inline", |f, source| inline::inline_calls(f, source).map_err(Stop::Refused)),
     always("simplify-cfg", total!(|f, _| f.simplify())),
     always("infer-address-spaces", total!(|f, _| provenance::trace_addresses(f))),
     optional("mem2reg", total!(|f, _| promote(f, !has_back_edge(f)))),
+    optional(
+        "thread-jumps",
+        total!(|f, source| if source.may_optimise() {
+            thread(f)
+        }),
+    ),
     optional(
         "rotate-loops",
         total!(|f, source| if source.may_optimise() {
@@ -148,6 +157,23 @@ fn has_back_edge(function: &Function) -> bool {
     function.block_ids().any(|block| function[block].predecessors.iter().any(|&from| from >= block))
 }
 
+fn thread(function: &mut Function) {
+    for round in 0..THREADING_ROUNDS {
+        let can_thread =
+            function.block_ids().any(|block| threading::is_threadable(function, block));
+        if round == 0 && !can_thread {
+            break;
+        }
+        let loops = loops::canonicalize_loops(function);
+        let changed = can_thread && threading::thread_jumps(function, &loops)
+            || threading::fold_repeated_tests(function, &loops.dominators);
+        function.simplify();
+        if !changed {
+            break;
+        }
+    }
+}
+
 fn rotate(function: &mut Function) {
     if has_back_edge(function) {
         let mut loops = loops::canonicalize_loops(function);
@@ -156,6 +182,11 @@ fn rotate(function: &mut Function) {
             function.simplify();
             loops = loops::canonicalize_loops(function);
             hoisting::hoist_loads(function, &loops);
+            if store_promotion::promote_stores(function, &loops) {
+                function.simplify();
+                promote(function, false);
+                loops = loops::canonicalize_loops(function);
+            }
         }
         function.loops = Arc::new(loops);
     }

@@ -36,31 +36,42 @@ pub struct RunArgs {
     flags: CompileFlags,
 }
 
+/// What the emulator tells of a launch, beside its buffers.
+#[derive(Clone, Default)]
+struct Trace {
+    printed: Printed,
+    cycles: Option<u64>,
+}
+
 pub fn run(args: RunArgs) -> Result<(), Failure> {
     let (program, file) = (Input::read(&args.program)?, Input::read(&args.launches)?);
     let launches = egisel_launch::parse(&file.bytes)
         .map_err(|error| Failure::refused(format!("{}: {error}", file.name)))?;
-    let mut printed = vec![Printed::default(); launches.len()];
+    let mut traces = vec![Trace::default(); launches.len()];
     let outcomes = match args.interpret {
         true => interpret(&args, &program, &launches)?,
-        false => emulate(&args, &program, &launches, &mut printed)?,
+        false => emulate(&args, &program, &launches, &mut traces)?,
     };
 
     let results = || launches.iter().zip(&outcomes);
     if args.json {
-        let report = |((launch, outcome), printed): ((&Launch, &Outcome), Printed)| {
-            let mut report = launch.report(outcome);
-            for (key, text) in [("stdout", printed.stdout), ("stderr", printed.stderr)] {
-                if !text.is_empty() {
-                    report[key] = text.into();
+        let report =
+            |((launch, outcome), Trace { printed, cycles }): ((&Launch, &Outcome), Trace)| {
+                let mut report = launch.report(outcome);
+                if let Some(cycles) = cycles {
+                    report["cycles"] = cycles.into();
                 }
-            }
-            report
-        };
-        let reports: serde_json::Value = results().zip(printed).map(report).collect();
+                for (key, text) in [("stdout", printed.stdout), ("stderr", printed.stderr)] {
+                    if !text.is_empty() {
+                        report[key] = text.into();
+                    }
+                }
+                report
+            };
+        let reports: serde_json::Value = results().zip(traces).map(report).collect();
         output::print(format!("{reports}\n"))?;
     } else {
-        for ((launch, outcome), printed) in results().zip(printed) {
+        for ((launch, outcome), Trace { printed, .. }) in results().zip(traces) {
             output::print(
                 printed.stdout.lines().flat_map(|line| [line, "\n"]).collect::<String>(),
             )?;
@@ -116,7 +127,7 @@ fn emulate(
     args: &RunArgs,
     input: &Input,
     launches: &[Launch],
-    printed: &mut [Printed],
+    traces: &mut [Trace],
 ) -> Result<Vec<Outcome>, Failure> {
     let object = if is_code_object(input) {
         CodeObject::load(&input.bytes)
@@ -126,11 +137,13 @@ fn emulate(
     };
     let object = object.map_err(|error| Failure::refused(format!("{}: {error}", input.name)))?;
     let step_limit = args.step_limit.unwrap_or(egisel_emulator::DEFAULT_STEP_LIMIT);
-    let run = |(launch, printed)| {
-        let run = egisel_emulator::run_printing(&object, launch, step_limit, printed);
-        Ok(run.map_err(|error| error.to_string())?.buffers)
+    let run = |(launch, trace): (_, &mut Trace)| {
+        let run = egisel_emulator::run_printing(&object, launch, step_limit, &mut trace.printed);
+        let run = run.map_err(|error| error.to_string())?;
+        trace.cycles = Some(run.cycles);
+        Ok(run.buffers)
     };
-    Ok(launches.iter().zip(printed).map(run).collect())
+    Ok(launches.iter().zip(traces).map(run).collect())
 }
 
 /// A launch's verdict, or the start of its buffers if it expects nothing.

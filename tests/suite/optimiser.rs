@@ -54,7 +54,14 @@ fn checked(ir: &str) -> Code {
     folder
         .write("k.ll", ir)
         .write("k.json", serde_json::json!([-1, 0, 1, 5, 6].map(launch)).to_string());
-    let run = |how: &str| folder.run(&format!("egisel run k.ll k.json --json --mcpu gfx900 {how}"));
+    let run = |how: &str| {
+        let report = folder.run(&format!("egisel run k.ll k.json --json --mcpu gfx900 {how}"));
+        let launches: Vec<serde_json::Value> = serde_json::from_str(&report).unwrap();
+        launches
+            .into_iter()
+            .map(|mut it| (it["error"].take(), it["args"].take()))
+            .collect::<Vec<_>>()
+    };
     assert!(run("-O3") == run("--interpret"), "{ir}");
     Code::of(&compile(ir), "k")
 }
@@ -179,4 +186,52 @@ fn allocas_that_share_a_slot_are_not_taken_for_each_other() {
     );
     let ir = looping("0", "%x = add i32 %i, 0", &after, "");
     checked(&ir.replace("%lane =", "%other = alloca [48 x i32], addrspace(5)\n%lane ="));
+}
+
+#[test]
+fn a_location_that_a_loop_updates_stays_in_a_register() {
+    let body = format!(
+        "{ELEMENT}
+        %so.far = load i32, ptr addrspace(1) %own
+        %more.yet = xor i32 %so.far, %x
+        store i32 %more.yet, ptr addrspace(1) %own"
+    );
+    let after = "%last = load i32, ptr addrspace(1) %own\n store i32 %last, ptr addrspace(5) %sum";
+    let code = checked(&looping("%n", &body, after, ""));
+    let turn = code
+        .0
+        .iter()
+        .skip_while(|line| !line.contains("v_xor"))
+        .take_while(|line| !line.contains("s_cbranch"));
+    assert!(
+        code.count("v_xor") == 1 && turn.clone().all(|line| !line.contains("store")),
+        "{code:#?}"
+    );
+}
+
+#[test]
+fn a_scope_is_left_without_its_switch() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {
+        entry:
+          br label %test
+        test:
+          %i = phi i32 [0, %entry], [%next, %again]
+          %more = icmp slt i32 %i, %n
+          br i1 %more, label %body, label %cleanup
+        body:
+          store volatile i32 %i, ptr addrspace(1) %out
+          br label %cleanup
+        cleanup:
+          %bound = phi i32 [77, %test], [78, %body]
+          %seen = phi i32 [%n, %test], [%i, %body]
+          switch i32 %bound, label %end [i32 78, label %again]
+        again:
+          %next = add i32 %seen, 2
+          br label %test
+        end:
+          store i32 %seen, ptr addrspace(1) %in
+          ret void
+        }";
+    let code = checked(ir);
+    assert_eq!(code.count("0x4d") + code.count("0x4e"), 0, "{code:#?}");
 }

@@ -55,7 +55,7 @@ fn followed(graph: &mut Function, header: BlockId, latch: BlockId) -> Option<u32
 }
 
 /// Whether a value is a few steps from constants and `counters` alone.
-fn is_closed(graph: &Function, value: Value, counters: &[Value], depth: u32) -> bool {
+pub fn is_closed(graph: &Function, value: Value, counters: &[Value], depth: u32) -> bool {
     const DEEPEST: u32 = 6;
     match graph.floating_args(value) {
         None => counters.contains(&value),

@@ -1,5 +1,5 @@
 //! Gives a load the value that an earlier load or store of its address had, and drops the stores
-//! that are overwritten unread.
+//! that change nothing or are overwritten unread.
 
 use egisel_cfg::Loops;
 
@@ -75,6 +75,11 @@ fn walk(graph: &mut Function, block: BlockId, known: &mut Vec<Known>) -> bool {
                 known.push(Known { location, value: node, unread: NONE });
             }
             Effect::Store(location) => {
+                let data = graph.current(graph[node].args[1]);
+                if known.iter().any(|it| it.value == data && it.location.is_same(&location)) {
+                    dead.push(node);
+                    continue;
+                }
                 known.retain(|it| {
                     let is_dead = it.unread != NONE && it.location.is_same(&location);
                     dead.extend(is_dead.then_some(it.unread));

@@ -13,6 +13,9 @@ pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
         kernel.arguments.iter().find(|it| it.value_kind == kind).map(|it| i64::from(it.offset))
     };
     let in_segment = (hidden("hidden_group_size_x"), hidden("hidden_remainder_x"));
+    if let Some(counts) = hidden("hidden_block_count_x").filter(|_| kernel.uniform_group_size) {
+        fold_tests_of_last_group(graph, counts);
+    }
     let mut gathered = Vec::new();
     for block in graph.block_ids() {
         let mut body = std::mem::take(&mut graph[block].body);
@@ -56,5 +59,23 @@ pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
     }
     gathered.iter().for_each(|&load: &Value| graph[load].stamp = 0);
     graph[BlockId::ENTRY].body.insert_many(0, gathered);
+    graph.refresh();
+}
+
+/// The device library asks whether a group is among the whole ones, whose counts lie at `counts`.
+fn fold_tests_of_last_group(graph: &mut Function, counts: i64) {
+    for test in (0..graph.nodes.len() as u32).map(Value) {
+        if let Some(id) = graph.operand(test, Pure::ULt)
+            && let (Op::Input(Input::WorkGroupId(axis)), count) =
+                (graph[id].op, graph[test].args[1])
+            && graph.access(count).is_some_and(|(kind, access)| kind.is_load() && access.bytes == 4)
+            && let (base, offset) = graph.base_and_offset(graph[count].args[0])
+            && graph[base].op == Op::Input(Input::KernargPointer)
+            && offset == counts + 4 * i64::from(axis)
+        {
+            let always = graph.int(1, 1);
+            graph.replace(test, always);
+        }
+    }
     graph.refresh();
 }

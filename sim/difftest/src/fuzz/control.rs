@@ -1,7 +1,7 @@
 //! Control flow. Every loop counts, and every jump to anywhere burns fuel, so programs end.
 
 use super::generate::{Generator, Signature, Use};
-use super::program::{Block, Exit, Expr, I1, I32, Kind, Ty};
+use super::program::{Block, Exit, Expr, I1, I32, Kind, Ty, VOID};
 
 const DEEPEST: usize = 4;
 
@@ -183,7 +183,7 @@ impl Generator {
     }
 
     fn repeat(&mut self, size: u32, mut context: Context, gotos: &mut Vec<usize>) {
-        let bound = match self.chance(25) {
+        let bound = match self.chance(if self.features.unoptimised { 60 } else { 25 }) {
             true => Expr::number(I32, self.pick(&[1, 2, 3, 3, 4, 8])),
             false => self.steering(I32).with_number("and", 3),
         };
@@ -193,13 +193,30 @@ impl Generator {
         let tests_first = self.chance(40);
         self.close(Exit::Jump(if tests_first { latch } else { body }), body);
         context.ways_out.extend([latch, end]);
-        self.sequence(size + 1, &context, gotos);
+        let accumulates = self.features.unoptimised && self.accumulate(&count);
+        if !accumulates || self.chance(50) {
+            self.sequence(size + 1, &context, gotos);
+        }
         if self.features.lean && self.chance(50) {
             self.leave_for(end);
         }
         self.close(Exit::Jump(latch), latch);
         self.emit(index_of(&count), count.clone().with_number("add nuw nsw", 1));
         self.close(Exit::Branch(count.compare("icmp ule", bound), body, end), end);
+    }
+
+    /// Adds to a word of one of the work-item's regions, which the loop's counter may choose.
+    fn accumulate(&mut self, count: &Expr) -> bool {
+        let region = self.rng.choice(self.regions.clone()).filter(|_| self.chance(50));
+        let Some(region) = region else { return false };
+        let index =
+            if self.chance(50) { count.clone() } else { Expr::number(I32, self.rng.u8(..8)) };
+        let address =
+            region.offset("inbounds ", index.with_number("and", 7).with_number("shl nuw nsw", 2));
+        let template = "$a = load i32, #0, align 4; $b = add i32 $a, $1; store i32 $b, #0, align 4";
+        let amount = self.expr(I32, 1);
+        self.emit(None, Expr::op(VOID, template, [address, amount]));
+        true
     }
 
     fn switch(&mut self, size: u32, context: &Context, gotos: &mut Vec<usize>) {

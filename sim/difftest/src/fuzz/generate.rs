@@ -28,6 +28,8 @@ pub struct Features {
     /// Lean, and with more live variables than registers.
     pub tangled: bool,
     pub atomics: bool,
+    /// Variables are allocas, branches go by way of a variable, and helpers may be inlined.
+    pub unoptimised: bool,
     /// Barriers and cross-lane operations. Their meaning needs structured control flow.
     pub convergent: bool,
     pub whole_wave: bool,
@@ -101,6 +103,7 @@ pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet, tangled
         lean: lean && !convergent,
         tangled,
         atomics: chance(25),
+        unoptimised: Rng::with_seed(seed).u8(..4) == 0,
         convergent,
         whole_wave: convergent && chance(40),
         matrices: false,
@@ -140,7 +143,11 @@ pub fn program(seed: u64, target: egisel_isa::Features, rules: &RuleSet, tangled
         generator.palette.push(ty);
     }
     generator.resources = generator.chance(12).then(|| generator.any_resources());
-    let callees = if generator.chance(20) { generator.rng.u8(1..4) } else { 0 };
+    let callees = if generator.chance(if features.unoptimised { 50 } else { 20 }) {
+        generator.rng.u8(1..4)
+    } else {
+        0
+    };
     let mut functions: Vec<Function> = (0..callees).map(|_| generator.callee()).collect();
     functions.push(generator.kernel());
     if generator.chance(10) {
@@ -213,7 +220,9 @@ impl Generator {
 
     fn finish(&mut self, name: String, header: String, attributes: Vec<String>) -> Function {
         let variables = self.variables.iter().map(|variable| variable.0).collect();
-        Function { name, header, attributes, variables, blocks: std::mem::take(&mut self.blocks) }
+        let (blocks, is_unoptimised) =
+            (std::mem::take(&mut self.blocks), self.features.unoptimised);
+        Function { name, header, attributes, variables, blocks, is_unoptimised }
     }
 
     /// Declares `count` variables, which start as loads so that little folds away.
@@ -265,7 +274,11 @@ impl Generator {
         self.blocks[self.current].exit = Exit::Return(Some(result));
         let header = format!("define internal {} @{name}({})", signature.result, params.join(", "));
         self.callees.push(signature);
-        let attributes = if self.chance(70) { vec!["noinline".to_owned()] } else { Vec::new() };
+        let attributes = if self.chance(if self.features.unoptimised { 20 } else { 70 }) {
+            vec!["noinline".to_owned()]
+        } else {
+            Vec::new()
+        };
         self.finish(name, header, attributes)
     }
 

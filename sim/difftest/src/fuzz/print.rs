@@ -54,6 +54,15 @@ impl Printer<'_> {
     /// Prints what `expr` needs, and returns its value.
     fn expr(&mut self, expr: &Expr) -> String {
         let (template, args) = match &expr.kind {
+            Kind::Var(index) if self.function.is_unoptimised => {
+                self.count += 1;
+                let _ = writeln!(
+                    self.text,
+                    "  %v{} = load {}, ptr addrspace(5) %s{index}",
+                    self.count, expr.ty
+                );
+                return format!("%v{}", self.count);
+            }
             Kind::Var(index) => return self.values[*index].clone(),
             Kind::Text(text) => return text.clone(),
             Kind::Op(template, args) => (template, args),
@@ -95,8 +104,16 @@ impl Printer<'_> {
         self.values = slots.map(|slot| format!("{ENTRY_VALUE}{slot}{ENTRY_VALUE}")).collect();
         for statement in &blocks[index].statements {
             let value = self.expr(&statement.value);
-            if let Some(target) = statement.target {
-                self.values[target] = value;
+            match statement.target {
+                Some(target) if self.function.is_unoptimised => {
+                    let _ = writeln!(
+                        self.text,
+                        "  store {} {value}, ptr addrspace(5) %s{target}",
+                        variables[target]
+                    );
+                }
+                Some(target) => self.values[target] = value,
+                None => {}
             }
         }
         // These count only on the branches that turn out to end a loop.
@@ -106,6 +123,23 @@ impl Printer<'_> {
             .map_or(String::new(), hint);
         let exit = match &blocks[index].exit {
             Exit::Jump(target) => format!("br label %b{target}{hint}"),
+            // As clang leaves a scope: each way in says where it is bound, and a switch follows.
+            Exit::Branch(condition, yes, no)
+                if self.function.is_unoptimised && index.is_multiple_of(2) =>
+            {
+                let way = |name: char, number: u8| {
+                    format!(
+                        "{name}{index}:\n  store i32 {number}, ptr addrspace(5) %bound\n  br label %c{index}\n"
+                    )
+                };
+                format!(
+                    "br i1 {}, label %y{index}, label %n{index}\n{}{}c{index}:\n  %d{index} = load i32, ptr addrspace(5) %bound\n  \
+switch i32 %d{index}, label %b{no} [i32 2, label %b{yes}]",
+                    self.expr(condition),
+                    way('y', 2),
+                    way('n', 0)
+                )
+            }
             Exit::Branch(condition, yes, no) => {
                 format!("br i1 {}, label %b{yes}, label %b{no}{hint}", self.expr(condition))
             }
@@ -216,6 +250,16 @@ fn function(function: &Function) -> String {
         }
     }
     let mut text = format!("\n{} {} {{\n", function.header, function.attributes.join(" "));
+    if function.is_unoptimised {
+        text += "  %bound = alloca i32, addrspace(5)\n";
+        for (index, ty) in function.variables.iter().enumerate() {
+            let _ = writeln!(
+                text,
+                "  %s{index} = alloca {ty}, addrspace(5)\n  store {ty} zeroinitializer, ptr addrspace(5) %s{index}"
+            );
+        }
+        text += "  br label %b0\n";
+    }
     for index in order {
         let _ = writeln!(text, "b{index}:");
         text.extend(phis[index * width..(index + 1) * width].iter().flatten().map(String::as_str));

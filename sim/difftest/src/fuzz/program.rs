@@ -243,6 +243,8 @@ pub struct Function {
     pub variables: Vec<Ty>,
     /// Nothing leads to the first.
     pub blocks: Vec<Block>,
+    /// It is printed as a front end would, before any optimiser.
+    pub is_unoptimised: bool,
 }
 
 #[derive(Clone, Debug)]
