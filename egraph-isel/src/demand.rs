@@ -3,6 +3,7 @@
 
 use egisel_llvm_ir::Error;
 use egisel_middle::ssa::{BlockId, Function, Op, Terminator, Value};
+use egisel_mir::{Class, Constraint, Special};
 
 use crate::cover::Cover;
 use crate::import::Skeleton;
@@ -81,8 +82,25 @@ pub(crate) fn cover_demands(
                         )
                     }))
                 }
-                Op::Special(_) => {
-                    wanted.extend(node.args.iter().map(|&arg| (arg, Need::Word, here)));
+                Op::Special(special) => {
+                    let constraints = match special {
+                        Special::Assembly(index) => {
+                            &function.info.assembly[index as usize].operands[..]
+                        }
+                        _ => &[],
+                    };
+                    for (place, &arg) in node.args.iter().enumerate() {
+                        let is_scalar = matches!(
+                            constraints.get(place),
+                            Some(Constraint::Register { class: Class::Scalar(_), .. })
+                        );
+                        let is_tuple = function[arg].bits > 32 && !function[arg].divergent;
+                        wanted.push((
+                            arg,
+                            if is_scalar && is_tuple { Need::Scalar } else { Need::Word },
+                            here,
+                        ));
+                    }
                     wanted.extend((node.bits != 0).then_some((value, Need::Effect, here)));
                 }
                 _ => {}

@@ -321,8 +321,11 @@ impl Encoder<'_, '_, '_> {
         for (index, (&term, source)) in terms.iter().zip(def.sources).enumerate() {
             // A lane that DPP fills with zero would have that negated too.
             let is_moved = index == 0 && fields.dpp_ctrl.is_some();
-            let float =
-                source.number == Number::Float && !is_moved && modifiable() >> index & 1 != 0;
+            let is_single =
+                source.number == Number::Mixed && fields.op_sel_hi.unwrap_or(0) >> index & 1 == 0;
+            let float = (source.number == Number::Float || is_single)
+                && !is_moved
+                && modifiable() >> index & 1 != 0;
             let whole =
                 rules.bits(term) == source.bits && fields.src_sel == Modifiers::NONE.src_sel;
             operands.push(if float && whole && !is_code(rules.term(term)) {

@@ -5,6 +5,7 @@
 //! leave free is spent on hiding memory latency.
 
 mod backward;
+mod barriers;
 mod dag;
 mod list;
 mod memory;
@@ -45,7 +46,12 @@ pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
     }
     let is_risky = plan.peak > plan.needed && plan.peak + RISKY_WITHIN > plan.limit;
     let goal = (plan.limit + HEADROOM[VECTOR]) as u32;
-    let retreat = is_risky.then(|| Retreat { function: function.clone(), goal, peak: plan.peak });
+    let retreat = is_risky.then(|| Retreat {
+        function: function.clone(),
+        goal,
+        peak: plan.peak,
+        time: plan.time,
+    });
     plan.apply(function);
     retreat
 }
@@ -56,11 +62,12 @@ pub struct Retreat {
     /// The VGPRs that the schedule meant to stay within, and the most words that it had live.
     goal: u32,
     peak: i32,
+    time: u64,
 }
 
 impl Retreat {
     /// If `code` missed the occupancy that its schedule aimed at, tries a more frugal schedule, and
-    /// returns whichever has more waves.
+    /// returns that if it gains more in waves than it loses in time.
     pub fn improve<E>(
         mut self,
         code: Code,
@@ -73,7 +80,11 @@ impl Retreat {
             return Ok(code);
         }
         let ceiling = self.peak - (used - self.goal) as i32 - target.vgpr_granule as i32 / 2;
-        Schedule::new(&self.function, target, ceiling, 0).apply(&mut self.function);
+        let plan = Schedule::new(&self.function, target, ceiling, 0);
+        if plan.time * u64::from(waves(used)) >= self.time * u64::from(waves(self.goal)) {
+            return Ok(code);
+        }
+        plan.apply(&mut self.function);
         let frugal = allocate(self.function)?;
         Ok(if waves(vgprs(&frugal)) > waves(used) { frugal } else { code })
     }
@@ -132,6 +143,7 @@ impl Schedule {
         {
             let start = scheduler.now;
             *order = scheduler.run(region, order);
+            barriers::follow_groups(&graph, region, block, order);
             time += u64::from(scheduler.now - start)
                 * u64::from(egisel_cfg::frequency(block.loop_depth, 2));
         }

@@ -30,7 +30,6 @@ const TABLE: [(Trait, &[&str]); 6] = [
         "var.annotation", "codeview.annotation", "pseudoprobe", "prefetch", "fake.use", "va_end",
         "experimental.convergence.anchor", "experimental.convergence.entry",
         "experimental.convergence.loop", "amdgcn.unreachable", "amdgcn.iglp.opt",
-        "amdgcn.sched.barrier", "amdgcn.sched.group.barrier",
     ]),
     (Trait::Convergent, &[
         "amdgcn.ds.swizzle", "amdgcn.ds.permute", "amdgcn.ds.bpermute",

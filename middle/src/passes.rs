@@ -11,8 +11,8 @@ use crate::legalize::{self, Source, Waterfalls, condition_phis, inline, loops, m
 use crate::module::Lowering;
 use crate::opt::{
     forwarding, hoisting, if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets,
-    rotation, scratch_bases, store_promotion, strength_reduction, threading, unrolling,
-    unused_results,
+    packing, rotation, scratch_bases, store_promotion, strength_reduction, threading, unrolling,
+    unused_results, wave_atomics,
 };
 use crate::ssa::{Function, PRIVATE_LIMIT};
 
@@ -58,7 +58,7 @@ macro_rules! total {
     };
 }
 
-pub const PASSES: [Pass; 22] = [
+pub const PASSES: [Pass; 24] = [
     always("legalize", |f, source| legalize::translate(f, source).map_err(Stop::Refused)),
     always("inline", |f, source| inline::inline_calls(f, source).map_err(Stop::Refused)),
     always("simplify-cfg", total!(|f, _| f.simplify())),
@@ -97,6 +97,7 @@ pub const PASSES: [Pass; 22] = [
     always("clobber", total!(|f, _| clobber::mark_unclobbered(f, &f.loops.clone()))),
     always("divergence", find_divergence),
     always("if-convert", convert_ifs),
+    optional("wave-atomics", combine_atomics),
     optional(
         "reduce-strength",
         total!(|f, _| strength_reduction::reduce_strength(f, &f.loops.clone())),
@@ -105,6 +106,7 @@ pub const PASSES: [Pass; 22] = [
         "merge-accesses",
         total!(|f, source| merge_accesses::merge_accesses(f, &source.lowering.target)),
     ),
+    optional("pack", total!(|f, _| packing::pack(f))),
     optional("scratch-bases", total!(|f, _| scratch_bases::bound_bases(f))),
     always("fit-results", total!(|f, _| unused_results::drop_unused_results(f))),
 ];
@@ -256,4 +258,15 @@ fn convert_ifs(function: &mut Function, source: &mut Source) -> Result<(), Stop>
         }
     }
     Ok(())
+}
+
+fn combine_atomics(function: &mut Function, source: &mut Source) -> Result<(), Stop> {
+    if !source.may_optimise()
+        || !wave_atomics::combine_atomics(function, source.lowering.target.wave_size as u16)
+    {
+        return Ok(());
+    }
+    function.simplify();
+    function.loops = Arc::new(loops::canonicalize_loops(function));
+    find_divergence(function, source)
 }

@@ -30,6 +30,17 @@ pub enum Special {
     /// A scalar word that `StackRestore` takes, to free what was allocated between the two.
     StackSave,
     StackRestore,
+    /// `llvm.amdgcn.sched.barrier`: only these kinds of instruction may be moved past it.
+    Barrier {
+        passing: u16,
+    },
+    /// `llvm.amdgcn.sched.group.barrier`: so many earlier instructions of these kinds come next in
+    /// the pipeline that has this number.
+    Group {
+        kinds: u16,
+        size: u16,
+        pipeline: u16,
+    },
     /// An index into the function's inline assembly, whose operands and results it takes in order.
     Assembly(u32),
 }

@@ -31,9 +31,9 @@ fn half_gradients_share_dwords_on_rdna_whatever_the_coordinates() {
         .write("k.ll", &ir)
         .write("k.json", format!("[{}]", launch(ir.lines().nth(1).unwrap(), "2d")));
     folder.run("llc-22 -mcpu=gfx1030 -filetype=obj k.ll -o k.o");
-    let theirs = folder.run("egisel run k.o k.json --json");
+    let theirs = folder.results("k.o k.json");
     for processor in ["gfx1030", "gfx1030:g16-", "gfx900"] {
-        assert!(folder.run(&format!("egisel run k.ll k.json --json --mcpu {processor}")) == theirs);
+        assert!(folder.results(&format!("k.ll k.json --mcpu {processor}")) == theirs);
     }
 }
 
@@ -107,7 +107,7 @@ pub fn results(ir: &str, launches: &[String]) -> [String; 3] {
     folder.write("k.ll", ir).write("k.json", format!("[{}]", launches.join(",")));
     let run = |compiler: &str| {
         folder.run(&format!("{compiler} k.ll -o k.o"));
-        folder.run("egisel run k.o k.json --json")
+        folder.results("k.o k.json").to_string()
     };
     let all = [
         "llc-22 -mcpu=gfx900 -filetype=obj",

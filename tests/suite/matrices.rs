@@ -146,7 +146,7 @@ fn every_product_agrees_with_llcs_code_and_with_the_interpreter() {
         let folder = Folder::new();
         folder.write("k.ll", ir + r#"attributes #0 = { "amdgpu-flat-work-group-size"="64,64" }"#);
         folder.write("k.json", json!(launches).to_string());
-        let expected = folder.run("egisel run --interpret k.ll k.json --json");
+        let expected = folder.results("--interpret k.ll k.json");
         for compiler in ["llc-22", "egisel compile -O0", "egisel compile -O3"] {
             folder.run(&format!(
                 "{compiler} -mtriple=amdgcn-amd-amdhsa -mcpu={processor} -mattr=-xnack -filetype=obj k.ll -o k.o"
@@ -154,10 +154,7 @@ fn every_product_agrees_with_llcs_code_and_with_the_interpreter() {
             folder.run("llvm-objcopy-22 -O binary --only-section=.text k.o k.bin");
             let target = Target::by_name(processor).unwrap();
             assert_nops_are_needed(&target, &folder.read("k.bin"));
-            assert!(
-                folder.run("egisel run k.o k.json --json") == expected,
-                "{compiler} {processor}"
-            );
+            assert!(folder.results("k.o k.json") == expected, "{compiler} {processor}");
         }
     }
 }

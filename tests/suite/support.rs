@@ -192,6 +192,17 @@ impl Folder {
         out
     }
 
+    /// What `egisel run --json` reports for these arguments, without the cycles, which depend on the compiler.
+    #[track_caller]
+    pub fn results(&self, arguments: &str) -> serde_json::Value {
+        let report = self.run(&format!("egisel run --json {arguments}"));
+        let mut launches: serde_json::Value = serde_json::from_str(&report).unwrap();
+        for launch in launches.as_array_mut().unwrap() {
+            launch.as_object_mut().unwrap().remove("cycles");
+        }
+        launches
+    }
+
     /// Runs launches on a program in the emulator. They must give what they expect.
     #[track_caller]
     pub fn launch(&self, program: &Program, launches: &str) {

@@ -333,7 +333,7 @@ impl Waits<'_> {
             }
             _ => {}
         }
-        self.now += u32::from(def.cycles);
+        self.now += u32::from(self.target.cycles(def)).max(self.target.matrix_cycles(def));
         let events = Events::started_by(def, line.tag == Tag::Global);
         for queue in self.queues.iter_mut().filter(|queue| queue.row.counts.meet(events)) {
             let late = if events == Events::EXPORT { inst.sources() } else { inst.results() };

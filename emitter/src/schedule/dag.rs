@@ -5,20 +5,24 @@
 
 use std::ops::Range;
 
-use egisel_isa::{Target, Unit, timing};
+use egisel_isa::timing::{self, Reading};
+use egisel_isa::{Opcode, Target, op};
 use egisel_mir::liveness::{LiveOut, Pressure, SCALAR, bank_and_size, live_out};
-use egisel_mir::{Block, Class, Function, Instruction, Op, Operand, Reg, Slice, Terminator};
+use egisel_mir::{
+    Block, Class, Function, Instruction, Op, Operand, Reg, Slice, Special, Terminator,
+};
+
+use super::barriers::{self, Barriers};
 
 use super::memory::{MemoryEffect, MemoryOrder};
 
 pub const NONE: u32 = u32::MAX;
-/// A scalar register that a vector instruction writes is this late for a memory instruction.
-const SCALAR_FORWARDING: u32 = 5 * timing::ISSUE;
-
 pub struct DagNode {
     /// Within its block.
     pub instructions: Range<u32>,
     pub cycles: u32,
+    /// How long it keeps the matrix unit.
+    pub matrix_cycles: u32,
     /// Cycles after its issue until its results can be read.
     pub latency: u32,
     /// The length of the longest chain of nodes before it.
@@ -112,9 +116,9 @@ struct DagBuilder<'a> {
     scc_until: Vec<u32>,
     /// For each read, its node and the read of the same word before it.
     read_chain: Vec<(u32, u32)>,
-    /// By node, the last edge that left it, and whether it runs on the vector unit.
+    /// By node, the last edge that left it, and what its last instruction is or becomes.
     last_edge: Vec<u32>,
-    is_vector: Vec<bool>,
+    opcodes: Vec<Option<Opcode>>,
 }
 
 impl<'a> DagBuilder<'a> {
@@ -140,7 +144,7 @@ impl<'a> DagBuilder<'a> {
             feeds,
             read_chain: Vec::new(),
             last_edge: Vec::new(),
-            is_vector: Vec::new(),
+            opcodes: Vec::new(),
         }
     }
 
@@ -186,6 +190,11 @@ impl<'a> DagBuilder<'a> {
 
         let first = self.graph.nodes.len() as u32;
         let mut memory = MemoryOrder::default();
+        let passing = |instruction: &Instruction| match instruction.op {
+            Op::Special(Special::Barrier { passing }) => Some(passing),
+            _ => None,
+        };
+        let mut barriers = block.instructions.iter().find_map(passing).map(|_| Barriers::default());
         let (mut start, mut wall) = (0, None);
         while start < count {
             let (mut end, mut last) = (start, start);
@@ -200,6 +209,7 @@ impl<'a> DagBuilder<'a> {
             self.graph.nodes.push(DagNode {
                 instructions: start..end,
                 cycles: 0,
+                matrix_cycles: 0,
                 latency: 0,
                 depth: 0,
                 defined: [0; 2],
@@ -209,7 +219,7 @@ impl<'a> DagBuilder<'a> {
                 reads: reads..reads,
             });
             self.last_edge.push(NONE);
-            self.is_vector.push(false);
+            self.opcodes.push(None);
             let mut is_wall = last == count;
             for instruction in &block.instructions[indices(&(start..end))] {
                 let effect = MemoryEffect::of(instruction, &self.function.accesses);
@@ -218,6 +228,10 @@ impl<'a> DagBuilder<'a> {
                     matches!(effect, MemoryEffect::None | MemoryEffect::Read(_));
                 memory.add(node, &effect, |from| self.follow(from, 0));
                 self.add_instruction(node, instruction);
+            }
+            if let (Some(barriers), first) = (&mut barriers, &block.instructions[start as usize]) {
+                barriers
+                    .add(node, barriers::kinds(first), passing(first), |from| self.follow(from, 0));
             }
             wall.into_iter().for_each(|from| self.follow(from, 0));
             if is_wall {
@@ -253,14 +267,29 @@ impl<'a> DagBuilder<'a> {
     }
 
     fn add_instruction(&mut self, node: u32, instruction: &Instruction) {
-        let def = if let Op::Machine(opcode) = instruction.op { Some(opcode.def()) } else { None };
-        let unit = def.map(|def| def.unit());
-        for slice in slices(&instruction.operands) {
-            let size = bank_and_size(self.class(slice.reg)).1;
+        let is_vector = |&result: &Reg| matches!(self.class(result), Class::Vector(_));
+        let opcode = match instruction.op {
+            Op::Machine(opcode) => Some(opcode),
+            Op::Copy if instruction.results.iter().all(is_vector) => Some(op::V_MOV_B32),
+            Op::Copy if slices(&instruction.operands).any(|it| is_vector(&it.reg)) => {
+                Some(op::V_READFIRSTLANE_B32)
+            }
+            _ => None,
+        };
+        let def = opcode.map(Opcode::def);
+        let addend = def.and_then(|def| def.source_index(def.matrix?.addend()));
+        for (place, operand) in instruction.operands.iter().enumerate() {
+            let &Operand::Reg(slice) = operand else { continue };
+            let (bank, size) = bank_and_size(self.class(slice.reg));
+            let reading = Reading {
+                is_scalar: bank == SCALAR,
+                is_addend: addend == Some(place),
+                is_dpp: instruction.modifiers.dpp_ctrl.is_some(),
+            };
             for index in u32::from(slice.first)..size.min((slice.first + slice.words).into()) {
                 let word = self.known_word(slice.reg, index);
                 let word = word.unwrap_or_else(|| self.new_word(slice.reg, index, NONE));
-                self.read(node, word, unit == Some(Unit::Vmem));
+                self.read(node, word, opcode, reading);
             }
         }
         for &result in &instruction.results {
@@ -272,14 +301,20 @@ impl<'a> DagBuilder<'a> {
         }
         let added = &mut self.graph.nodes[node as usize];
         added.cycles += match instruction.op {
-            Op::Join | Op::Input(_) | Op::Fence(_) => 0,
-            _ => def.map_or(timing::ISSUE, |def| def.cycles.into()),
+            Op::Join
+            | Op::Input(_)
+            | Op::Fence(_)
+            | Op::Special(Special::Barrier { .. } | Special::Group { .. }) => 0,
+            _ => def.map_or(timing::ISSUE, |def| self.target.cycles(def).into()),
         };
-        added.latency = added.latency.max(unit.map_or(0, |unit| self.target.latency(unit)));
-        self.is_vector[node as usize] |= unit == Some(Unit::Valu) || instruction.op == Op::Copy;
+        if let Some(def) = def {
+            added.matrix_cycles += self.target.matrix_cycles(def);
+            added.latency = added.latency.max(self.target.latency(def.unit()));
+        }
+        self.opcodes[node as usize] = opcode;
     }
 
-    fn read(&mut self, node: u32, index: u32, by_memory: bool) {
+    fn read(&mut self, node: u32, index: u32, reader: Option<Opcode>, reading: Reading) {
         let word = &mut self.graph.words[index as usize];
         let from = word.defined_by;
         if from == node || self.read_chain.get(word.last_read as usize).is_some_and(|r| r.0 == node)
@@ -291,10 +326,14 @@ impl<'a> DagBuilder<'a> {
         word.readers += 1;
         self.graph.reads.push(index);
         if from != NONE {
-            let forwarded =
-                by_memory && usize::from(word.bank) == SCALAR && self.is_vector[from as usize];
             let latency = self.graph.nodes[from as usize].latency;
-            self.follow(from, if forwarded { latency.max(SCALAR_FORWARDING) } else { latency });
+            let both = self.opcodes[from as usize].zip(reader);
+            self.follow(
+                from,
+                both.map_or(latency, |(from, to)| {
+                    latency.max(self.target.distance(from, to, reading))
+                }),
+            );
         }
     }
 

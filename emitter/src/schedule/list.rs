@@ -4,6 +4,8 @@
 //! order wait. Of the nodes that can issue now, the one with the earliest deadline goes next, so
 //! loads and their addresses rise by just their latency, and other work fills the stalls.
 //!
+//! A matrix product goes whenever its unit is free, and other work issues while it runs.
+//!
 //! What is not yet placed always keeps the reference order, and the pressure at each of its gaps
 //! is kept exact. A node may jump ahead only if every gap that it passes stays within the limit,
 //! so the schedule never needs more registers than the limit or the reference order does.
@@ -23,6 +25,7 @@ const WINDOW: usize = 512;
 #[derive(Clone, Copy, Default)]
 struct Candidate {
     deadline: i64,
+    is_product: bool,
     /// When its operands should have arrived.
     earliest: u32,
     unplaced_predecessors: u32,
@@ -61,6 +64,9 @@ pub struct Scheduler<'a> {
     last_read: Vec<u32>,
     reads: Vec<(u32, u32)>,
     ready: BinaryHeap<Reverse<(i64, u32)>>,
+    /// The matrix products that are ready, and when their unit takes the next.
+    products: BinaryHeap<Reverse<(i64, u32)>>,
+    matrix_free: u32,
     waiting: BinaryHeap<Reverse<(u32, u32)>>,
 }
 
@@ -90,6 +96,8 @@ impl<'a> Scheduler<'a> {
             last_read: vec![NONE; graph.words.len()],
             reads: Vec::new(),
             ready: BinaryHeap::new(),
+            products: BinaryHeap::new(),
+            matrix_free: 0,
             waiting: BinaryHeap::new(),
         }
     }
@@ -100,14 +108,7 @@ impl<'a> Scheduler<'a> {
         let mut order = Vec::with_capacity(reference.len());
         let mut head = 0;
         while head < reference.len() {
-            while let Some(&Reverse((time, place))) = self.waiting.peek()
-                && (time <= self.now || self.ready.is_empty())
-            {
-                self.waiting.pop();
-                self.now = self.now.max(time);
-                self.make_ready(place);
-            }
-            let Reverse((_, place)) = self.ready.pop().expect("the head is ready or waiting");
+            let place = self.next();
             let (place, node) = (place as usize, reference[place as usize]);
             if let Some(until) = self.obstacle(node, head, place) {
                 self.places[place].next_parked =
@@ -131,6 +132,27 @@ impl<'a> Scheduler<'a> {
             }
         }
         order
+    }
+
+    /// Waits until some node can issue, and takes the most urgent.
+    fn next(&mut self) -> u32 {
+        loop {
+            while let Some(&Reverse((time, place))) = self.waiting.peek()
+                && time <= self.now
+            {
+                self.waiting.pop();
+                self.make_ready(place);
+            }
+            let product = (self.matrix_free <= self.now).then(|| self.products.pop()).flatten();
+            if let Some(Reverse((_, place))) = product.or_else(|| self.ready.pop()) {
+                return place;
+            }
+            let times = [
+                self.waiting.peek().map(|first| first.0.0),
+                self.products.peek().map(|_| self.matrix_free),
+            ];
+            self.now = times.into_iter().flatten().min().expect("the head is ready or waiting");
+        }
     }
 
     fn prepare(&mut self, region: &Region, reference: &[u32]) {
@@ -165,6 +187,7 @@ impl<'a> Scheduler<'a> {
             let unplaced_predecessors = graph.edges(node).len() as u32;
             self.places.push(Candidate {
                 deadline: time,
+                is_product: graph.nodes[node as usize].matrix_cycles > 0,
                 earliest,
                 unplaced_predecessors,
                 first_successor: NONE,
@@ -174,7 +197,8 @@ impl<'a> Scheduler<'a> {
             if unplaced_predecessors == 0 {
                 self.waiting.push(Reverse((earliest, place as u32)));
             }
-            time += i64::from(graph.nodes[node as usize].cycles);
+            let own = &graph.nodes[node as usize];
+            time += i64::from(own.cycles.max(own.matrix_cycles));
         }
         for (place, &index) in reference.iter().enumerate().rev() {
             let node = &graph.nodes[index as usize];
@@ -191,7 +215,9 @@ impl<'a> Scheduler<'a> {
     }
 
     fn make_ready(&mut self, place: u32) {
-        self.ready.push(Reverse((self.places[place as usize].deadline, place)));
+        let Candidate { deadline, is_product, .. } = self.places[place as usize];
+        if is_product { &mut self.products } else { &mut self.ready }
+            .push(Reverse((deadline, place)));
     }
 
     /// If `node` cannot jump from `place` to `head` now, the place that the head must reach first.
@@ -218,6 +244,7 @@ impl<'a> Scheduler<'a> {
     fn issue(&mut self, index: u32, place: usize) {
         let node = &self.graph.nodes[index as usize];
         self.tracker.place(index);
+        self.matrix_free = self.matrix_free.max(self.now + node.matrix_cycles);
         self.now += node.cycles;
         self.arrivals[index as usize] = self.now + node.latency;
         let mut link = self.places[place].first_successor;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use egisel_isa::{Flags, op};
 use egisel_mir::info::{Access, Ordering, Space};
-use egisel_mir::{Instruction, Op};
+use egisel_mir::{Instruction, Op, Special};
 
 /// What an intrinsic's access may touch: any of global memory, or any of LDS.
 static ANYWHERE: LazyLock<[Access; 2]> = LazyLock::new(|| {
@@ -32,15 +32,18 @@ impl<'a> MemoryEffect<'a> {
         let def = match instruction.op {
             Op::Machine(opcode) => opcode.def(),
             Op::Copy | Op::Join | Op::SymbolAddress(_) => return MemoryEffect::None,
+            Op::Special(Special::Group { .. } | Special::Barrier { passing: 1.. }) => {
+                return MemoryEffect::None;
+            }
             Op::Fence(_) => return MemoryEffect::Fence,
             _ => return MemoryEffect::Wall,
         };
         match instruction.access.map(|id| &accesses[id.0 as usize]) {
             _ if def.writes_exec() => MemoryEffect::Wall,
-            // It may change how floats are rounded.
+            // These change how floats are rounded, and how urgently the wave issues.
             _ if matches!(
                 instruction.op,
-                Op::Machine(op::S_SETREG_B32 | op::S_SETREG_IMM32_B32)
+                Op::Machine(op::S_SETREG_B32 | op::S_SETREG_IMM32_B32 | op::S_SETPRIO)
             ) =>
             {
                 MemoryEffect::Wall

@@ -2,6 +2,7 @@
 
 use egisel_isa::abi::LINKED_LDS_SIZE;
 use egisel_llvm_ir::{self as ir, Inst, Result};
+use egisel_mir::Special;
 use egisel_mir::info::Input;
 use smallvec::smallvec;
 
@@ -25,6 +26,24 @@ impl Translator<'_, '_> {
             _ => self.words_of(scalar, &parts),
         };
         if is_tuple(words.len()) { Ok(self.graph.join_words(&words)) } else { self.unknown(name) }
+    }
+
+    fn scheduling_barrier(
+        &mut self,
+        kind: &str,
+        name: &str,
+        operands: &[ir::Value],
+    ) -> Result<Values> {
+        let number = |index: usize| self.immediate(name, operands[index]).map(|it| it as u16);
+        let special = match (kind, operands.len()) {
+            ("barrier", 1) => Special::Barrier { passing: number(0)? },
+            ("group.barrier", 3) => {
+                Special::Group { kinds: number(0)?, size: number(1)?, pipeline: number(2)? }
+            }
+            _ => return self.unknown(name),
+        };
+        self.special(special, 0, &[], true);
+        Ok(Values::new())
     }
 
     pub fn amdgcn(&mut self, short: &str, inst: &Inst, flags: Flags) -> Result<Values> {
@@ -71,6 +90,7 @@ impl Translator<'_, '_> {
             Some(("ds", rest)) if let Some(parts) = self.shared_counter(rest, inst)? => {
                 return self.checked(name, inst, parts);
             }
+            Some(("sched", rest)) => return self.scheduling_barrier(rest, name, operands),
             Some(("image", _)) => return self.image(short, inst),
             Some(("raw" | "struct", _)) if short.ends_with(".lds") => {
                 return self.buffer_load_to_lds(short, inst);

@@ -194,6 +194,8 @@ impl Translator<'_, '_> {
                 true => (Atomic::FAddBfloats, "is-native-bfloat-sum"),
                 false => (Atomic::FAddHalves, "is-native-half-sum"),
             },
+            (RmwOp::FMin, TypeId::F32) => (Atomic::FMin, "is-native-float-extreme"),
+            (RmwOp::FMax, TypeId::F32) => (Atomic::FMax, "is-native-float-extreme"),
             (RmwOp::FMin, TypeId::F64) => (Atomic::FMin, "is-native-double-extreme"),
             (RmwOp::FMax, TypeId::F64) => (Atomic::FMax, "is-native-double-extreme"),
             _ => (INTEGER_UPDATES.iter().find(|it| it.0 == op)?.1, "is-native-integer"),

@@ -39,7 +39,10 @@ impl Translator<'_, '_> {
         let [addresses, mask, data]: [Values; 3] =
             [self.parts(pointer)?, self.parts(mask)?, self.parts(data)?];
         let mut result = Values::new();
-        for (i, own) in data.chunks(scalar.parts()).enumerate() {
+        // Elements that lie together under one condition are one access.
+        let is_whole = pointers == 1 && mask.iter().all(|&bit| bit == mask[0]);
+        let (element, parts) = if is_whole { (ty, data.len()) } else { (element, scalar.parts()) };
+        for (i, own) in data.chunks(parts).enumerate() {
             let place = self.pointee(
                 pointer_type,
                 &addresses[i % pointers * size..][..size],

@@ -175,12 +175,12 @@ impl Translator<'_, '_> {
         if self.graph[length].known.most() < 1 << 31 {
             length = self.graph.low(length);
         }
-        let zero = self.graph.int(self.graph[length].bits, 0);
-        let bulk = self.graph.by(Pure::And, length, !(STRIDE - 1));
-        self.move_range(to, source, (zero, bulk), STRIDE);
+        let (zero, stride) = (self.graph.int(self.graph[length].bits, 0), self.stride(length));
+        let bulk = self.graph.by(Pure::And, length, !(stride - 1));
+        self.move_range(to, source, (zero, bulk), stride);
         match self.graph.constant(length) {
             Some(bytes) => {
-                self.move_at_constant(to, source, bytes - bytes % STRIDE, (bytes % STRIDE) as u32)
+                self.move_at_constant(to, source, bytes - bytes % stride, (bytes % stride) as u32)
             }
             None if bulk == length => {}
             None => self.move_range(to, source, (bulk, length), 1),
@@ -198,13 +198,46 @@ impl Translator<'_, '_> {
         });
     }
 
-    fn move_downwards(&mut self, to: Place, source: Contents, length: Value) {
-        let any = self.graph.by(Pure::Ne, length, 0);
+    /// A known length leaves no remainder for a loop of single bytes, so its steps may be long.
+    fn stride(&self, length: Value) -> u64 {
+        if self.graph[length].known.trailing_zeros() >= BATCH.ilog2()
+            || self.graph.constant(length).is_some()
+        {
+            BATCH.into()
+        } else {
+            STRIDE
+        }
+    }
+
+    fn move_downwards(&mut self, to: Place, source: Contents, mut length: Value) {
+        if self.graph[length].known.most() < 1 << 31 {
+            length = self.graph.low(length);
+        }
+        let (zero, stride) = (self.graph.int(self.graph[length].bits, 0), self.stride(length));
+        let bulk = self.graph.by(Pure::And, length, !(stride - 1));
+        match self.graph.constant(length) {
+            Some(bytes) => {
+                self.move_at_constant(to, source, bytes - bytes % stride, (bytes % stride) as u32)
+            }
+            None if bulk == length => {}
+            None => self.move_range_down(to, source, (bulk, length), 1),
+        }
+        self.move_range_down(to, source, (zero, bulk), stride);
+    }
+
+    fn move_range_down(
+        &mut self,
+        to: Place,
+        source: Contents,
+        (start, end): (Value, Value),
+        step: u64,
+    ) {
+        let any = self.graph.binary(Pure::Ne, start, end);
         self.only_if(any, |t| {
-            t.repeat(&[length], |t, left| {
-                let index = t.graph.by(Pure::Add, left[0], u64::MAX);
-                t.move_at(to, source, index, 1);
-                (smallvec![index], t.graph.by(Pure::Ne, index, 0))
+            t.repeat(&[end], |t, left| {
+                let index = t.graph.by(Pure::Add, left[0], step.wrapping_neg());
+                t.move_at(to, source, index, step as u32);
+                (smallvec![index], t.graph.binary(Pure::Ne, index, start))
             });
         });
     }

@@ -22,7 +22,9 @@ impl Translator<'_, '_> {
                 let a = self.clean_words(a, bits, op == AShr);
                 self.wide_shift(op, &a, b[0])
             }
-            UDiv | URem | SDiv | SRem => self.wide_division(op, bits, a, b),
+            UDiv | URem | SDiv | SRem => self
+                .divide_by_shift(op, bits, a, b)
+                .unwrap_or_else(|| self.wide_division(op, bits, a, b)),
             _ => a.iter().zip(b).flat_map(|(&a, &b)| self.apply(op, 32, &[a], &[b])).collect(),
         }
     }
@@ -105,7 +107,62 @@ impl Translator<'_, '_> {
         (0..a.len()).map(funnel).collect()
     }
 
-    /// Divides the magnitudes, one bit an iteration.
+    /// If the divisor is a positive power of two. A negative dividend is first raised by one less.
+    fn divide_by_shift(
+        &mut self,
+        op: BinaryOp,
+        bits: u32,
+        a: &[Value],
+        b: &[Value],
+    ) -> Option<Values> {
+        let (signed, width) = (matches!(op, BinaryOp::SDiv | BinaryOp::SRem), 32 * a.len() as u32);
+        let b = self.clean_words(b, bits, false);
+        let digits: Vec<u64> =
+            b.iter().map(|&word| self.graph.constant(word)).collect::<Option<_>>()?;
+        let place = digits.iter().position(|&digit| digit != 0)?;
+        let amount = 32 * place as u32 + digits[place].trailing_zeros();
+        if digits.iter().map(|digit| digit.count_ones()).sum::<u32>() > 1
+            || signed && amount == bits - 1
+        {
+            return None;
+        }
+        let (a, amount) = (self.clean_words(a, bits, signed), self.graph.int(32, amount.into()));
+        let sign = if signed {
+            self.graph.by(Pure::AShr, a[a.len() - 1], 31)
+        } else {
+            self.graph.int(32, 0)
+        };
+        let less = self.apply_constant(BinaryOp::Add, width, &b, -1);
+        let bias: Values =
+            less.iter().map(|&word| self.graph.binary(Pure::And, sign, word)).collect();
+        let raised = self.carry_chain(Pure::Add, &a, &bias).0;
+        if matches!(op, BinaryOp::UDiv | BinaryOp::SDiv) {
+            return Some(self.wide_shift(
+                if signed { BinaryOp::AShr } else { BinaryOp::LShr },
+                &raised,
+                amount,
+            ));
+        }
+        let rest = self.apply(BinaryOp::And, width, &raised, &less);
+        Some(self.carry_chain(Pure::Sub, &rest, &bias).0)
+    }
+
+    /// Long division by a constant of one word: the quotient, and then the remainder.
+    fn divide_by_word(&mut self, a: &[Value], divisor: u64) -> Values {
+        let zero = self.graph.int(32, 0);
+        let (mut words, mut rest) = (Values::from_elem(zero, 2 * a.len()), zero);
+        for (index, &word) in a.iter().enumerate().rev() {
+            let both = self.graph.binary(Pure::Pack, word, rest);
+            let digit = self.graph.by(Pure::UDiv, both, divisor);
+            words[index] = self.graph.low(digit);
+            let taken = self.graph.by(Pure::Mul, words[index], divisor);
+            rest = self.graph.binary(Pure::Sub, word, taken);
+        }
+        words[a.len()] = rest;
+        words
+    }
+
+    /// Divides the magnitudes.
     fn wide_division(&mut self, op: BinaryOp, bits: u32, a: &[Value], b: &[Value]) -> Values {
         let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
         let (count, width) = (a.len(), 32 * a.len() as u32);
@@ -115,14 +172,29 @@ impl Translator<'_, '_> {
             let negative = if signed { self.is_negative(&x, width) } else { self.graph.int(1, 0) };
             (self.negate_if(negative, &x, width), negative)
         });
-        // The state is the dividend, which turns into the quotient, the remainder and a count.
+        let is_word = b[1..].iter().all(|&word| self.graph.constant(word) == Some(0));
+        let state = match self.graph.constant(b[0]).filter(|&divisor| is_word && divisor != 0) {
+            Some(divisor) => self.divide_by_word(&a, divisor),
+            None => self.divide_by_bits(a, &b, &zero),
+        };
+        if matches!(op, BinaryOp::UDiv | BinaryOp::SDiv) {
+            let negative = self.graph.binary(Pure::Xor, a_negative, b_negative);
+            self.negate_if(negative, &state[..count], width)
+        } else {
+            self.negate_if(a_negative, &state[count..2 * count], width)
+        }
+    }
+
+    /// One bit an iteration. The state is the dividend, which turns into the quotient, the remainder and a count.
+    fn divide_by_bits(&mut self, a: Values, b: &[Value], zero: &[Value]) -> Values {
+        let (count, width) = (a.len(), 32 * a.len() as u32);
         let mut state = a;
-        state.extend_from_slice(&zero);
+        state.extend_from_slice(zero);
         state.push(self.graph.int(32, width.into()));
-        let state = self.repeat(&state, |t, state| {
+        self.repeat(&state, |t, state| {
             let (mut next, overflow) =
                 t.carry_chain(Pure::Add, &state[..2 * count], &state[..2 * count]);
-            let (less, borrow) = t.carry_chain(Pure::Sub, &next[count..], &b);
+            let (less, borrow) = t.carry_chain(Pure::Sub, &next[count..], b);
             let enough = t.graph.not(borrow);
             let fits = t.graph.binary(Pure::Or, enough, overflow);
             let remainder = t.choose(fits, &less, &next[count..]);
@@ -132,13 +204,7 @@ impl Translator<'_, '_> {
             let left = t.graph.by(Pure::Add, state[2 * count], u64::MAX);
             next.push(left);
             (next, t.graph.by(Pure::Ne, left, 0))
-        });
-        if matches!(op, BinaryOp::UDiv | BinaryOp::SDiv) {
-            let negative = self.graph.binary(Pure::Xor, a_negative, b_negative);
-            self.negate_if(negative, &state[..count], width)
-        } else {
-            self.negate_if(a_negative, &state[count..2 * count], width)
-        }
+        })
     }
 
     pub fn is_negative(&mut self, a: &[Value], bits: u32) -> Value {

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use egisel_isa::{Counter, Feature, Flags, Format, Inst, Reg, Slot, Target, Unit, Wait};
 
 use crate::Fault;
+use crate::pipes::Pipes;
 
 /// Cycles from issue to completion in the cycle model.
 const VECTOR_MEMORY_LATENCY: u64 = 320;
@@ -107,6 +108,7 @@ pub(crate) struct Counters {
     /// When the last store that is counted apart completes.
     stored: u64,
     pub clock: u64,
+    pub pipes: Pipes,
 }
 
 impl Counters {
@@ -116,6 +118,7 @@ impl Counters {
             last_use: vec![[0; STREAMS.len()]; Reg::COUNT],
             stored: 0,
             clock: 0,
+            pipes: Pipes::default(),
         }
     }
 

@@ -21,6 +21,7 @@ mod loader;
 mod machine;
 mod matrix;
 mod memory;
+mod pipes;
 mod runtime;
 mod shader;
 mod stage;

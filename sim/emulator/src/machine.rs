@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use egisel_isa::hazard::wait_states_of;
 use egisel_isa::{
     Feature, Flags, Format, Inst, Operand, PendingHazards, Reg, Setting, Target, Unit, Wait, op,
 };
@@ -117,8 +116,7 @@ impl<'a> Machine<'a> {
         self.check(wave, inst)?;
         wave.pc += u64::from(decoded.size);
         let next = wave.pc;
-        wave.counters.clock +=
-            u64::from(self.target.cycles(inst.def())) * u64::from(wait_states_of(inst));
+        wave.counters.clock = wave.counters.pipes.issue(self.target, inst, wave.counters.clock);
         self.memory.caches.issue(self.target, wave.index, inst);
         match (inst.halves(), &decoded.compiled) {
             (Some([x, y]), [Some(first), Some(second)]) => {
