@@ -1,5 +1,6 @@
 //! The command line: one file a command, and what they share.
 
+mod cc;
 mod check;
 mod compile;
 mod completions;
@@ -20,10 +21,12 @@ mod output;
 mod pass;
 mod reference;
 mod run;
+mod selftest;
 mod targets;
 mod verify;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
@@ -38,10 +41,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Compile(compile::CompileArgs),
+    Cc(cc::CcArgs),
     Run(run::RunArgs),
     Verify(verify::VerifyArgs),
     Check(check::CheckArgs),
     Fuzz(fuzz::FuzzArgs),
+    Selftest(selftest::SelftestArgs),
     Discover(discover::DiscoverArgs),
     Explain(explain::ExplainArgs),
     Diff(diff::DiffArgs),
@@ -53,9 +58,24 @@ enum Command {
     Completions(completions::CompletionsArgs),
 }
 
-pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(llc::respell(std::env::args_os()));
+/// Where the command lives: in a program of its own, or in the Python package.
+pub struct Installation {
+    /// The words that start it.
+    pub command: Vec<OsString>,
+    /// The file that holds its code.
+    pub binary: PathBuf,
+}
+
+/// Runs the command, and gives its exit status.
+pub fn main(installation: &Installation, mut arguments: Vec<OsString>) -> u8 {
+    // A compiler's arguments stay as they are.
+    if arguments.first().is_none_or(|first| first != "cc") {
+        arguments = llc::respell(arguments.into_iter()).collect();
+    }
+    let cli = Cli::parse_from(["egisel".into()].into_iter().chain(arguments));
     failure::exit_status(|| match cli.command {
+        Command::Cc(args) => cc::run(args, installation),
+        Command::Selftest(args) => selftest::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Run(args) => run::run(args),
         Command::Verify(args) => verify::run(args),

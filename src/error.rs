@@ -34,6 +34,37 @@ impl Error {
     }
 }
 
+/// Where an error lies. A place in bitcode is a place in the text that it decodes to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub line: usize,
+    pub column: usize,
+    /// The function whose definition holds it.
+    pub function: Option<String>,
+}
+
+impl Place {
+    /// The place of each error that has one. They are about `source`.
+    pub fn of_each(errors: &[Error], source: &[u8]) -> Vec<Option<Place>> {
+        let text = egisel_llvm_ir::to_text(source).ok();
+        let place = |error: &Error| {
+            let (Error::Input { offset: Some(offset), .. }, Some(text)) = (error, &text) else {
+                return None;
+            };
+            let (line, column) = egisel_llvm_ir::Pos(*offset as u32).line_column(text);
+            let rest = text.get(*offset..)?.iter().take_while(|&&byte| byte != b'\n').count();
+            let mut lines = text[..offset + rest].rsplit(|&byte| byte == b'\n');
+            let header = lines.find(|it| it.starts_with(b"define ") || it.starts_with(b"}"));
+            let function = header.and_then(|header| {
+                let header = String::from_utf8_lossy(header);
+                Some(header.split_once('@')?.1.split_once('(')?.0.trim_matches('"').to_owned())
+            });
+            Some(Place { line, column, function })
+        };
+        errors.iter().map(place).collect()
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -16,6 +16,12 @@
 //! Any number of threads may compile at once. The library neither prints nor exits, and a panic
 //! within it comes back as [`Error::Internal`].
 
+#[cfg(feature = "cli")]
+extern crate self as egisel;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod error;
 mod library;
 mod options;
@@ -28,7 +34,7 @@ pub use egisel_emitter::{Figures, ListedLine};
 pub use egisel_llvm_ir::Contraction;
 pub use egisel_rule_lang::Source;
 pub use egisel_verify::RuleErrors;
-pub use error::Error;
+pub use error::{Error, Place};
 pub use library::Library;
 pub use options::{Observer, Options, Stage};
 pub use pipeline::passes;

@@ -1,9 +1,15 @@
 //! The `egisel` command.
 
-mod cli;
 mod heap;
 
-fn main() -> std::process::ExitCode {
+use std::env;
+use std::process::ExitCode;
+
+use egisel::cli::{self, Installation};
+
+fn main() -> ExitCode {
     heap::keep_freed_pages();
-    cli::main()
+    let binary = env::current_exe().unwrap_or_else(|_| "egisel".into());
+    let installation = Installation { command: vec![binary.clone().into()], binary };
+    cli::main(&installation, env::args_os().skip(1).collect()).into()
 }

@@ -14,6 +14,22 @@ pub enum Contraction {
     Off,
 }
 
+impl Contraction {
+    /// As `-ffp-contract` has it.
+    pub fn name(self) -> &'static str {
+        ["fast", "on", "off"][self as usize]
+    }
+}
+
+impl std::str::FromStr for Contraction {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = [Self::Fast, Self::On, Self::Off].into_iter().find(|mode| mode.name() == name);
+        known.ok_or_else(|| format!("`{name}` is no mode of contraction: give fast, on or off"))
+    }
+}
+
 impl Module {
     pub fn contract(&mut self, contraction: Contraction) {
         self.contraction = contraction;

@@ -36,6 +36,9 @@ pub struct CheckArgs {
     /// Launch with this much dynamic LDS
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(..=160 << 10))]
     dynamic_lds: Option<u32>,
+    /// Run on the GPU, through ROCm's runtime
+    #[arg(long)]
+    gpu: bool,
     /// Print the verdicts as JSON
     #[arg(long)]
     json: bool,
@@ -51,7 +54,8 @@ fn group_size(text: &str) -> Result<[u32; 3], String> {
     Ok([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
 }
 
-pub fn run(args: CheckArgs) -> Result<(), Failure> {
+pub fn run(mut args: CheckArgs) -> Result<(), Failure> {
+    let gpu = args.flags.gpu(args.gpu)?;
     args.flags.check_outputs([&args.input].into_iter().chain(&args.object), [&args.output])?;
     let input = Input::read(&args.input)?;
     let options = egisel::Options { check_passes: true, ..args.flags.options()? };
@@ -77,6 +81,7 @@ pub fn run(args: CheckArgs) -> Result<(), Failure> {
         effort: args.effort,
         group: args.group,
         dynamic_lds: args.dynamic_lds,
+        gpu,
     };
     let check = |&id| {
         (module.function(id).name.as_str(), check::check_kernel(&module, id, &object, &options))

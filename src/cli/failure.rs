@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -15,6 +14,8 @@ pub enum Failure {
     Refused(String),
     /// A check failed, and the command has already said which.
     Reported,
+    /// Another program has failed with this status, and has said why.
+    Exited(u8),
     Usage(String),
     /// A fault in egisel itself.
     Internal(String),
@@ -36,6 +37,7 @@ impl Failure {
     pub fn status(&self) -> u8 {
         match self {
             Failure::Refused(_) | Failure::Reported => 1,
+            Failure::Exited(status) => *status,
             Failure::Usage(_) => 2,
             Failure::Internal(_) => 70,
         }
@@ -44,7 +46,7 @@ impl Failure {
     pub fn text(&self) -> Option<&str> {
         match self {
             Failure::Refused(text) | Failure::Usage(text) | Failure::Internal(text) => Some(text),
-            Failure::Reported => None,
+            Failure::Reported | Failure::Exited(_) => None,
         }
     }
 
@@ -54,7 +56,7 @@ impl Failure {
 }
 
 /// Runs a command. A panic is an internal error.
-pub fn exit_status(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode {
+pub fn exit_status(command: impl FnOnce() -> Result<(), Failure>) -> u8 {
     panic::set_hook(Box::new(|panic| {
         note(&format!("egisel {panic}"));
         let trace = std::backtrace::Backtrace::capture();
@@ -64,10 +66,10 @@ pub fn exit_status(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode {
     }));
     let outcome = panic::catch_unwind(AssertUnwindSafe(command));
     match outcome.unwrap_or_else(|_| Err(Failure::internal("the command stopped early"))) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(failure) => {
             failure.report();
-            ExitCode::from(failure.status())
+            failure.status()
         }
     }
 }

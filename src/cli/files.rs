@@ -121,6 +121,15 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<egisel::Source>, Failure> {
     rule_files(paths)?.iter().map(read).collect()
 }
 
+/// The built-in rules and those of `paths`, verified. It prints the warnings.
+pub fn load_rules(paths: &[PathBuf], trust: bool) -> Result<egisel::Rules, Failure> {
+    let load = if trust { egisel::Rules::trusting_files } else { egisel::Rules::with_files };
+    let rules = load(read_rules(paths)?)
+        .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?;
+    rules.warnings().iter().for_each(|warning| failure::note(&format!("{warning}\n")));
+    Ok(rules)
+}
+
 /// The IR files that `paths` name or hold.
 pub fn ir_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     let mut found = Vec::new();

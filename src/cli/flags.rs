@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use egisel::Contraction;
+use egisel_gpu::Gpu;
 
-use super::failure::{self, Failure};
+use super::failure::Failure;
 use super::files::{self, Input};
 
 #[derive(clap::Args)]
@@ -38,14 +38,7 @@ pub struct CompileFlags {
 
 impl CompileFlags {
     pub fn options(&self) -> Result<egisel::Options, Failure> {
-        let load = if self.trust_rules {
-            egisel::Rules::trusting_files
-        } else {
-            egisel::Rules::with_files
-        };
-        let rules = load(files::read_rules(&self.rules)?)
-            .map_err(|errors| Failure::Refused(errors.render(failure::has_colour())))?;
-        rules.warnings().iter().for_each(|warning| failure::note(&format!("{warning}\n")));
+        let rules = files::load_rules(&self.rules, self.trust_rules)?;
         let library = |path: &PathBuf| {
             let input = Input::read(path)?;
             egisel::Library::read(&input.bytes).map_err(|error| input.failure(error))
@@ -56,14 +49,17 @@ impl CompileFlags {
             features: self.mattr.join(","),
             triple: self.mtriple.clone(),
             level: self.level,
-            contraction: match &self.fp_contract[..] {
-                "fast" => Contraction::Fast,
-                "off" => Contraction::Off,
-                _ => Contraction::On,
-            },
+            contraction: self.fp_contract.parse().map_err(Failure::usage)?,
             rules,
             ..egisel::Options::default()
         })
+    }
+
+    /// Opens the GPU if it is `wanted`, and makes it the processor unless these flags name one.
+    pub fn gpu(&mut self, wanted: bool) -> Result<Option<&'static Gpu>, Failure> {
+        let gpu = wanted.then(Gpu::open).transpose().map_err(Failure::refused)?;
+        self.mcpu = self.mcpu.take().or(gpu.map(|gpu| gpu.processor().to_owned()));
+        Ok(gpu)
     }
 
     /// Refuses outputs that would destroy one of `inputs`, a file that these flags name, or each other.

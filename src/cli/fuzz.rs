@@ -1,11 +1,12 @@
 //! `egisel fuzz`.
 
-mod reach;
+pub mod reach;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use egisel_difftest::fuzz::{Case, Finding, Outcome};
+use egisel_gpu::Gpu;
 use egisel_isa::Target;
 use egisel_llvm_ir::Module;
 use indicatif::ProgressBar;
@@ -39,6 +40,9 @@ pub struct FuzzArgs {
     /// Try these processors instead of all
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "mcpu")]
     processors: Vec<String>,
+    /// Run on the GPU, through ROCm's runtime
+    #[arg(long, conflicts_with = "processors")]
+    gpu: bool,
     /// Name the rules and instructions that no program chose
     #[arg(long)]
     unreached: bool,
@@ -70,6 +74,7 @@ fn compiler(options: &egisel::Options) -> impl Fn(&Module) -> Result<Vec<u8>, St
 }
 
 pub fn run(mut args: FuzzArgs) -> Result<(), Failure> {
+    let gpu = args.flags.gpu(args.gpu)?;
     let base = args.flags.options()?;
     args.processors.extend(base.processor.clone());
     if args.processors.is_empty() {
@@ -91,12 +96,16 @@ pub fn run(mut args: FuzzArgs) -> Result<(), Failure> {
     // The compiler's panics come back as findings, and shrinking would print thousands.
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
-    let result = search(&args, &base);
+    let result = search(&args, &base, gpu);
     std::panic::set_hook(report_panic);
     result
 }
 
-fn search(args: &FuzzArgs, base: &egisel::Options) -> Result<(), Failure> {
+fn search(
+    args: &FuzzArgs,
+    base: &egisel::Options,
+    gpu: Option<&'static Gpu>,
+) -> Result<(), Failure> {
     let progress = ProgressBar::new(args.count);
     let (mut kinds, mut discarded) = (BTreeMap::<String, Vec<u64>>::new(), 0);
     let mut chosen = BTreeSet::new();
@@ -105,7 +114,7 @@ fn search(args: &FuzzArgs, base: &egisel::Options) -> Result<(), Failure> {
             (start..args.count.min(start.saturating_add(BATCH))).map(|i| args.seed.wrapping_add(i));
         let test = |seed| {
             let (options, rules) = (vary(args, base, seed), std::sync::OnceLock::new());
-            let outcome = case(seed, &options).test(&|module| {
+            let outcome = case(seed, &options).on(gpu).test(&|module| {
                 let object = compiler(&options)(module)?;
                 rules.get_or_init(|| reach::chosen_rules(module, &options));
                 Ok(object)
@@ -124,7 +133,8 @@ fn search(args: &FuzzArgs, base: &egisel::Options) -> Result<(), Failure> {
                     seen.push(seed);
                     if seen.len() as u64 <= args.keep {
                         let options = vary(args, base, seed);
-                        let finding = case(seed, &options).shrink(*finding, &compiler(&options));
+                        let finding =
+                            case(seed, &options).on(gpu).shrink(*finding, &compiler(&options));
                         progress.suspend(|| save(args, seed, &options, &finding))?;
                     }
                 }
@@ -138,9 +148,9 @@ fn search(args: &FuzzArgs, base: &egisel::Options) -> Result<(), Failure> {
     };
     let mut summary: String = kinds.iter().map(line).collect();
     let agreed = args.count - failed - discarded;
-    summary += &format!(
-        "{agreed} programs agree, {failed} fail, {discarded} were discarded as undefined\n"
-    );
+    let why = if gpu.is_some() { "undefined or as needing the emulator" } else { "undefined" };
+    summary +=
+        &format!("{agreed} programs agree, {failed} fail, {discarded} were discarded as {why}\n");
     output::print(summary + &reach::report(base.rules.set(), &chosen, args.unreached))?;
     if failed == 0 { Ok(()) } else { Err(Failure::Reported) }
 }
@@ -163,6 +173,9 @@ fn save(
     let path = args.output.join(format!("{seed}.ll"));
     let mut flags =
         format!("--mcpu {} -O{}", options.processor.as_deref().unwrap_or_default(), options.level);
+    if args.gpu {
+        flags += " --gpu";
+    }
     if !options.features.is_empty() {
         flags += &format!(" --mattr {}", options.features);
     }

@@ -15,7 +15,7 @@ use super::output;
 /// How many elements of a buffer are shown without `--json`.
 const SHOWN: usize = 16;
 
-/// Run a code object or LLVM IR with no GPU
+/// Run a code object or LLVM IR, in the emulator or on a GPU
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  egisel run kernel.ll launches.json --mcpu gfx900")]
 pub struct RunArgs {
@@ -26,6 +26,9 @@ pub struct RunArgs {
     /// Execute the IR itself instead of compiling it
     #[arg(long)]
     interpret: bool,
+    /// Run on the GPU, through ROCm's runtime
+    #[arg(long, conflicts_with_all = ["interpret", "step_limit"])]
+    gpu: bool,
     /// Print every buffer's final elements as JSON
     #[arg(long)]
     json: bool,
@@ -43,14 +46,19 @@ struct Trace {
     cycles: Option<u64>,
 }
 
-pub fn run(args: RunArgs) -> Result<(), Failure> {
+pub fn run(mut args: RunArgs) -> Result<(), Failure> {
     let (program, file) = (Input::read(&args.program)?, Input::read(&args.launches)?);
     let launches = egisel_launch::parse(&file.bytes)
         .map_err(|error| Failure::refused(format!("{}: {error}", file.name)))?;
     let mut traces = vec![Trace::default(); launches.len()];
-    let outcomes = match args.interpret {
-        true => interpret(&args, &program, &launches)?,
-        false => emulate(&args, &program, &launches, &mut traces)?,
+    let outcomes = match args.flags.gpu(args.gpu)? {
+        Some(gpu) => {
+            let object = load(&args, &program)?;
+            let run = |launch| gpu.run(&object, launch).map_err(|error| error.to_string());
+            launches.iter().map(run).collect()
+        }
+        None if args.interpret => interpret(&args, &program, &launches)?,
+        None => emulate(&args, &load(&args, &program)?, &launches, &mut traces),
     };
 
     let results = || launches.iter().zip(&outcomes);
@@ -123,27 +131,30 @@ fn interpret(args: &RunArgs, input: &Input, launches: &[Launch]) -> Result<Vec<O
         .collect())
 }
 
-fn emulate(
-    args: &RunArgs,
-    input: &Input,
-    launches: &[Launch],
-    traces: &mut [Trace],
-) -> Result<Vec<Outcome>, Failure> {
+fn load(args: &RunArgs, input: &Input) -> Result<CodeObject, Failure> {
     let object = if is_code_object(input) {
         CodeObject::load(&input.bytes)
     } else {
         let program = args.flags.compile(input)?;
         CodeObject::load(&program.code_object().map_err(|error| input.failure(error))?)
     };
-    let object = object.map_err(|error| Failure::refused(format!("{}: {error}", input.name)))?;
+    object.map_err(|error| Failure::refused(format!("{}: {error}", input.name)))
+}
+
+fn emulate(
+    args: &RunArgs,
+    object: &CodeObject,
+    launches: &[Launch],
+    traces: &mut [Trace],
+) -> Vec<Outcome> {
     let step_limit = args.step_limit.unwrap_or(egisel_emulator::DEFAULT_STEP_LIMIT);
     let run = |(launch, trace): (_, &mut Trace)| {
-        let run = egisel_emulator::run_printing(&object, launch, step_limit, &mut trace.printed);
+        let run = egisel_emulator::run_printing(object, launch, step_limit, &mut trace.printed);
         let run = run.map_err(|error| error.to_string())?;
         trace.cycles = Some(run.cycles);
         Ok(run.buffers)
     };
-    Ok(launches.iter().zip(traces).map(run).collect())
+    launches.iter().zip(traces).map(run).collect()
 }
 
 /// A launch's verdict, or the start of its buffers if it expects nothing.

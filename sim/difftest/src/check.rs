@@ -10,8 +10,9 @@ mod recipe;
 mod shapes;
 
 use egisel_emulator::CodeObject;
+use egisel_gpu::Gpu;
 use egisel_interpreter::{self as interpreter, Fault, Interpreter};
-use egisel_llvm_ir::{BlockId, Callee, FuncId, Function, Module, Op};
+use egisel_llvm_ir::{BlockId, Callee, CastOp, FuncId, Function, Inst, Module, Op};
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
@@ -39,11 +40,13 @@ pub struct Options {
     /// The work-group's size and its dynamic LDS in bytes, where they are not to be searched for.
     pub group: Option<[u32; 3]>,
     pub dynamic_lds: Option<u32>,
+    /// Where to run the code, after the emulator.
+    pub gpu: Option<&'static Gpu>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { seed: 0, effort: 1, group: None, dynamic_lds: None }
+        Options { seed: 0, effort: 1, group: None, dynamic_lds: None, gpu: None }
     }
 }
 
@@ -104,11 +107,19 @@ pub fn check_kernel(
         .iter()
         .flat_map(|function| &function.insts)
         .filter(|inst| inst.op.is_terminator());
+    let reads_pointer = |inst: &Inst| match inst.op {
+        Op::Load { .. } | Op::ExtractValue | Op::Cast(CastOp::IntToPtr) => {
+            module.types.address_space(module.types.scalar(inst.ty)).is_some()
+        }
+        _ => false,
+    };
     let mut search = Search {
         module,
         kernel: module.function(kernel),
         interpreter: Interpreter::new(module),
         object,
+        gpu: options.gpu,
+        reads_pointers: functions.iter().flat_map(|function| &function.insts).any(reads_pointer),
         effort: options.effort.into(),
         rng: Rng::with_seed(options.seed),
         blocks: ends.filter(|inst| inst.op != Op::Unreachable).count().max(1),
@@ -138,6 +149,8 @@ struct Search<'a> {
     kernel: &'a Function,
     interpreter: Interpreter<'a>,
     object: &'a CodeObject,
+    gpu: Option<&'a Gpu>,
+    reads_pointers: bool,
     effort: u64,
     rng: Rng,
     /// How many blocks there are to reach, other than those that end in `unreachable`.
@@ -240,7 +253,11 @@ impl Search<'_> {
                 }
             };
             inputs::pad(&mut launch, &run);
-            match compare(&launch, &run, self.object).map_err(Status::Inconclusive)? {
+            if self.gpu.is_some() && self.reads_pointers && compare::may_hold_pointers(&launch) {
+                self.verdict.discarded += 1;
+                continue;
+            }
+            match compare(&launch, &run, self.object, self.gpu).map_err(Status::Inconclusive)? {
                 Comparison::Same(cycles) => self.verdict.cycles += cycles,
                 Comparison::Differs(mismatch) => return Err(Status::Differ(mismatch)),
             }

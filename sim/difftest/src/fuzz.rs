@@ -16,6 +16,7 @@ mod resources;
 mod shrink;
 
 use egisel_emulator::CodeObject;
+use egisel_gpu::Gpu;
 use egisel_interpreter::{self as interpreter, Interpreter};
 use egisel_isa::Target;
 use egisel_launch::Launch;
@@ -35,7 +36,7 @@ pub type Compiler<'a> = &'a (dyn Fn(&Module) -> Result<Vec<u8>, String> + Sync);
 pub enum Symptom {
     /// The compiler refused the program, or failed one of its own checks.
     NotCompiled,
-    /// The emulator stopped.
+    /// The emulator or the GPU stopped.
     Faulted,
     WrongResult,
 }
@@ -60,18 +61,23 @@ pub enum Outcome {
 
 /// One generated program and its launch.
 #[derive(Clone)]
-pub struct Case(Program);
+pub struct Case(Program, Option<&'static Gpu>);
 
 impl Case {
     /// The same arguments always give the same case. It uses only what the target has, and some of
     /// its expressions take their shape from the rules' patterns.
     pub fn generate(seed: u64, target: &Target, rules: &RuleSet) -> Case {
-        Case(generate::program(seed, target.features, rules, false))
+        Case(generate::program(seed, target.features, rules, false), None)
     }
 
     /// A case of tangled control flow under register pressure.
     pub fn tangled(seed: u64, target: &Target, rules: &RuleSet) -> Case {
-        Case(generate::program(seed, target.features, rules, true))
+        Case(generate::program(seed, target.features, rules, true), None)
+    }
+
+    /// The same case, to be run on this GPU if there is one.
+    pub fn on(self, gpu: Option<&'static Gpu>) -> Case {
+        Case(self.0, gpu)
     }
 
     pub fn source(&self) -> String {
@@ -102,7 +108,7 @@ impl Case {
             Ok(run) => run,
             Err(error) => return Outcome::Discarded(error.fault.to_string()),
         };
-        match compare(&launch, &run, &object) {
+        match compare(&launch, &run, &object, self.1) {
             Ok(Comparison::Same(_)) => Outcome::Agree,
             Ok(Comparison::Differs(found)) if found.stopped => {
                 failed(Symptom::Faulted, found.reason, found.launch)
@@ -110,6 +116,7 @@ impl Case {
             Ok(Comparison::Differs(found)) => {
                 failed(Symptom::WrongResult, found.reason, found.launch)
             }
+            Err(reason) if self.1.is_some() => Outcome::Discarded(reason),
             Err(reason) => failed(Symptom::Faulted, reason, launch),
         }
     }
@@ -117,13 +124,16 @@ impl Case {
     /// The smallest program found that still fails as `finding` did.
     pub fn shrink(self, mut finding: Finding, compile: Compiler<'_>) -> Finding {
         let kind = finding.kind();
-        shrink::shrink(self.0, &mut |candidate| match Case(candidate.clone()).test(compile) {
-            Outcome::Failed(smaller) if smaller.kind() == kind => {
-                finding = *smaller;
-                true
-            }
-            _ => false,
-        });
+        shrink::shrink(
+            self.0,
+            &mut |candidate| match Case(candidate.clone(), self.1).test(compile) {
+                Outcome::Failed(smaller) if smaller.kind() == kind => {
+                    finding = *smaller;
+                    true
+                }
+                _ => false,
+            },
+        );
         finding
     }
 }

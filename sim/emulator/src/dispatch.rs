@@ -7,18 +7,18 @@ use egisel_launch::{Arg, Launch};
 use crate::access::scratch_descriptor;
 use crate::code::Code;
 use crate::control::check_mode;
+use crate::kernarg::{Host, Kernarg};
 use crate::loader::Kernel;
 use crate::machine::Machine;
 use crate::memory::{
-    DESCRIPTORS_ADDRESS, IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, MAX_ARGUMENTS, PACKET_ADDRESS,
-    PRIVATE_APERTURE, QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE, junk,
+    DESCRIPTORS_ADDRESS, IMAGE_ADDRESS, JUNK, KERNARG_ADDRESS, PACKET_ADDRESS, PRIVATE_APERTURE,
+    QUEUE_ADDRESS, SCRATCH_ADDRESS, SHARED_APERTURE, junk,
 };
 use crate::wave::Wave;
 use crate::{CodeObject, Error, Fault, buffer_address};
 
 /// Bytes a lane that a kernel with a dynamic stack gets beyond its fixed size.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
-const MAX_KERNARG_BYTES: u32 = 1 << 20;
 /// OpenCL keeps an image's channel type and order after its descriptor; here they are zero.
 const DESCRIPTOR_BYTES: usize = 64;
 /// No wave's scratch offset is zero, so that code which forgets to add it fails.
@@ -155,27 +155,12 @@ pub(crate) fn run_kernel(
 ) -> Result<(), Error> {
     let descriptor = Descriptor::read(object, &kernel.symbol)?;
     let items: u32 = launch.workgroup.iter().product();
-    if items > kernel.max_group_size {
-        refuse(format!(
-            "the work-group has {items} work-items, and the kernel allows {}",
-            kernel.max_group_size
-        ))?;
-    }
-    if let Some(required) =
-        kernel.required_group_size.filter(|&required| required != launch.workgroup)
-    {
-        refuse(format!("the kernel requires a work-group of {required:?}"))?;
-    }
-    let lds_bytes = place_arguments(machine, kernel, launch, descriptor.lds_bytes)?;
-    if lds_bytes > machine.target.lds_bytes.into() {
-        refuse(format!(
-            "the launch needs {lds_bytes} bytes of LDS, and there are {}",
-            machine.target.lds_bytes
-        ))?;
-    }
+    let Kernarg { segment, lds_bytes } =
+        kernel.arguments_for(launch, descriptor.lds_bytes, machine.target, machine)?;
+    machine.memory.allocate(KERNARG_ADDRESS, segment, Some(Vec::new()));
     machine.memory.allocate(
         PACKET_ADDRESS,
-        packet(launch, &descriptor, lds_bytes as u32),
+        packet(launch, &descriptor, lds_bytes),
         Some(Vec::new()),
     );
     machine.memory.allocate(QUEUE_ADDRESS, queue(), Some(Vec::new()));
@@ -273,62 +258,25 @@ fn start_wave(
     }
 }
 
-/// Allocates the buffers and the kernarg segment, and gives the bytes of LDS that a group needs.
-fn place_arguments(
-    machine: &mut Machine,
-    kernel: &Kernel,
-    launch: &Launch,
-    static_lds: u32,
-) -> Result<u64, Fault> {
-    let (hidden, explicit): (Vec<_>, Vec<_>) =
-        kernel.arguments.iter().partition(|a| a.kind.starts_with("hidden_"));
-    if explicit.len() != launch.args.len() {
-        return refuse(format!(
-            "the kernel takes {} arguments, and the launch gives {}",
-            explicit.len(),
-            launch.args.len()
-        ));
+impl Host for Machine<'_> {
+    fn argument(
+        &mut self,
+        index: usize,
+        argument: &Arg,
+        by_pointer: bool,
+    ) -> Result<Vec<u8>, Fault> {
+        Ok(place_argument(self, index, argument, by_pointer))
     }
-    let overruns =
-        |a: &crate::loader::Argument| a.offset.saturating_add(a.size) > kernel.kernarg_bytes;
-    if explicit.len() > MAX_ARGUMENTS
-        || kernel.kernarg_bytes > MAX_KERNARG_BYTES
-        || kernel.arguments.iter().any(overruns)
-    {
-        return refuse("the kernel's arguments do not fit its kernarg segment".into());
+
+    /// Services that a launch does not have, such as the default queue, are null.
+    fn service(&mut self, kind: &str) -> Result<u64, Fault> {
+        Ok(match kind {
+            "hidden_private_base" => PRIVATE_APERTURE.into(),
+            "hidden_shared_base" => SHARED_APERTURE.into(),
+            "hidden_queue_ptr" => QUEUE_ADDRESS,
+            _ => self.runtime.provide(kind, &mut self.memory).unwrap_or(0),
+        })
     }
-    // The runtime pads the segment, and fills in only what the metadata lists.
-    let mut segment = vec![JUNK as u8; kernel.kernarg_bytes.next_multiple_of(64) as usize];
-    let mut lds = u64::from(static_lds) + u64::from(launch.dynamic_lds);
-    for (index, (wanted, given)) in explicit.iter().zip(&launch.args).enumerate() {
-        let is_local = wanted.kind == "dynamic_shared_pointer";
-        let bytes = match given {
-            Arg::Local(bytes) if is_local => {
-                let start = lds.next_multiple_of(wanted.pointee_align.unwrap_or(1).max(16).into());
-                lds = start + u64::from(*bytes);
-                (start as u32).to_le_bytes().to_vec()
-            }
-            Arg::Local(_) => return refuse(format!("argument {index} is not a pointer to LDS")),
-            _ => place_argument(machine, index, given, wanted.size == 8),
-        };
-        if bytes.len() != wanted.size as usize {
-            return refuse(format!(
-                "argument {index} has {} bytes, and the launch gives {}",
-                wanted.size,
-                bytes.len()
-            ));
-        }
-        segment[wanted.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
-    }
-    for wanted in hidden {
-        let service = machine.runtime.provide(&wanted.kind, &mut machine.memory);
-        let value = service
-            .unwrap_or_else(|| hidden_argument(&wanted.kind, launch, lds - u64::from(static_lds)));
-        let place = segment[wanted.offset as usize..][..wanted.size as usize].iter_mut();
-        place.zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value);
-    }
-    machine.memory.allocate(KERNARG_ADDRESS, segment, Some(Vec::new()));
-    Ok(lds)
 }
 
 /// Allocates what an argument points to, and gives the argument's own bytes. A descriptor that is
@@ -359,24 +307,6 @@ pub(crate) fn place_argument(
             table.extend(descriptor);
             (DESCRIPTORS_ADDRESS + (table.len() - DESCRIPTOR_BYTES) as u64).to_le_bytes().to_vec()
         }
-    }
-}
-
-/// Services that a launch does not have, such as the default queue, are null.
-fn hidden_argument(kind: &str, launch: &Launch, dynamic_lds: u64) -> u64 {
-    let axis = ["_x", "_y", "_z"].iter().position(|suffix| kind.ends_with(suffix));
-    let (name, axis) = axis.map_or((kind, 0), |axis| (&kind[..kind.len() - 2], axis));
-    match name {
-        "hidden_block_count" => (launch.grid[axis] / launch.workgroup[axis]).into(),
-        "hidden_group_size" => launch.workgroup[axis].into(),
-        "hidden_remainder" => (launch.grid[axis] % launch.workgroup[axis]).into(),
-        "hidden_global_offset" => launch.offset[axis],
-        "hidden_grid_dims" => launch.dims.into(),
-        "hidden_dynamic_lds_size" => dynamic_lds,
-        "hidden_private_base" => PRIVATE_APERTURE.into(),
-        "hidden_shared_base" => SHARED_APERTURE.into(),
-        "hidden_queue_ptr" => QUEUE_ADDRESS,
-        _ => 0,
     }
 }
 

@@ -17,6 +17,7 @@ mod dispatch;
 mod error;
 mod image;
 mod inexact;
+mod kernarg;
 mod loader;
 mod machine;
 mod matrix;
@@ -29,7 +30,8 @@ mod wave;
 
 pub use address::buffer_address;
 pub use error::{Error, Fault, LoadError, Place, Region};
-pub use loader::CodeObject;
+pub use kernarg::{Host, Kernarg};
+pub use loader::{CodeObject, Kernel};
 pub use memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 pub use runtime::Printed;
 
@@ -73,32 +75,17 @@ pub fn run_printing(
 }
 
 fn run_on(machine: &mut Machine, object: &CodeObject, launch: &Launch) -> Result<Run, Error> {
-    for constructor in
-        object.kernels.iter().filter(|it| it.kind == "init" && it.name != launch.kernel)
-    {
-        let alone = Launch {
-            grid: [1; 3],
-            workgroup: [1; 3],
-            args: Vec::new(),
-            dynamic_lds: 0,
-            ..launch.clone()
-        };
-        dispatch::run_kernel(machine, object, constructor, &alone)?;
+    for constructor in object.constructors(launch) {
+        dispatch::run_kernel(machine, object, object.kernel(&constructor.kernel)?, &constructor)?;
         machine.memory.caches = Default::default();
         (machine.instructions, machine.cycles) = (0, 0);
     }
-    let kernel = object.kernels.iter().find(|kernel| kernel.name == launch.kernel);
     let function = object.symbol(&launch.kernel).filter(|symbol| symbol.is_function);
-    match (kernel, function) {
-        (Some(kernel), _) => dispatch::run_kernel(machine, object, kernel, launch)?,
-        (None, Some(function)) if object.system != Some(egisel_isa::abi::System::Hsa) => {
+    match (object.kernel(&launch.kernel), function) {
+        (Err(_), Some(function)) if object.system != Some(egisel_isa::abi::System::Hsa) => {
             shader::run_shader(machine, object, function)?
         }
-        _ => {
-            let known = object.kernels().collect::<Vec<_>>().join(", ");
-            let why = format!("there is no kernel `{}`; the kernels are: {known}", launch.kernel);
-            return Err(Fault::Launch(why).into());
-        }
+        (kernel, _) => dispatch::run_kernel(machine, object, kernel?, launch)?,
     }
     let contents = |(index, argument): (usize, &Arg)| {
         matches!(argument, Arg::Buffer(_))

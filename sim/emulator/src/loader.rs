@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use egisel_isa::abi::{LINKED_LDS_SIZE, System};
 use egisel_isa::{Feature, Target};
+use egisel_launch::Launch;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, SectionIndex, elf};
 use serde::Deserialize;
@@ -24,6 +26,7 @@ type File<'a> = ElfFile64<'a, LE>;
 /// A loaded code object.
 #[derive(Clone, Debug)]
 pub struct CodeObject {
+    file: Arc<[u8]>,
     target: Target,
     /// HSA's objects have kernels and the functions that they call, but no shaders.
     pub(crate) system: Option<System>,
@@ -92,8 +95,9 @@ impl Metadata {
     }
 }
 
+/// What the metadata says of a kernel.
 #[derive(Clone, Debug, Deserialize)]
-pub(crate) struct Kernel {
+pub struct Kernel {
     #[serde(rename = ".name")]
     pub name: String,
     #[serde(rename = ".symbol")]
@@ -102,6 +106,8 @@ pub(crate) struct Kernel {
     pub arguments: Vec<Argument>,
     #[serde(rename = ".kernarg_segment_size")]
     pub kernarg_bytes: u32,
+    #[serde(rename = ".group_segment_fixed_size", default)]
+    pub lds_bytes: u32,
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_group_size: u32,
     #[serde(rename = ".wavefront_size")]
@@ -113,7 +119,7 @@ pub(crate) struct Kernel {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub(crate) struct Argument {
+pub struct Argument {
     #[serde(rename = ".offset")]
     pub offset: u32,
     #[serde(rename = ".size")]
@@ -152,6 +158,7 @@ impl CodeObject {
         }
         let (image, code, writable, symbols) = Default::default();
         let mut object = CodeObject {
+            file: bytes.into(),
             target,
             system: SYSTEMS.iter().find(|row| row.0 == header.e_ident.os_abi).map(|row| row.1),
             stages: BTreeMap::new(),
@@ -208,6 +215,24 @@ impl CodeObject {
 
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
         self.kernels.iter().map(|kernel| kernel.name.as_str())
+    }
+
+    /// The bytes that it was loaded from.
+    pub fn file(&self) -> &Arc<[u8]> {
+        &self.file
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<&Kernel, Fault> {
+        self.kernels.iter().find(|kernel| kernel.name == name).ok_or_else(|| {
+            let known = self.kernels().collect::<Vec<_>>().join(", ");
+            Fault::Launch(format!("there is no kernel `{name}`; the kernels are: {known}"))
+        })
+    }
+
+    /// What a runtime runs before `launch`: the constructors of the device's variables.
+    pub fn constructors(&self, launch: &Launch) -> Vec<Launch> {
+        let wanted = self.kernels.iter().filter(|it| it.kind == "init" && it.name != launch.kernel);
+        wanted.map(|kernel| Launch::new(&kernel.name, [1; 3], [1; 3], Vec::new())).collect()
     }
 
     pub(crate) fn symbol(&self, name: &str) -> Option<&Symbol> {

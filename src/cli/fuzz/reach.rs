@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use egisel_egraph_isel::explain::Subject;
+use egisel_isa::Opcode;
 use egisel_llvm_ir::Module;
 use egisel_rule_lang::{RuleId, RuleSet, Term, TermId};
 
@@ -32,6 +33,13 @@ fn opcodes(set: &RuleSet, term: TermId, found: &mut Vec<u16>) {
         _ => &[],
     };
     parts.iter().for_each(|&part| opcodes(set, part, found));
+}
+
+/// The instructions that any rule selects.
+pub fn selected_opcodes(set: &RuleSet) -> BTreeSet<Opcode> {
+    let mut found = Vec::new();
+    set.rules().for_each(|id| opcodes(set, set.rule(id).result, &mut found));
+    found.into_iter().map(|index| Opcode::from_index(index.into())).collect()
 }
 
 /// How many of the rules, and of the instructions that they name, were chosen. If `lists` is set,

@@ -1,8 +1,9 @@
-//! Runs one launch in the emulator, and holds the result against the interpreter's.
+//! Runs one launch in the emulator, or on a GPU, and holds the result against the interpreter's.
 
-use egisel_emulator::CodeObject;
+use egisel_emulator::{CodeObject, buffer_address};
+use egisel_gpu::Gpu;
 use egisel_interpreter::{Difference, Run};
-use egisel_launch::{Arg, Element, Expect, Launch};
+use egisel_launch::{Arg, Buffer, Element, Expect, Launch};
 use egisel_llvm_ir::FloatKind;
 
 /// A launch on which compiled code does what the IR does not allow.
@@ -21,8 +22,14 @@ pub enum Comparison {
     Differs(Box<Mismatch>),
 }
 
-/// `run` is a strict run of `launch`. An error says why the emulator cannot judge the code.
-pub fn compare(launch: &Launch, run: &Run, object: &CodeObject) -> Result<Comparison, String> {
+/// `run` is a strict run of `launch`. An error says why the code cannot be judged. The emulator goes
+/// first even with a `gpu`, since a stray access or an endless loop there may need a reset.
+pub fn compare(
+    launch: &Launch,
+    run: &Run,
+    object: &CodeObject,
+    gpu: Option<&Gpu>,
+) -> Result<Comparison, String> {
     let differs = |launch, reason, stopped| {
         Ok(Comparison::Differs(Mismatch { launch, reason, stopped }.into()))
     };
@@ -33,16 +40,39 @@ pub fn compare(launch: &Launch, run: &Run, object: &CodeObject) -> Result<Compar
         Err(error) if error.fault.is_inconclusive() => return Err(error.to_string()),
         Err(error) => return differs(expecting(launch, run, None), error.to_string(), true),
     };
-    let Some(difference) = run.first_difference(&emulated.buffers) else {
+    let buffers = match gpu.map_or(Ok(emulated.buffers), |gpu| gpu.run(object, launch)) {
+        Ok(buffers) => buffers,
+        Err(egisel_gpu::Error::Refused(why)) => return Err(why),
+        Err(egisel_gpu::Error::Failed(why)) => {
+            return differs(expecting(launch, run, None), why, true);
+        }
+    };
+    let Some(difference) = run.first_difference(&buffers) else {
         return Ok(Comparison::Same(emulated.cycles));
     };
     let launch = expecting(launch, run, Some(difference));
     let Difference { argument, offset, .. } = difference;
     let reason = launch
-        .check(&emulated.buffers)
+        .check(&buffers)
         .err()
         .unwrap_or_else(|| format!("byte {offset} of argument {argument} is wrong"));
     differs(launch, reason, false)
+}
+
+/// The emulator's addresses would lead nowhere on a GPU.
+pub fn may_hold_pointers(launch: &Launch) -> bool {
+    let points = |word: u64| {
+        launch.args.iter().enumerate().any(|(index, arg)| match arg {
+            Arg::Buffer(to) => word.wrapping_sub(buffer_address(index)) < to.bytes.len() as u64,
+            _ => false,
+        })
+    };
+    launch.args.iter().any(|arg| match arg {
+        Arg::Buffer(Buffer { bytes, .. }) | Arg::Value { bytes, .. } => {
+            bytes.as_chunks().0.iter().any(|&word| points(u64::from_le_bytes(word)))
+        }
+        Arg::Local(_) => false,
+    })
 }
 
 /// `launch`, expecting every element that the IR fixes. The buffer that holds `difference` takes

@@ -1,0 +1,1 @@
+__attribute__((device)) float twice(float x) { return x + x; }
