@@ -68,6 +68,7 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
             mir,
             &target,
             egisel_emitter::Kept::all(),
+            3,
             false,
             Default::default(),
         )

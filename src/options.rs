@@ -26,6 +26,8 @@ pub struct Options {
     pub triple: Option<String>,
     /// From 0, the fastest to compile, to 3.
     pub level: u8,
+    /// Whether to compile each function in several ways, and keep the best.
+    pub search: bool,
     pub contraction: Contraction,
     /// From 4 to 6. Without one, the module's flag decides.
     pub code_object_version: Option<u32>,
@@ -45,6 +47,7 @@ impl Default for Options {
             features: String::new(),
             triple: None,
             level: 3,
+            search: false,
             contraction: Contraction::On,
             code_object_version: None,
             rules: Rules::built_in(),

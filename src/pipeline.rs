@@ -90,7 +90,7 @@ fn compile_functions(
             let symbol = lowering.function_symbol(ids[place]).filter(|_| depth > 0);
             let wanted = symbol.map_or(Kept::all(), |symbol| kept[symbol.0 as usize]);
             let job = Job { module, id: ids[place], lowering, context, options, wanted };
-            let result = contain_panics(|| job.run(&mut times, &mut refusals));
+            let result = contain_panics(|| job.best(&mut times, &mut refusals));
             (result, refusals, times)
         };
         let sizes = || round.iter().map(|&place| module.function(ids[place]).insts.len());
@@ -128,9 +128,42 @@ struct Job<'a> {
     wanted: Kept,
 }
 
+/// One way to compile a function: the optional passes that it leaves out, and selection's level.
+type Strategy = (&'static [&'static str], u8);
+
+/// What a search tries besides the usual. A narrower choice of tiles often leads extraction to a
+/// better one, and a pass that nearly always pays sometimes does not.
+const SEARCHED: [Strategy; 4] = [
+    (&[], egisel_egraph_isel::Options::EXHAUSTIVE),
+    (&["pack"], 2),
+    (&["reduce-strength"], egisel_egraph_isel::Options::EXHAUSTIVE),
+    (&["expose-offsets", "reduce-strength"], 1),
+];
+
 impl Job<'_> {
+    fn best(
+        &self,
+        times: &mut Times,
+        refusals: &mut Vec<egisel_llvm_ir::Error>,
+    ) -> Result<Function, Error> {
+        let mut best = self.run((&[], self.options.level.min(3)), times, refusals)?;
+        for strategy in SEARCHED.into_iter().filter(|_| self.options.search) {
+            match self.run(strategy, times, &mut Vec::new()) {
+                Ok(other)
+                    if other.estimate(self.context.target) < best.estimate(self.context.target) =>
+                {
+                    best = other
+                }
+                Err(fault @ Error::Internal(_)) => return Err(fault),
+                _ => {}
+            }
+        }
+        Ok(best)
+    }
+
     fn run(
         &self,
+        (left_out, level): Strategy,
         times: &mut Times,
         refusals: &mut Vec<egisel_llvm_ir::Error>,
     ) -> Result<Function, Error> {
@@ -143,7 +176,8 @@ impl Job<'_> {
         let dump = Dump(options.observer.is_some().then_some(&listener));
         let emitter_error = |error| Error::from_emitter(error, name, source.pos.0 as usize);
 
-        let ssa = times.measure(Stage::Lower, || lowering.lower_around(id, dump, refusals))?;
+        let ssa =
+            times.measure(Stage::Lower, || lowering.lower_around(id, left_out, dump, refusals))?;
         dump.after("lower", || ssa.to_string());
         if options.check_passes {
             let complain =
@@ -151,7 +185,7 @@ impl Job<'_> {
             ssa.validate().map_err(complain)?;
         }
 
-        let selection = egisel_egraph_isel::Options { level: options.level };
+        let selection = egisel_egraph_isel::Options { level };
         let select = || egisel_egraph_isel::select(&ssa, options.rules.set(), target, &selection);
         let mut mir = times.measure(Stage::Select, select).unwrap_or_else(|more| {
             refusals.extend(more);
@@ -168,8 +202,9 @@ impl Job<'_> {
         let retreat = times.measure(Stage::Schedule, schedule).filter(|_| options.level > 1);
         dump.after("schedule", || mir.text());
 
-        let allocate =
-            |mir| egisel_emitter::allocate(mir, target, wanted, options.check_passes, dump);
+        let allocate = |mir| {
+            egisel_emitter::allocate(mir, target, wanted, options.level, options.check_passes, dump)
+        };
         let code = times.measure(Stage::Allocate, || match retreat {
             Some(retreat) => retreat.improve(allocate(mir)?, target, allocate),
             None => allocate(mir),

@@ -44,7 +44,7 @@ const char *egisel_version(void);
 
 egisel_compiler *egisel_new(void);
 
-/* Sets "mcpu", "mattr", "mtriple", "O" or "code-object-version", as the flag of that name does.
+/* Sets "mcpu", "mattr", "mtriple", "O", "search" (0 or 1) or "code-object-version", as the flag of that name does.
  * The first three are checked by egisel_compile. "trust-rules", "0" or "1", is for later calls of
  * egisel_add_rules. */
 egisel_result *egisel_set(egisel_compiler *compiler, const char *option, const char *value);

@@ -66,11 +66,12 @@ pub unsafe extern "C" fn egisel_set(
             ("mattr", _) => options.features = value.to_owned(),
             ("mtriple", _) => options.triple = Some(value.to_owned()),
             ("O", Ok(level @ 0..=3)) => options.level = level,
-            ("code-object-version", Ok(it @ (5 | 6))) => {
+            ("code-object-version", Ok(it @ 4..=6)) => {
                 options.code_object_version = Some(it.into())
             }
+            ("search", Ok(it @ 0..=1)) => options.search = it == 1,
             ("trust-rules", Ok(it @ 0..=1)) => *trusts_rules = it == 1,
-            ("O" | "code-object-version" | "trust-rules", _) => {
+            ("O" | "code-object-version" | "search" | "trust-rules", _) => {
                 return Err(Error::Options(format!("`{option}` cannot be `{value}`")).into());
             }
             _ => return Err(Error::Options(format!("there is no option `{option}`")).into()),

@@ -66,12 +66,14 @@ fn scalar(index: usize, operand: Given) -> Source {
 
 pub(crate) struct ConstantBus<'a> {
     target: &'a Target,
-    known: FxHashMap<(Opcode, u64), OperandBanks>,
+    known: FxHashMap<u64, OperandBanks>,
+    modified: FxHashMap<(u64, Modifiers), OperandBanks>,
 }
 
 impl<'a> ConstantBus<'a> {
     pub fn new(target: &'a Target) -> Self {
-        Self { target, known: FxHashMap::default() }
+        let known = FxHashMap::with_capacity_and_hasher(256, Default::default());
+        Self { target, known, modified: FxHashMap::default() }
     }
 
     pub fn assign(
@@ -82,17 +84,27 @@ impl<'a> ConstantBus<'a> {
         variant: Variant,
     ) -> OperandBanks {
         let work_out = || assign(self.target, opcode, operands, modifiers, variant);
-        if operands.len() > 4 || *modifiers != Modifiers::NONE || opcode.def().matrix.is_some() {
+        if operands.len() > 4 || opcode.def().matrix.is_some() {
             return work_out();
         }
-        *self.known.entry((opcode, question(opcode, operands, variant))).or_insert_with(work_out)
+        let key = question(opcode, operands, variant) << 16 | opcode.index() as u64;
+        // The rule's offset has been held against its range, and any other would do as well.
+        if *modifiers == Modifiers::NONE
+            || opcode.def().memory.is_some() && *modifiers == Modifiers::offset(modifiers.offset)
+        {
+            return *self.known.entry(key).or_insert_with(work_out);
+        }
+        if operands.iter().any(|it| matches!(it, Given::Const { value: 1.., .. })) {
+            return work_out();
+        }
+        *self.modified.entry((key, *modifiers)).or_insert_with(work_out)
     }
 }
 
 /// All that an encoding can tell of some operands: their kinds, and which are the same.
 fn question(opcode: Opcode, operands: &[Given], variant: Variant) -> u64 {
     let mut question = if let Variant::From(first) = variant { first as u64 + 1 } else { 0 };
-    let mut identities = [None; 4];
+    let mut identities = [u64::MAX; 4];
     for (index, (&operand, slot)) in operands.iter().zip(opcode.def().sources).enumerate() {
         let (kind, identity) = match operand {
             Given::Off => (0, None),
@@ -112,9 +124,12 @@ fn question(opcode: Opcode, operands: &[Given], variant: Variant) -> u64 {
                 (8 | class << 1 | u64::from(condition), literal)
             }
         };
-        identities[index] = identity;
-        let first = identities.iter().position(|other| other.is_some() && *other == identity);
-        question = question << 8 | kind << 4 | first.map_or(0, |first| first as u64 + 1);
+        let first = identity.map_or(0, |(is_literal, number): (bool, u32)| {
+            let identity = u64::from(is_literal) << 32 | u64::from(number);
+            identities[index] = identity;
+            identities.iter().take_while(|&&other| other != identity).count() as u64 + 1
+        });
+        question = question << 8 | kind << 4 | first;
     }
     question
 }

@@ -133,7 +133,11 @@ pub(crate) struct Tile {
     pub origin: Origin,
     /// Of one run of its own code.
     pub cost: f32,
+    /// The same, for as often as it runs.
+    pub weighted: f32,
     pub pieces: Range<u32>,
+    /// In [`Cover::reads`].
+    pub reads: Range<u32>,
     /// An index into [`Cover::detours`].
     pub detour: u32,
 }
@@ -142,6 +146,8 @@ pub(crate) struct Cover {
     pub items: Vec<Item>,
     pub tiles: Vec<Tile>,
     pub pieces: Vec<Piece>,
+    /// The slots among the pieces, which are all that extraction looks at.
+    pub reads: Vec<Slot>,
     pub constants: Vec<u64>,
     pub modifiers: Vec<Modifiers>,
     /// The first is none.
@@ -159,6 +165,7 @@ impl Cover {
             items: Vec::with_capacity(2 * nodes),
             tiles: Vec::with_capacity(8 * nodes),
             pieces: Vec::with_capacity(32 * nodes),
+            reads: Vec::with_capacity(16 * nodes),
             constants: Vec::with_capacity(4 * nodes),
             modifiers: vec![Modifiers::NONE],
             detours: vec![Detour::default()],
@@ -182,10 +189,8 @@ impl Cover {
 
     /// The slots that a tile reads, once for each time.
     pub fn leaves(&self, tile: u32) -> impl DoubleEndedIterator<Item = Slot> {
-        self.code(tile).iter().filter_map(|piece| match piece {
-            Piece::Slot(slot) => Some(*slot),
-            _ => None,
-        })
+        let reads = &self.tiles[tile as usize].reads;
+        self.reads[reads.start as usize..reads.end as usize].iter().copied()
     }
 
     pub fn is_scc(&self, slot: Slot) -> bool {

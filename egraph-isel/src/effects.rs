@@ -17,7 +17,7 @@ use crate::tiling::Tiler;
 /// How many such rules may follow one another.
 const LONGEST_DETOUR: usize = 3;
 
-impl Tiler<'_, '_> {
+impl<'a, 'g: 'a> Tiler<'a, 'g> {
     /// Changes how the next tiles came about.
     pub(crate) fn take_detour(&mut self, change: impl FnOnce(&mut Detour)) {
         let mut detour = self.cover.detours[self.detour as usize].clone();

@@ -105,8 +105,12 @@ impl Analysis<Node> for Knowledge<'_> {
 
 pub(crate) type Classes<'a> = EGraph<Node, Knowledge<'a>>;
 
-pub(crate) fn new_classes<'a>(rules: &'a RuleSet, machine: Machine<'a>) -> Classes<'a> {
-    let (table, interpreter, effects) = Default::default();
+pub(crate) fn new_classes<'a>(
+    rules: &'a RuleSet,
+    machine: Machine<'a>,
+    room: usize,
+) -> Classes<'a> {
+    let (table, (interpreter, effects)) = (Vec::with_capacity(room), Default::default());
     EGraph::new(Knowledge {
         rules,
         machine,

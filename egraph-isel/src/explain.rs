@@ -17,7 +17,6 @@ use egisel_middle::ssa;
 use egisel_mir as mir;
 use egisel_rule_lang::{RuleId, RuleSet};
 
-use crate::saturate::Graph;
 use crate::{Options, build_mir, choose};
 pub use choices::{Alternative, Choice, Explanation, Form, ShownClass, Way};
 use trace::Trace;
@@ -58,11 +57,9 @@ impl Subject<'_> {
 
     fn traced<T>(&self, read: impl FnOnce(&Trace) -> T) -> Result<T, Error> {
         let environment = Environment::new(self.target, self.function.info.float_mode);
-        let budget = self.options.budget(self.function);
-        let mut graph = Graph::new(self.rules, environment.machine(), budget);
-        graph.history = Some(Vec::new());
-        let selection = choose(self.function, self.target, self.options, &mut graph)
-            .map_err(|mut errors| errors.swap_remove(0))?;
+        let (selection, graph) =
+            choose(self.function, self.rules, self.target, &environment, self.options, true)
+                .map_err(|mut errors| errors.swap_remove(0))?;
         Ok(read(&Trace::new(*self, &graph, &selection)))
     }
 }

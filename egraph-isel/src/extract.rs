@@ -128,7 +128,7 @@ impl Extractor<'_> {
         let mut from_lanes = vec![false; cover.items.len()];
         for &index in &cover.order {
             let item = &cover.items[index as usize];
-            let own = |tile: u32| f64::from(cover.tiles[tile as usize].cost * item.weight);
+            let own = |tile: u32| f64::from(cover.tiles[tile as usize].weighted);
             let mut best = [(f64::INFINITY, NONE); 2];
             let mut copies = [NONE; 2];
             for tile in item.tiles.clone() {
@@ -201,8 +201,7 @@ impl Extractor<'_> {
     }
 
     fn tile_cost(&self, tile: u32) -> f32 {
-        let tile = &self.cover.tiles[tile as usize];
-        tile.cost * self.cover.item(tile.slot).weight
+        self.cover.tiles[tile as usize].weighted
     }
 
     /// Raises or lowers the counts of the slots on the stack, and of what they start or stop
@@ -361,7 +360,9 @@ impl Extractor<'_> {
                 moves.extend(taken.chain(given).map(|value| (value, user, tile)));
             }
         }
-        moves.sort_unstable();
+        moves.sort_unstable_by_key(|&(value, user, tile)| {
+            (value.index() as u128) << 64 | (user.index() as u128) << 32 | u128::from(tile)
+        });
         let mut tiles = Vec::new();
         for group in moves.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
             let value = group[0].0;

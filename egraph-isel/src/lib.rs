@@ -15,6 +15,7 @@ mod import;
 mod matcher;
 mod node;
 mod place;
+mod roles;
 mod saturate;
 mod tiling;
 mod variants;
@@ -31,11 +32,11 @@ use crate::extract::Extraction;
 use crate::import::Skeleton;
 use crate::place::Placement;
 use crate::saturate::{Budget, Graph};
-use crate::tiling::Tiler;
+use crate::tiling::{Breadth, Tiler};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// 0 to 3. Each level tries harder than the one before.
+    /// 0 to 3, each trying harder than the one before, or [`Options::EXHAUSTIVE`].
     pub level: u8,
 }
 
@@ -47,9 +48,7 @@ pub fn select(
     options: &Options,
 ) -> Result<mir::Function, Vec<Error>> {
     let environment = Environment::new(target, function.info.float_mode);
-    let mut graph = Graph::new(rules, environment.machine(), options.budget(function));
-    let selection = choose(function, target, options, &mut graph)?;
-    drop(graph);
+    let (selection, _) = choose(function, rules, target, &environment, options, false)?;
     Ok(build_mir::emit(function, target, &selection, None))
 }
 
@@ -62,35 +61,56 @@ struct Selection {
     placement: Placement,
 }
 
-fn choose(
+/// With `is_traced`, the graph keeps a history.
+fn choose<'a>(
     function: &ssa::Function,
+    rules: &'a RuleSet,
     target: &Target,
+    environment: &'a Environment,
     options: &Options,
-    graph: &mut Graph,
-) -> Result<Selection, Vec<Error>> {
-    let (skeleton, mut errors) = import::import(function, graph);
-    graph.settle();
-    let mut tiler = Tiler::new(graph, target, function, &skeleton);
-    let demands = demand::cover_demands(function, &skeleton, &mut tiler, &mut errors);
-    if !errors.is_empty() {
-        return Err(errors);
+    is_traced: bool,
+) -> Result<(Selection, Graph<'a>), Vec<Error>> {
+    let mut breadth = options.breadth();
+    loop {
+        let mut graph = Graph::new(rules, environment.machine(), options.budget(function));
+        graph.history = is_traced.then(Vec::new);
+        let (skeleton, mut errors) = import::import(function, &mut graph);
+        graph.settle();
+        let mut tiler = Tiler::new(&mut graph, target, function, &skeleton, breadth);
+        let demands = demand::cover_demands(function, &skeleton, &mut tiler, &mut errors);
+        if !errors.is_empty() {
+            // The rules that looked best may have led nowhere.
+            match breadth.take() {
+                Some(_) => continue,
+                None => return Err(errors),
+            }
+        }
+        let cover = tiler.cover;
+        let extraction = extract::extract(&cover, &demands, options.by_level([0, 1, 2, 2, 5]));
+        let placement = place::place(function, &skeleton, &cover, &demands, &extraction);
+        return Ok((Selection { skeleton, cover, demands, extraction, placement }, graph));
     }
-    let cover = tiler.cover;
-    let extraction = extract::extract(&cover, &demands, options.by_level([0, 1, 2, 3]));
-    let placement = place::place(function, &skeleton, &cover, &demands, &extraction);
-    Ok(Selection { skeleton, cover, demands, extraction, placement })
 }
 
 impl Options {
-    fn by_level(&self, values: [u32; 4]) -> u32 {
-        values[usize::from(self.level.min(3))]
+    /// The level that tries every rule, on a larger graph.
+    pub const EXHAUSTIVE: u8 = 4;
+
+    fn by_level<T: Copy>(&self, values: [T; 5]) -> T {
+        values[usize::from(self.level.min(Self::EXHAUSTIVE))]
+    }
+
+    fn breadth(&self) -> Option<Breadth> {
+        let (each, in_all) = (1 + u8::from(self.level > 1), 1 + u8::from(self.level > 0));
+        (self.level < Self::EXHAUSTIVE).then_some(Breadth { each, in_all })
     }
 
     fn budget(&self, function: &ssa::Function) -> Budget {
         Budget {
-            depth: self.by_level([0, 2, 3, 4]),
-            rounds: self.by_level([0, 0, 1, 1]),
+            depth: self.by_level([0, 2, 3, 4, 6]),
+            rounds: self.by_level([0, 0, 0, 1, 3]),
             nodes: 16 * function.nodes.len() + 1000,
+            class: self.by_level([[1, 1], [2, 2], [4, 2], [4, 2], [8, 4]]),
         }
     }
 }

@@ -39,7 +39,8 @@ impl Bindings {
 
     /// The same number for bindings of the same classes, in whatever order.
     pub fn fingerprint(&self) -> u64 {
-        let bound = (0..MAX_SLOTS as u8).filter(|&slot| self.is_bound(slot));
+        let bound =
+            (0..(u16::BITS - self.bound.leading_zeros()) as u8).filter(|&slot| self.is_bound(slot));
         let mixed = bound.map(|slot| FxBuildHasher.hash_one(self.get(slot)).wrapping_pow(2));
         mixed.fold(0, u64::wrapping_add)
     }
@@ -96,6 +97,37 @@ struct Search<'a, 'g> {
     steps: u32,
 }
 
+/// A rule that a node has passed the sieve of, with its first two operands in either order.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub rule: RuleId,
+    as_it_is: bool,
+    mirrored: bool,
+}
+
+/// Visits the rules of a kind that may match a node, in their order.
+#[inline]
+pub(crate) fn sift(classes: &Classes, node: &Node, kind: Kind, mut visit: impl FnMut(Candidate)) {
+    let rules = classes.analysis.rules;
+    let Some(op) = node.op.declared().filter(|&op| !rules.rules_for(op, kind).is_empty()) else {
+        return;
+    };
+    let (children, mut glances) = (node.children(), [Glance::ABSENT; MAX_ARITY]);
+    for (glance, &child) in glances.iter_mut().zip(children) {
+        let class = classes.data(child);
+        *glance = Glance::new(class.operators, class.known.constant());
+    }
+    let swaps = rules.operator(op).is(Trait::Commutative) && children[0] != children[1];
+    let mut mirror = glances;
+    mirror.swap(0, 1);
+    for sieve in rules.rules_for(op, kind) {
+        let (as_it_is, mirrored) = (sieve.passes(&glances), swaps && sieve.passes(&mirror));
+        if as_it_is || mirrored {
+            visit(Candidate { rule: sieve.rule, as_it_is, mirrored });
+        }
+    }
+}
+
 impl Matcher {
     /// Appends the matches at `root` of those rules of a kind that `wanted` accepts.
     pub fn search(
@@ -106,63 +138,47 @@ impl Matcher {
         mut wanted: impl FnMut(RuleId) -> bool,
         found: &mut Vec<Match>,
     ) {
-        let rules = classes.analysis.rules;
-        let Some(op) = root.node.op.declared() else { return };
-        let candidates = rules.rules_for(op, kind);
-        if candidates.is_empty() {
+        sift(classes, &root.node, kind, |candidate| {
+            if wanted(candidate.rule) {
+                self.attempt(classes, root, candidate, found);
+            }
+        });
+    }
+
+    /// Appends the matches of one rule.
+    pub fn attempt(
+        &mut self,
+        classes: &Classes,
+        root: &Root,
+        candidate: Candidate,
+        found: &mut Vec<Match>,
+    ) {
+        let (rules, rule) = (classes.analysis.rules, candidate.rule);
+        let (root_slot, top) = match rules.term(rules.rule(rule).pattern) {
+            Term::As(slot, inner) => (Some(slot), rules.term(inner)),
+            top => (None, top),
+        };
+        let Term::Op { flags, args, .. } = top else { return };
+        if !root.node.flags.contains(flags) {
             return;
         }
-        let children = root.node.children();
-        let mut glances = [Glance::ABSENT; MAX_ARITY];
-        for (glance, &child) in glances.iter_mut().zip(children) {
-            let class = classes.data(child);
-            *glance = Glance::new(class.operators, class.known.constant());
-        }
-        let swaps = rules.operator(op).is(Trait::Commutative) && children[0] != children[1];
-        let (mut mirror, mut mirrored) = (root.node, glances);
-        if swaps {
-            mirror.children_mut().swap(0, 1);
-            mirrored.swap(0, 1);
-        }
-        for sieve in candidates {
-            let passes = [sieve.passes(&glances), swaps && sieve.passes(&mirrored)];
-            let rule = sieve.rule;
-            if passes == [false; 2] || !wanted(rule) {
-                continue;
-            }
-            let (root_slot, top) = match rules.term(rules.rule(rule).pattern) {
-                Term::As(slot, inner) => (Some(slot), rules.term(inner)),
-                top => (None, top),
-            };
-            let Term::Op { flags, args, .. } = top else { continue };
-            if !root.node.flags.contains(flags) {
-                continue;
-            }
-            let first = found.len();
-            for (children, passes) in [children, mirror.children()].into_iter().zip(passes) {
-                if !passes {
-                    continue;
-                }
-                let goal = Goal { terms: args, classes: children, is_named: false, rest: None };
-                Search {
-                    classes,
-                    rules,
-                    matcher: self,
-                    root,
-                    rule,
-                    root_slot,
-                    found,
-                    first,
-                    steps: 0,
-                }
-                .solve(&goal, Bindings::default());
-                // Two bare variables in the other order would give the same code, mirrored.
-                let bare = |&term| matches!(rules.term(term), Term::Var(_));
-                if found.len() > first && args.iter().take(2).all(bare) && kind == Kind::Select {
-                    break;
-                }
+        let (first, mut node) = (found.len(), root.node);
+        let mut search =
+            Search { classes, rules, matcher: self, root, rule, root_slot, found, first, steps: 0 };
+        if candidate.as_it_is {
+            search.start(args, &node);
+            // Two bare variables in the other order would give the same code, mirrored.
+            let bare = |&term| matches!(rules.term(term), Term::Var(_));
+            if !candidate.mirrored
+                || search.found.len() > first
+                    && args.iter().take(2).all(bare)
+                    && rules.rule(rule).kind == Kind::Select
+            {
+                return;
             }
         }
+        node.children_mut().swap(0, 1);
+        search.start(args, &node);
     }
 
     /// Whether a guard certainly holds. `root` describes a variable that has no class yet.
@@ -199,6 +215,12 @@ pub(crate) fn compute(classes: &Classes, expression: Expr, bindings: &Bindings) 
 }
 
 impl Search<'_, '_> {
+    fn start(&mut self, terms: &[TermId], node: &Node) {
+        self.steps = 0;
+        let goal = Goal { terms, classes: node.children(), is_named: false, rest: None };
+        self.solve(&goal, Bindings::default());
+    }
+
     fn solve(&mut self, goal: &Goal, mut bindings: Bindings) {
         for (index, (&term, &class)) in goal.terms.iter().zip(goal.classes).enumerate() {
             let class = self.classes.find(class);

@@ -56,8 +56,8 @@ pub(crate) struct Node {
 
 impl Node {
     pub fn new(op: Op, bits: u16, flags: Flags, children: &[Id]) -> Self {
-        let mut places = [Id::default(); MAX_ARITY];
-        places[..children.len()].copy_from_slice(children);
+        assert!(children.len() <= MAX_ARITY);
+        let places = std::array::from_fn(|index| children.get(index).copied().unwrap_or_default());
         Self { op, bits, flags, arity: children.len() as u8, places }
     }
 

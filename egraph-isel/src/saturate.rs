@@ -15,11 +15,6 @@ use crate::egraph::{self, Class, Classes, Known};
 use crate::matcher::{Bindings, Match, Matcher, Root, compute};
 use crate::node::{MAX_ARITY, Node};
 
-/// A class with this many nodes takes no more: each is matched against every `select` rule.
-const MOST_NODES: usize = 4;
-/// The same for a class that a rule has made, which is seldom chosen.
-const MOST_DERIVED_NODES: usize = 2;
-
 /// The longest chain of users' `refine` and `select` rules that competes with other code.
 const MOST_GENERATIONS: u8 = 3;
 
@@ -32,6 +27,9 @@ pub(crate) struct Budget {
     pub rounds: u32,
     /// The size of graph past which rules only simplify.
     pub nodes: usize,
+    /// A class with this many nodes takes no more, since each is matched against every `select` rule.
+    /// The second figure is for a class that a rule has made, which is seldom chosen.
+    pub class: [usize; 2],
 }
 
 pub(crate) struct Graph<'a> {
@@ -54,7 +52,7 @@ pub(crate) struct Graph<'a> {
 impl<'a> Graph<'a> {
     pub fn new(rules: &'a RuleSet, machine: Machine<'a>, budget: Budget) -> Self {
         Self {
-            classes: egraph::new_classes(rules, machine),
+            classes: egraph::new_classes(rules, machine, budget.nodes / 4),
             rules,
             matcher: Matcher::default(),
             budget,
@@ -179,8 +177,8 @@ impl<'a> Graph<'a> {
     fn apply(&mut self, first: usize, id: Id, depth: u32) {
         for index in first..self.matches.len() {
             let before = self.classes.nodes().len();
-            let is_full = self.classes.e_nodes(id).len()
-                >= if depth == 0 { MOST_NODES } else { MOST_DERIVED_NODES };
+            let is_full =
+                self.classes.e_nodes(id).len() >= self.budget.class[usize::from(depth > 0)];
             if is_full || depth >= self.budget.depth || before >= self.budget.nodes {
                 break;
             }

@@ -5,19 +5,22 @@
 //! until the other is covered.
 
 use egg::{Id, Language};
-use egisel_isa::{Opcode, Target, Unit};
+use egisel_isa::Target;
 use egisel_middle::ssa::{self, Function, Value};
 use egisel_mir::info::SymbolId;
 use egisel_rule_lang::expr::Machine;
 use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId, Trait};
+
+use smallvec::SmallVec;
 
 use crate::constant_bus::ConstantBus;
 use crate::cost;
 use crate::cover::{Bank, Cover, Item, Origin, Piece, Slot, Tile};
 use crate::egraph::Known;
 use crate::import::Skeleton;
-use crate::matcher::{Match, Root};
+use crate::matcher::{self, Candidate, Match, Root};
 use crate::node::{Node, Op};
+use crate::roles::{Place, Role, Roles};
 use crate::saturate::Graph;
 
 /// How many tiles a class takes from one rule that looks beneath its root.
@@ -26,16 +29,6 @@ const MOST_NESTED_MATCHES: usize = 3;
 fn is_nested(rules: &RuleSet, rule: RuleId) -> bool {
     let is_operator = |&term: &TermId| matches!(rules.term(term), Term::Op { .. });
     matches!(rules.term(rules.rule(rule).pattern), Term::Op { args, .. } if args.iter().any(is_operator))
-}
-
-/// The summary bits of the operators that source modifiers can do.
-fn modifier_operators(rules: &RuleSet) -> u64 {
-    let modifies = |rule| matches!(rules.term(rules.rule(rule).result), Term::Modified { .. });
-    // Such rules undo one operator with one operand, so few operators need a look.
-    let unary = rules.operators().filter(|&op| rules.operator(op).args.len() == 1);
-    unary
-        .filter(|&op| rules.rules_for(op, Kind::Select).iter().any(|it| modifies(it.rule)))
-        .fold(0, |summary, op| summary | op.summary_bit())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,13 +40,12 @@ enum State {
     Covered,
 }
 
-/// For which values a rule is worth matching on this target.
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    None,
-    /// Its result is in scalar registers, where a divergent value can only be as a lane mask.
-    Scalar,
-    Any,
+/// How many built-in rules give tiles to one node, the most promising first. Users' rules all do.
+#[derive(Clone, Copy)]
+pub(crate) struct Breadth {
+    /// Of those with scalar code, and of the others.
+    pub each: u8,
+    pub in_all: u8,
 }
 
 pub(crate) struct Tiler<'a, 'g> {
@@ -70,20 +62,20 @@ pub(crate) struct Tiler<'a, 'g> {
     encoded: Vec<(RuleId, u64)>,
     /// That of the tiles that are being made.
     pub detour: u32,
-    /// By rule, once asked.
-    roles: Vec<Option<Role>>,
-    /// Once asked.
-    modifier_operators: Option<u64>,
+    pub roles: Roles<'a>,
+    /// Without one, every rule is tried.
+    breadth: Option<Breadth>,
     /// The first item that had no tile at all: the likely cause of a failure.
     pub stuck: Option<u32>,
 }
 
-impl<'a, 'g> Tiler<'a, 'g> {
+impl<'a, 'g: 'a> Tiler<'a, 'g> {
     pub fn new(
         graph: &'a mut Graph<'g>,
         target: &'a Target,
         function: &'a Function,
         skeleton: &'a Skeleton,
+        breadth: Option<Breadth>,
     ) -> Self {
         let (rules, graph_size) = (graph.rules, graph.classes.nodes().len());
         Self {
@@ -97,8 +89,9 @@ impl<'a, 'g> Tiler<'a, 'g> {
             matches: Vec::new(),
             encoded: Vec::new(),
             detour: 0,
-            roles: vec![None; rules.rule_count()],
-            modifier_operators: None,
+            roles: Roles::new(rules, target),
+            breadth,
+
             stuck: None,
         }
     }
@@ -140,24 +133,20 @@ impl<'a, 'g> Tiler<'a, 'g> {
 
     /// Covers an item and all that it may read. Says whether any code computes it.
     pub fn walk(&mut self, root: u32) -> bool {
-        // Each entry is an item, the pieces still to look at, and how many items waited before it.
-        let mut stack: Vec<(u32, std::ops::Range<u32>, usize)> = Vec::new();
+        // Each entry is an item, the reads still to look at, and how many items waited before it.
+        let mut stack: SmallVec<[(u32, std::ops::Range<u32>, usize); 32]> = SmallVec::new();
         let mut waiting: Vec<u32> = Vec::new();
         let mut next = Some(root);
         loop {
             if let Some(item) = next.filter(|&item| self.states[item as usize] == State::Unseen) {
                 self.states[item as usize] = State::Uncovered;
-                let start = self.cover.pieces.len() as u32;
+                let start = self.cover.reads.len() as u32;
                 self.expand(item);
-                stack.push((item, start..self.cover.pieces.len() as u32, waiting.len()));
+                stack.push((item, start..self.cover.reads.len() as u32, waiting.len()));
             }
-            let Some((item, pieces, earlier)) = stack.last_mut() else { break };
-            next = pieces.find_map(|index| match self.cover.pieces[index as usize] {
-                Piece::Slot(slot) if self.states[slot.item() as usize] == State::Unseen => {
-                    Some(slot.item())
-                }
-                _ => None,
-            });
+            let Some((item, reads, earlier)) = stack.last_mut() else { break };
+            let mut items = reads.map(|index| self.cover.reads[index as usize].item());
+            next = items.find(|&item| self.states[item as usize] == State::Unseen);
             if next.is_some() {
                 continue;
             }
@@ -211,14 +200,19 @@ impl<'a, 'g> Tiler<'a, 'g> {
     pub fn finish_tile(&mut self, slot: Slot, origin: Origin, cost: f32, start: usize) {
         let absorbed = self.cover.detours[self.detour as usize].absorbed;
         let anchor = absorbed.map_or(self.cover.item(slot).anchor, |(_, position)| position - 1);
-        let late =
-            |piece: &Piece| matches!(piece, Piece::Slot(s) if self.cover.item(*s).anchor > anchor);
+        let (first_read, mut is_late) = (self.cover.reads.len(), false);
+        for &piece in &self.cover.pieces[start..] {
+            if let Piece::Slot(read) = piece {
+                is_late |= self.cover.items[read.item() as usize].anchor > anchor;
+                self.cover.reads.push(read);
+            }
+        }
         if let (Some(_), true, Origin::Rule(rule)) = (absorbed, self.cover.is_scc(slot), origin) {
             self.cover.pieces.truncate(start);
             let why =
                 || "SCC is computed at each use, and so not in the place of an effect".to_owned();
             self.graph.refuse(rule, self.cover.item(slot).class, why);
-        } else if self.cover.pieces[start..].iter().any(late) {
+        } else if is_late {
             self.cover.pieces.truncate(start);
             if let Origin::Rule(rule) = origin {
                 let late = if absorbed.is_some() {
@@ -232,7 +226,9 @@ impl<'a, 'g> Tiler<'a, 'g> {
             }
         } else {
             let pieces = start as u32..self.cover.pieces.len() as u32;
-            self.cover.tiles.push(Tile { slot, origin, cost, pieces, detour: self.detour });
+            let reads = first_read as u32..self.cover.reads.len() as u32;
+            let (weighted, detour) = (cost * self.cover.item(slot).weight, self.detour);
+            self.cover.tiles.push(Tile { slot, origin, cost, weighted, pieces, reads, detour });
         }
     }
 
@@ -243,16 +239,20 @@ impl<'a, 'g> Tiler<'a, 'g> {
     }
 
     /// The class that a float source can read through modifiers in place of `class`, with whether
-    /// it negates it and takes its absolute value. The last rule that matches wins.
-    pub fn modified(&mut self, class: Id) -> Option<(Id, bool, bool)> {
+    /// it negates it and takes its absolute value. The last rule that matches wins. `fits` says
+    /// whether the source has modifiers.
+    pub fn modified(&mut self, class: Id, fits: impl FnOnce() -> bool) -> Option<(Id, bool, bool)> {
         let Graph { classes, rules, matcher, .. } = &mut *self.graph;
-        let modifiers = *self.modifier_operators.get_or_insert_with(|| modifier_operators(rules));
-        if classes.data(class).operators & modifiers == 0 {
+        let modifies = |node: &&Node| {
+            node.len() == 1
+                && node.op.declared().is_some_and(|op| rules.operator(op).is(Trait::Modifies))
+        };
+        if !classes.e_nodes(class).iter().any(|node| modifies(&node)) || !fits() {
             return None;
         }
         let result = |rule| rules.term(rules.rule(rule).result);
         let mut found = Vec::new();
-        for &node in classes.e_nodes(class).iter().filter(|node| node.len() == 1) {
+        for &node in classes.e_nodes(class).iter().filter(modifies) {
             let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
             let wanted = |rule| matches!(result(rule), Term::Modified { .. });
             matcher.search(classes, &root, Kind::Select, wanted, &mut found);
@@ -341,20 +341,49 @@ impl<'a, 'g> Tiler<'a, 'g> {
         let &Item { class, bits, divergent, .. } = &self.cover.items[item as usize];
         let root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
         let mut matches = std::mem::take(&mut self.matches);
-        let mut matcher = std::mem::take(&mut self.graph.matcher);
-        let mut roles = std::mem::take(&mut self.roles);
-        let mut wanted =
-            |rule: RuleId| match roles[rule.0 as usize].get_or_insert_with(|| self.role(rule)) {
-                Role::None => false,
-                Role::Scalar => !divergent || bits <= 1,
-                Role::Any => true,
-            };
+        let (earlier, is_scalar) = (self.encoded.len(), !divergent || bits <= 1);
+        let mut candidates = SmallVec::<[(Candidate, Role); 16]>::new();
         for kind in [Kind::Refine, Kind::Select] {
-            matcher.search(&self.graph.classes, &root, kind, &mut wanted, &mut matches);
+            matcher::sift(&self.graph.classes, &node, kind, |candidate| {
+                let role = self.roles.of(candidate.rule);
+                if role.place == Place::Anywhere || role.place == Place::Scalar && is_scalar {
+                    candidates.push((candidate, role));
+                }
+            });
         }
-        (self.graph.matcher, self.roles) = (matcher, roles);
-        let earlier = self.encoded.len();
-        for found in matches.drain(..) {
+        if let Some(Breadth { each, mut in_all }) = self.breadth {
+            candidates.sort_by_key(|it| std::cmp::Reverse(it.1.gain));
+            let mut left = [each; 2];
+            for (candidate, role) in candidates {
+                let left = &mut left[usize::from(role.place == Place::Scalar)];
+                if !role.is_users && (*left == 0 || in_all == 0) {
+                    self.graph.refuse(candidate.rule, class, || {
+                        "rules that promise more had matched, and only `--search` tries them all".to_owned()
+                    });
+                    continue;
+                }
+                let tiles = self.cover.tiles.len();
+                self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
+                self.apply_new(item, earlier, &mut matches);
+                if self.cover.tiles.len() > tiles && !role.is_users {
+                    (*left, in_all) = (*left - 1, in_all - 1);
+                }
+            }
+        } else {
+            for (candidate, _) in candidates {
+                self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
+            }
+            self.apply_new(item, earlier, &mut matches);
+        }
+        self.matches = matches;
+        if self.graph.rules.operator(op).is(Trait::Image) {
+            self.lay_out_address(item, node);
+        }
+    }
+
+    /// Applies and removes matches. The class's other forms made `encoded` up to `earlier`.
+    fn apply_new(&mut self, item: u32, earlier: usize, matches: &mut Vec<Match>) {
+        for found in matches.iter() {
             let key = (found.rule, found.bindings.fingerprint());
             // Another form of the class may have given the same instructions over the same operands.
             let is_repeat = self.encoded[..earlier].contains(&key);
@@ -364,17 +393,14 @@ impl<'a, 'g> Tiler<'a, 'g> {
                 continue;
             }
             self.encoded.push(key);
-            self.apply(item, &found);
+            self.apply(item, found);
         }
-        self.matches = matches;
-        if self.graph.rules.operator(op).is(Trait::Image) {
-            self.lay_out_address(item, node);
-        }
+        matches.clear();
     }
 
     fn apply_flag_readers(&mut self, item: u32, value: Value) {
         for found in self.skeleton.flagged_matches(value) {
-            if self.role(found.rule) != Role::None {
+            if self.roles.of(found.rule).place != Place::Nowhere {
                 self.apply(item, found);
             }
         }
@@ -409,20 +435,6 @@ impl<'a, 'g> Tiler<'a, 'g> {
             self.graph.record(found.rule, class, before);
         }
         (self.graph.classes.analysis.generation, self.detour) = (generation, detour);
-    }
-
-    fn role(&self, id: RuleId) -> Role {
-        let (rules, rule) = (self.graph.rules, self.graph.rules.rule(id));
-        let is_usable = |term| match rules.term(TermId(term)) {
-            Term::Inst { opcode, .. } => self.target.supports(Opcode::from_index(opcode.into())),
-            Term::Modified { .. } => term != rule.result.0,
-            _ => true,
-        };
-        match self.deciding_result(rule.result) {
-            _ if !(rule.first_result_term.0..=rule.result.0).all(is_usable) => Role::None,
-            Some((Unit::Salu | Unit::Smem, _)) => Role::Scalar,
-            _ => Role::Any,
-        }
     }
 
     fn expand_structure(&mut self, item: u32, node: Node) {

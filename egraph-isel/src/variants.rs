@@ -6,7 +6,7 @@
 //! definition; a variant that cannot is dropped.
 
 use egg::Id;
-use egisel_isa::{Field, Kind, Modifiers, Number, Opcode, OperandDef, Source, Unit};
+use egisel_isa::{Field, Kind, MAX_OPERANDS, Modifiers, Number, Opcode, Source};
 use egisel_rule_lang::{Term, TermId};
 use smallvec::SmallVec;
 
@@ -15,6 +15,7 @@ use crate::cost;
 use crate::cover::{Bank, Origin, Piece, Slot};
 use crate::egraph::Known;
 use crate::matcher::{Match, compute};
+use crate::roles::deciding_result;
 use crate::tiling::Tiler;
 
 /// What a term of the right side has become.
@@ -53,36 +54,14 @@ fn is_code(term: Term) -> bool {
     !matches!(term, Term::Var(_) | Term::Literal(_) | Term::Computed(_) | Term::Op { .. })
 }
 
-impl Tiler<'_, '_> {
-    /// The result of an instruction that a right side comes down to, if it does to one.
-    pub(crate) fn deciding_result(&self, term: TermId) -> Option<(Unit, &'static OperandDef)> {
-        let result = |opcode: u16, index: u8| {
-            let def = Opcode::from_index(opcode.into()).def();
-            def.results.get(usize::from(index)).map(|result| (def.unit(), result))
-        };
-        match self.graph.rules.term(term) {
-            Term::Inst { opcode, .. } => result(opcode, 0),
-            Term::Result(index, inner) => match self.graph.rules.term(inner) {
-                Term::Inst { opcode, .. } => result(opcode, index),
-                _ => None,
-            },
-            Term::Word(_, inner) => self.deciding_result(inner),
-            Term::Join(parts) => {
-                let results = parts.iter().filter_map(|&part| self.deciding_result(part));
-                results.max_by_key(|(_, result)| result.kind == Kind::Vgpr)
-            }
-            _ => None,
-        }
-    }
-
+impl<'a, 'g: 'a> Tiler<'a, 'g> {
     /// Adds the tiles that a match gives an item.
     pub(crate) fn encode(&mut self, item: u32, found: &Match) {
-        let result = self.graph.rules.rule(found.rule).result;
         let (bits, divergent) = {
             let item = &self.cover.items[item as usize];
             (item.bits, item.divergent)
         };
-        let banks: &[Bank] = match self.deciding_result(result).map(|(_, result)| result.kind) {
+        let banks: &[Bank] = match self.roles.of(found.rule).result {
             _ if bits == 0 => &[Bank::Lanes],
             None => &[Bank::Lanes, Bank::Wave],
             Some(Kind::Scc) => &[Bank::Wave],
@@ -128,7 +107,7 @@ impl Tiler<'_, '_> {
     }
 }
 
-impl Encoder<'_, '_, '_> {
+impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
     fn push(&mut self, piece: Piece) {
         self.tiler.cover.pieces.push(piece);
     }
@@ -156,8 +135,8 @@ impl Encoder<'_, '_, '_> {
         {
             self.cost *= cost::SECOND_RESULT;
         }
-        if let (1, Bank::Lanes, Some((_, mask))) =
-            (self.tiler.cover.item(slot).bits, self.bank, self.tiler.deciding_result(result))
+        if (self.tiler.cover.item(slot).bits, self.bank) == (1, Bank::Lanes)
+            && let Some((_, mask)) = deciding_result(self.tiler.graph.rules, result)
             && mask.dwords(self.tiler.target) != self.tiler.target.mask_dwords()
         {
             return self.refuse(|| "its lane mask is for another size of wave".to_owned());
@@ -170,7 +149,10 @@ impl Encoder<'_, '_, '_> {
     }
 
     fn class_of(&mut self, term: TermId) -> Id {
-        self.tiler.graph.build(term, &self.found.bindings)
+        match self.tiler.graph.rules.term(term) {
+            Term::Var(slot) => self.found.bindings.get(slot),
+            _ => self.tiler.graph.build(term, &self.found.bindings),
+        }
     }
 
     fn of_class(&mut self, class: Id) -> Operand {
@@ -179,11 +161,20 @@ impl Encoder<'_, '_, '_> {
             Some(value) => {
                 Operand::Const(self.tiler.cover.register_value(value, data.bits), data.bits)
             }
-            None => Operand::Item(self.tiler.item(class)),
+            None => Operand::Item(data.item.unwrap_or_else(|| self.tiler.item(class))),
         }
     }
 
+    #[inline]
     fn operand(&mut self, term: TermId) -> Option<Operand> {
+        match self.tiler.graph.rules.term(term) {
+            Term::Var(slot) => Some(self.of_class(self.found.bindings.get(slot))),
+            _ => self.compound(term),
+        }
+    }
+
+    #[inline(never)]
+    fn compound(&mut self, term: TermId) -> Option<Operand> {
         let rules = self.tiler.graph.rules;
         let bits = rules.bits(term);
         let made = match rules.term(term) {
@@ -229,7 +220,7 @@ impl Encoder<'_, '_, '_> {
                 let Operand::Made(Made::Step { step, .. }) = self.operand(inner)? else {
                     return None;
                 };
-                let (_, result) = self.tiler.deciding_result(term)?;
+                let (_, result) = deciding_result(self.tiler.graph.rules, term)?;
                 Made::Step { step, index, vector: result.kind == Kind::Vgpr }
             }
             Term::Join(parts) => self.join(term, parts)?,
@@ -250,7 +241,7 @@ impl Encoder<'_, '_, '_> {
     }
 
     fn join(&mut self, term: TermId, parts: &[TermId]) -> Option<Made> {
-        let bank = match self.tiler.deciding_result(term) {
+        let bank = match deciding_result(self.tiler.graph.rules, term) {
             Some((_, result)) if result.kind == Kind::Vgpr => Bank::Lanes,
             Some(_) => Bank::Wave,
             None => self.bank,
@@ -274,6 +265,7 @@ impl Encoder<'_, '_, '_> {
     }
 
     /// An operand as a register; fails for a divergent value in a scalar one.
+    #[inline]
     fn in_register(&mut self, operand: Operand, bank: Bank) -> Option<Piece> {
         let item = match operand {
             Operand::Made(Made::Step { step, index, .. }) => {
@@ -297,9 +289,17 @@ impl Encoder<'_, '_, '_> {
     }
 
     /// A float source, looking through the negation or absolute value that a modifier can do.
-    fn float_source(&mut self, term: TermId, bit: u8, modifiers: &mut Modifiers) -> Operand {
+    fn float_source(
+        &mut self,
+        opcode: Opcode,
+        term: TermId,
+        bit: u8,
+        modifiers: &mut Modifiers,
+    ) -> Operand {
         let class = self.class_of(term);
-        let Some((inner, neg, abs)) = self.tiler.modified(class) else {
+        let target = self.tiler.target;
+        let fits = || Field::Abs.range(opcode, target).is_some_and(|it| *it.end() as u8 & bit != 0);
+        let Some((inner, neg, abs)) = self.tiler.modified(class, fits) else {
             return self.of_class(class);
         };
         if modifiers.abs & bit == 0 {
@@ -316,26 +316,26 @@ impl Encoder<'_, '_, '_> {
         mut fields: Modifiers,
     ) -> Option<Made> {
         let (def, target, rules) = (opcode.def(), self.tiler.target, self.tiler.graph.rules);
-        let modifiable = || Field::Abs.range(opcode, target).map_or(0, |range| *range.end() as u8);
-        let mut operands: SmallVec<[Operand; 4]> = SmallVec::new();
+        let mut operands = [Operand::Item(0); MAX_OPERANDS];
+        let mut given = [Given::Off; MAX_OPERANDS];
         for (index, (&term, source)) in terms.iter().zip(def.sources).enumerate() {
             // A lane that DPP fills with zero would have that negated too.
             let is_moved = index == 0 && fields.dpp_ctrl.is_some();
             let is_single =
                 source.number == Number::Mixed && fields.op_sel_hi.unwrap_or(0) >> index & 1 == 0;
-            let float = (source.number == Number::Float || is_single)
+            let may_modify = (source.number == Number::Float || is_single)
                 && !is_moved
-                && modifiable() >> index & 1 != 0;
-            let whole =
-                rules.bits(term) == source.bits && fields.src_sel == Modifiers::NONE.src_sel;
-            operands.push(if float && whole && !is_code(rules.term(term)) {
-                self.float_source(term, 1 << index, &mut fields)
-            } else {
-                self.operand(term)?
-            });
+                && rules.bits(term) == source.bits
+                && fields.src_sel == Modifiers::NONE.src_sel
+                && !is_code(rules.term(term));
+            operands[index] = match may_modify {
+                true => self.float_source(opcode, term, 1 << index, &mut fields),
+                false => self.operand(term)?,
+            };
+            given[index] = self.given(operands[index]);
         }
-        let given: SmallVec<[Given; 4]> = operands.iter().map(|&it| self.given(it)).collect();
-        let banks = self.tiler.bus.assign(opcode, &given, &fields, self.variant);
+        let (operands, given) = (&operands[..terms.len()], &given[..terms.len()]);
+        let banks = self.tiler.bus.assign(opcode, given, &fields, self.variant);
         self.choices = (self.choices.0.max(banks.choices.into()), self.choices.1 || banks.variable);
         let Some(encoding) = banks.encoding else {
             return self.refuse(|| {
@@ -344,7 +344,7 @@ impl Encoder<'_, '_, '_> {
                 )
             });
         };
-        let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
+        let first = self.tiler.cover.pieces.len();
         for (index, (&operand, slot)) in operands.iter().zip(def.sources).enumerate() {
             if slot.kind == Kind::Scc {
                 match operand {
@@ -363,24 +363,24 @@ impl Encoder<'_, '_, '_> {
             if mask && slot.dwords(target) != target.mask_dwords() && slot.bits != 1 {
                 return self.refuse(|| "its lane mask is for another size of wave".to_owned());
             }
-            pieces.push(match banks.source(index, given[index]) {
+            let piece = match banks.source(index, given[index]) {
                 Source::Const(value) => self.tiler.cover.constant(value, slot.dwords(target)),
                 Source::Vgpr => self.in_register(operand, Bank::Lanes)?,
                 _ => self.in_register(operand, if mask { Bank::Lanes } else { Bank::Wave })?,
-            });
+            };
+            self.push(piece);
         }
         let stated = opcode;
         let opcode = match def.commuted {
             Some(_) if encoding.1 && fields.dpp_ctrl.is_some() => return None,
             Some(commuted) if encoding.1 => {
-                pieces.swap(0, 1);
+                self.tiler.cover.pieces.swap(first, first + 1);
                 fields = fields.commuted();
                 commuted
             }
             _ => opcode,
         };
         let cover = &mut self.tiler.cover;
-        cover.pieces.extend(pieces);
         let mut modifiers = 0;
         if fields != Modifiers::NONE {
             modifiers = cover.modifiers.len() as u32;

@@ -81,6 +81,7 @@ pub fn allocate(
     mut function: mir::Function,
     target: &Target,
     wanted: Kept,
+    level: u8,
     check: bool,
     dump: Dump,
 ) -> Result<Code, Error> {
@@ -114,6 +115,8 @@ pub fn allocate(
     boundary.place_inputs(&mut program);
     let by_groups = target.waves_with_groups(info.lds_bytes, info.group_size.1);
     let most_waves = info.waves.map_or(by_groups, |(_, most)| most.min(by_groups));
+    // The low levels take the first placement that fits, whatever its occupancy.
+    let most_waves = if level > 1 { most_waves } else { 1 };
     let mut assign = |budget, waves| {
         let room = room(&program, &boundary, &info, target, (budget, waves, most_waves));
         regalloc::run(&mut program, &mut boundary, room, target)

@@ -6,6 +6,7 @@ mod allocate;
 mod code;
 mod convention;
 mod error;
+mod estimate;
 mod exec;
 mod kept;
 mod line;

@@ -181,6 +181,8 @@ struct Pool {
     widest_alignment: u8,
     /// Whether instructions on these registers can issue in pairs.
     has_dual_issue: bool,
+    /// Whether a sum should keep one register, which leaves fewer gaps where they are scarce.
+    is_scarce: bool,
 }
 
 impl Pool {
@@ -195,7 +197,7 @@ impl Pool {
             (0..size as u16).filter(|&index| program.survives_calls(bank, index)).collect();
         let vcc = (bank == Bank::Scalar).then_some(target.mask_dwords().into());
         let has_dual_issue = bank == Bank::Vector && target.has_dual_issue();
-        Pool { bank, allowed, preserved, vcc, widest_alignment, has_dual_issue }
+        Pool { bank, allowed, preserved, vcc, widest_alignment, has_dual_issue, is_scarce: false }
     }
 
     fn alignment(&self, words: u8) -> u8 {
@@ -342,7 +344,7 @@ impl Allocator<'_> {
             {
                 self.relieve(&pool);
             }
-            self.both_files(&pool)?;
+            self.both_files(&Pool { is_scarce: true, ..pool })?;
         }
         let first_slot = self.used(Bank::Accumulator).last().map_or(0, |last| u32::from(last) + 1);
         let slot_accumulators =

@@ -40,7 +40,12 @@ pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
     if plan.peak + 4 > plan.limit && waves > FEWEST_TRADED_TO {
         let fewer = (waves * 3 / 4).max(FEWEST_TRADED_TO);
         let roomy = Schedule::new(function, target, i32::MAX, target.budget(fewer, 0).vgprs as i32);
-        if roomy.time * u64::from(waves) < plan.time * u64::from(roomy.waves(target)) {
+        // Waves share one matrix unit, and meet at barriers, so more of them hide little.
+        let pays = match multiplies(function) {
+            true => roomy.time * 25 < plan.time * 24,
+            false => roomy.time * u64::from(waves) < plan.time * u64::from(roomy.waves(target)),
+        };
+        if pays {
             plan = roomy;
         }
     }
@@ -90,6 +95,12 @@ impl Retreat {
     }
 }
 
+fn multiplies(function: &Function) -> bool {
+    let is_product =
+        |it: &Instruction| matches!(it.op, Op::Machine(opcode) if opcode.def().matrix.is_some());
+    function.blocks.iter().flat_map(|block| &block.instructions).any(is_product)
+}
+
 fn vgprs(code: &Code) -> u32 {
     let results =
         code.blocks.iter().flatten().filter_map(Line::ordinary).flat_map(|inst| inst.results());
@@ -125,10 +136,7 @@ impl Schedule {
         }
         let mut limit = limit(&function.info, target, highest(needed, [granted, 0]));
         // Past the VGPRs, a matrix kernel's sums go to the accumulation registers, which makes room.
-        let multiplies = |it: &Instruction| matches!(it.op, Op::Machine(opcode) if opcode.def().matrix.is_some());
-        if needed[VECTOR] > limit[VECTOR]
-            && function.blocks.iter().flat_map(|block| &block.instructions).any(multiplies)
-        {
+        if needed[VECTOR] > limit[VECTOR] && multiplies(function) {
             let spare = target
                 .spare_accumulators(crate::allocate::least_waves(&function.info, target))
                 as i32;

@@ -35,14 +35,19 @@ fn inline_code(value: u64, bits: u16, number: Number) -> Option<u16> {
         -16..0 => return Some((192 - signed) as u16),
         _ => {}
     }
-    let position = FLOATS.iter().position(|&(_, half, single, double)| match (bits, number) {
-        (16, Number::Float) => value as u16 == half,
-        (32, Number::PackedFloat) => value as u32 == u32::from(half),
-        (32, Number::Unsigned | Number::Signed | Number::Float) => value as u32 == single,
-        (64, Number::PackedFloat | Number::PackedInt) => value == u64::from(single),
-        (64, _) => value == double,
-        _ => false,
-    });
+    let mut floats = FLOATS.iter();
+    let position = match (bits, number) {
+        (16, Number::Float) => floats.position(|it| value as u16 == it.1),
+        (32, Number::PackedFloat) => floats.position(|it| value as u32 == u32::from(it.1)),
+        (32, Number::Unsigned | Number::Signed | Number::Float) => {
+            floats.position(|it| value as u32 == it.2)
+        }
+        (64, Number::PackedFloat | Number::PackedInt) => {
+            floats.position(|it| value == u64::from(it.2))
+        }
+        (64, _) => floats.position(|it| value == it.3),
+        _ => None,
+    };
     position.map(|i| 240 + i as u16)
 }
 

@@ -4,6 +4,7 @@ use crate::named::named_enum;
 use crate::{
     Def, Family, Feature, Flags, Format, Kind, Number, Opcode, Property, Slot, Space, Target, Unit,
 };
+use std::hash::{Hash, Hasher};
 use std::ops::RangeInclusive;
 
 /// The part of a register that SDWA reads or writes. The values are the hardware's.
@@ -40,7 +41,8 @@ impl Select {
 pub const DPP8: u16 = 0x200;
 
 /// The default is an instruction written with no modifier. In the masks, bit n is for `src`n.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Eq)]
+#[repr(C)]
 pub struct Modifiers {
     /// A memory instruction's byte offset. Also holds `simm16`, `blgp`, `dpp8` and a count to wait for.
     pub offset: i32,
@@ -202,6 +204,19 @@ named_enum! {
     }
 }
 
+impl PartialEq for Modifiers {
+    #[inline]
+    fn eq(&self, other: &Modifiers) -> bool {
+        self.words() == other.words()
+    }
+}
+
+impl Hash for Modifiers {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.words().hash(state);
+    }
+}
+
 impl Default for Modifiers {
     fn default() -> Modifiers {
         Modifiers::NONE
@@ -234,12 +249,33 @@ impl Modifiers {
         switches: 0,
     };
 
+    /// Every field, grouped as they lie in memory so that a few loads compare them all.
+    #[inline]
+    fn words(&self) -> impl Eq + Hash + use<> {
+        #[rustfmt::skip]
+        let Modifiers {
+            offset, offset0, offset1, glc, slc, clamp, neg, neg_hi, abs, sext, omod, op_sel, op_sel_hi, dst_sel,
+            src_sel, dst_unused, dpp_ctrl, row_mask, bank_mask, dmask, scope, switches,
+        } = *self;
+        let word = u32::from_le_bytes;
+        (
+            offset,
+            word([offset0, offset1, glc.into(), slc.into()]),
+            word([clamp.into(), neg, neg_hi, abs]),
+            word([sext, omod, op_sel, 0]),
+            word([dst_sel as u8, src_sel[0] as u8, src_sel[1] as u8, dst_unused]),
+            word([row_mask, bank_mask, dmask, scope]),
+            (switches, op_sel_hi, dpp_ctrl),
+        )
+    }
+
     /// Only an offset or a `simm16`.
     pub const fn offset(offset: i32) -> Modifiers {
         Modifiers { offset, ..Modifiers::NONE }
     }
 
     /// A field's value; -1 for an `op_sel_hi` or a `dpp_ctrl` that is not set.
+    #[inline(always)]
     pub fn get(&self, field: Field) -> i64 {
         use Field::*;
         let bit = |mask: u8, first: Field| i64::from(mask >> (field as u8 - first as u8) & 1);
@@ -274,6 +310,7 @@ impl Modifiers {
     }
 
     /// Whether a one-bit field is set.
+    #[inline]
     pub fn is(&self, field: Field) -> bool {
         self.get(field) != 0
     }
@@ -330,14 +367,21 @@ impl Modifiers {
     /// The fields that differ from the default, each bit under one name only.
     pub fn changed(&self) -> impl Iterator<Item = (Field, i64)> + use<> {
         use Field::*;
+        #[rustfmt::skip]
+        const OWN_PLACE: [Field; 22] = [
+            Offset, Offset0, Offset1, Scope, Glc, Slc, Clamp, Neg, NegHi, Abs, Sext, Omod, OpSel, OpSelHi, DstSel,
+            Src0Sel, Src1Sel, DstUnused, DppCtrl, RowMask, BankMask, Dmask,
+        ];
+        const { assert!(Field::ALL.len() <= 64) };
         let this = *self;
-        let alias = |field: Field| {
-            field == Simm16
-                || (Attr..=WaitVmVsrc).contains(&field)
-                || (Neg0..=Sext1).contains(&field)
-        };
-        let fields = Field::ALL.iter().filter(move |&&field| !alias(field));
-        fields.map(move |&field| (field, this.get(field))).filter(|&(f, v)| v != Self::NONE.get(f))
+        let bit = |field: Field| u64::from(this.get(field) != Self::NONE.get(field)) << field as u8;
+        let mut fields = OWN_PLACE.into_iter().fold(0, |all, field| all | bit(field));
+        fields |= u64::from(this.switches) << BoundCtrl as u8;
+        std::iter::from_fn(move || {
+            let field = *Field::ALL.get(fields.trailing_zeros() as usize)?;
+            fields &= fields - 1;
+            Some((field, this.get(field)))
+        })
     }
 
     pub fn is_sdwa(&self) -> bool {

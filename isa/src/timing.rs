@@ -120,6 +120,9 @@ impl Target {
             _ if crosses && !reader.has(Flags::TRANSCENDENTAL) => is_cdna3.into(),
             _ => (is_cdna3 && matches!(to, op::V_READLANE_B32 | op::V_READFIRSTLANE_B32)).into(),
         };
-        self.interlock(writer).max(ISSUE * wait_states)
+        // LLVM's models let other work issue beside a slow instruction. Where none can, nothing is lost.
+        let beside =
+            if writer.matrix.is_none() { u32::from(self.cycles(writer)).min(4 * ISSUE) } else { 0 };
+        self.interlock(writer).max(ISSUE * wait_states).max(beside.saturating_sub(ISSUE))
     }
 }

@@ -207,7 +207,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn blank(&self, id: FuncId) -> Result<Function> {
         let (source, info) = (self.module.function(id), self.info(id)?);
         let environment = Environment::new(&self.target, info.float_mode);
-        let nodes = 2 * source.insts.len() + 32;
+        let nodes = 4 * source.insts.len() + 64;
         Ok(Function::new(info, source.pos, self.rules.clone(), environment, nodes))
     }
 

@@ -58,7 +58,7 @@ macro_rules! total {
     };
 }
 
-pub const PASSES: [Pass; 24] = [
+pub const PASSES: [Pass; 25] = [
     always("legalize", |f, source| legalize::translate(f, source).map_err(Stop::Refused)),
     always("inline", |f, source| inline::inline_calls(f, source).map_err(Stop::Refused)),
     always("simplify-cfg", total!(|f, _| f.simplify())),
@@ -102,6 +102,10 @@ pub const PASSES: [Pass; 24] = [
         "reduce-strength",
         total!(|f, _| strength_reduction::reduce_strength(f, &f.loops.clone())),
     ),
+    optional(
+        "sink-arguments",
+        total!(|f, _| kernel_arguments::sink_arguments(f, &f.loops.clone())),
+    ),
     always(
         "merge-accesses",
         total!(|f, source| merge_accesses::merge_accesses(f, &source.lowering.target)),
@@ -115,15 +119,16 @@ impl Lowering<'_> {
     /// Takes one of [`Lowering::functions`] through the passes, and places its nodes.
     pub fn lower(&self, id: FuncId, dump: Dump) -> Result<Function> {
         let mut refusals = Vec::new();
-        let function = self.lower_around(id, dump, &mut refusals);
+        let function = self.lower_around(id, &[], dump, &mut refusals);
         refusals.into_iter().next().map_or(function, Err)
     }
 
     /// Goes on past each instruction that it refuses, and lists it. If there are any, the function
-    /// serves only to find more.
+    /// serves only to find more. The optional passes that are `left_out` do not run.
     pub fn lower_around(
         &self,
         id: FuncId,
+        left_out: &[&str],
         dump: Dump,
         refusals: &mut Vec<Error>,
     ) -> Result<Function> {
@@ -132,7 +137,7 @@ impl Lowering<'_> {
         loop {
             let (mut function, mut source) = (self.blank(id)?, Source::new(self, id, &waterfalls)?);
             let outcome = PASSES.iter().try_for_each(|pass| {
-                if self.optimize || !pass.is_optional {
+                if self.optimize && !left_out.contains(&pass.name) || !pass.is_optional {
                     let outcome = (pass.run)(&mut function, &mut source);
                     refusals.append(&mut source.refusals);
                     outcome?;

@@ -89,7 +89,8 @@ fn source_order(graph: &Function, placement: &Placement) -> Vec<Value> {
     }
     let mut order = placement.order.clone();
     order.sort_by_cached_key(|&value| {
-        (placement.block(value), graph[value].op != Op::Phi, times[value.index()])
+        let time = if graph[value].op == Op::Phi { 0 } else { u64::from(times[value.index()]) + 1 };
+        u64::from(placement.block(value).0) << 33 | time
     });
     order
 }

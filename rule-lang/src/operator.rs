@@ -147,6 +147,8 @@ pub enum Trait {
     Explicit,
     /// It is an effect that some pattern holds beneath its root.
     Absorbed,
+    /// Some rule has a source modifier do it.
+    Modifies,
     /// A user's file declares it.
     Users,
     /// A user's file declares it, and nothing can check that the IR means the same by it.

@@ -57,7 +57,7 @@ impl Sieve {
     /// Whether the rule may match operands that look like this.
     #[inline]
     pub fn passes(&self, operands: &[Glance; MAX_ARGS]) -> bool {
-        operands.iter().zip(self.needs).fold(1, |all, (glance, bit)| all & glance.0 >> bit) != 0
+        operands.iter().zip(self.needs).all(|(glance, bit)| glance.0 >> (bit & 63) & 1 != 0)
     }
 }
 

@@ -32,6 +32,9 @@ pub struct CcArgs {
     /// Fail where egisel refuses, instead of leaving the code to LLVM
     #[arg(long, env = "EGISEL_STRICT", value_parser = FalseyValueParser::new())]
     strict: bool,
+    /// Compile each function in several ways, and keep the best
+    #[arg(long)]
+    search: bool,
     /// A rule file, or a folder of them, to add to the built-in rules
     #[arg(long, value_name = "PATH")]
     rules: Vec<PathBuf>,
@@ -99,11 +102,12 @@ impl CcArgs {
         printed.map_or_else(Vec::new, |output| jobs::parse(&output.stderr))
     }
 
-    /// The flags that choose the rules, for a command that may run in another folder.
-    fn rule_flags(&self) -> Vec<OsString> {
+    /// The flags that `egisel compile` has too, for a command that may run in another folder.
+    fn shared_flags(&self) -> Vec<OsString> {
         let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone());
         let rules = self.rules.iter().flat_map(|path| ["--rules".into(), absolute(path).into()]);
-        rules.chain(self.trust_rules.then(|| "--trust-rules".into())).collect()
+        let switches = [(self.trust_rules, "--trust-rules"), (self.search, "--search")];
+        rules.chain(switches.into_iter().filter(|it| it.0).map(|it| it.1.into())).collect()
     }
 
     /// Writes a script that runs this command again, with `more` and then its own arguments.
@@ -115,7 +119,7 @@ impl CcArgs {
     ) -> Result<(), Failure> {
         let mut words = installation.command.clone();
         words.push("cc".into());
-        words.extend(self.rule_flags().into_iter().chain(self.strict.then(|| "--strict".into())));
+        words.extend(self.shared_flags().into_iter().chain(self.strict.then(|| "--strict".into())));
         words.extend(more.iter().map(OsString::from));
         let text = [b"#!/bin/sh\nexec ", &quote(&words)[..], b" \"$@\"\n"].concat();
         fs::write(path, text)

@@ -22,6 +22,9 @@ pub struct CompileFlags {
     #[arg(short = 'O', value_name = "0..3", default_value_t = 3, overrides_with = "level")]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
     pub level: u8,
+    /// Compile each function in several ways, and keep the best
+    #[arg(long)]
+    pub search: bool,
     /// Fuse products and sums wherever possible, where the IR allows, or only where it says `contract`
     #[arg(long, value_name = "MODE", value_parser = ["fast", "on", "off"], default_value = "on")]
     pub fp_contract: String,
@@ -49,6 +52,7 @@ impl CompileFlags {
             features: self.mattr.join(","),
             triple: self.mtriple.clone(),
             level: self.level,
+            search: self.search,
             contraction: self.fp_contract.parse().map_err(Failure::usage)?,
             rules,
             ..egisel::Options::default()

@@ -14,6 +14,7 @@ mod constructs;
 mod damage;
 mod determinism;
 mod editor;
+mod effort;
 mod explain;
 mod false_rules;
 mod flat_offsets;

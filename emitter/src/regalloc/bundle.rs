@@ -264,6 +264,13 @@ fn affinities(program: &Program, pool: &Pool) -> Vec<Affinity> {
                     add(step.results[0], 0, step.operands[2], block.frequency());
                 }
                 Op::Machine(opcode) => {
+                    if let (true, &[sum], &[_, _, addend]) =
+                        (pool.is_scarce, &step.results[..], &step.operands[..])
+                        && opcode.def().unit() == egisel_isa::Unit::Valu
+                        && program.words_in(addend) == program[sum].words
+                    {
+                        add(sum, 0, addend, block.frequency());
+                    }
                     for (source, &operand) in opcode.def().sources.iter().zip(&step.operands) {
                         if let Some(result) = source.tied {
                             add(step.results[usize::from(result)], 0, operand, TIED);

@@ -28,6 +28,8 @@ struct Footprint {
     start: u32,
     end: u32,
     area: u32,
+    /// Its place in the order that was last asked for.
+    rank: u64,
 }
 
 type Order = fn(&Footprint) -> (Reverse<u32>, u32);
@@ -41,6 +43,8 @@ const ORDERS: [Order; 4] = [
     |shape| (Reverse(shape.end), 0),
 ];
 
+/// No processor gives out fewer registers at a time.
+const GRANULE: u32 = 4;
 /// Large functions try another order only if that may raise their occupancy.
 const FEW_BUNDLES: usize = 400;
 /// How often the bundles that cost a wave are moved to the front, and the most that are so treated.
@@ -57,6 +61,7 @@ fn shapes(bundles: &Bundles) -> Vec<Footprint> {
             start: u32::MAX,
             end: 0,
             area: 0,
+            rank: 0,
         };
         for segment in bundle.tracks.iter().flatten() {
             (shape.start, shape.end) = (shape.start.min(segment.start), shape.end.max(segment.end));
@@ -65,6 +70,14 @@ fn shapes(bundles: &Bundles) -> Vec<Footprint> {
         shape
     });
     shapes.collect()
+}
+
+fn sort(shapes: &mut [Footprint], order: Order) {
+    for shape in shapes.iter_mut() {
+        let (Reverse(first), second) = order(shape);
+        shape.rank = u64::from(!first) << 32 | u64::from(second);
+    }
+    shapes.sort_unstable_by_key(|shape| u128::from(shape.rank) << 32 | u128::from(shape.bundle));
 }
 
 fn fit(busy: &Busy, bundle: &Bundle, places: Set) -> Option<u16> {
@@ -100,14 +113,14 @@ pub fn registers(
     let mut best: Option<Placement> = None;
     let mut best_order = ORDERS[0];
     for order in ORDERS {
-        shapes.sort_unstable_by_key(|shape| (order(shape), shape.bundle));
+        sort(&mut shapes, order);
         let limit = best.as_ref().map_or(u32::MAX, |best| best.count - 1);
         if let Some(better) = in_order(bundles, ranges, pool, &shapes, limit, &[]) {
             (best, best_order) = (Some(better), order);
         }
         let is_enough = |count| {
-            count <= least
-                || ((shapes.len() > FEW_BUNDLES || pool.vcc.is_some())
+            count <= least.next_multiple_of(GRANULE) && worth(count) == worth(least)
+                || ((shapes.len() > FEW_BUNDLES || pool.vcc.is_some() || worth(1) == 1)
                     && worth(count) == worth(least))
         };
         if best.as_ref().is_some_and(|best| is_enough(best.count)) {
@@ -123,7 +136,7 @@ pub fn registers(
         return Some(best);
     }
     // What ends up highest was placed too late.
-    shapes.sort_unstable_by_key(|shape| (best_order(shape), shape.bundle));
+    sort(&mut shapes, best_order);
     let mut places = best.places.clone();
     for _ in 0..PROMOTIONS {
         shapes.sort_by_key(|shape| places[shape.bundle as usize] + shape.width <= goal);
@@ -149,7 +162,7 @@ pub fn for_banks(
         return None;
     }
     let mut shapes = shapes(bundles);
-    shapes.sort_unstable_by_key(|shape| (ORDERS[0](shape), shape.bundle));
+    sort(&mut shapes, ORDERS[0]);
     in_order(bundles, ranges, pool, &shapes, limit, partners)
 }
 

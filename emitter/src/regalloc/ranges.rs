@@ -362,6 +362,11 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn trace(&mut self, stamp: u32, bank: Bank, value: u32, mut events: &[Event]) {
         let (home, last) = (events[0], events[events.len() - 1]);
+        if home.block == last.block && !matches!(home.action, Action::Read) {
+            let (first, open) = (self.segments.len(), Segment { start: 0, end: 0, value });
+            let open = self.follow(first, open, value, &mut events);
+            return self.push(first, open);
+        }
         let kind = usize::from(bank.is_per_lane());
         let most = self.visits_left + LATE_VISITS * events.len();
         let is_traced = self.find_blocks(stamp, kind, events, most);
@@ -380,20 +385,8 @@ impl Tracer<'_> {
                 marks.live_in == stamp && self.edges[kind].to(block) == [block.wrapping_sub(1)];
             let mut open =
                 Segment { start, end: start, value: if follows { value_at_end } else { value } };
-            while let [event, rest @ ..] = events
-                && event.block == block
-            {
-                events = rest;
-                let (start, end) = (event.position, event.position + 1);
-                let next = match event.action {
-                    Action::Read => {
-                        open.end = end;
-                        continue;
-                    }
-                    Action::Write => Segment { start, end, value },
-                    Action::Take(value) => Segment { start, end: start, value },
-                };
-                self.push(first, std::mem::replace(&mut open, next));
+            if events.first().is_some_and(|event| event.block == block) {
+                open = self.follow(first, open, value, &mut events);
             }
             if marks.live_out == stamp {
                 open.end = self.block_starts[block as usize + 1];
@@ -401,6 +394,34 @@ impl Tracer<'_> {
             value_at_end = open.value;
             self.push(first, open);
         }
+    }
+
+    /// Takes the events of the next block that has any, and gives the segment that they leave open.
+    #[inline]
+    fn follow(
+        &mut self,
+        first: usize,
+        mut open: Segment,
+        value: u32,
+        events: &mut &[Event],
+    ) -> Segment {
+        let block = events[0].block;
+        while let [event, rest @ ..] = *events
+            && event.block == block
+        {
+            *events = rest;
+            let (start, end) = (event.position, event.position + 1);
+            let next = match event.action {
+                Action::Read => {
+                    open.end = end;
+                    continue;
+                }
+                Action::Write => Segment { start, end, value },
+                Action::Take(value) => Segment { start, end: start, value },
+            };
+            self.push(first, std::mem::replace(&mut open, next));
+        }
+        open
     }
 
     /// The last block of any loop whose header is in `first..=last`, or else `last`.

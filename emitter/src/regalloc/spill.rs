@@ -134,15 +134,26 @@ pub fn plan(
             .filter(|((_, var), constant)| var.bank == pool.bank && constant.is_none());
         others.for_each(|((index, _), _)| is_barred[bundles.find(Reg(index)).0] = true);
     }
-    for bundle in candidates(program, bundles, pool.bank, &constants)
-        .into_iter()
-        .filter(|&bundle| !is_barred[bundle])
-    {
-        let segments = || bundles.all[bundle].tracks.iter().flatten();
-        if segments().any(|segment| excess.greatest(segment.start, segment.end) > 0) {
-            segments().for_each(|segment| excess.add(segment.start, segment.end, -1));
-            is_chosen[bundle] = true;
+    let mut chosen = candidates(program, bundles, pool.bank, &constants);
+    let segments = |bundle: usize| bundles.all[bundle].tracks.iter().flatten();
+    let mut settle = |bundle: usize, keeps: &dyn Fn(&Excess) -> bool, change: i32| {
+        let changes = !keeps(&excess);
+        if changes {
+            segments(bundle).for_each(|segment| excess.add(segment.start, segment.end, change));
         }
+        changes
+    };
+    let most = |excess: &Excess, bundle: usize| {
+        segments(bundle)
+            .map(|segment| excess.greatest(segment.start, segment.end))
+            .max()
+            .unwrap_or(0)
+    };
+    chosen.retain(|&bundle| !is_barred[bundle] && settle(bundle, &|it| most(it, bundle) <= 0, -1));
+    // A bundle that was chosen for one point may since have been made needless by others.
+    for bundle in chosen.into_iter().rev() {
+        let width = bundles.all[bundle].tracks.len() as i32;
+        is_chosen[bundle] = !settle(bundle, &|it| most(it, bundle) + width > 0, 1);
     }
 
     if victims == Victims::Constants && excess.greatest(0, ranges.positions()) > 0 {
@@ -173,6 +184,25 @@ impl SpillChoice {
         {
             rewriter.block(index, start);
         }
+        drop_unread_stores(program, &spilt);
+    }
+}
+
+/// Every read of a spilt variable may have found it still in a register.
+fn drop_unread_stores(program: &mut Program, spilt: &[bool]) {
+    let mut is_unread = spilt.to_vec();
+    for operand in program.steps().flat_map(|step| &step.operands) {
+        if let Operand::Reg(slice) = operand
+            && let Some(entry) = is_unread.get_mut(slice.reg.0 as usize)
+        {
+            *entry = false;
+        }
+    }
+    let is_dead = |result: &Reg| is_unread.get(result.0 as usize) == Some(&true);
+    for block in &mut program.blocks {
+        block.steps.retain(|step| {
+            step.op != Op::Copy || step.results.is_empty() || !step.results.iter().all(is_dead)
+        });
     }
 }
 

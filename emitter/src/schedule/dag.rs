@@ -64,7 +64,6 @@ pub struct Region {
     pub entry: Pressure,
 }
 
-#[derive(Default)]
 pub struct Dag {
     pub nodes: Vec<DagNode>,
     pub words: Vec<LocalWord>,
@@ -133,18 +132,25 @@ impl<'a> DagBuilder<'a> {
         for phi in function.blocks.iter().flat_map(|block| &block.phis) {
             slices(&phi.operands).for_each(|slice| feeds[slice.reg.0 as usize] = Some(phi.result));
         }
+        let count: usize = function.blocks.iter().map(|block| block.instructions.len()).sum();
         DagBuilder {
             function,
             target,
-            graph: Dag::default(),
+            graph: Dag {
+                nodes: Vec::with_capacity(count),
+                words: Vec::with_capacity(2 * total as usize),
+                regions: Vec::with_capacity(function.blocks.len()),
+                edges: Vec::with_capacity(3 * count),
+                reads: Vec::with_capacity(4 * count),
+            },
             scc_until: vec![0; first_word.len()],
             first_word,
             word_of: vec![NONE; total as usize],
             block_words: 0,
             feeds,
-            read_chain: Vec::new(),
-            last_edge: Vec::new(),
-            opcodes: Vec::new(),
+            read_chain: Vec::with_capacity(4 * count),
+            last_edge: Vec::with_capacity(count),
+            opcodes: Vec::with_capacity(count),
         }
     }
 

@@ -14,18 +14,22 @@ impl Groups {
 }
 
 /// The bare words that are attributes of a function. Any other word ends the list.
-const FUNCTION_ATTRIBUTES: &str = "alignstack allockind allocsize alwaysinline argmemonly builtin \
-    cold convergent coro_elide_safe coro_only_destroy_when_complete \
-    disable_sanitizer_instrumentation flatten fn_ret_thunk_extern hot hybrid_patchable \
-    inaccessiblemem_or_argmemonly inaccessiblememonly inlinehint jumptable memory minsize \
-    mustprogress naked nobuiltin nocallback nocf_check nocreateundeforpoison nodivergencesource \
-    noduplicate nofree noimplicitfloat noinline noipa nomerge nonlazybind nooutline noprofile norecurse noredzone \
-    noreturn nosanitize_bounds nosanitize_coverage nosync nounwind null_pointer_is_valid optdebug \
-    optforfuzzing optnone optsize preallocated presplitcoroutine readnone readonly returns_twice \
-    safestack sanitize_address sanitize_alloc_token sanitize_hwaddress sanitize_memory \
-    sanitize_memtag sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking \
-    sanitize_thread sanitize_type shadowcallstack skipprofile speculatable \
-    speculative_load_hardening ssp sspreq sspstrong strictfp uwtable vscale_range willreturn writeonly";
+#[rustfmt::skip]
+const FUNCTION_ATTRIBUTES: &[&str] = &[
+    "alignstack", "allockind", "allocsize", "alwaysinline", "argmemonly", "builtin", "cold", "convergent",
+    "coro_elide_safe", "coro_only_destroy_when_complete", "disable_sanitizer_instrumentation", "flatten",
+    "fn_ret_thunk_extern", "hot", "hybrid_patchable", "inaccessiblemem_or_argmemonly", "inaccessiblememonly",
+    "inlinehint", "jumptable", "memory", "minsize", "mustprogress", "naked", "nobuiltin", "nocallback",
+    "nocf_check", "nocreateundeforpoison", "nodivergencesource", "noduplicate", "nofree", "noimplicitfloat",
+    "noinline", "noipa", "nomerge", "nonlazybind", "nooutline", "noprofile", "norecurse", "noredzone", "noreturn",
+    "nosanitize_bounds", "nosanitize_coverage", "nosync", "nounwind", "null_pointer_is_valid", "optdebug",
+    "optforfuzzing", "optnone", "optsize", "preallocated", "presplitcoroutine", "readnone", "readonly",
+    "returns_twice", "safestack", "sanitize_address", "sanitize_alloc_token", "sanitize_hwaddress",
+    "sanitize_memory", "sanitize_memtag", "sanitize_numerical_stability", "sanitize_realtime",
+    "sanitize_realtime_blocking", "sanitize_thread", "sanitize_type", "shadowcallstack", "skipprofile",
+    "speculatable", "speculative_load_hardening", "ssp", "sspreq", "sspstrong", "strictfp", "uwtable",
+    "vscale_range", "willreturn", "writeonly",
+];
 
 /// The mask of one of `nofpclass`'s words.
 fn float_class(word: &str) -> Option<u16> {
@@ -225,8 +229,7 @@ impl Parser<'_> {
                 // The next instruction comes straight after a call's attributes.
                 (_, "store" | "br" | "call" | "tail" | "ret" | "fence" | "switch") => return Ok(()),
                 (Kind::Word, word)
-                    if in_group && word == "align"
-                        || FUNCTION_ATTRIBUTES.split(' ').any(|known| known == word) =>
+                    if in_group && word == "align" || FUNCTION_ATTRIBUTES.contains(&word) =>
                 {
                     self.bump();
                     let value = match self.token.kind {

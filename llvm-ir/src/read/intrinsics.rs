@@ -1,16 +1,25 @@
 //! The names and signatures of intrinsics.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use crate::{ConstKind, Error, FuncId, Function, Inst, Module, Result, Type, TypeId, Value};
 
 /// One line for each signature; the file's first lines explain the notation.
 const SIGNATURES: &str = include_str!("intrinsics.txt");
 
-/// The signature and names on each line.
-fn table() -> impl Iterator<Item = (&'static str, std::str::SplitAsciiWhitespace<'static>)> {
-    let lines = SIGNATURES.lines().filter(|line| !line.starts_with(';'));
-    lines
-        .filter_map(|line| line.split_once(':'))
-        .map(|(types, names)| (types, names.split_ascii_whitespace()))
+/// Those of the lines that list a name.
+fn signatures(name: &str) -> &'static [&'static str] {
+    static BY_NAME: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
+        let mut table = FxHashMap::<_, Vec<_>>::default();
+        let lines = SIGNATURES.lines().filter(|line| !line.starts_with(';'));
+        for (types, names) in lines.filter_map(|line| line.split_once(':')) {
+            names.split_ascii_whitespace().for_each(|it| table.entry(it).or_default().push(types));
+        }
+        table
+    });
+    BY_NAME.get(name).map_or(&[], Vec::as_slice)
 }
 
 /// Names with a last part that looks like a type suffix, and is not one.
@@ -58,7 +67,7 @@ pub fn base_name(name: &str) -> Option<String> {
         false
             if !name.starts_with("mem")
                 && !name.starts_with("expect")
-                && table().any(|mut row| row.1.any(|known| known == parts[0])) =>
+                && !signatures(parts[0]).is_empty() =>
         {
             1
         }
@@ -139,9 +148,9 @@ impl Signatures {
         let constants = match self.0[callee.index()] {
             Some(known) => known,
             None => {
-                let mut listed = table().filter(|row| row.1.clone().any(|n| n == name)).peekable();
-                let unlisted = listed.peek().is_none().then_some(0);
-                let found = listed.find_map(|row| constant_arguments(module, function, row.0));
+                let listed = signatures(name);
+                let unlisted = listed.is_empty().then_some(0);
+                let found = listed.iter().find_map(|it| constant_arguments(module, function, it));
                 *self.0[callee.index()].insert(found.or(unlisted).ok_or_else(|| {
                     Error::new(call.pos, format!("`llvm.{name}` does not have this type"))
                 })?)

@@ -95,6 +95,7 @@ fn string_end(text: &[u8], at: usize) -> Option<usize> {
 
 /// The first token at or after `at`.
 pub fn token(text: &[u8], mut at: usize) -> Token {
+    at += usize::from(text.get(at) == Some(&b' '));
     let first = loop {
         match text.get(at) {
             Some(b' ' | b'\n' | b'\t' | b'\r') => at += 1,

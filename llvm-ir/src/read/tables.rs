@@ -23,8 +23,9 @@ pub struct TypeTables<'a> {
     pub extents: Vec<Extent>,
     /// Each named type's definition and, once that has been read, its id.
     pub named: FxHashMap<Name<'a>, (Pos, Option<TypeId>)>,
-    /// Where every `%name = type` is. Only a forward reference makes it worth finding.
-    pub ahead: Option<FxHashMap<Name<'a>, Pos>>,
+    /// Where each `%name = type` is, as far as forward references have had to look.
+    pub ahead: FxHashMap<Name<'a>, Pos>,
+    pub looked_to: u32,
     /// The pointer types of the low address spaces, which are asked for all the time.
     pub pointers: [Option<TypeId>; 10],
 }

@@ -1,7 +1,5 @@
 //! Reads types. Pointers in the old `T*` form become opaque pointers.
 
-use rustc_hash::FxHashMap;
-
 use super::lexer::{self, Kind, Token};
 use super::parser::Parser;
 use super::tables::{Extent, Name};
@@ -249,30 +247,29 @@ impl<'a> Parser<'a> {
         let problem = match self.type_state.named.get(&name) {
             Some(&(_, Some(ty))) => return Ok(ty),
             Some(_) => "contains itself",
-            None => match self.definitions_ahead().get(&name) {
-                Some(&pos) => return self.visit(pos, Self::type_definition),
+            None => match self.definition_ahead(&name) {
+                Some(pos) => return self.visit(pos, Self::type_definition),
                 None => "is not defined",
             },
         };
         Err(Error::new(token.pos(), format!("the type {} {problem}", self.quote(token))))
     }
 
-    fn definitions_ahead(&mut self) -> &FxHashMap<Name<'a>, Pos> {
-        let found = self.type_state.ahead.take().unwrap_or_else(|| {
-            let mut found = FxHashMap::default();
-            let mut window = [self.token; 3];
-            while window[2].kind != Kind::End {
-                let next = lexer::token(self.source.as_bytes(), window[2].end as usize);
-                window = [window[1], window[2], next];
-                if (window[0].kind, window[1].kind) == (Kind::Local, Kind::Punct(b'='))
-                    && self.text(next) == "type"
-                {
-                    found.entry(self.name(window[0])).or_insert(window[0].pos());
-                }
+    fn definition_ahead(&mut self, name: &Name<'a>) -> Option<Pos> {
+        let text = self.source.as_bytes();
+        let next = |end: u32| lexer::token(text, end as usize);
+        let mut window = [next(self.token.start.max(self.type_state.looked_to)); 3];
+        while !self.type_state.ahead.contains_key(name) && window[2].kind != Kind::End {
+            window = [window[1], window[2], next(window[2].end)];
+            if (window[0].kind, window[1].kind) == (Kind::Local, Kind::Punct(b'='))
+                && self.text(window[2]) == "type"
+            {
+                let defined = self.name(window[0]);
+                self.type_state.ahead.entry(defined).or_insert(window[0].pos());
             }
-            found
-        });
-        self.type_state.ahead.insert(found)
+            self.type_state.looked_to = window[2].start;
+        }
+        self.type_state.ahead.get(name).copied()
     }
 
     /// `%name = type ...`. It is read twice if it was used before its place.

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::Translator;
 use super::value::Scalar;
-use crate::ssa::{Flags, Op, Pure, Value, Values};
+use crate::ssa::{Flags, Op, Pure, Value, Values, mask};
 
 /// Each dimension's name, axes, coordinates, and whether it has layers.
 const DIMENSIONS: [(&str, usize, usize, bool); 8] = [
@@ -376,6 +376,9 @@ impl Translator<'_, '_> {
             let has_effect = data > 0 || policy & VOLATILE != 0 || says("atomic");
             let value = t.pinned_access(&operation, 32 * given as u16, &args, has_effect, policy);
             t.demand_uniform(value, 0..2);
+            if matches!(&operation[..], "buffer.load.b8" | "buffer.load.b16") {
+                t.graph.bound(value, 1, mask(bits as u32));
+            }
             t.all_words(value)
         });
         // Nor may one atomic load overtake another.

@@ -1,12 +1,18 @@
 //! Gathers a kernel's reads of its arguments at its start, where they merge into a few wide loads,
-//! and uses what is known of the group's size.
+//! and uses what is known of the group's size. If they are too many to hold, each moves to its users.
 
+use egisel_cfg::Loops;
 use egisel_mir::info::{Input, Kernel};
+use rustc_hash::FxHashMap;
 
+use crate::analysis::placement::Placement;
 use crate::ssa::{BlockId, Function, Op, Pure, Value, mask};
 
 /// Where the dispatch packet has the 16-bit group sizes.
 const PACKET_GROUP_SIZE: i64 = 4;
+
+/// The most bytes of arguments that stay in registers from the kernel's start.
+const MOST_HELD: u32 = 256;
 
 pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
     let hidden = |kind| {
@@ -60,6 +66,48 @@ pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
     gathered.iter().for_each(|&load: &Value| graph[load].stamp = 0);
     graph[BlockId::ENTRY].body.insert_many(0, gathered);
     graph.refresh();
+}
+
+/// Moves each read to the latest block that is outside every loop and dominates its users.
+pub fn sink_arguments(graph: &mut Function, loops: &Loops) {
+    let (mut homes, mut bytes) = (FxHashMap::default(), 0);
+    for value in graph[BlockId::ENTRY].body.clone() {
+        if let Some((_, &access)) = graph.access(value).filter(|(_, access)| access.invariant)
+            && let (base, _) = graph.base_and_offset(graph[value].args[0])
+            && graph[base].op == Op::Input(Input::KernargPointer)
+        {
+            homes.insert(value, None);
+            bytes += access.bytes;
+        }
+    }
+    if bytes <= MOST_HELD || graph.blocks.len() == 1 {
+        return;
+    }
+    let mut used_in = |value: Value, block: BlockId| {
+        if let Some(home) = homes.get_mut(&value) {
+            *home = Some(home.map_or(block, |other| loops.dominators.common(other, block)));
+        }
+    };
+    let placement = Placement::new(graph, loops);
+    for &user in &placement.order {
+        let block = placement.block(user);
+        for (index, &arg) in graph[user].args.iter().enumerate() {
+            used_in(
+                arg,
+                if graph[user].op == Op::Phi { graph[block].predecessors[index] } else { block },
+            );
+        }
+    }
+    for block in graph.block_ids() {
+        graph[block].terminator.values().iter().for_each(|&value| used_in(value, block));
+    }
+    let mut sunk = vec![Vec::new(); graph.blocks.len()];
+    graph[BlockId::ENTRY].body.retain(|value| {
+        let home = homes.get(value).copied().flatten().map(|it| loops.hoisted(it, BlockId::ENTRY));
+        let home = home.filter(|&home| home != BlockId::ENTRY);
+        home.inspect(|home| sunk[home.index()].push(*value)).is_none()
+    });
+    graph.blocks.iter_mut().zip(sunk).for_each(|(block, loads)| block.body.insert_many(0, loads));
 }
 
 /// The device library asks whether a group is among the whole ones, whose counts lie at `counts`.

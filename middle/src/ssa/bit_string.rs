@@ -68,14 +68,17 @@ impl Bits {
         let mut result = None;
         for (i, &(word, shift, width, at)) in runs.iter().enumerate() {
             let kept = if i + 1 == runs.len() { 32 - at } else { width };
-            let part = if shift == at {
+            let part = if (shift, at, kept) == (0, 0, 32) {
+                word
+            } else if shift == at {
                 graph.by(Pure::And, word, mask(kept) << at)
             } else {
-                let mut field = graph.by(Pure::LShr, word, shift.into());
+                let mut field =
+                    if shift == 0 { word } else { graph.by(Pure::LShr, word, shift.into()) };
                 if kept + at < 32 {
                     field = graph.zero_above(field, kept);
                 }
-                graph.by(Pure::Shl, field, at.into())
+                if at == 0 { field } else { graph.by(Pure::Shl, field, at.into()) }
             };
             result = Some(
                 result.map_or(part, |low| graph.flagged(Pure::Or, Flags::DISJOINT, low, part)),

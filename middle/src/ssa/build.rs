@@ -89,7 +89,7 @@ impl Function {
 
     /// Clears all but the low `width` bits.
     pub fn zero_above(&mut self, a: Value, width: u32) -> Value {
-        self.by(Pure::And, a, mask(width))
+        if width >= self[a].bits.into() { a } else { self.by(Pure::And, a, mask(width)) }
     }
 
     /// Copies bit `width - 1` to all above it.

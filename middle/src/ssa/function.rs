@@ -250,6 +250,7 @@ impl Function {
     }
 
     /// The arguments of a floating node, or `None` for any other. It does not read the node.
+    #[inline]
     pub fn floating_args(&self, value: Value) -> Option<&[Value]> {
         let args = self.floating.arguments(value);
         debug_assert_eq!(args, self[value].op.floats().then_some(&self[value].args[..]));
@@ -356,15 +357,19 @@ impl Function {
         let mut seen = vec![false; self.nodes.len()];
         let mut stack = Vec::new();
         let mut visit = |root: Value, order: &mut Vec<Value>| {
-            stack.push((root, false));
-            while let Some((value, finished)) = stack.pop() {
-                if finished {
+            let mut enter = |value: Value| {
+                let is_new = !std::mem::replace(&mut seen[value.index()], true);
+                Some((value, is_new.then(|| self.floating_args(value))??.iter()))
+            };
+            let Some((mut value, mut args)) = enter(root) else { return };
+            loop {
+                if let Some(inner) = args.find_map(|&arg| enter(arg)) {
+                    stack.push((value, args));
+                    (value, args) = inner;
+                } else {
                     order.push(value);
-                } else if !std::mem::replace(&mut seen[value.index()], true)
-                    && let Some(args) = self.floating_args(value)
-                {
-                    stack.push((value, true));
-                    stack.extend(args.iter().rev().map(|&arg| (arg, false)));
+                    let Some(outer) = stack.pop() else { return };
+                    (value, args) = outer;
                 }
             }
         };
@@ -395,7 +400,15 @@ struct Rebuild {
 }
 
 impl Rebuild {
+    #[inline]
     fn value(&mut self, graph: &mut Function, root: Value) -> Value {
+        match self.done[root.index()] {
+            NONE => self.walk(graph, root),
+            done => done,
+        }
+    }
+
+    fn walk(&mut self, graph: &mut Function, root: Value) -> Value {
         self.stack.push(root);
         while let Some(&value) = self.stack.last() {
             let waiting = self.stack.len();
@@ -405,7 +418,9 @@ impl Rebuild {
                     NONE => graph.floating_args(value).unwrap_or_default(),
                     _ => std::slice::from_ref(&replacement),
                 };
-                self.stack.extend(needs.iter().filter(|need| self.done[need.index()] == NONE));
+                for &need in needs.iter().filter(|need| self.done[need.index()] == NONE) {
+                    self.stack.push(need);
+                }
                 if self.stack.len() > waiting {
                     continue;
                 }

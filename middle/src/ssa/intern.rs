@@ -17,14 +17,13 @@ use super::{Flags, NONE, Node, Op, Value};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Arguments([Value; 4]);
 
-/// Stands for a node that does not float. No padded list has a gap.
-const FIXED: Arguments = Arguments([NONE, NONE, NONE, Value(0)]);
+/// The count of arguments that stands for a node that does not float.
+const FIXED: u8 = u8::MAX;
 
 impl Arguments {
     pub fn new(values: &[Value]) -> Self {
-        let mut padded = [NONE; 4];
-        padded[..values.len()].copy_from_slice(values);
-        Arguments(padded)
+        assert!(values.len() <= 4);
+        Arguments(std::array::from_fn(|index| values.get(index).copied().unwrap_or(NONE)))
     }
 
     /// Swaps the first two.
@@ -61,6 +60,7 @@ struct Links {
 #[derive(Default)]
 pub struct Shared {
     arguments: Vec<Arguments>,
+    counts: Vec<u8>,
     links: Vec<Links>,
     others: FxHashMap<Key, Value>,
     /// By width and value.
@@ -70,18 +70,19 @@ pub struct Shared {
 impl Shared {
     pub fn with_capacity(nodes: usize) -> Self {
         let (arguments, links) = (Vec::with_capacity(nodes), Vec::with_capacity(nodes));
-        Shared { arguments, links, ..Shared::default() }
+        Shared { arguments, counts: Vec::with_capacity(nodes), links, ..Shared::default() }
     }
 
     /// Notes the graph's next node, with its arguments if it floats.
     pub fn push(&mut self, arguments: Option<Arguments>) {
-        self.arguments.push(arguments.unwrap_or(FIXED));
+        self.arguments.push(arguments.unwrap_or(Arguments([NONE; 4])));
+        self.counts.push(arguments.map_or(FIXED, |it| it.len() as u8));
         self.links.push(Links { last_user: NONE, before: NONE });
     }
 
+    #[inline]
     pub fn arguments(&self, value: Value) -> Option<&[Value]> {
-        let arguments = &self.arguments[value.index()];
-        (*arguments != FIXED).then_some(arguments)
+        self.arguments[value.index()].0.get(..self.counts[value.index()].into())
     }
 
     fn list(&self, argument: usize) -> impl Iterator<Item = Value> {

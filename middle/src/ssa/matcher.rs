@@ -76,7 +76,7 @@ impl Attempt<'_> {
         match self.rules.term(term) {
             Term::Var(slot) => bind(slot),
             Term::Const(slot) => matches!(node.op, Op::Const(_)) && bind(slot),
-            Term::Literal(literal) => node.op == Op::Const(literal),
+            Term::Literal(literal) => matches!(node.op, Op::Const(number) if number == literal),
             Term::As(slot, inner) if bind(slot) => {
                 self.names += 1;
                 let fits = self.one(inner, value);

@@ -94,6 +94,7 @@ pub enum Terminator {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Op {
     Const(u64),
     /// Undef or poison. `freeze` of one is a constant.

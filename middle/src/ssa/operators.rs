@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use egisel_mir::info::{Access, AccessId, Space};
-use egisel_rule_lang::{MAX_ARGS, OpId, RuleSet};
+use egisel_rule_lang::{OpId, RuleSet};
 use rustc_hash::FxHashMap;
 
 use super::node::Op;
 
 /// An operation, its space if it has one, and the widths of its arguments and of its result.
-type Signature = (Op, Option<Space>, [u16; MAX_ARGS], u16);
+type Signature = (Op, Option<Space>, u64, u16);
 
 /// Remembers the answers for one function.
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Operators {
         widths: &[u16],
         bits: u16,
     ) -> Option<OpId> {
-        let args = std::array::from_fn(|index| widths.get(index).copied().unwrap_or(0));
+        let args = widths.iter().fold(0, |all, &width| all << u16::BITS | u64::from(width));
         let key = match op {
             Op::Memory(kind, id) => {
                 (Op::Memory(kind, AccessId(0)), Some(tables.1[id.0 as usize].space), args, bits)

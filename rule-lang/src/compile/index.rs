@@ -12,7 +12,7 @@ enum List {
 }
 
 pub(super) fn by_root(set: &mut RuleSet) {
-    let (mut entries, mut absorbed) = (Vec::new(), Vec::new());
+    let (mut entries, mut absorbed, mut modifying) = (Vec::new(), Vec::new(), Vec::new());
     for id in set.rules() {
         let rule = set.rule(id);
         let (op, _, args) =
@@ -30,6 +30,7 @@ pub(super) fn by_root(set: &mut RuleSet) {
             };
             entries.push((op, list, sieve));
         }
+        modifying.extend(matches!(set.term(rule.result), Term::Modified { .. }).then_some(op));
         let nested = args.iter().filter(|&&arg| set.operation(arg).is_some());
         let beneath =
             nested.flat_map(|&arg| set.subterms(arg)).filter_map(|term| set.operation(term));
@@ -47,6 +48,7 @@ pub(super) fn by_root(set: &mut RuleSet) {
         lone.map(|&(op, _, sieve)| (op, List::Selection(Kind::Refine), sieve)).collect::<Vec<_>>(),
     );
     absorbed.iter().for_each(|op| set.operators.to_mut()[op.0 as usize].set(Trait::Absorbed));
+    modifying.iter().for_each(|op| set.operators.to_mut()[op.0 as usize].set(Trait::Modifies));
     entries.sort_by_key(|&(op, list, _)| (op, list));
     for group in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
         let sieves: Vec<_> = group.iter().map(|&(_, _, sieve)| sieve).collect();

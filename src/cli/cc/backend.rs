@@ -52,6 +52,7 @@ impl<'a> Backend<'a> {
                 _ => 3,
             },
             contraction: request.contraction,
+            search: self.args.search,
             rules: self.rules.clone(),
             ..Options::default()
         };
@@ -110,7 +111,7 @@ impl<'a> Backend<'a> {
         ];
         let processor = options.processor.iter().map(|name| format!("--mcpu={name}"));
         let mut words = vec!["egisel".into(), "compile".into(), path.clone().into()];
-        words.extend(processor.chain(flags).map(OsString::from).chain(self.args.rule_flags()));
+        words.extend(processor.chain(flags).map(OsString::from).chain(self.args.shared_flags()));
         for line in quote(&words).split(|&byte| byte == b'\n') {
             file.write_all(&[b"; ", line, b"\n"].concat())?;
         }
@@ -127,6 +128,7 @@ mod tests {
     fn a_reproducer_starts_with_its_command() {
         let args = CcArgs {
             strict: false,
+            search: false,
             rules: Vec::new(),
             trust_rules: true,
             as_linker: None,

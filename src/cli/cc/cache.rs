@@ -13,7 +13,7 @@ pub fn run(args: &CcArgs, installation: &Installation) -> Result<(), Failure> {
     let folder = Scratch::new()?;
     let (launcher, flags) = (folder.join("egisel-cc"), folder.join("flags"));
     args.script(installation, &[], &launcher)?;
-    fs::write(&flags, format!("strict {}, trust {}", args.strict, args.trust_rules))
+    fs::write(&flags, format!("{:?}", [args.strict, args.trust_rules, args.search]))
         .map_err(|error| unwritable(&flags, error))?;
     let keys = [installation.binary.clone(), flags].into_iter();
     let keys = prepend(keys.chain(files::rule_files(&args.rules)?), "CCACHE_EXTRAFILES")?;

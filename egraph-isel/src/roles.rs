@@ -1,0 +1,108 @@
+//! What a rule can do on one target, whatever it matches. It is worked out when first asked for.
+
+use egisel_isa::{Kind, Opcode, OperandDef, Target, Unit};
+use egisel_rule_lang::{RuleId, RuleSet, Term, TermId};
+
+use crate::cost;
+
+/// For which values a rule is worth matching.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Place {
+    Nowhere,
+    /// Its result is in scalar registers, where a divergent value can only be as a lane mask.
+    Scalar,
+    Anywhere,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Role {
+    pub place: Place,
+    pub is_users: bool,
+    /// The kind of register that its code leaves its value in, if an instruction decides that.
+    pub result: Option<Kind>,
+    /// A guess at the quarters of a cycle that it saves, beside one instruction for each operator.
+    pub gain: i16,
+}
+
+pub(crate) struct Roles<'a> {
+    rules: &'a RuleSet,
+    target: &'a Target,
+    known: Vec<Option<Role>>,
+}
+
+impl<'a> Roles<'a> {
+    pub fn new(rules: &'a RuleSet, target: &'a Target) -> Self {
+        Roles { rules, target, known: vec![None; rules.rule_count()] }
+    }
+
+    #[inline]
+    pub fn of(&mut self, rule: RuleId) -> Role {
+        self.known[rule.0 as usize].unwrap_or_else(|| self.work_out(rule))
+    }
+
+    fn work_out(&mut self, id: RuleId) -> Role {
+        let (rules, rule) = (self.rules, self.rules.rule(id));
+        let deciding = deciding_result(rules, rule.result);
+        let mut place = match deciding {
+            Some((Unit::Salu | Unit::Smem, _)) => Place::Scalar,
+            _ => Place::Anywhere,
+        };
+        // A rule with a guard is for the special case.
+        let mut gain = self.weight(rule.pattern) + if rule.guard.is_some() { 0.25 } else { 0.0 };
+        for term in (rule.first_result_term.0..=rule.result.0).map(TermId) {
+            match rules.term(term) {
+                Term::Inst { opcode: index, .. } => {
+                    let opcode = Opcode::from_index(index.into());
+                    let cycles =
+                        rules.cost(index).unwrap_or(self.target.cycles(opcode.def()).into());
+                    gain -= cost::instruction(opcode.def(), cycles, 4);
+                    place = if self.target.supports(opcode) { place } else { Place::Nowhere };
+                }
+                Term::Modified { .. } if term == rule.result => place = Place::Nowhere,
+                Term::Op { .. } => gain -= cost::MOVE,
+                _ => {}
+            }
+        }
+        let role = Role {
+            place,
+            is_users: rule.is_users,
+            result: deciding.map(|it| it.1.kind),
+            gain: (4.0 * gain) as i16,
+        };
+        *self.known[id.0 as usize].insert(role)
+    }
+
+    /// What a pattern would cost, operator by operator. A constant that it takes in is worth a little.
+    fn weight(&self, term: TermId) -> f32 {
+        match self.rules.term(term) {
+            Term::As(_, inner) => self.weight(inner),
+            Term::Op { args, .. } => args.iter().fold(cost::MOVE, |sum, &it| sum + self.weight(it)),
+            Term::Const(_) | Term::Literal(_) => 1.0,
+            _ => 0.0,
+        }
+    }
+}
+
+/// The result of an instruction that a right side comes down to, if it does to one.
+pub(crate) fn deciding_result(
+    rules: &RuleSet,
+    term: TermId,
+) -> Option<(Unit, &'static OperandDef)> {
+    let result = |opcode: u16, index: u8| {
+        let def = Opcode::from_index(opcode.into()).def();
+        def.results.get(usize::from(index)).map(|result| (def.unit(), result))
+    };
+    match rules.term(term) {
+        Term::Inst { opcode, .. } => result(opcode, 0),
+        Term::Result(index, inner) => match rules.term(inner) {
+            Term::Inst { opcode, .. } => result(opcode, index),
+            _ => None,
+        },
+        Term::Word(_, inner) => deciding_result(rules, inner),
+        Term::Join(parts) => {
+            let results = parts.iter().filter_map(|&part| deciding_result(rules, part));
+            results.max_by_key(|(_, result)| result.kind == Kind::Vgpr)
+        }
+        _ => None,
+    }
+}
