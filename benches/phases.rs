@@ -57,7 +57,7 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
     let context = Context { target: &target, platform: &platform, linkage: lowering.linkage() };
 
     let ssa = lowering.lower(largest, Default::default()).unwrap();
-    let selection = egisel_egraph_isel::Options { level: options.level };
+    let selection = egisel_egraph_isel::Options::at(options.level);
     let select = || egisel_egraph_isel::select(&ssa, rules.set(), &target, &selection).unwrap();
     let schedule = |mut mir| {
         egisel_emitter::schedule(&mut mir, &target);

@@ -91,7 +91,9 @@ impl Options {
     }
 
     pub(crate) fn prepare(&self, mut module: Module) -> Result<Module, Error> {
-        module.link(&self.libraries)?;
+        if !self.libraries.is_empty() {
+            module.link_libraries(&self.libraries.iter().map(|it| &*it.0).collect::<Vec<_>>())?;
+        }
         module.contract(self.contraction);
         Ok(module)
     }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use egisel_egraph_isel::Options as Selection;
 use egisel_emitter::{Context, Function, Kept};
 use egisel_llvm_ir::{FuncId, Module};
 use egisel_middle::Lowering;
@@ -128,16 +129,16 @@ struct Job<'a> {
     wanted: Kept,
 }
 
-/// One way to compile a function: the optional passes that it leaves out, and selection's level.
-type Strategy = (&'static [&'static str], u8);
+/// One way to compile a function: the optional passes that it leaves out, and how it selects.
+type Strategy = (&'static [&'static str], Selection);
 
 /// What a search tries besides the usual. A narrower choice of tiles often leads extraction to a
 /// better one, and a pass that nearly always pays sometimes does not.
 const SEARCHED: [Strategy; 4] = [
-    (&[], egisel_egraph_isel::Options::EXHAUSTIVE),
-    (&["pack"], 2),
-    (&["reduce-strength"], egisel_egraph_isel::Options::EXHAUSTIVE),
-    (&["expose-offsets", "reduce-strength"], 1),
+    (&[], Selection::at(Selection::EXHAUSTIVE)),
+    (&["pack"], Selection::at(2)),
+    (&["reduce-strength"], Selection::at(Selection::EXHAUSTIVE)),
+    (&["expose-offsets", "reduce-strength"], Selection::at(1)),
 ];
 
 impl Job<'_> {
@@ -146,13 +147,31 @@ impl Job<'_> {
         times: &mut Times,
         refusals: &mut Vec<egisel_llvm_ir::Error>,
     ) -> Result<Function, Error> {
-        let mut best = self.run((&[], self.options.level.min(3)), times, refusals)?;
-        for strategy in SEARCHED.into_iter().filter(|_| self.options.search) {
-            match self.run(strategy, times, &mut Vec::new()) {
-                Ok(other)
-                    if other.estimate(self.context.target) < best.estimate(self.context.target) =>
-                {
-                    best = other
+        let usual: Strategy = (&[], Selection::at(self.options.level.min(3)));
+        if self.options.observer.is_none() {
+            return self.choose(usual, times, refusals).map(|(function, _)| function);
+        }
+        // An observer sees only the way that wins.
+        let chosen = contain_panics(|| self.choose(usual, &mut Times::default(), &mut Vec::new()));
+        self.run(chosen.map_or(usual, |(_, strategy)| strategy), true, times, refusals)
+    }
+
+    fn choose(
+        &self,
+        usual: Strategy,
+        times: &mut Times,
+        refusals: &mut Vec<egisel_llvm_ir::Error>,
+    ) -> Result<(Function, Strategy), Error> {
+        let (mut best, target) =
+            ((self.run(usual, false, times, refusals)?, usual), self.context.target);
+        let sparing: Option<Strategy> = (self.options.level > 1 && best.0.spills_around_loops())
+            .then_some((&[], Selection { spares_registers: true, ..usual.1 }));
+        for strategy in
+            sparing.into_iter().chain(SEARCHED.into_iter().filter(|_| self.options.search))
+        {
+            match self.run(strategy, false, times, &mut Vec::new()) {
+                Ok(other) if other.estimate(target) < best.0.estimate(target) => {
+                    best = (other, strategy)
                 }
                 Err(fault @ Error::Internal(_)) => return Err(fault),
                 _ => {}
@@ -163,7 +182,8 @@ impl Job<'_> {
 
     fn run(
         &self,
-        (left_out, level): Strategy,
+        (left_out, selection): Strategy,
+        is_observed: bool,
         times: &mut Times,
         refusals: &mut Vec<egisel_llvm_ir::Error>,
     ) -> Result<Function, Error> {
@@ -173,7 +193,7 @@ impl Job<'_> {
         let listener = |pass: &str, text: &dyn Fn() -> String| {
             options.observer.iter().for_each(|observer| observer(pass, name, text))
         };
-        let dump = Dump(options.observer.is_some().then_some(&listener));
+        let dump = Dump(is_observed.then_some(&listener));
         let emitter_error = |error| Error::from_emitter(error, name, source.pos.0 as usize);
 
         let ssa =
@@ -185,7 +205,6 @@ impl Job<'_> {
             ssa.validate().map_err(complain)?;
         }
 
-        let selection = egisel_egraph_isel::Options { level };
         let select = || egisel_egraph_isel::select(&ssa, options.rules.set(), target, &selection);
         let mut mir = times.measure(Stage::Select, select).unwrap_or_else(|more| {
             refusals.extend(more);

@@ -5,6 +5,7 @@
 
 mod choices;
 mod guard;
+mod optimum;
 mod pattern;
 mod show;
 mod trace;
@@ -19,6 +20,7 @@ use egisel_rule_lang::{RuleId, RuleSet};
 
 use crate::{Options, build_mir, choose};
 pub use choices::{Alternative, Choice, Explanation, Form, ShownClass, Way};
+pub use optimum::Problem;
 use trace::Trace;
 pub use usage::Usage;
 pub use verdict::{Outcome, Verdict};
@@ -53,6 +55,10 @@ impl Subject<'_> {
     /// What each rule that matched did, in the order of the rules.
     pub fn usage(&self) -> Result<Vec<Usage>, Error> {
         self.traced(|trace| trace.usage())
+    }
+
+    pub fn problem(&self) -> Result<Problem, Error> {
+        self.traced(|trace| optimum::problem(trace.selection))
     }
 
     fn traced<T>(&self, read: impl FnOnce(&Trace) -> T) -> Result<T, Error> {

@@ -33,6 +33,10 @@ impl Extraction {
         self.choices[slot.index()]
     }
 
+    pub fn readers(&self, slot: Slot) -> u32 {
+        self.references[slot.index()]
+    }
+
     pub fn is_needed(&self, slot: Slot) -> bool {
         self.references[slot.index()] > 0
     }

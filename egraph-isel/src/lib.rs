@@ -38,6 +38,8 @@ use crate::tiling::{Breadth, Tiler};
 pub struct Options {
     /// 0 to 3, each trying harder than the one before, or [`Options::EXHAUSTIVE`].
     pub level: u8,
+    /// Whether cheap values stay in the loops that use them, where they hold no register for long.
+    pub spares_registers: bool,
 }
 
 /// Chooses the machine instructions for one function, or fails with each operation that has none.
@@ -87,7 +89,14 @@ fn choose<'a>(
         }
         let cover = tiler.cover;
         let extraction = extract::extract(&cover, &demands, options.by_level([0, 1, 2, 2, 5]));
-        let placement = place::place(function, &skeleton, &cover, &demands, &extraction);
+        let placement = place::place(
+            function,
+            &skeleton,
+            &cover,
+            &demands,
+            &extraction,
+            options.spares_registers,
+        );
         return Ok((Selection { skeleton, cover, demands, extraction, placement }, graph));
     }
 }
@@ -95,6 +104,10 @@ fn choose<'a>(
 impl Options {
     /// The level that tries every rule, on a larger graph.
     pub const EXHAUSTIVE: u8 = 4;
+
+    pub const fn at(level: u8) -> Self {
+        Options { level, spares_registers: false }
+    }
 
     fn by_level<T: Copy>(&self, values: [T; 5]) -> T {
         values[usize::from(self.level.min(Self::EXHAUSTIVE))]

@@ -16,6 +16,9 @@ use crate::import::Skeleton;
 const MOST_SPECULATED: u32 = 24;
 /// The longest chain of such values.
 const DEEPEST_REMAKE: u8 = 3;
+/// Where registers are short, a value is computed on every trip if it costs no more than this.
+const DEAREST_REPEATED: f32 = 4.0 * cost::MOVE;
+const FEW_READERS: u32 = 4;
 
 /// A value that is computed once, with its block and the position at which the source computed it
 /// there. One that the source computed elsewhere comes last, so it is emitted when first read.
@@ -36,6 +39,7 @@ pub(crate) struct Placement {
     pub placed: Vec<Placed>,
     /// By slot.
     pub making: Vec<Making>,
+    spares_registers: bool,
 }
 
 /// What is known of a slot's readers.
@@ -55,9 +59,10 @@ pub(crate) fn place(
     cover: &Cover,
     demands: &[Demand],
     extraction: &Extraction,
+    spares_registers: bool,
 ) -> Placement {
     let making = vec![Making::Once; cover.items.len() * 2];
-    let mut placement = Placement { placed: Vec::new(), making };
+    let mut placement = Placement { placed: Vec::new(), making, spares_registers };
     let mut crowded = vec![false; function.blocks.len()];
     let speculated = placement.walk(function, skeleton, cover, demands, extraction, &crowded);
     crowded.iter_mut().zip(speculated).for_each(|(crowded, n)| *crowded = n > MOST_SPECULATED);
@@ -109,7 +114,12 @@ impl Placement {
             for slot in slots {
                 let Some(own) = readers[slot.index()] else { continue };
                 let tile = extraction.choice(slot);
-                let block = function.loops.hoisted(own.block, anchor);
+                // One that many read holds no more registers outside the loop than within it.
+                let stays = self.spares_registers
+                    && extraction.readers(slot) <= FEW_READERS
+                    && cover.tiles[tile as usize].cost <= DEAREST_REPEATED;
+                let block =
+                    if stays { own.block } else { function.loops.hoisted(own.block, anchor) };
                 let is_copy = origin(slot) == Origin::Copy;
                 let is_cheap = origin(slot) == Origin::Constant
                     || is_copy && slot.bank() == Bank::Lanes && item.bits != 1

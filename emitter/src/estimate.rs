@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use egisel_isa::timing::ISSUE;
 use egisel_isa::{Target, op};
 
-use crate::line::{Line, Tag};
+use crate::line::{Line, Lines, Tag};
 use crate::post::Function;
 
 /// The lesser is the better: no scratch memory, then the most waves, then the fewest cycles.
@@ -17,6 +17,14 @@ pub struct Estimate {
 }
 
 impl Function {
+    /// Whether it has loops, and spills vector registers to memory though it makes no call.
+    pub fn spills_around_loops(&self) -> bool {
+        let repeats = |(index, block): (usize, &Lines)| {
+            block.iter().filter_map(Line::target).any(|to| to as usize <= index)
+        };
+        self.spills[1] > 0 && self.callees.is_empty() && self.blocks.iter().enumerate().any(repeats)
+    }
+
     /// The cycles are those of issue, with each loop weighted by its depth.
     pub fn estimate(&self, target: &Target) -> Estimate {
         let mut loop_ends = vec![0; self.blocks.len()];

@@ -9,6 +9,7 @@ mod expand;
 mod export_priority;
 mod gfx10_hazards;
 mod hazards;
+mod indexed_moves;
 mod jumps;
 pub mod lds_limit;
 mod preload_header;
@@ -101,7 +102,7 @@ impl Registers {
 pub type PostPass = fn(&mut Code, &Context);
 
 /// The passes after register allocation, in order.
-pub const POST_PASSES: [(&str, PostPass); 12] = [
+pub const POST_PASSES: [(&str, PostPass); 13] = [
     ("exec-peephole", |code, context| exec_peephole::run(&mut code.blocks, context.target)),
     ("expand", expand::expand),
     ("jumps", |code, _| jumps::simplify(&mut code.blocks)),
@@ -113,6 +114,7 @@ pub const POST_PASSES: [(&str, PostPass); 12] = [
     ("hazards", |code, context| hazards::insert(&mut code.blocks, context.target)),
     ("clauses", |code, context| clauses::insert(&mut code.blocks, context.target)),
     ("delays", |code, context| delays::insert(&mut code.blocks, context.target)),
+    ("indexed-moves", |code, context| indexed_moves::expand(code, context.target)),
     ("preload-header", |code, context| preload_header::insert(code, context.target)),
 ];
 

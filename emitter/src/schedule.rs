@@ -41,9 +41,11 @@ pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
         let fewer = (waves * 3 / 4).max(FEWEST_TRADED_TO);
         let roomy = Schedule::new(function, target, i32::MAX, target.budget(fewer, 0).vgprs as i32);
         // Waves share one matrix unit, and meet at barriers, so more of them hide little.
-        let pays = match multiplies(function) {
-            true => roomy.time * 25 < plan.time * 24,
-            false => roomy.time * u64::from(waves) < plan.time * u64::from(roomy.waves(target)),
+        // Those that sample share one texture unit, and its small cache.
+        let pays = match () {
+            _ if multiplies(function) => roomy.time * 25 < plan.time * 24,
+            _ if samples(function) => roomy.time * 10 < plan.time * 9,
+            _ => roomy.time * u64::from(waves) < plan.time * u64::from(roomy.waves(target)),
         };
         if pays {
             plan = roomy;
@@ -99,6 +101,11 @@ fn multiplies(function: &Function) -> bool {
     let is_product =
         |it: &Instruction| matches!(it.op, Op::Machine(opcode) if opcode.def().matrix.is_some());
     function.blocks.iter().flat_map(|block| &block.instructions).any(is_product)
+}
+
+fn samples(function: &Function) -> bool {
+    let is_sample = |it: &Instruction| matches!(it.op, Op::Machine(opcode) if opcode.def().source_index(egisel_isa::Slot::Sampler).is_some());
+    function.blocks.iter().flat_map(|block| &block.instructions).any(is_sample)
 }
 
 fn vgprs(code: &Code) -> u32 {

@@ -171,6 +171,7 @@ fn row(
         "soff" => "variant::SADDR".into(),
         "svs" => "variant::SADDR | variant::OFFEN".into(),
         "st" => "variant::IDXEN".into(),
+        "x8" | "x16" | "x32" => "variant::INDEXED".into(),
         "long" => "0".into(),
         "bothen" => "variant::OFFEN | variant::IDXEN".into(),
         other => format!("variant::{}", other.to_uppercase()),

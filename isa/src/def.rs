@@ -220,8 +220,12 @@ pub mod variant {
     pub const GDS: u16 = 4096;
     /// A buffer load with a further result, which tells of a failed fetch.
     pub const TFE: u16 = 8192;
+    /// A mark after asynchronous loads, or a wait for all but so many marks.
+    pub const ASYNC: u16 = 16384;
+    /// A move to or from one word of a tuple, which names the whole tuple.
+    pub const INDEXED: u16 = 32768;
     /// Those that have no encoding of their own.
-    pub const PSEUDO: u16 = PRIVATE | QUEUE | SPLIT | HIGH;
+    pub const PSEUDO: u16 = PRIVATE | QUEUE | SPLIT | HIGH | ASYNC | INDEXED;
 }
 
 impl Def {

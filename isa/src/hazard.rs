@@ -413,7 +413,8 @@ pub static HAZARDS: &[Hazard] = &[
                 inst.opcode,
                 op::S_MOVRELS_B32 | op::S_MOVRELS_B64 | op::S_MOVRELD_B32 | op::S_MOVRELD_B64
             );
-            when(relative || inst.def().has(Flags::INTERPOLATES), 1)
+            let is_indexed = inst.def().variant & crate::variant::INDEXED != 0 && !is_valu(inst);
+            when(relative || is_indexed || inst.def().has(Flags::INTERPOLATES), 1)
         },
     ),
     row(
@@ -592,7 +593,9 @@ impl Tracker {
         let partial = m.dst_sel != Select::Dword
             || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3)
             || inst.def().conversion.is_some_and(|it| m.op_sel & 4 != 0 || it.to == Element::Fp4)
-            || inst.opcode == op::V_FMA_MIXHI_F16;
+            || inst.opcode == op::V_FMA_MIXHI_F16
+            // LLVM keeps a first source's being a half in the bit that otherwise selects the result's.
+            || (m.op_sel_hi.is_some_and(|widens| widens & 1 != 0) && inst.def().sources[0].number == crate::Number::Mixed);
         causes(inst, |cause, operand| {
             let (opcode, overlooked) = (inst.opcode, false);
             self.open.push((Open { cause, operand, opcode, passes, partial, overlooked }, 0))

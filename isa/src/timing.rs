@@ -106,7 +106,8 @@ impl Target {
         let (is_cdna3, is_vector) = (self.has(Feature::Gfx940Insts), reader.unit() == Unit::Valu);
         let crosses = writer.has(Flags::TRANSCENDENTAL) && is_vector;
         let wait_states = match () {
-            _ if crosses && self.has(Feature::TransUseHazard) => 6,
+            // The hazard ends after six, and two instructions may yet become one.
+            _ if crosses && self.has(Feature::TransUseHazard) => 10,
             _ if self.has(Feature::NoDataDepHazard) => 0,
             _ if writer.matrix.is_some() && reading.is_addend => 0,
             _ if writer.matrix.is_some() => self.matrix_cycles(writer) / ISSUE + 3,

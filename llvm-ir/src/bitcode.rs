@@ -15,6 +15,7 @@ macro_rules! put {
 
 mod attributes;
 mod constants;
+mod excerpt;
 mod function;
 mod instruction;
 mod metadata;
@@ -25,6 +26,7 @@ mod stream;
 mod types;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use crate::{Error, Pos, Result};
 use stream::{Entry, Stream, StreamBlock};
@@ -35,10 +37,27 @@ const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 /// `source` as textual IR: bitcode is decoded, and anything else is returned as it is.
 /// Every [`Pos`] that comes of reading `source` is an offset into this text.
 pub fn to_text(source: &[u8]) -> Result<Cow<'_, [u8]>> {
-    if !source.starts_with(MAGIC) && !source.starts_with(WRAPPER_MAGIC) {
+    if !is_bitcode(source) {
         return Ok(source.into());
     }
-    Ok(decode(unwrap(source)?)?.into_bytes().into())
+    let (decoder, block) = open(source)?;
+    Ok(decoder.module(block)?.into_bytes().into())
+}
+
+pub(crate) fn is_bitcode(source: &[u8]) -> bool {
+    source.starts_with(MAGIC) || source.starts_with(WRAPPER_MAGIC)
+}
+
+/// The names that bitcode defines for other modules.
+pub(crate) fn exports(source: &[u8]) -> Result<Vec<String>> {
+    let (decoder, block) = open(source)?;
+    decoder.exports(block)
+}
+
+/// As text: some symbols of bitcode, and all that they mention.
+pub(crate) fn excerpt(source: &[u8], names: &BTreeSet<String>) -> Result<String> {
+    let (decoder, block) = open(source)?;
+    decoder.excerpt(block, names)
 }
 
 #[cold]
@@ -64,8 +83,8 @@ fn unwrap(source: &[u8]) -> Result<&[u8]> {
     source.strip_prefix(MAGIC).or_else(inner).ok_or_else(|| invalid("the wrapper is damaged"))
 }
 
-fn decode(bytes: &[u8]) -> Result<String> {
-    let mut stream = Stream::new(bytes);
+fn open(source: &[u8]) -> Result<(module::Decoder<'_>, StreamBlock<'_>)> {
+    let mut stream = Stream::new(unwrap(source)?);
     let (mut module, mut names) = (None, None);
     // The names of the symbols come after the module, which is therefore read second.
     while let Some(block) = stream.top_level_block()? {
@@ -87,5 +106,5 @@ fn decode(bytes: &[u8]) -> Result<String> {
     }
     let module = module.ok_or_else(|| invalid("there is no module"))?;
     let names = names.ok_or_else(|| invalid("there is no string table"))?;
-    module::Decoder::new(stream, names).module(module)
+    Ok((module::Decoder::new(stream, names), module))
 }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Symbol {
+pub(crate) enum Symbol {
     Function(FuncId),
     Global(GlobalId),
 }
@@ -62,6 +62,26 @@ impl Module {
         Ok(())
     }
 
+    /// What it defines for other modules.
+    pub(crate) fn exports(&self) -> impl Iterator<Item = (&str, Symbol)> {
+        let defined = self.symbols().map(|symbol| (self.header(symbol), symbol));
+        let defined = defined.filter(|(it, _)| it.is_defined && !it.is_local);
+        let aliases = self.aliases.iter().filter(|alias| !alias.linkage.is_local());
+        defined.map(|(header, symbol)| (header.name, symbol)).chain(aliases.filter_map(|alias| {
+            match self.constant(alias.target).kind {
+                ConstKind::Function(id) => Some((&alias.name[..], Symbol::Function(id))),
+                ConstKind::Global(id) => Some((&alias.name[..], Symbol::Global(id))),
+                _ => None,
+            }
+        }))
+    }
+
+    /// What it only declares, and where.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = (&str, Pos)> {
+        let headers = self.symbols().map(|symbol| self.header(symbol));
+        headers.filter(|it| !it.is_defined).map(|it| (it.name, it.pos))
+    }
+
     fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {
         let globals = (0..self.globals.len() as u32).map(|index| Symbol::Global(GlobalId(index)));
         self.function_ids().map(Symbol::Function).chain(globals)
@@ -93,17 +113,8 @@ impl<'a> Importer<'a> {
     fn new(module: &'a mut Module, libraries: &'a [&'a Module]) -> Self {
         let mut exports = FxHashMap::default();
         for (index, library) in libraries.iter().enumerate() {
-            let defined = library.symbols().map(|symbol| (library.header(symbol), symbol));
-            for (header, symbol) in defined.filter(|(it, _)| it.is_defined && !it.is_local) {
-                exports.entry(header.name).or_insert((index, symbol));
-            }
-            for alias in library.aliases.iter().filter(|alias| !alias.linkage.is_local()) {
-                let symbol = match library.constant(alias.target).kind {
-                    ConstKind::Function(id) => Symbol::Function(id),
-                    ConstKind::Global(id) => Symbol::Global(id),
-                    _ => continue,
-                };
-                exports.entry(&alias.name).or_insert((index, symbol));
+            for (name, symbol) in library.exports() {
+                exports.entry(name).or_insert((index, symbol));
             }
         }
         let visible = module.symbols().filter(|&symbol| !module.header(symbol).is_local);

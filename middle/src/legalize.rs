@@ -15,6 +15,7 @@ mod clock;
 pub mod condition_phis;
 mod control;
 mod counting;
+mod division;
 mod environment;
 mod fixed;
 mod float;
@@ -147,6 +148,7 @@ struct Translator<'t, 'a> {
     variable_arguments: Option<Value>,
     /// Open blocks that the lanes which a shader kills go to.
     killed: Vec<BlockId>,
+    quotient: Option<division::Quotient>,
 }
 
 /// One copy of a function's body: the root's, or one that is being inlined.
@@ -210,6 +212,7 @@ impl<'t, 'a> Translator<'t, 'a> {
             field_starts: FxHashMap::default(),
             variable_arguments: None,
             killed: Vec::new(),
+            quotient: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The passes that make a function faster.
 
 pub mod forwarding;
+pub mod guards;
 pub mod hoisting;
 pub mod if_conversion;
 pub mod kernel_arguments;
@@ -9,6 +10,7 @@ pub mod mem2reg;
 pub mod merge_accesses;
 pub mod offsets;
 pub mod packing;
+pub mod register_indexing;
 pub mod rotation;
 pub mod scratch_bases;
 pub mod store_promotion;

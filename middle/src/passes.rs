@@ -10,9 +10,9 @@ use crate::analysis::{clobber, divergence, induction, provenance};
 use crate::legalize::{self, Source, Waterfalls, condition_phis, inline, loops, markers};
 use crate::module::Lowering;
 use crate::opt::{
-    forwarding, hoisting, if_conversion, kernel_arguments, mem2reg, merge_accesses, offsets,
-    packing, rotation, scratch_bases, store_promotion, strength_reduction, threading, unrolling,
-    unused_results, wave_atomics,
+    forwarding, guards, hoisting, if_conversion, kernel_arguments, mem2reg, merge_accesses,
+    offsets, packing, register_indexing, rotation, scratch_bases, store_promotion,
+    strength_reduction, threading, unrolling, unused_results, wave_atomics,
 };
 use crate::ssa::{Function, PRIVATE_LIMIT};
 
@@ -58,7 +58,7 @@ macro_rules! total {
     };
 }
 
-pub const PASSES: [Pass; 25] = [
+pub const PASSES: [Pass; 27] = [
     always("legalize", |f, source| legalize::translate(f, source).map_err(Stop::Refused)),
     always("inline", |f, source| inline::inline_calls(f, source).map_err(Stop::Refused)),
     always("simplify-cfg", total!(|f, _| f.simplify())),
@@ -83,6 +83,12 @@ pub const PASSES: [Pass; 25] = [
         }),
     ),
     optional("index-registers", total!(|f, _| promote(f, true))),
+    optional(
+        "merge-guards",
+        total!(|f, source| if source.may_optimise() && guards::merge_guards(f) {
+            f.simplify()
+        }),
+    ),
     always("lay-out-frame", lay_out_frame),
     always("kernel-arguments", total!(|f, _| gather_arguments(f))),
     always("loop-simplify", total!(|f, _| simplify_loops(f))),
@@ -97,6 +103,7 @@ pub const PASSES: [Pass; 25] = [
     always("clobber", total!(|f, _| clobber::mark_unclobbered(f, &f.loops.clone()))),
     always("divergence", find_divergence),
     always("if-convert", convert_ifs),
+    optional("index-tuples", index_tuples),
     optional("wave-atomics", combine_atomics),
     optional(
         "reduce-strength",
@@ -235,6 +242,7 @@ fn gather_arguments(function: &mut Function) {
     if let Convention::Kernel(kernel) = &function.info.convention {
         kernel_arguments::gather_arguments(function, &kernel.clone());
     }
+    function.refresh();
 }
 
 fn simplify_loops(function: &mut Function) {
@@ -263,6 +271,13 @@ fn convert_ifs(function: &mut Function, source: &mut Source) -> Result<(), Stop>
         }
     }
     Ok(())
+}
+
+fn index_tuples(function: &mut Function, source: &mut Source) -> Result<(), Stop> {
+    match register_indexing::index_registers(function) {
+        true => find_divergence(function, source),
+        false => Ok(()),
+    }
 }
 
 fn combine_atomics(function: &mut Function, source: &mut Source) -> Result<(), Stop> {

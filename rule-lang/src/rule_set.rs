@@ -207,8 +207,8 @@ impl RuleSet {
     pub fn operator(&self, op: OpId) -> Operator<'_> {
         let row = &self.operators[op.0 as usize];
         Operator {
-            name: &self.names[row.name.range()],
-            args: &row.args[..row.arity as usize],
+            name: self.names.get(row.name.range()).unwrap_or_default(),
+            args: row.args.get(..row.arity as usize).unwrap_or_default(),
             bits: row.bits,
             span: Span { file: row.place[0], start: row.place[1], end: row.place[2] },
             traits: row.traits,
@@ -217,7 +217,7 @@ impl RuleSet {
             tolerance: row.tolerance,
             meaning: row.meaning.present(),
             defined: row.defined.present(),
-            accesses: &self.accesses[row.accesses.range()],
+            accesses: self.accesses.get(row.accesses.range()).unwrap_or_default(),
         }
     }
 
@@ -233,7 +233,8 @@ impl RuleSet {
 
     /// The instances of the operator with a name.
     pub fn operators_named(&self, name: &str) -> impl Iterator<Item = OpId> + use<> {
-        let name_of = |row: &OperatorRow| &self.names[row.name.range()];
+        let (name_of, name) =
+            (|row: &OperatorRow| &self.names.as_bytes()[row.name.range()], name.as_bytes());
         let start = self.operators.partition_point(|row| name_of(row) < name);
         let count = self.operators[start..].iter().take_while(|row| name_of(row) == name).count();
         (start as u16..(start + count) as u16).map(OpId)

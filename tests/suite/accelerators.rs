@@ -82,6 +82,56 @@ fn a_load_to_lds_is_waited_for_before_lds_is_read() {
 }
 
 #[test]
+fn asynchronous_loads_are_waited_for_by_their_marks() {
+    // Each trip starts a load to one half of LDS, and reads what the trip before loaded to the other.
+    let fetch = "call void @llvm.amdgcn.global.load.async.lds";
+    let body = format!(
+        "{fetch}(ptr addrspace(1) %in.at, ptr addrspace(3) @shared, i32 4, i32 0, i32 0)
+           call void @llvm.amdgcn.asyncmark()
+           br label %loop
+         loop:
+           %trip = phi i32 [0, %entry], [%next, %loop]
+           %sum = phi i32 [0, %entry], [%total, %loop]
+           %next = add i32 %trip, 1
+           %ahead = and i32 %next, 1
+           %behind = and i32 %trip, 1
+           %from = getelementptr [64 x i32], ptr addrspace(1) %in.at, i32 %next
+           %to = getelementptr [64 x i32], ptr addrspace(3) @shared, i32 %ahead
+           {fetch}(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 4, i32 0, i32 0)
+           call void @llvm.amdgcn.asyncmark()
+           call void @llvm.amdgcn.wait.asyncmark(i16 1)
+           %at = getelementptr [64 x i32], ptr addrspace(3) %shared.at, i32 %behind
+           %x = load i32, ptr addrspace(3) %at
+           %total = add i32 %sum, %x
+           %more = icmp ult i32 %next, 3
+           br i1 %more, label %loop, label %end, !llvm.loop !0
+         end:
+           call void @llvm.amdgcn.wait.asyncmark(i16 0)
+           store i32 %total, ptr addrspace(1) %out.at"
+    );
+    let ir =
+        kernel("i32", &body) + "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.disable\"}";
+    let (data, sums): (Vec<u32>, Vec<u32>) =
+        ((0..256).collect(), (0..64).map(|n| 3 * n + 192).collect());
+    let args =
+        json!([{"buffer": "u32", "len": 64, "expect": sums}, {"buffer": "u32", "data": data}]);
+    let folder = Folder::new();
+    let launches = json!([{"kernel": "k", "grid": [64], "workgroup": [64], "args": args}]);
+    folder.write("k.ll", &ir).write("k.json", launches.to_string());
+    for program in ["k.ll -O0", "k.ll", "--interpret k.ll"] {
+        folder.run(&format!("egisel run --mcpu gfx950 {program} k.json"));
+    }
+    Code::of(&compile_with(&ir, &Options::new("gfx950")), "k").assert_order(&[
+        "global_load_lds",
+        "global_load_lds",
+        "vmcnt(1)",
+        "ds_read",
+        "vmcnt(0)",
+        "global_store",
+    ]);
+}
+
+#[test]
 fn a_transposing_load_gives_each_lane_a_column() {
     let data: Vec<usize> = (0..256).collect();
     let buffers = |expected: Vec<usize>| json!([{"buffer": "u16", "len": 256, "expect": expected}, {"buffer": "u16", "data": data}]);

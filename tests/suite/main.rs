@@ -23,6 +23,7 @@ mod gpu;
 mod growth;
 mod hardware;
 mod images;
+mod indexing;
 mod known_bits;
 mod launcher;
 mod lines;

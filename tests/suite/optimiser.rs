@@ -235,3 +235,73 @@ fn a_scope_is_left_without_its_switch() {
     let code = checked(ir);
     assert_eq!(code.count("0x4d") + code.count("0x4e"), 0, "{code:#?}");
 }
+
+#[test]
+fn guards_on_one_condition_merge_unless_something_lies_between() {
+    let branches = |between: &str, second: &str| {
+        let ir = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {{
+             entry:
+               %lane = call i32 @llvm.amdgcn.workitem.id.x()
+               %at = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+               %inside = icmp slt i32 %lane, %n
+               br i1 %inside, label %first, label %between
+             first:
+               %x = load i32, ptr addrspace(1) %at
+               br label %between
+             between:
+               %a = phi i32 [ 1, %entry ], [ %x, %first ]
+               %far = getelementptr i32, ptr addrspace(1) %in, i32 %a
+               {between}
+               br i1 %inside, label %second, label %end
+             second:
+               %y = load i32, ptr addrspace(1) {second}
+               br label %end
+             end:
+               %b = phi i32 [ %y, %second ], [ 2, %between ]
+               %difference = sub i32 %a, %b
+               store i32 %difference, ptr addrspace(1) %at
+               ret void
+             }}"
+        );
+        checked(&format!("target triple = \"amdgcn-amd-amdhsa\"\n{ir}")).count("s_cbranch_execz")
+    };
+    assert_eq!(branches("", "%in"), 1);
+    assert_eq!(branches("", "%far"), 2);
+    assert_eq!(branches("store i32 77, ptr addrspace(1) %in", "%in"), 2);
+}
+
+#[test]
+fn a_wide_division_is_right_on_both_its_ways() {
+    let values: [i64; 8] = [1, 7, 0xffff_ffff, 0x8000_0000, 1 << 32, -1, -7, i64::MAX];
+    let pairs = || values.into_iter().flat_map(|a| values.map(|b| (a, b)));
+    let both =
+        |a: i64, b: i64| [a / b, a % b, (a as u64 / b as u64) as i64, (a as u64 % b as u64) as i64];
+    let given: Vec<i64> = pairs().flat_map(|(a, b)| [a, b, 0, 0]).collect();
+    let expected: Vec<i64> = pairs().flat_map(|(a, b)| both(a, b)).collect();
+    let results: String = (["sdiv", "srem", "udiv", "urem"].iter().enumerate())
+        .map(|(n, op)| {
+            format!(
+                "%{op} = {op} i64 %a, %b
+                 %{op}.at = getelementptr i64, ptr addrspace(1) %at, i32 {n}
+                 store i64 %{op}, ptr addrspace(1) %{op}.at\n"
+            )
+        })
+        .collect();
+    let ir = format!(
+        "target triple = \"amdgcn-amd-amdhsa\"
+         define amdgpu_kernel void @k(ptr addrspace(1) %p) {{
+           %lane = call i32 @llvm.amdgcn.workitem.id.x()
+           %at = getelementptr [4 x i64], ptr addrspace(1) %p, i32 %lane
+           %next = getelementptr i64, ptr addrspace(1) %at, i32 1
+           %a = load i64, ptr addrspace(1) %at
+           %b = load i64, ptr addrspace(1) %next
+           {results}
+           ret void
+         }}"
+    );
+    let launches = serde_json::json!([{"kernel": "k", "grid": [64], "workgroup": [64],
+        "args": [{"buffer": "i64", "data": given, "expect": expected}]}]);
+    crate::support::launch_everywhere(&ir, 3, &launches.to_string());
+    assert!(Code::of(&compile(&ir), "k").count("s_cbranch_execz") > 0);
+}

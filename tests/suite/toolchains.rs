@@ -87,6 +87,23 @@ fn linking_takes_what_is_needed_and_keeps_local_names_apart() {
 }
 
 #[test]
+fn a_library_in_bitcode_gives_the_same_code_in_part_as_whole() {
+    let folder = Folder::new();
+    let unreadable = "define void @odd() prefix i32 1 { ret void }";
+    folder.write("library.ll", LIBRARY).write("more.ll", format!("{LIBRARY}\n{unreadable}"));
+    folder.run("llvm-as-22 library.ll");
+    folder.run("llvm-as-22 more.ll");
+    let objects = |library: &str| -> Vec<Vec<u8>> {
+        let sources = [folder.read(library), b"@bias = addrspace(4) constant i32 3".to_vec()];
+        let libraries = sources.iter().map(|it| egisel::Library::read(it).unwrap()).collect();
+        let options = egisel::Options { libraries, ..egisel::Options::new("gfx900") };
+        (0..40).map(|_| crate::support::compile_with(CALLER, &options).object()).collect()
+    };
+    let expected = objects("library.ll");
+    assert!(objects("library.bc") == expected && objects("more.bc") == expected);
+}
+
+#[test]
 fn a_library_that_disagrees_is_refused_at_the_declaration() {
     let folder = Folder::new();
     folder.write("k.ll", CALLER).write("library.ll", "define i64 @look_up(i32 %i) { ret i64 0 }");

@@ -2,7 +2,7 @@
 //!
 //! Nested joins restore `exec` several times over, and the last join of a kernel need not restore
 //! it at all. With those writes gone, the masks that were saved for them are dead too, and a
-//! comparison that only narrows `exec` can write it directly.
+//! comparison that only narrows `exec` can write it directly. So can what is computed only for `m0`.
 
 use egisel_isa::{Feature, Format, Inst, Operand, Reg, Relation, Target, Unit, op};
 
@@ -115,6 +115,11 @@ fn sweep(lines: &mut Lines, mut effects: Vec<Effect>, mut live: SgprSet, target:
         if !kept[index] {
             continue;
         }
+        if let Some(from) = maker_for_m0(&lines[..=index], &effects, live) {
+            (kept[index], lines[from].inst.operands[0]) = (false, Operand::M0);
+            effects[from] = effect(&lines[from], target);
+            continue;
+        }
         if let Line { inst, tag: Tag::Plain } = &mut lines[index]
             && effects[index].writes & EXEC != 0
         {
@@ -130,6 +135,22 @@ fn sweep(lines: &mut Lines, mut effects: Vec<Effect>, mut live: SgprSet, target:
     }
     let mut kept = kept.into_iter();
     lines.retain(|_| kept.next().unwrap_or(true));
+}
+
+/// The line whose result the last one moves to `m0`, if nothing else reads that.
+fn maker_for_m0(lines: &[Line], effects: &[Effect], live: SgprSet) -> Option<usize> {
+    let [before @ .., Line { inst: copy, tag: Tag::Plain }] = lines else { return None };
+    if copy.opcode != op::S_MOV_B32 || copy.operands[0] != Operand::M0 {
+        return None;
+    }
+    let (moved, both) = (copy.operands[1], registers(&copy.operands[..2]));
+    let touches = |&index: &usize| (effects[index].reads | effects[index].writes) & both != 0;
+    let from = (0..before.len()).rev().take(REACH).find(touches)?;
+    let (maker, def) = (&before[from], before[from].inst.def());
+    let is_plain = maker.tag == Tag::Plain
+        && def.format == Format::Sop2
+        && def.sources.iter().all(|source| source.tied.is_none());
+    (is_plain && maker.inst.operands[0] == moved && live & registers(&[moved]) == 0).then_some(from)
 }
 
 /// What a `saveexec` does to `exec`, alone.

@@ -10,7 +10,7 @@
 
 use egisel_isa::timing::ISSUE;
 use egisel_isa::{
-    Access, Counter, CounterRow, Events, Flags, Format, Inst, Operand, Reg, Space, Target, Wait,
+    Access, Counter, CounterRow, Events, Flags, Format, Inst, Operand, Reg, Space, Target, Wait, op,
 };
 
 use super::dataflow::{self, Inserter, Walk};
@@ -26,18 +26,34 @@ const WRITABLE_MEMORY: Operand = Operand::Reg(Reg(255), 1);
 /// The same for LDS, while a load that fills it is in flight.
 const FILLED_LDS: Operand = Operand::Reg(Reg(254), 1);
 
+/// The same for the last load to LDS before each of the latest `llvm.amdgcn.asyncmark`s, youngest
+/// first. A wait for an older mark waits for the oldest of these.
+const MARKS: std::ops::Range<usize> = 128..144;
+
 pub fn insert(code: &mut Code, target: &Target) {
+    let awaits_fills = code.info.fills_async != Some(true) || !code.assembly.is_empty();
     let (is_called, blocks) = (code.is_called(), &mut code.blocks);
     let queues = target.counters().iter().map(Queue::new).collect();
     let mut attributes = RegisterSet::default();
     let loads = blocks.iter().flatten().filter(|line| line.inst.def().format == Format::Ldsdir);
     loads.for_each(|line| attributes.add(line.inst.results()));
     dataflow::run(
-        &mut Waits { target, is_called, queues, now: 0, loop_uses: loop_uses(blocks), attributes },
+        &mut Waits {
+            target,
+            is_called,
+            awaits_fills,
+            queues,
+            now: 0,
+            loop_uses: loop_uses(blocks),
+            attributes,
+        },
         blocks,
     );
     for block in blocks {
-        block.retain(|line| line.tag != Tag::Optional);
+        block.retain(|line| {
+            line.tag != Tag::Optional
+                && !matches!(line.inst.opcode, op::S_NOP_ASYNC | op::S_WAITCNT_ASYNC)
+        });
     }
 }
 
@@ -180,6 +196,20 @@ impl Queue {
         }
     }
 
+    fn mark(&mut self) {
+        for mark in MARKS.rev() {
+            let from = if mark == MARKS.start { FILLED_LDS.span().start } else { mark - 1 };
+            match self.owner[from] {
+                0 if self.owner[mark] == 0 => {}
+                0 => {
+                    self.owner[mark] = 0;
+                    self.owned.retain(|&register| usize::from(register) != mark);
+                }
+                operation => self.own(mark, operation),
+            }
+        }
+    }
+
     fn last_owner(&self, operands: &[Operand]) -> u32 {
         operands
             .iter()
@@ -213,6 +243,8 @@ impl Queue {
 struct Waits<'a> {
     target: &'a Target,
     is_called: bool,
+    /// Whether accesses to LDS wait for the loads that fill it.
+    awaits_fills: bool,
     queues: Vec<Queue>,
     /// Cycles since the start of the block, as far as they can be foreseen.
     now: u32,
@@ -248,9 +280,15 @@ impl Waits<'_> {
                 return queue.issued();
             }
             let overtakes = counts(Events::SCALAR) && writes_global_memory(inst);
-            let needs_lds =
-                counts(Events::LOAD) && (explicit[Counter::Lgkm] == 0 || may_access_lds(line));
+            let needs_lds = self.awaits_fills
+                && counts(Events::LOAD)
+                && (explicit[Counter::Lgkm] == 0 || may_access_lds(line));
             let memory = match () {
+                _ if inst.opcode == op::S_WAITCNT_ASYNC => {
+                    let left = usize::from(inst.modifiers.offset as u16).min(MARKS.len() - 1);
+                    // After a join, an older mark's entry may be all that one path has left.
+                    queue.owner[MARKS][left..].iter().copied().max().unwrap_or(0)
+                }
                 _ if overtakes => queue.last_owner(&[WRITABLE_MEMORY]),
                 _ if needs_lds => queue.last_owner(&[FILLED_LDS]),
                 _ if counts(Events::PARAMETER) => {
@@ -327,6 +365,10 @@ impl Waits<'_> {
         let (inst, def) = (&line.inst, line.inst.def());
         match line.tag {
             Tag::Optional => return,
+            _ if inst.opcode == op::S_WAITCNT_ASYNC => return,
+            _ if inst.opcode == op::S_NOP_ASYNC => {
+                return self.queues.iter_mut().for_each(Queue::mark);
+            }
             Tag::Call(_) => self.take_over(),
             _ if def.has(Flags::SIMM16) || inst.opcode == egisel_isa::op::S_WAIT_IDLE => {
                 self.apply(Wait::of(self.target, inst))

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use egisel_isa::timing::{self, Reading};
-use egisel_isa::{Opcode, Target, op};
+use egisel_isa::{Opcode, Target, Unit, op};
 use egisel_mir::liveness::{LiveOut, Pressure, SCALAR, bank_and_size, live_out};
 use egisel_mir::{
     Block, Class, Function, Instruction, Op, Operand, Reg, Slice, Special, Terminator,
@@ -317,7 +317,14 @@ impl<'a> DagBuilder<'a> {
             added.matrix_cycles += self.target.matrix_cycles(def);
             added.latency = added.latency.max(self.target.latency(def.unit()));
         }
-        self.opcodes[node as usize] = opcode;
+        // What reads a tuple waits for the last vector instruction that wrote a part of it.
+        let computes = |edge: &Dependence| {
+            let def = self.opcodes[edge.from as usize].map(Opcode::def);
+            def.is_some_and(|def| def.unit() == Unit::Valu && def.matrix.is_none())
+        };
+        let edges = &self.graph.edges[self.graph.nodes[node as usize].edges.start as usize..];
+        let passes_on = instruction.op == Op::Join && edges.iter().any(computes);
+        self.opcodes[node as usize] = opcode.or(passes_on.then_some(op::V_MOV_B32));
     }
 
     fn read(&mut self, node: u32, index: u32, reader: Option<Opcode>, reading: Reading) {

@@ -21,10 +21,16 @@ use super::pressure::PressureTracker;
 /// No node jumps further than this many places, which bounds the cost of a jump.
 const WINDOW: usize = 512;
 
-/// Among matrix products, a load with a latency of `FAR` goes this many times as far ahead of its use:
-/// such a loop streams its operands, and misses the caches.
-const CAUTION: u32 = 4;
-const FAR: u32 = 128;
+/// Among matrix products, a node goes some times its latency ahead of its use. Such a loop streams
+/// its operands, which miss the caches, all its waves read LDS at once, and a late operand idles
+/// the matrix unit.
+fn caution(latency: u32) -> u32 {
+    match latency {
+        128.. => 4,
+        32.. => 8,
+        _ => 2,
+    }
+}
 
 /// A node, by its place in the reference order.
 #[derive(Clone, Copy, Default)]
@@ -205,19 +211,19 @@ impl<'a> Scheduler<'a> {
             let own = &graph.nodes[node as usize];
             time += i64::from(own.cycles.max(own.matrix_cycles));
         }
-        let caution = if self.places.iter().any(|it| it.is_product) { CAUTION } else { 1 };
+        let multiplies = self.places.iter().any(|it| it.is_product);
+        let ahead = |latency: u32| if multiplies { caution(latency) * latency } else { latency };
         for (place, &index) in reference.iter().enumerate().rev() {
             let node = &graph.nodes[index as usize];
             let needed = if node.escapes {
-                time - i64::from(caution * node.latency + node.cycles)
+                time - i64::from(ahead(node.latency) + node.cycles)
             } else {
                 time
             };
             let deadline = self.places[place].deadline.min(needed);
             self.places[place].deadline = deadline;
             for edge in graph.edges(index) {
-                let patience = if edge.latency >= FAR { caution } else { 1 };
-                let lead = patience * edge.latency + graph.nodes[edge.from as usize].cycles;
+                let lead = ahead(edge.latency) + graph.nodes[edge.from as usize].cycles;
                 let from = &mut self.places[self.place_of[edge.from as usize] as usize];
                 from.deadline = from.deadline.min(deadline - i64::from(lead));
             }

@@ -15,12 +15,26 @@ const FUNCTION: u64 = 8;
 const ALIAS: u64 = 14;
 
 /// A variable, function or alias.
-pub struct GlobalRecord {
+pub struct GlobalRecord<'a> {
+    pub name: &'a [u8],
     code: u64,
     /// Its place in the table of values.
     pub id: u64,
     /// Those after the name. Any that an older writer leaves out are 0.
     fields: [u64; 17],
+}
+
+impl GlobalRecord<'_> {
+    pub fn has_body(&self) -> bool {
+        self.code == FUNCTION && self.fields[2] == 0
+    }
+
+    /// Whether it is a definition that is neither internal nor private.
+    pub fn is_exported(&self) -> bool {
+        let is_defined =
+            self.has_body() || self.code == ALIAS || self.code == VARIABLE && self.fields[2] != 0;
+        is_defined && !matches!(self.fields[3], 3 | 9)
+    }
 }
 
 pub struct Decoder<'a> {
@@ -37,7 +51,7 @@ pub struct Decoder<'a> {
     pub scopes: Vec<Vec<u8>>,
     pub layout: DataLayout,
     sections: Vec<Vec<u8>>,
-    symbols: Vec<GlobalRecord>,
+    pub symbols: Vec<GlobalRecord<'a>>,
     unnamed: u32,
 }
 
@@ -74,25 +88,34 @@ impl<'a> Decoder<'a> {
         let mut bodies = self.tables(block)?.into_iter();
         put!(self.out, "\n{}\n", self.types.definitions);
         let symbols = std::mem::take(&mut self.symbols);
-        let of_kind = |code| symbols.iter().filter(move |symbol| symbol.code == code);
-        of_kind(VARIABLE).try_for_each(|symbol| self.variable(symbol))?;
-        of_kind(ALIAS).try_for_each(|symbol| self.alias(symbol))?;
-        for symbol in of_kind(FUNCTION) {
-            if symbol.fields[2] == 0 {
-                let body = bodies.next().ok_or_else(|| invalid("a function's body is missing"))?;
-                self.definition(symbol, body).map_err(|error| self.in_function(symbol, error))?;
-            } else {
-                self.out.push_str("\ndeclare");
-                let attachments = self.metadata.of_declarations.remove(&symbol.id);
-                self.attachments("", &attachments.unwrap_or_default())?;
-                self.header(symbol, &[])?;
-                self.out.push('\n');
+        for code in [VARIABLE, ALIAS, FUNCTION] {
+            for symbol in symbols.iter().filter(|symbol| symbol.code == code) {
+                self.write(symbol, symbol.has_body().then(|| bodies.next()).flatten())?;
             }
         }
         put!(self.out, "\n{}\n", self.attributes.definitions);
         self.named_metadata()?;
         self.flush_metadata()?;
         Ok(self.out + &self.metadata.definitions)
+    }
+
+    pub fn write(&mut self, symbol: &GlobalRecord, body: Option<StreamBlock<'a>>) -> Result<()> {
+        match symbol.code {
+            VARIABLE => self.variable(symbol),
+            ALIAS => self.alias(symbol),
+            _ if symbol.has_body() => {
+                let body = body.ok_or_else(|| invalid("a function's body is missing"))?;
+                self.definition(symbol, body).map_err(|error| self.in_function(symbol, error))
+            }
+            _ => {
+                self.out.push_str("\ndeclare");
+                let attachments = self.metadata.of_declarations.remove(&symbol.id);
+                self.attachments("", &attachments.unwrap_or_default())?;
+                self.header(symbol, &[])?;
+                self.out.push('\n');
+                Ok(())
+            }
+        }
     }
 
     fn in_function(&self, symbol: &GlobalRecord, error: Error) -> Error {
@@ -103,7 +126,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Reads everything but the functions' bodies, which it returns.
-    fn tables(&mut self, block: StreamBlock<'a>) -> Result<Vec<StreamBlock<'a>>> {
+    pub fn tables(&mut self, block: StreamBlock<'a>) -> Result<Vec<StreamBlock<'a>>> {
         let (mut cursor, mut blocks) = (self.stream.enter(block), Vec::new());
         while let Some(entry) = cursor.next()? {
             match entry {
@@ -164,7 +187,8 @@ impl<'a> Decoder<'a> {
     fn symbol(&mut self, mut record: Record) -> Result<()> {
         let [start, len] = record.array()?.map(|field| field as usize);
         let name = self.names.get(start..).and_then(|rest| rest.get(..len));
-        let name = match name.ok_or_else(|| invalid("a name lies outside the string table"))? {
+        let name = name.ok_or_else(|| invalid("a name lies outside the string table"))?;
+        let spelling = match name {
             [] => {
                 self.unnamed += 1;
                 format!("@{}", self.unnamed - 1)
@@ -177,9 +201,16 @@ impl<'a> Decoder<'a> {
             FUNCTION => fields[16],
             _ => fields[1],
         };
-        self.symbols.push(GlobalRecord { code: record.code, id: self.values.len() as u64, fields });
-        self.values
-            .push(ValueRecord { ty: types::pointer(space), form: Form::Identifier(name.into()) });
+        self.symbols.push(GlobalRecord {
+            name,
+            code: record.code,
+            id: self.values.len() as u64,
+            fields,
+        });
+        self.values.push(ValueRecord {
+            ty: types::pointer(space),
+            form: Form::Identifier(spelling.into()),
+        });
         Ok(())
     }
 

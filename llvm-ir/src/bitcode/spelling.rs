@@ -20,7 +20,7 @@ impl Display for Quoted<'_> {
     }
 }
 
-fn is_plain(byte: u8) -> bool {
+pub fn is_plain(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-._$".contains(&byte)
 }
 

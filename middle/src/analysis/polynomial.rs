@@ -26,7 +26,16 @@ pub struct Polynomial(pub Vec<(Product, u64)>);
 
 impl Polynomial {
     pub fn of(graph: &Function, address: Value) -> Polynomial {
-        Expander { graph, budget: BUDGET }.expand(address, false, 0)
+        Expander { graph, budget: BUDGET, wraps: false }.expand(address, false, 0)
+    }
+
+    /// One that equals a word modulo 2³², whether or not its steps wrap.
+    pub fn wrapping(graph: &Function, word: Value) -> Polynomial {
+        Expander { graph, budget: BUDGET, wraps: true }.expand(word, false, 0).in_a_word()
+    }
+
+    pub fn in_a_word(self) -> Polynomial {
+        Polynomial::new(self.0.into_iter().map(|(product, k)| (product, k & mask(32u32))).collect())
     }
 
     pub fn factor(graph: &Function, value: Value, is_signed: bool) -> Polynomial {
@@ -126,6 +135,7 @@ impl Function {
 struct Expander<'a> {
     graph: &'a Function,
     budget: u32,
+    wraps: bool,
 }
 
 impl Expander<'_> {
@@ -158,9 +168,9 @@ impl Expander<'_> {
         }
         // A value that is not negative may be read either way.
         let readings = [is_signed, is_signed ^ (node.bits == 32 && node.known.is_non_negative())];
-        let is_signed = readings
-            .into_iter()
-            .find(|&signed| is_sum || node.bits == 64 || graph.never_wraps(value, signed))?;
+        let is_signed = readings.into_iter().find(|&signed| {
+            is_sum || self.wraps || node.bits == 64 || graph.never_wraps(value, signed)
+        })?;
         let b = match op {
             Pure::Shl => {
                 let amount =

@@ -112,10 +112,21 @@ impl Translator<'_, '_> {
         if read.is_empty() {
             *read = vec![0; function.insts.len()];
             let bit = |index: u64| 1u8.checked_shl(index.min(8) as u32).unwrap_or(0);
-            for inst in &function.insts {
+            let length = |ty| module.types.vector_len(ty);
+            // Casts that keep each element of a call's result in its place.
+            let mut casts = Vec::new();
+            for (index, inst) in function.insts.iter().enumerate() {
                 let operands = function.operands(inst);
                 for (place, operand) in operands.iter().enumerate() {
                     let ir::Value::Inst(id) = operand else { continue };
+                    let source = &function.insts[id.index()];
+                    if inst.op == ir::Op::Cast(ir::CastOp::Bitcast)
+                        && matches!(source.op, ir::Op::Call(..))
+                        && length(inst.ty) == length(source.ty)
+                    {
+                        casts.push((index, id.index()));
+                        continue;
+                    }
                     read[id.index()] |= match (inst.op, place) {
                         (ir::Op::ExtractElement, 0) => {
                             module.const_int(operands[1]).map_or(u8::MAX, bit)
@@ -128,6 +139,7 @@ impl Translator<'_, '_> {
                     };
                 }
             }
+            casts.into_iter().for_each(|(cast, call)| read[call] |= read[cast]);
         }
         read[self.frame.current.index()]
     }

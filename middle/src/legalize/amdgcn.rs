@@ -95,7 +95,9 @@ impl Translator<'_, '_> {
             Some(("raw" | "struct", _)) if short.ends_with(".lds") => {
                 return self.buffer_load_to_lds(short, inst);
             }
-            Some(("global", "load.lds") | ("load", "to.lds")) => {
+            Some(
+                ("global", "load.lds" | "load.async.lds") | ("load", "to.lds" | "async.to.lds"),
+            ) => {
                 return self.global_load_to_lds(short, inst);
             }
             Some(("raw" | "struct", _)) => return self.buffer(short, inst),

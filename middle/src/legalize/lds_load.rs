@@ -18,6 +18,8 @@ impl Translator<'_, '_> {
         if !matches!(size, 1 | 2 | 4 | 12 | 16) {
             return self.refuse(format!("`llvm.amdgcn.{name}` cannot move {size} bytes a lane"));
         }
+        let is_async = name.split('.').any(|word| word == "async");
+        *self.graph.info.fills_async.get_or_insert(true) &= is_async;
         // The IR promises that the place is uniform, though the compiler may not see it.
         let (to, offset) =
             (self.sized_operand(name, to, 1)?[0], self.sized_operand(name, offset, 1)?[0]);

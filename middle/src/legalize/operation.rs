@@ -49,6 +49,11 @@ impl Translator<'_, '_> {
             ir::Op::Binary(op) if op.is_float() => self.map_lanes(len, operands, |t, x| {
                 Ok(smallvec![t.float_binary(op, to, flags, x[0][0], x[1][0])])
             }),
+            ir::Op::Binary(op) if to.bits == 64 => self.map_lanes(len, operands, |t, x| {
+                let bypassed = t.divide_with_bypass(op, x[0][0], x[1][0]);
+                Ok(bypassed
+                    .map_or_else(|| t.int_binary(op, 64, flags, x[0], x[1]), |it| smallvec![it]))
+            }),
             ir::Op::Binary(op) => self
                 .map_lanes(len, operands, |t, x| Ok(t.int_binary(op, to.bits, flags, x[0], x[1]))),
             ir::Op::FNeg if to.float.is_none() => self.map_lanes(len, operands, |t, x| {
@@ -110,6 +115,7 @@ impl Translator<'_, '_> {
                     Some(i) => vector[i as usize * element.len()..][..element.len()]
                         .copy_from_slice(&element),
                     None => {
+                        let index = self.graph.wrap_index(index, len as u32, 1);
                         for (i, part) in vector.iter_mut().enumerate() {
                             let here = self.graph.by(Pure::Eq, index, (i / element.len()) as u64);
                             *part = self.graph.select(here, element[i % element.len()], *part);

@@ -14,6 +14,7 @@ const PACKET_GROUP_SIZE: i64 = 4;
 /// The most bytes of arguments that stay in registers from the kernel's start.
 const MOST_HELD: u32 = 256;
 
+/// The replacements are left to be applied.
 pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
     let hidden = |kind| {
         kernel.arguments.iter().find(|it| it.value_kind == kind).map(|it| i64::from(it.offset))
@@ -65,7 +66,6 @@ pub fn gather_arguments(graph: &mut Function, kernel: &Kernel) {
     }
     gathered.iter().for_each(|&load: &Value| graph[load].stamp = 0);
     graph[BlockId::ENTRY].body.insert_many(0, gathered);
-    graph.refresh();
 }
 
 /// Moves each read to the latest block that is outside every loop and dominates its users.

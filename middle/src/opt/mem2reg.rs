@@ -312,10 +312,11 @@ impl Promoter<'_> {
         };
         let (mut bits, data) = (Bits::default(), self.graph.current(data));
         bits.push(self.graph, data, 8 * reach.bytes);
+        let index = self.graph.wrap_index(reach.index, reach.count, reach.stride);
         for at in reach.offsets() {
             let is_here = match reach.count {
                 1 => self.graph.int(1, 1),
-                _ => self.graph.by(Pure::Eq, reach.index, (at - reach.first).into()),
+                _ => self.graph.by(Pure::Eq, index, (at - reach.first).into()),
             };
             for cell in self.cells_at(reach, at) {
                 let Cell { start, end, .. } = self.cells[cell];

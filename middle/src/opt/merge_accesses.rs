@@ -8,9 +8,9 @@ use crate::space::{allows_access, is_segment};
 use crate::ssa::bit_string::Bits;
 use crate::ssa::{Access, Flags, Function, Memory, Op, Pure, Value, Values};
 
-/// Cuts 64-bit accesses, which were whole for the sake of pointers, into words like all others.
+/// Cuts 64-bit accesses, which were whole for the sake of pointers, into words like all others. The
+/// replacements are left to be applied.
 pub fn split_doublewords(graph: &mut Function) {
-    let mut changed = false;
     for block in graph.block_ids() {
         let mut body = Values::with_capacity(graph[block].body.len());
         for value in std::mem::take(&mut graph[block].body) {
@@ -51,13 +51,9 @@ pub fn split_doublewords(graph: &mut Function) {
             if kind.is_load() {
                 let joined = graph.join_words(&halves);
                 graph.replace(value, joined);
-                changed = true;
             }
         }
         graph[block].body = body;
-    }
-    if changed {
-        graph.refresh();
     }
 }
 

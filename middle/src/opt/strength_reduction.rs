@@ -1,5 +1,6 @@
 //! Strength reduction of global addresses. One that costs an extension, a scaling and a sum becomes
-//! an earlier address plus a uniform stride, or a pointer that steps through its loop.
+//! an earlier address plus a uniform stride, or a pointer that steps through its loop. Where its
+//! index may wrap, only the index can step.
 
 use egisel_cfg::Loops;
 use egisel_mir::info::Space;
@@ -54,6 +55,7 @@ pub fn reduce_strength(graph: &mut Function, loops: &Loops) {
         uses,
         addresses: Vec::new(),
         pointers: FxHashMap::default(),
+        indices: FxHashMap::default(),
     };
     pass.collect();
     let mut popularity: FxHashMap<Polynomial, u32> = FxHashMap::default();
@@ -66,7 +68,8 @@ pub fn reduce_strength(graph: &mut Function, loops: &Loops) {
         pass.graph.stamp = pass.graph[address.accesses[0]].stamp;
         let cheaper = pass
             .step_from_neighbour(&address, &values, &popularity)
-            .or_else(|| pass.step_through_loop(&address));
+            .or_else(|| pass.step_through_loop(&address))
+            .or_else(|| pass.step_index(&address));
         for &access in address.accesses.iter().filter(|_| cheaper.is_some()) {
             let offset = pass.graph.base_and_offset(pass.graph[access].args[0]).1;
             pass.graph[access].args[0] =
@@ -88,6 +91,8 @@ struct Reducer<'a> {
     addresses: Vec<Address>,
     /// The pointers that step through each loop, and the terms that each stands for.
     pointers: FxHashMap<BlockId, Vec<(Polynomial, Value)>>,
+    /// By block and divergent terms: the last index that may wrap, and what it has become.
+    indices: FxHashMap<(BlockId, Polynomial), (Polynomial, Value)>,
 }
 
 impl Reducer<'_> {
@@ -224,6 +229,35 @@ impl Reducer<'_> {
         let moved =
             self.graph.binary(if stride.backwards { Pure::Sub } else { Pure::Add }, start, size);
         Some(self.graph.by(Pure::Add, moved, address.constant.wrapping_add(offset as u64)))
+    }
+
+    fn step_index(&mut self, address: &Address) -> Option<Value> {
+        let graph = &mut *self.graph;
+        let may_wrap = |factor: &Factor| {
+            let node = &graph[factor.value];
+            node.divergent && node.bits == 32 && node.op == Op::Pure(Pure::Add)
+        };
+        let place = address
+            .terms
+            .0
+            .iter()
+            .position(|term| matches!(&term.0[..], [only] if may_wrap(only)))?;
+        let index = address.terms.0[place].0[0].value;
+        let terms = Polynomial::wrapping(graph, index);
+        let varies = |term: &&(Product, u64)| term.0.iter().any(|it| graph[it.value].divergent);
+        let family = (address.block, Polynomial(terms.0.iter().filter(varies).cloned().collect()));
+        let (last, stepped) = self.indices.entry(family).or_insert((terms.clone(), index));
+        let distance = terms.plus(last, -1).in_a_word();
+        let start = std::mem::replace(stepped, index);
+        *last = terms;
+        let [(factors, coefficient)] = &distance.0[..] else { return None };
+        let [stride] = factors[..] else { return None };
+        let stride = graph.by(Pure::Mul, stride.value, *coefficient);
+        *stepped = graph.binary(Pure::Add, start, stride);
+        let mut terms = address.terms.clone();
+        terms.0[place].0[0].value = *stepped;
+        let base = terms.build(graph);
+        Some(graph.by(Pure::Add, base, address.constant))
     }
 
     /// What a factor that varies in a loop starts as and grows by, if it does so exactly.

@@ -140,4 +140,14 @@ impl Function {
         }
         choices[0]
     }
+
+    /// An index that must name one of `count` elements, masked so that register indexing can see it does.
+    pub fn wrap_index(&mut self, index: Value, count: u32, stride: u32) -> Value {
+        match count {
+            6..=32 => {
+                self.by(Pure::And, index, u64::from((count.next_power_of_two() - 1) * stride))
+            }
+            _ => index,
+        }
+    }
 }

@@ -12,7 +12,7 @@ use crate::wave::{Step, Stop, Wave, constrain};
 use crate::{Done, Fault};
 
 /// Intrinsics, and families of them, that change nothing that a launch can see.
-const NO_EFFECT: [&str; 23] = [
+const NO_EFFECT: [&str; 25] = [
     "dbg.",
     "experimental.noalias.scope.decl",
     "experimental.convergence.",
@@ -26,6 +26,8 @@ const NO_EFFECT: [&str; 23] = [
     "var.annotation",
     "amdgcn.wave.barrier",
     "amdgcn.s.wait",
+    "amdgcn.asyncmark",
+    "amdgcn.wait.asyncmark",
     "amdgcn.s.barrier.signal",
     "amdgcn.s.sleep",
     "amdgcn.s.setprio",
@@ -227,7 +229,10 @@ impl<'a> Wave<'a> {
                 self.saturates = self.uniform(step, 1)? & 1 != 0;
                 return Ok(());
             }
-            "amdgcn.global.load.lds" | "amdgcn.load.to.lds" => {
+            "amdgcn.global.load.lds"
+            | "amdgcn.load.to.lds"
+            | "amdgcn.global.load.async.lds"
+            | "amdgcn.load.async.to.lds" => {
                 let offset = self.operand(step, 3, 0).bits() as i32;
                 let source = |wave: &Self, _: &Dispatch| {
                     Ok((wave.pointer(step, 0, 1)?.1.wrapping_add_signed(offset.into()), u64::MAX))

@@ -61,7 +61,7 @@ impl<'a> Source<'a> {
         question: impl Fn(&egisel_llvm_ir::Function, Subject) -> Result<T, egisel_llvm_ir::Error>,
     ) -> Result<Vec<T>, Failure> {
         let lowering = self.lowering()?;
-        let options = egisel_egraph_isel::Options { level: self.options.level };
+        let options = egisel_egraph_isel::Options::at(self.options.level);
         let (rules, target, name_at) = (self.rules(), &self.target, &|pos| self.name_at(pos));
         let functions = lowering.functions().iter().map(|&id| (id, self.module.function(id)));
         functions

@@ -12,7 +12,7 @@ pub fn chosen_rules(module: &Module, options: &egisel::Options) -> Option<Vec<Ru
     let target = &options.target(module, &mut Vec::new()).ok()?;
     let lowering = options.lowering(module, target).ok()?;
     let (rules, mut chosen) = (options.rules.set(), Vec::new());
-    let options = &egisel_egraph_isel::Options { level: options.level };
+    let options = &egisel_egraph_isel::Options::at(options.level);
     for &id in lowering.functions() {
         let function = &lowering.lower(id, Default::default()).ok()?;
         let usages =

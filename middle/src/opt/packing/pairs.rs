@@ -31,7 +31,7 @@ impl Lane {
     fn commuted(&self) -> Lane {
         let mut other = self.clone();
         other.args.swap(0, 1);
-        if self.operator == Some(SUM) {
+        if !self.operator.is_some_and(multiplies) {
             other.negated = self.negated >> 1 | (self.negated & 1) << 1;
         }
         other
@@ -41,6 +41,12 @@ impl Lane {
 const SUM: &str = "fadd-pair";
 const PRODUCT: &str = "fmul-pair";
 const FUSED: &str = "fma-pair";
+const LEAST: &str = "minnum-pair";
+const GREATEST: &str = "maxnum-pair";
+
+fn multiplies(operator: &str) -> bool {
+    operator == PRODUCT || operator == FUSED
+}
 
 pub struct Pair {
     pub values: [Value; 2],
@@ -69,7 +75,11 @@ pub fn is_arithmetic(graph: &Function, value: Value) -> bool {
         && matches!(node.bits, 16 | 32)
         && match node.op {
             Op::Pure(op) => matches!(op, Pure::FAdd | Pure::FSub | Pure::FMul),
-            Op::Intrinsic(name) => matches!(graph.names[name.index()].as_str(), "fma" | "fmuladd"),
+            Op::Intrinsic(name) => match graph.names[name.index()].as_str() {
+                "fma" | "fmuladd" => true,
+                "minnum" | "maxnum" => node.bits == 16,
+                _ => false,
+            },
             _ => false,
         }
 }
@@ -181,14 +191,18 @@ fn lane(graph: &mut Function, value: Value, uses: &[u32]) -> (Lane, Option<Value
         Op::Pure(Pure::FAdd) => (SUM, 0),
         Op::Pure(Pure::FSub) => (SUM, 2),
         Op::Pure(Pure::FMul) => (PRODUCT, 0),
+        Op::Intrinsic(name) if graph.names[name.index()] == "minnum" => (LEAST, 0),
+        Op::Intrinsic(name) if graph.names[name.index()] == "maxnum" => (GREATEST, 0),
         _ => (FUSED, 0),
     };
     let mut lane = Lane { operator: Some(operator), args: node.args.clone(), negated };
     for (index, arg) in lane.args.iter_mut().enumerate() {
         if let Some(plain) = graph.operand(*arg, Pure::FNeg) {
             // A product has one sign, whichever factor bears it.
-            (*arg, lane.negated) =
-                (plain, lane.negated ^ 1 << if index == 1 && operator != SUM { 0 } else { index });
+            (*arg, lane.negated) = (
+                plain,
+                lane.negated ^ 1 << if index == 1 && multiplies(operator) { 0 } else { index },
+            );
         }
     }
     let absorbed = product.filter(|product| fused.is_some() && !lane.args.contains(product));
