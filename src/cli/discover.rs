@@ -47,7 +47,7 @@ pub fn run(args: DiscoverArgs) -> Result<(), Failure> {
     }
     let target = first_target.ok_or_else(|| Failure::refused("there is no .ll file to read"))?;
 
-    let selection = egisel_egraph_isel::Options { level: options.level };
+    let selection = egisel_egraph_isel::Options::at(options.level);
     let bar = progress_bar(args.limit, "expressions")?;
     let discoverer = Discoverer {
         set,

@@ -332,3 +332,25 @@ fn discovery_prints_a_rule_that_shortens_the_code() {
     let listing = folder.run("egisel compile k.ll --mcpu gfx900 --rules found.rules");
     assert!(listing.contains("v_lerp_u8") && !listing.contains("v_and_b32"), "{listing}");
 }
+
+#[test]
+fn discovery_reaches_floats_halves_and_modifiers() {
+    let folder = Folder::new();
+    folder.write(
+        "k.ll",
+        "define half @negated_ceiling(half %a) {
+           %up = call half @llvm.ceil.f16(half %a)
+           %negated = fneg half %up
+           ret half %negated
+         }
+         define i32 @high_less(i32 %a, i32 %b) {
+           %high = lshr i32 %a, 16
+           %difference = sub i32 %high, %b
+           ret i32 %difference
+         }",
+    );
+    let found = folder.run("egisel discover k.ll --mcpu gfx900 --timeout 600");
+    folder.write("found.rules", found);
+    let listing = folder.run("egisel compile k.ll --mcpu gfx900 --rules found.rules");
+    assert!(listing.contains("_u32_sdwa") && listing.contains("v_floor_f16"), "{listing}");
+}

@@ -2,9 +2,10 @@
 //! code than selection gives them, widens each find to more constants, and proves it.
 
 mod mine;
+mod repertoire;
 mod search;
 
-use egisel_isa::{Target, Unit, op};
+use egisel_isa::{Environment, Target, Unit, op};
 use egisel_middle::ssa;
 use egisel_mir as mir;
 use egisel_rule_lang::{Compiler, RuleSet, sexp};
@@ -13,7 +14,8 @@ use rayon::prelude::*;
 use crate::{Prover, Settings, SolverError, Status, cache, verdict};
 pub use mine::Census;
 use mine::{Expression, MAX_OPERATIONS, Token, VARIABLES};
-use search::{Code, Formula, Instruction};
+use repertoire::Instruction;
+use search::{Code, Formula};
 
 /// The cycles of the cheapest instruction.
 const FULL_RATE: u32 = 4;
@@ -65,7 +67,11 @@ struct Draft<'a> {
 impl Discoverer<'_> {
     /// Searches the `limit` expressions that matter most.
     pub fn run(&self, limit: usize) -> Result<Vec<Discovery>, SolverError> {
-        let units = [Unit::Valu, Unit::Salu].map(|unit| search::instructions(self.target, unit));
+        let Some(float_mode) = self.census.float_mode() else { return Ok(Vec::new()) };
+        let environment = Environment::new(self.target, float_mode);
+        let machine = environment.machine();
+        let units = [Unit::Valu, Unit::Salu]
+            .map(|unit| repertoire::instructions(self.target, unit, machine.mode));
         let (sources, isa) = (self.set.sources(), egisel_isa::instruction_set());
         let compiler = Compiler::new(&sources, self.built_in_files, &isa, &Default::default());
         let mut forms = compiler.rule_forms().to_vec();
@@ -78,8 +84,13 @@ impl Discoverer<'_> {
             let drafts = of_size.filter_map(|&expression| {
                 (self.progress)();
                 let instructions = &units[usize::from(expression.uniform)][..];
-                let (code, cycles) =
-                    search::search(&set, expression, instructions, self.cycles(&set, expression)?)?;
+                let (code, cycles) = search::search(
+                    &set,
+                    expression,
+                    instructions,
+                    self.cycles(&set, expression)?,
+                    &machine,
+                )?;
                 Some((Draft { expression, code, instructions, guards: Vec::new() }, cycles))
             });
             for (draft, cycles) in drafts.collect::<Vec<_>>() {
@@ -127,7 +138,7 @@ impl Discoverer<'_> {
         let cycles =
             code.blocks.iter().flat_map(|block| &block.instructions).map(|it| match it.op {
                 mir::Op::Machine(opcode) if opcode != op::V_MOV_B32 && opcode != op::S_MOV_B32 => {
-                    opcode.def().cycles.into()
+                    self.target.cycles(opcode.def()).into()
                 }
                 _ => 0u32,
             });
@@ -191,7 +202,7 @@ impl Draft<'_> {
         let mut words = Vec::new();
         let mut remaining = self.expression.operations();
         let pattern = self.expression.fold(set, |token, args: Vec<String>| match token {
-            Token::Variable(index) => VARIABLES[index as usize].to_owned(),
+            Token::Variable(index, _) => VARIABLES[index as usize].to_owned(),
             Token::Const(value, bits) => {
                 match constants.iter().position(|&it| bits == 32 && it == value) {
                     Some(index) if self.guards[index].is_some() => {
@@ -204,7 +215,9 @@ impl Draft<'_> {
                 let operator = set.operator(op);
                 remaining -= 1;
                 words.push(operator.name);
-                let is_evident = remaining > 0 && operator.args.last() == Some(&operator.bits);
+                let is_evident = remaining > 0
+                    && operator.bits == 32
+                    && operator.args.iter().all(|&bits| bits == 32);
                 let head = if is_evident { operator.name.to_owned() } else { set.spelling(op) };
                 format!("({head} {})", args.join(" "))
             }
@@ -230,6 +243,8 @@ impl Draft<'_> {
     fn code_text(&self, code: &Code) -> String {
         match code {
             Code::Variable(index) => VARIABLES[*index].to_owned(),
+            Code::Part(index, operator, ..) => format!("({operator} {})", VARIABLES[*index]),
+            &Code::Literal(value, bits) => literal(value, bits),
             &Code::Constant(_, Some((index, formula))) if self.guards[index].is_some() => {
                 let value = formula.replace("?k", &constant_name(index));
                 if formula == "?k" { value } else { format!("(const {value})") }
@@ -238,7 +253,9 @@ impl Draft<'_> {
             Code::Instruction(index, operands) => {
                 let operands: Vec<_> =
                     operands.iter().map(|operand| self.code_text(operand)).collect();
-                format!("({} {})", self.instructions[*index].opcode, operands.join(" "))
+                let Instruction { opcode, modifier, .. } = &self.instructions[*index];
+                let modifier = modifier.map(|(field, value)| format!(" :{} {value}", field.name()));
+                format!("({opcode} {}{})", operands.join(" "), modifier.unwrap_or_default())
             }
         }
     }

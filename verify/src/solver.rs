@@ -1,9 +1,11 @@
 //! Talks to an SMT solver's process.
 
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
-use std::{fmt, io};
 
-use easy_smt::{Context, ContextBuilder, SExpr};
 use egisel_rule_lang::expr::{Prim, Program};
 
 /// z3's own choice of tactic rewrites some easy formulas into hard ones, so this goes first.
@@ -56,9 +58,22 @@ impl fmt::Display for SolverError {
 
 impl std::error::Error for SolverError {}
 
+/// z3 can deadlock in its own timer. One that is silent for twice its time-out, and this much more,
+/// is replaced.
+const GRACE: Duration = Duration::from_secs(20);
+
 pub(super) struct Process {
     solver: Solver,
-    context: Context,
+    timeout: Duration,
+    child: Child,
+    input: ChildStdin,
+    lines: Receiver<io::Result<String>>,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
 }
 
 impl Process {
@@ -70,9 +85,26 @@ impl Process {
                 format!("--quiet --lang=smt2 --produce-models --fp-exp --tlimit-per={milliseconds}")
             }
         };
-        let context =
-            ContextBuilder::new().solver(solver.name()).solver_args(args.split(' ')).build()?;
-        Ok(Self { solver, context })
+        let mut command = Command::new(solver.name());
+        let mut child =
+            command.args(args.split(' ')).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || {
+            BufReader::new(output).lines().try_for_each(|line| sender.send(line))
+        });
+        Ok(Self { solver, timeout, child, input, lines })
+    }
+
+    /// The next line of an answer, unless the solver is stuck.
+    fn line(&mut self) -> io::Result<Option<String>> {
+        match self.lines.recv_timeout(self.timeout.saturating_mul(2).saturating_add(GRACE)) {
+            Ok(line) => line.map(Some),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => {
+                Err(io::Error::other("it ended without an answer"))
+            }
+        }
     }
 
     /// Whether a formula is satisfiable, or `None` after a time-out.
@@ -99,31 +131,34 @@ impl Process {
 
     /// A reset, unlike a pop, lets the solver use its fastest tactics.
     fn check(&mut self, logic: &str, formula: &str, command: &str) -> io::Result<Option<bool>> {
-        let context = &mut self.context;
         let options = "(set-option :print-success false)\n(set-option :produce-models true)";
-        let text = format!("(reset)\n{options}\n(set-logic {logic})\n{formula}\n{command}");
-        context.raw_send(context.atom(text))?;
-        loop {
-            let answer = context.raw_recv()?;
-            match context.get_atom(answer) {
-                Some("success") => {}
-                Some("sat") => return Ok(Some(true)),
-                Some("unsat") => return Ok(Some(false)),
-                Some("unknown" | "timeout") => return Ok(None),
-                _ => return Err(io::Error::other(context.display(answer).to_string())),
+        let text = format!("(reset)\n{options}\n(set-logic {logic})\n{formula}\n{command}\n");
+        self.input.write_all(text.as_bytes())?;
+        while let Some(answer) = self.line()? {
+            match answer.trim() {
+                "success" | "" => {}
+                "sat" => return Ok(Some(true)),
+                "unsat" => return Ok(Some(false)),
+                "unknown" | "timeout" => return Ok(None),
+                _ => return Err(io::Error::other(answer)),
             }
         }
+        *self = Self::start(self.solver, self.timeout)?;
+        Ok(None)
     }
 
     /// The `count` inputs that satisfied the last formula, which was written from `program`.
     pub fn model(&mut self, program: &Program, count: usize) -> io::Result<Vec<u64>> {
-        let context = &mut self.context;
-        let read: Vec<_> = program.nodes.iter().filter(|node| node.prim == Prim::Input).collect();
-        let names: Vec<SExpr> =
-            read.iter().map(|node| context.atom(format!("x{}", node.value))).collect();
         let mut inputs = vec![0; count];
-        for (node, (_, value)) in read.iter().zip(context.get_value(names)?) {
-            inputs[node.value as usize] = context.get_u64(value).unwrap_or(0);
+        for node in program.nodes.iter().filter(|node| node.prim == Prim::Input) {
+            self.input.write_all(format!("(get-value (x{}))\n", node.value).as_bytes())?;
+            let answer = self.line()?.ok_or_else(|| io::Error::other("it gives no model"))?;
+            let value = answer.split_once('#').and_then(|(_, literal)| {
+                let (radix, digits) =
+                    literal.trim_end().trim_end_matches(')').split_at_checked(1)?;
+                u64::from_str_radix(digits, if radix == "x" { 16 } else { 2 }).ok()
+            });
+            inputs[node.value as usize] = value.ok_or_else(|| io::Error::other(answer))?;
         }
         Ok(inputs)
     }

@@ -1,8 +1,8 @@
-//! Finds the small integer expressions that functions compute most often.
+//! Finds the small expressions that functions compute most often.
 
-use egisel_middle::ssa::{BlockId, Function, Op, Terminator};
+use egisel_middle::ssa::{BlockId, Function, Op, Pure, Terminator};
 use egisel_mir::info::Input;
-use egisel_rule_lang::expr::{Graph, NodeId, Prim, Program};
+use egisel_rule_lang::expr::{Graph, Node, NodeId, Prim, Program};
 use egisel_rule_lang::{Flags, OpId, RuleSet};
 use rustc_hash::FxHashMap;
 
@@ -19,8 +19,8 @@ pub enum Token {
     Op(OpId),
     /// A value and its width.
     Const(u64, u16),
-    /// 32 bits. While mining it holds a value's index, and afterwards a variable's.
-    Variable(u32),
+    /// While mining it holds a value's index, and afterwards a variable's. Then its width.
+    Variable(u32, u16),
 }
 
 /// A tree of operations whose inner values have no other use, with operands before their users.
@@ -47,11 +47,11 @@ fn operation_count(tokens: &[Token]) -> usize {
 fn renumbered(tokens: &[Token]) -> Option<Vec<Token>> {
     let mut seen = Vec::new();
     let renumber = |&token| {
-        let Token::Variable(value) = token else { return token };
+        let Token::Variable(value, bits) = token else { return token };
         if !seen.contains(&value) {
             seen.push(value);
         }
-        Token::Variable(seen.iter().take_while(|&&it| it != value).count() as u32)
+        Token::Variable(seen.iter().take_while(|&&it| it != value).count() as u32, bits)
     };
     let tokens = tokens.iter().map(renumber).collect();
     (1..=MAX_VARIABLES).contains(&seen.len()).then_some(tokens)
@@ -71,7 +71,7 @@ impl Census {
             .flat_map(|(id, it)| it.body.iter().map(move |value| (BlockId(id), value)))
         {
             let node = &function.nodes[value.index()];
-            let Some(op) = node.operator.filter(|&op| is_integral(set, op)) else { continue };
+            let Some(op) = node.operator.filter(|&op| is_total(set, op)) else { continue };
             let mut trees = vec![Vec::new()];
             for &arg in &node.args {
                 let mut choices = std::mem::take(&mut offered[arg.index()]);
@@ -79,7 +79,9 @@ impl Census {
                 choices.retain(|_| source.divergent == node.divergent);
                 match (source.op, source.bits) {
                     (Op::Const(constant), bits) => choices.push(vec![Token::Const(constant, bits)]),
-                    (_, 32) => choices.insert(0, vec![Token::Variable(arg.0)]),
+                    (_, bits @ (16 | 32 | 64)) => {
+                        choices.insert(0, vec![Token::Variable(arg.0, bits)])
+                    }
                     _ => {}
                 }
                 let joined = trees
@@ -88,9 +90,7 @@ impl Census {
                 trees = joined.filter(|tree| operation_count(tree) < MAX_OPERATIONS).collect();
             }
             trees.iter_mut().for_each(|tree| tree.push(Token::Op(op)));
-            for tokens in
-                trees.iter().filter_map(|tree| renumbered(tree)).filter(|_| node.bits <= 32)
-            {
+            for tokens in trees.iter().filter_map(|tree| renumbered(tree)) {
                 let weight = egisel_cfg::frequency(function.loops.depth(block), 2) as f32;
                 *weights.entry(Expression { tokens, uniform: !node.divergent }).or_default() +=
                     weight;
@@ -109,38 +109,61 @@ impl Census {
         self.frame.get_or_insert_with(|| function.blank());
     }
 
+    pub(super) fn float_mode(&self) -> Option<egisel_isa::abi::FloatMode> {
+        Some(self.frame.as_ref()?.info.float_mode)
+    }
+
     /// A function that returns the expression, or chooses between two numbers if it is a condition.
     pub(super) fn function(&self, set: &RuleSet, expression: &Expression) -> Option<Function> {
         let mut function = self.frame.as_ref()?.blank();
-        let mut result = expression.fold(set, |token, args| match token {
+        let result = expression.fold(set, |token, args| match token {
             Token::Const(value, bits) => function.int(bits, value),
-            Token::Variable(index) if expression.uniform => {
-                function.leaf(Op::Input(Input::WorkGroupId(index as u8)), 32)
+            Token::Variable(index, bits) => {
+                let [low, high] = [0, 1].map(|word| {
+                    let input = match expression.uniform {
+                        true => Input::WorkGroupId(((index + word) % 3) as u8),
+                        false => Input::Parameter(2 * index + word),
+                    };
+                    function.leaf(Op::Input(input), 32)
+                });
+                match bits {
+                    16 => function.convert(Pure::Trunc, 16, low),
+                    32 => low,
+                    _ => function.join_words(&[low, high]),
+                }
             }
-            Token::Variable(index) => function.leaf(Op::Input(Input::Parameter(index)), 32),
             Token::Op(op) => {
                 let operation = function.operation(op);
                 function.make(operation, set.operator(op).bits, Flags::NONE, &args)
             }
         });
-        if expression.bits(set) == 1 {
-            let [yes, no] = [37, 58].map(|value| function.int(32, value));
-            result = function.select(result, yes, no);
-        }
-        function.terminate(BlockId::ENTRY, Terminator::Return(vec![result]));
+        let words = match expression.bits(set) {
+            1 => {
+                let [yes, no] = [37, 58].map(|value| function.int(32, value));
+                vec![function.select(result, yes, no)]
+            }
+            16 => vec![function.intrinsic("padded", 32, Flags::NONE, &[result])],
+            32 => vec![result],
+            _ => vec![function.low(result), function.high(result)],
+        };
+        function.terminate(BlockId::ENTRY, Terminator::Return(words));
         function.place();
         Some(function)
     }
 }
 
-/// Whether an operator is a total function of integers.
-fn is_integral(set: &RuleSet, op: OpId) -> bool {
+/// Whether an operator has a value for all arguments, each in at most two registers.
+fn is_total(set: &RuleSet, op: OpId) -> bool {
     let operator = set.operator(op);
-    let on_floats = |prim: Prim| {
-        prim.reads_float() || matches!(prim, Prim::SignedToFloat | Prim::UnsignedToFloat)
-    };
-    let is_integral = |meaning| !set.nodes(meaning).iter().any(|it| on_floats(it.prim));
-    operator.defined.is_none() && operator.bits != 16 && operator.meaning.is_some_and(is_integral)
+    let fit =
+        operator.args.iter().chain([&operator.bits]).all(|bits| matches!(bits, 1 | 16 | 32 | 64));
+    fit && operator.defined.is_none() && operator.meaning.is_some()
+}
+
+pub fn has_floats(nodes: &[Node]) -> bool {
+    nodes.iter().any(|it| {
+        it.prim.reads_float() || matches!(it.prim, Prim::SignedToFloat | Prim::UnsignedToFloat)
+    })
 }
 
 impl Expression {
@@ -150,6 +173,17 @@ impl Expression {
 
     pub fn bits(&self, set: &RuleSet) -> u16 {
         if let Some(&Token::Op(root)) = self.tokens.last() { set.operator(root).bits } else { 32 }
+    }
+
+    /// The width of each variable, or 0 for one that it lacks.
+    pub fn variables(&self) -> [u8; MAX_VARIABLES] {
+        let mut widths = [0; MAX_VARIABLES];
+        for token in &self.tokens {
+            if let Token::Variable(index, bits) = *token {
+                widths[index as usize] = bits as u8;
+            }
+        }
+        widths
     }
 
     /// Its distinct 32-bit constants.
@@ -180,7 +214,7 @@ impl Expression {
         let mut graph = Graph::default();
         let root = self.fold(set, |token, args: Vec<NodeId>| match token {
             Token::Const(value, bits) => graph.constant(value, bits as u8),
-            Token::Variable(index) => graph.leaf(Prim::Input, index.into(), 32),
+            Token::Variable(index, bits) => graph.leaf(Prim::Input, index.into(), bits as u8),
             Token::Op(op) => {
                 let nodes = set.nodes(
                     set.operator(op).meaning.expect("only operators with meanings are mined"),

@@ -2,15 +2,14 @@
 //!
 //! Every instruction is tried on every choice of variables and likely constants, and results that
 //! behave alike are kept once. Then every instruction is tried on top of those, 64 at a time and on
-//! one sample, so that few pairs get a closer look.
+//! one sample, so that few pairs get a closer look. The inner of two instructions has no modifier.
 
-use egisel_isa::meaning::{Input, Output, meaning};
-use egisel_isa::{Flags, Kind, Modifiers, Opcode, Target, Unit};
 use egisel_rule_lang::RuleSet;
-use egisel_rule_lang::expr::{Graph, Lanes, Machine, Node, Prim, evaluate, mask};
+use egisel_rule_lang::expr::{Lanes, Machine, evaluate, mask};
 use rustc_hash::FxHashSet;
 
-use super::mine::{Expression, Token};
+use super::mine::{Expression, Token, has_floats};
+use super::repertoire::Instruction;
 use crate::generate::Random;
 
 /// The samples on which the search runs, and those that confirm what it finds.
@@ -18,22 +17,28 @@ const SAMPLES: usize = 12;
 const CONFIRMING_SAMPLES: usize = 1500;
 const MAX_CONSTANTS: usize = 12;
 
-/// An instruction that is a plain function of integers.
-pub struct Instruction {
-    pub opcode: Opcode,
-    /// Input `i` is source `i`, and the last node is the first result.
-    nodes: Vec<Node>,
-    sources: Vec<u8>,
-    bits: u8,
-}
-
 /// What an operand is.
 #[derive(Clone, Debug)]
 pub enum Code {
     Variable(usize),
+    /// Part of a variable, which costs nothing: its operator, its first bit and its width.
+    Part(usize, &'static str, u8, u8),
+    /// A constant of the expression that is not one word, and its width.
+    Literal(u64, u16),
     /// A value, and how it follows from a constant of the expression: a formula in `?k`.
     Constant(u64, Option<(usize, &'static str)>),
     Instruction(usize, Vec<Code>),
+}
+
+impl Code {
+    fn leaf_value(&self, inputs: &[u64; 3]) -> u64 {
+        match *self {
+            Code::Variable(index) => inputs[index],
+            Code::Part(index, _, first, bits) => inputs[index] >> first & mask(bits),
+            Code::Literal(value, _) | Code::Constant(value, _) => value,
+            Code::Instruction(..) => unreachable!("an instruction is no leaf"),
+        }
+    }
 }
 
 /// An expression in `?k`, and the same in Rust.
@@ -48,50 +53,6 @@ const FORMULAS: [Formula<u32>; 9] = [
     ("(+ ?k 1)", |k| k.wrapping_add(1)), ("(- ?k 1)", |k| k.wrapping_sub(1)),
 ];
 
-/// Every such instruction of a unit, the cheapest first.
-pub fn instructions(target: &Target, unit: Unit) -> Vec<Instruction> {
-    let usable =
-        Opcode::all().filter(|&opcode| opcode.def().unit() == unit && target.supports(opcode));
-    let mut all: Vec<_> = usable.filter_map(|opcode| instruction(opcode, target)).collect();
-    all.sort_by_key(|it| (it.opcode.def().cycles, it.sources.len(), it.opcode.def().results.len()));
-    let mut seen = FxHashSet::default();
-    all.retain(|it| seen.insert(it.nodes.clone()));
-    all
-}
-
-fn instruction(opcode: Opcode, target: &Target) -> Option<Instruction> {
-    let def = opcode.def();
-    let is_plain = def.operands().all(|it| {
-        (1..=32).contains(&it.bits)
-            && it.tied.is_none()
-            && !it.is_float()
-            && !matches!(it.kind, Kind::Literal | Kind::Fixed(_))
-    });
-    if !is_plain
-        || def.has_side_effects()
-        || def.has(Flags::CROSS_LANE)
-        || !(1..=3).contains(&def.sources.len())
-    {
-        return None;
-    }
-    let meaning = meaning(opcode, &Modifiers::NONE)?;
-    let program = meaning.specialised(&[Output::Result(0)], target, 0);
-    let mut reads_only_sources = true;
-    let mut graph = Graph::default();
-    let placed = graph.splice(&program.nodes, |graph, leaf| {
-        let input = (leaf.prim == Prim::Input).then(|| meaning.inputs[leaf.value as usize].0)?;
-        let Input::Source { index, .. } = input else {
-            reads_only_sources = false;
-            return None;
-        };
-        Some(graph.leaf(Prim::Input, index.into(), leaf.width))
-    });
-    let result = placed[*program.outputs.first()? as usize];
-    let sources = def.sources.iter().map(|source| if source.bits == 1 { 1 } else { 32 }).collect();
-    let (nodes, bits) = (graph.program(&[result]).nodes, graph.width(result));
-    reads_only_sources.then_some(Instruction { opcode, nodes, sources, bits })
-}
-
 /// Code, and what it gives on each sample.
 struct Term {
     code: Code,
@@ -102,6 +63,8 @@ struct Term {
 
 struct Search<'a> {
     instructions: &'a [Instruction],
+    /// Whether the expression computes on floats, without which no float instruction is tried.
+    has_floats: bool,
     /// Inputs with the expression's value; the first few are those of [`Term::values`].
     samples: Vec<([u64; 3], u64)>,
     bits: u8,
@@ -117,10 +80,13 @@ pub fn search(
     expression: &Expression,
     instructions: &[Instruction],
     budget: u32,
+    machine: &Machine,
 ) -> Option<(Code, u32)> {
     let scratch = vec![0; instructions.iter().map(|it| it.nodes.len()).max()?];
-    let (samples, bits) = (samples(set, expression)?, expression.bits(set) as u8);
-    let mut search = Search { instructions, samples, bits, budget, found: None, scratch };
+    let (samples, bits) = (samples(set, expression, machine)?, expression.bits(set) as u8);
+    let has_floats = has_floats(&expression.program(set).nodes);
+    let mut search =
+        Search { instructions, has_floats, samples, bits, budget, found: None, scratch };
     let leaves = search.leaves(expression);
     let firsts = search.first_instructions(&leaves);
     for index in 0..instructions.len() {
@@ -130,22 +96,34 @@ pub fn search(
 }
 
 /// Inputs on the expression's edges, with those first that give the most telling values.
-fn samples(set: &RuleSet, expression: &Expression) -> Option<Vec<([u64; 3], u64)>> {
+fn samples(
+    set: &RuleSet,
+    expression: &Expression,
+    machine: &Machine,
+) -> Option<Vec<([u64; 3], u64)>> {
     let (program, constants) = (expression.program(set), expression.constants());
-    let mut random = Random::new(0);
+    let (mut random, on_floats) = (Random::new(0), has_floats(&program.nodes));
     let mut samples = Vec::new();
     for index in 0..CONFIRMING_SAMPLES {
         let mut inputs = [0; 3];
-        for place in 0..3 {
-            inputs[place] = mask(32)
+        for (place, bits) in expression.variables().into_iter().enumerate().filter(|it| it.1 > 0) {
+            inputs[place] = mask(bits)
                 & match (random.below(4), constants.get(random.below(3) as usize)) {
                     _ if index < 2 * SAMPLES => random.next(),
                     (0, Some(constant)) => (constant + random.below(3)).wrapping_sub(1),
                     (1, _) if place > 0 => inputs[place - 1],
-                    _ => random.integer(32),
+                    (2, _) if on_floats => random.float(bits),
+                    _ => random.integer(bits),
                 };
         }
-        samples.push((inputs, program.run(&inputs, &Machine::default())[0]));
+        let value = program.run(&inputs, machine)[0];
+        // The bits of a NaN are open, so the proof alone judges those cases.
+        if !(on_floats && is_nan(value, expression.bits(set))) {
+            samples.push((inputs, value));
+        }
+    }
+    if samples.len() < 2 * SAMPLES {
+        return None;
     }
     let mut repeats = rustc_hash::FxHashMap::<u64, usize>::default();
     let rank = |&(_, value): &([u64; 3], u64)| {
@@ -157,9 +135,17 @@ fn samples(set: &RuleSet, expression: &Expression) -> Option<Vec<([u64; 3], u64)
     (repeats.len() > 1).then(|| ranked.into_iter().map(|(_, sample)| sample).collect())
 }
 
+fn is_nan(value: u64, bits: u16) -> bool {
+    match bits {
+        16 => value & 0x7fff > 0x7c00,
+        32 => f32::from_bits(value as u32).is_nan(),
+        _ => f64::from_bits(value).is_nan(),
+    }
+}
+
 /// Every way to fill operands of these widths from `leaves`, with at most `constants` constants.
 fn choices<'t>(widths: &[u8], leaves: &'t [Term], constants: usize) -> Vec<Vec<&'t Term>> {
-    let is_constant = |term: &&&Term| matches!(term.code, Code::Constant(..));
+    let is_constant = |term: &&&Term| matches!(term.code, Code::Constant(..) | Code::Literal(..));
     widths.iter().fold(vec![Vec::new()], |starts, &bits| {
         let fitting = || leaves.iter().filter(move |leaf| leaf.bits == bits);
         let longer = starts
@@ -171,16 +157,29 @@ fn choices<'t>(widths: &[u8], leaves: &'t [Term], constants: usize) -> Vec<Vec<&
 
 impl Search<'_> {
     fn leaves(&self, expression: &Expression) -> Vec<Term> {
-        let term = |code, value: &dyn Fn(&[u64; 3]) -> u64| Term {
-            code,
-            bits: 32,
-            cycles: 0,
-            values: std::array::from_fn(|index| value(&self.samples[index].0)),
+        let term = |code: Code, bits| {
+            let values = std::array::from_fn(|index| code.leaf_value(&self.samples[index].0));
+            Term { code, bits, cycles: 0, values }
         };
-        let variables =
-            (0..3).filter(|&index| expression.tokens.contains(&Token::Variable(index as u32)));
-        let mut leaves: Vec<_> =
-            variables.map(|index| term(Code::Variable(index), &|inputs| inputs[index])).collect();
+        let mut leaves = Vec::new();
+        for (index, bits) in expression.variables().into_iter().enumerate().filter(|it| it.1 > 0) {
+            let parts: &[_] = match bits {
+                64 => &[("trunc.64.32", 0, 32), ("hi", 32, 32)],
+                32 => &[("trunc.32.16", 0, 16)],
+                _ => &[],
+            };
+            leaves.push(term(Code::Variable(index), bits));
+            leaves.extend(
+                parts
+                    .iter()
+                    .map(|&(name, first, bits)| term(Code::Part(index, name, first, bits), bits)),
+            );
+        }
+        for token in &expression.tokens {
+            if let Token::Const(value, bits @ (16 | 64)) = *token {
+                leaves.push(term(Code::Literal(value, bits), bits as u8));
+            }
+        }
         let own = expression.constants();
         let derived = FORMULAS.iter().flat_map(|&(formula, apply)| {
             own.iter()
@@ -193,7 +192,7 @@ impl Search<'_> {
         for (value, origin) in
             constants.into_iter().filter(|(value, _)| seen.insert(*value)).take(MAX_CONSTANTS)
         {
-            leaves.push(term(Code::Constant(value, origin), &|_| value));
+            leaves.push(term(Code::Constant(value, origin), 32));
         }
         leaves
     }
@@ -204,7 +203,11 @@ impl Search<'_> {
         let mut terms = Vec::new();
         let mut lanes = Lanes::default();
         for (index, instruction) in self.instructions.iter().enumerate() {
-            let cycles = u32::from(instruction.opcode.def().cycles);
+            let cycles = instruction.cycles;
+            let can_help = instruction.modifier.is_none() || instruction.bits == self.bits;
+            if cycles >= self.budget || !can_help || instruction.is_float && !self.has_floats {
+                continue;
+            }
             for operands in choices(&instruction.sources, leaves, instruction.sources.len() - 1) {
                 if cycles >= self.budget {
                     break;
@@ -225,7 +228,7 @@ impl Search<'_> {
                 {
                     self.consider(code(), cycles);
                 }
-                if seen.insert((instruction.bits, values)) {
+                if instruction.modifier.is_none() && seen.insert((instruction.bits, values)) {
                     terms.push(Term { code: code(), bits: instruction.bits, cycles, values });
                 }
             }
@@ -235,7 +238,10 @@ impl Search<'_> {
 
     fn second_instruction(&mut self, index: usize, leaves: &[Term], firsts: &[Term]) {
         let instruction = &self.instructions[index];
-        let cycles = u32::from(instruction.opcode.def().cycles);
+        let cycles = instruction.cycles;
+        if instruction.is_float && !self.has_floats {
+            return;
+        }
         let mut lanes = Lanes::default();
         for place in (0..instruction.sources.len())
             .filter(|_| instruction.bits == self.bits)
@@ -298,22 +304,22 @@ impl Search<'_> {
 
     fn run(&mut self, code: &Code, inputs: &[u64; 3]) -> u64 {
         match code {
-            Code::Variable(index) => inputs[*index],
-            Code::Constant(value, _) => *value,
             Code::Instruction(index, operands) => {
                 let sources: [u64; 3] =
                     std::array::from_fn(|at| operands.get(at).map_or(0, |it| self.run(it, inputs)));
                 self.apply(&self.instructions[*index], &sources)
             }
+            leaf => leaf.leaf_value(inputs),
         }
     }
 
     fn consider(&mut self, code: Code, cycles: u32) {
+        let count = self.samples.len();
         let confirms = |index: usize| {
             let (inputs, wanted) = self.samples[index];
             self.run(&code, &inputs) == wanted
         };
-        if (SAMPLES..CONFIRMING_SAMPLES).all(confirms) {
+        if (SAMPLES..count).all(confirms) {
             (self.found, self.budget) = (Some(code), cycles);
         }
     }
