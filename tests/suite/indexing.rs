@@ -74,8 +74,8 @@ fn an_indexed_array_holds_what_the_interpreter_says() {
                 [["%n", "%lane"], ["%n", "%n"], ["%i", "%lane"]].map(|it| it[random.usize(..2)]);
             let ir = kernel(words, random.bool(), sources);
             folder.write("k.ll", &ir);
-            let [compiled, interpreted] = ["", "--interpret"]
-                .map(|how| folder.results(&format!("k.ll k.json --mcpu {processor} {how}")));
+            let [compiled, interpreted] = ["", " --interpret"]
+                .map(|how| folder.results(&format!("k.ll k.json --mcpu {processor}{how}")));
             assert_eq!(compiled, interpreted, "{processor}: {ir}");
         }
     }
@@ -87,7 +87,7 @@ fn only_a_uniform_index_indexes_registers() {
         Code::of(&compile_with(&kernel(16, false, sources), &Options::new(processor)), "k")
     };
     let by_lane = ["%lane", "%n", "%i"];
-    code("gfx900", by_lane).assert_order(&["gpr_idx(SRC0)", "gpr_idx(DST)"]);
+    code("gfx900", by_lane).assert_order(&["s_set_gpr_idx_on", "s_set_gpr_idx_on"]);
     code("gfx1100", by_lane).assert_order(&["v_movrels_b32", "v_movreld_b32"]);
     code("gfx900", ["%n", "%n", "%i"]).assert_order(&["s_movrels_b32", "s_movreld_b32"]);
     assert_eq!(code("gfx1100", ["%lane", "%lane", "%i"]).count("v_movrels_b32"), 0);

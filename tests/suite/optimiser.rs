@@ -268,7 +268,7 @@ fn guards_on_one_condition_merge_unless_something_lies_between() {
     };
     assert_eq!(branches("", "%in"), 1);
     assert_eq!(branches("", "%far"), 2);
-    assert_eq!(branches("store i32 77, ptr addrspace(1) %in", "%in"), 2);
+    assert_eq!(branches("store i32 77, ptr addrspace(1) %out", "%in"), 2);
 }
 
 #[test]

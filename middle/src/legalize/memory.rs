@@ -433,10 +433,6 @@ impl Translator<'_, '_> {
                 Space::Local,
                 self.module.layout(global.ty).size > 0,
             ),
-            // Mesa aligns a variable beyond all of LDS to put it first.
-            Home::LinkedLds(_) if global.align >= self.lowering.target.lds_bytes => {
-                (self.graph.int(32, 0), Space::Local, false)
-            }
             Home::LinkedLds(symbol) => {
                 let address = self.graph.leaf(Op::Symbol(symbol), 64);
                 self.graph.bound(address, global.align, i32::MAX as u64);

@@ -1,5 +1,4 @@
-; A sample loads only the channel that is read through a cast, LDS that is aligned beyond its size
-; starts at 0, and a scaled byte is one instruction.
+; A sample loads only the channel that is read through a cast, and a scaled byte is one instruction.
 ; RUN: finish --mcpu gfx900
 target triple = "amdgcn-mesa-mesa3d"
 
