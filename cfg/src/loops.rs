@@ -25,7 +25,7 @@ impl Loops {
     pub fn new<'a>(count: usize, predecessors: impl Fn(BlockId) -> &'a [BlockId]) -> Loops {
         let mut loops = Loops {
             dominators: Tree::of_dominators(count, |block| predecessors(block).iter().copied()),
-            nesting: Tree::root(),
+            nesting: Tree::root(count),
             header: vec![BlockId::NONE; count],
             depth: vec![0; count],
             latch: vec![BlockId::NONE; count],

@@ -12,8 +12,14 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub(crate) fn root() -> Self {
-        Tree { parent: vec![BlockId::ENTRY], leap: vec![BlockId::ENTRY], level: vec![0] }
+    /// The root alone, with room for `count` blocks.
+    pub(crate) fn root(count: usize) -> Self {
+        let (mut parent, mut leap, mut level) =
+            (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+        parent.push(BlockId::ENTRY);
+        leap.push(BlockId::ENTRY);
+        level.push(0);
+        Tree { parent, leap, level }
     }
 
     /// Adds the next block.
@@ -32,7 +38,7 @@ impl Tree {
         count: usize,
         predecessors: impl Fn(BlockId) -> I,
     ) -> Self {
-        let mut tree = Tree::root();
+        let mut tree = Tree::root(count);
         for block in BlockId::all(count).skip(1) {
             let earlier = predecessors(block).into_iter().filter(|&from| from < block);
             tree.push(earlier.reduce(|a, b| tree.common(a, b)).unwrap_or(BlockId::ENTRY));

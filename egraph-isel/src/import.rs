@@ -317,13 +317,7 @@ impl Importer<'_, '_> {
         let has_flags = |value: &Value| !function[*value].flags.is_empty();
         let is_flagged = has_flags(&value) || source.args.iter().any(has_flags);
         let mut matches = Vec::new();
-        for id in node
-            .op
-            .declared()
-            .iter()
-            .flat_map(|&op| rules.flag_readers_for(op))
-            .map(|sieve| sieve.rule)
-        {
+        for id in node.op.declared().iter().flat_map(|&op| rules.flag_readers_for(op).rules()) {
             let rule = rules.rule(id);
             // The built-in rules look no deeper for their flags.
             if !is_flagged && !rule.is_users {

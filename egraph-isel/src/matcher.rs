@@ -7,12 +7,12 @@ use egisel_middle::ssa::Value;
 use egisel_rule_lang::expr::{self, Prim};
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits};
 use egisel_rule_lang::{
-    Expr, Flags, Glance, Kind, MAX_SLOTS, RuleId, RuleSet, Term, TermId, Trait,
+    Candidate, Expr, Flags, Kind, MAX_SLOTS, Outline, RuleId, RuleSet, Term, TermId, Trait,
 };
 use rustc_hash::FxBuildHasher;
 
 use crate::egraph::{Class, Classes, Known};
-use crate::node::{MAX_ARITY, Node, Op};
+use crate::node::{Node, Op};
 
 /// Matches of one rule at one node past this many are dropped, so large classes cost no more.
 const MOST_MATCHES: usize = 3;
@@ -97,14 +97,6 @@ struct Search<'a, 'g> {
     steps: u32,
 }
 
-/// A rule that a node has passed the sieve of, with its first two operands in either order.
-#[derive(Clone, Copy)]
-pub(crate) struct Candidate {
-    pub rule: RuleId,
-    as_it_is: bool,
-    mirrored: bool,
-}
-
 /// Visits the rules of a kind that may match a node, in their order.
 #[inline]
 pub(crate) fn sift(classes: &Classes, node: &Node, kind: Kind, mut visit: impl FnMut(Candidate)) {
@@ -112,20 +104,16 @@ pub(crate) fn sift(classes: &Classes, node: &Node, kind: Kind, mut visit: impl F
     let Some(op) = node.op.declared().filter(|&op| !rules.rules_for(op, kind).is_empty()) else {
         return;
     };
-    let (children, mut glances) = (node.children(), [Glance::ABSENT; MAX_ARITY]);
-    for (glance, &child) in glances.iter_mut().zip(children) {
+    let operands = node.map_children(|child| classes.find(child));
+    let commutes = rules.operator(op).is(Trait::Commutative);
+    let outline = Outline::new(node.flags, commutes, operands.children(), |child| {
         let class = classes.data(child);
-        *glance = Glance::new(class.operators, class.known.constant());
-    }
-    let swaps = rules.operator(op).is(Trait::Commutative) && children[0] != children[1];
-    let mut mirror = glances;
-    mirror.swap(0, 1);
-    for sieve in rules.rules_for(op, kind) {
-        let (as_it_is, mirrored) = (sieve.passes(&glances), swaps && sieve.passes(&mirror));
-        if as_it_is || mirrored {
-            visit(Candidate { rule: sieve.rule, as_it_is, mirrored });
-        }
-    }
+        (class.operators, class.known.constant())
+    });
+    rules.rules_for(op, kind).find_map(&outline, |candidate| {
+        visit(candidate);
+        None::<()>
+    });
 }
 
 impl Matcher {
@@ -158,10 +146,7 @@ impl Matcher {
             Term::As(slot, inner) => (Some(slot), rules.term(inner)),
             top => (None, top),
         };
-        let Term::Op { flags, args, .. } = top else { return };
-        if !root.node.flags.contains(flags) {
-            return;
-        }
+        let Term::Op { args, .. } = top else { return };
         let (first, mut node) = (found.len(), root.node);
         let mut search =
             Search { classes, rules, matcher: self, root, rule, root_slot, found, first, steps: 0 };

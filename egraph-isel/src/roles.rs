@@ -1,7 +1,8 @@
 //! What a rule can do on one target, whatever it matches. It is worked out when first asked for.
 
 use egisel_isa::{Kind, Opcode, OperandDef, Target, Unit};
-use egisel_rule_lang::{RuleId, RuleSet, Term, TermId};
+use egisel_rule_lang::expr::{self, Machine, Prim};
+use egisel_rule_lang::{Expr, RuleId, RuleSet, Term, TermId};
 
 use crate::cost;
 
@@ -27,12 +28,13 @@ pub(crate) struct Role {
 pub(crate) struct Roles<'a> {
     rules: &'a RuleSet,
     target: &'a Target,
+    machine: Machine<'a>,
     known: Vec<Option<Role>>,
 }
 
 impl<'a> Roles<'a> {
-    pub fn new(rules: &'a RuleSet, target: &'a Target) -> Self {
-        Roles { rules, target, known: vec![None; rules.rule_count()] }
+    pub fn new(rules: &'a RuleSet, target: &'a Target, machine: Machine<'a>) -> Self {
+        Roles { rules, target, machine, known: vec![None; rules.rule_count()] }
     }
 
     #[inline]
@@ -44,6 +46,7 @@ impl<'a> Roles<'a> {
         let (rules, rule) = (self.rules, self.rules.rule(id));
         let deciding = deciding_result(rules, rule.result);
         let mut place = match deciding {
+            _ if rule.guard.is_some_and(|guard| self.target_denies(guard)) => Place::Nowhere,
             Some((Unit::Salu | Unit::Smem, _)) => Place::Scalar,
             _ => Place::Anywhere,
         };
@@ -70,6 +73,15 @@ impl<'a> Roles<'a> {
             gain: (4.0 * gain) as i16,
         };
         *self.known[id.0 as usize].insert(role)
+    }
+
+    /// Whether a guard asks only about the target, and is false.
+    fn target_denies(&self, guard: Expr) -> bool {
+        let nodes = self.rules.nodes(guard);
+        let is_fixed = |node: &expr::Node| {
+            node.prim.arity() > 0 || matches!(node.prim, Prim::Const | Prim::Feature | Prim::Target)
+        };
+        nodes.iter().all(is_fixed) && expr::value_of(nodes, &self.machine, |_| 0) == 0
     }
 
     /// What a pattern would cost, operator by operator. A constant that it takes in is worth a little.

@@ -9,7 +9,7 @@ use egisel_isa::Target;
 use egisel_middle::ssa::{self, Function, Value};
 use egisel_mir::info::SymbolId;
 use egisel_rule_lang::expr::Machine;
-use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId, Trait};
+use egisel_rule_lang::{Candidate, Kind, RuleId, RuleSet, Term, TermId, Trait};
 
 use smallvec::SmallVec;
 
@@ -18,7 +18,7 @@ use crate::cost;
 use crate::cover::{Bank, Cover, Item, Origin, Piece, Slot, Tile};
 use crate::egraph::Known;
 use crate::import::Skeleton;
-use crate::matcher::{self, Candidate, Match, Root};
+use crate::matcher::{self, Match, Root};
 use crate::node::{Node, Op};
 use crate::roles::{Place, Role, Roles};
 use crate::saturate::Graph;
@@ -78,6 +78,7 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
         breadth: Option<Breadth>,
     ) -> Self {
         let (rules, graph_size) = (graph.rules, graph.classes.nodes().len());
+        let roles = Roles::new(rules, target, graph.classes.analysis.machine);
         Self {
             graph,
             target,
@@ -89,9 +90,8 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
             matches: Vec::new(),
             encoded: Vec::new(),
             detour: 0,
-            roles: Roles::new(rules, target),
+            roles,
             breadth,
-
             stuck: None,
         }
     }

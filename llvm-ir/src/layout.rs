@@ -1,5 +1,7 @@
 //! The data layout: sizes, alignments and field offsets.
 
+use std::sync::LazyLock;
+
 use crate::{Type, TypeId, Types};
 
 /// The layout of `amdgcn`, which a module with no `target datalayout` gets.
@@ -42,26 +44,36 @@ pub struct DataLayout {
 
 impl Default for DataLayout {
     fn default() -> Self {
-        DataLayout::parse("").expect("the built-in layout is well formed")
+        static PARSED: LazyLock<DataLayout> = LazyLock::new(|| {
+            let ints = vec![(1, 1), (8, 1), (16, 2), (32, 4)];
+            let (pointers, floats, vectors, alloca_space, global_space, program_space) =
+                Default::default();
+            let blank = DataLayout {
+                pointers,
+                ints,
+                floats,
+                vectors,
+                alloca_space,
+                global_space,
+                program_space,
+            };
+            blank.with(AMDGCN).expect("the built-in layout is well formed")
+        });
+        PARSED.clone()
     }
 }
 
 impl DataLayout {
     /// Reads a layout string. Whatever it leaves out is as on `amdgcn`.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut layout = DataLayout {
-            pointers: Vec::new(),
-            ints: vec![(1, 1), (8, 1), (16, 2), (32, 4)],
-            floats: Vec::new(),
-            vectors: Vec::new(),
-            alloca_space: 0,
-            global_space: 0,
-            program_space: 0,
-        };
-        for part in AMDGCN.split('-').chain(text.split('-')).filter(|part| !part.is_empty()) {
-            layout.apply(part).ok_or_else(|| format!("unsupported data layout entry `{part}`"))?;
+        if text == AMDGCN { Ok(Self::default()) } else { Self::default().with(text) }
+    }
+
+    fn with(mut self, text: &str) -> Result<Self, String> {
+        for part in text.split('-').filter(|part| !part.is_empty()) {
+            self.apply(part).ok_or_else(|| format!("unsupported data layout entry `{part}`"))?;
         }
-        Ok(layout)
+        Ok(self)
     }
 
     fn apply(&mut self, part: &str) -> Option<()> {

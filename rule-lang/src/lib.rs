@@ -24,6 +24,6 @@ pub use flags::Flags;
 pub use ids::{MAX_ARGS, MAX_SLOTS, OpId, RuleId, TermId};
 pub use operator::{Access, AccessKind, Operator, Request, Space, Trait};
 pub use rule_set::{Aligned, Kind, Modifier, Rule, RuleSet, Term};
-pub use sieve::{Glance, Sieve};
+pub use sieve::{Candidate, Outline, Sieve};
 pub use signature::{Field, InstructionSet, Port, PortKind, Signature};
 pub use table::Expr;

@@ -7,6 +7,7 @@ use bytemuck::{CheckedBitPattern, Pod, Zeroable};
 use crate::expr::Node;
 use crate::ids::{OpId, RuleId, TermId};
 use crate::operator::{OperatorRow, PartRow};
+use crate::sieve::{Table, Test};
 use crate::table::{Expr, Run};
 use crate::{Access, Flags, Operator, Request, Sieve, Source, Span};
 
@@ -162,7 +163,9 @@ pub struct RuleSet {
     pub(crate) parts: Cow<'static, [PartRow]>,
     pub(crate) operators: Cow<'static, [OperatorRow]>,
     pub(crate) rules: Cow<'static, [RuleRow]>,
-    pub(crate) by_root: Cow<'static, [Sieve]>,
+    pub(crate) by_root: Cow<'static, [RuleId]>,
+    pub(crate) tables: Cow<'static, [Table]>,
+    pub(crate) tests: Cow<'static, [Test]>,
     /// Opcodes, each with the cycles that a `cost` form gives it.
     pub(crate) costs: Cow<'static, [[u16; 2]]>,
     /// For each source, its name in `names` and its text in `texts`.
@@ -189,6 +192,8 @@ macro_rules! read_tables {
             operators: $keep(take_table(&mut $bytes)?),
             rules: $keep(take_table(&mut $bytes)?),
             by_root: $keep(take_table(&mut $bytes)?),
+            tables: $keep(take_table(&mut $bytes)?),
+            tests: $keep(take_table(&mut $bytes)?),
             costs: $keep(take_table(&mut $bytes)?),
             files: $keep(take_table(&mut $bytes)?),
             names: $keep(str::from_utf8(take_table(&mut $bytes)?).ok()?),
@@ -263,20 +268,20 @@ impl RuleSet {
     /// The rules that the middle end applies to `op`, in file order: the canonical ones, and each
     /// `equal` rule that leaves only a variable or a constant.
     #[inline]
-    pub fn simplifiers_for(&self, op: OpId) -> &[Sieve] {
-        &self.by_root[self.operators[op.0 as usize].simplifiers.range()]
+    pub fn simplifiers_for(&self, op: OpId) -> Sieve<'_> {
+        Sieve { set: self, tables: self.operators[op.0 as usize].simplifiers }
     }
 
     /// Selection's rules of a kind whose pattern has `op` at its root, in file order.
     #[inline]
-    pub fn rules_for(&self, op: OpId, kind: Kind) -> &[Sieve] {
-        &self.by_root[self.operators[op.0 as usize].rules[kind as usize].range()]
+    pub fn rules_for(&self, op: OpId, kind: Kind) -> Sieve<'_> {
+        Sieve { set: self, tables: self.operators[op.0 as usize].rules[kind as usize] }
     }
 
     /// The rules for `op` that need flags which only the source's own operations carry.
     #[inline]
-    pub fn flag_readers_for(&self, op: OpId) -> &[Sieve] {
-        &self.by_root[self.operators[op.0 as usize].flag_readers.range()]
+    pub fn flag_readers_for(&self, op: OpId) -> Sieve<'_> {
+        Sieve { set: self, tables: self.operators[op.0 as usize].flag_readers }
     }
 
     /// The cycles that the files give an instruction, in place of the processor's.
@@ -459,7 +464,7 @@ impl RuleSet {
     /// The tables in this machine's byte order, each after its length and padded to 8 bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         use bytemuck::cast_slice;
-        let tables: [&[u8]; 13] = [
+        let tables: [&[u8]; 15] = [
             cast_slice(&self.nodes),
             cast_slice(&self.terms),
             cast_slice(&self.children),
@@ -469,6 +474,8 @@ impl RuleSet {
             cast_slice(&self.operators),
             cast_slice(&self.rules),
             cast_slice(&self.by_root),
+            cast_slice(&self.tables),
+            cast_slice(&self.tests),
             cast_slice(&self.costs),
             cast_slice(&self.files),
             self.names.as_bytes(),

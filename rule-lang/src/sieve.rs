@@ -1,13 +1,19 @@
-//! A test of a few instructions that turns most rules away from a node before any matching.
+//! Decision tables, which find the rules that may match a node without looking at any pattern.
+//!
+//! A table has a row for each test that any of its rules makes of the root or of an operand, with
+//! a bit for each rule that makes it. So a test is made once, however many rules share it.
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{MAX_ARGS, OpId, RuleId};
+use crate::table::Run;
+use crate::{Flags, MAX_ARGS, OpId, RuleId, RuleSet};
 
 const OPERATOR_BITS: u16 = 61;
-const CONSTANT: u8 = 61;
-const ZERO: u8 = 62;
-const ANYTHING: u8 = 63;
+const CONSTANT: u32 = 61;
+const ZERO: u32 = 62;
+/// The word of an outline that describes the root: its flags, and then this bit.
+const ROOT: usize = MAX_ARGS;
+const REPEATS: u32 = 16;
 
 impl OpId {
     /// This operator's bit in a summary of the operators that compute a value.
@@ -17,53 +23,149 @@ impl OpId {
     }
 }
 
-/// What a sieve sees of one operand.
-#[derive(Clone, Copy)]
-pub struct Glance(u64);
+/// What a sieve sees of a node.
+pub struct Outline {
+    words: [u64; MAX_ARGS + 1],
+    /// Whether its first two operands differ, and could change places.
+    commutes: bool,
+}
 
-impl Glance {
-    pub const ABSENT: Self = Self(1 << ANYTHING);
-
-    /// `operators` is a union of [`OpId::summary_bit`].
+impl Outline {
+    /// `describe` gives an operand's union of [`OpId::summary_bit`], and its value if it is constant.
     #[inline]
-    pub fn new(operators: u64, constant: Option<u64>) -> Self {
-        let value = constant.map_or(0, |value| 1 << CONSTANT | u64::from(value == 0) << ZERO);
-        Self(operators | value | 1 << ANYTHING)
+    pub fn new<T: Copy + PartialEq>(
+        flags: Flags,
+        commutes: bool,
+        operands: &[T],
+        describe: impl Fn(T) -> (u64, Option<u64>),
+    ) -> Self {
+        let mut words = [0; MAX_ARGS + 1];
+        words[ROOT] = flags.0.into();
+        for (index, &operand) in operands.iter().enumerate() {
+            let (operators, constant) = describe(operand);
+            let value = constant.map_or(0, |value| 1 << CONSTANT | u64::from(value == 0) << ZERO);
+            words[index] = operators | value;
+            words[ROOT] |= u64::from(operands[..index].contains(&operand)) << REPEATS;
+        }
+        Outline { words, commutes: commutes && operands[0] != operands[1] }
     }
 }
 
-/// A rule, with the bit that each operand of its root must show.
+/// What a pattern asks of its root, or of the operand at an index.
+#[derive(Clone, Copy)]
+pub(crate) enum Need {
+    /// By its bit.
+    Flag(u32),
+    /// Two operands are the same.
+    Repeats,
+    Operator(usize, OpId),
+    Zero(usize),
+    Constant(usize),
+}
+
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Sieve {
+pub(crate) struct Test {
+    rules: u64,
+    /// The word of the outline, as the node is and with its first two operands exchanged.
+    words: [u16; 2],
+    bit: u32,
+}
+
+/// A decision table for up to 64 rules.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Table {
+    rules: Run,
+    tests: Run,
+}
+
+/// Some rules with one operator at their root, in file order.
+#[derive(Clone, Copy)]
+pub struct Sieve<'a> {
+    pub(crate) set: &'a RuleSet,
+    pub(crate) tables: Run,
+}
+
+/// A rule that a node has passed the tests of, with its first two operands in either order.
+#[derive(Clone, Copy)]
+pub struct Candidate {
     pub rule: RuleId,
-    needs: [u8; MAX_ARGS],
+    pub as_it_is: bool,
+    pub mirrored: bool,
 }
 
-impl Sieve {
-    pub(crate) fn new(rule: RuleId, args: impl Iterator<Item = Option<Need>>) -> Self {
-        let mut needs = [ANYTHING; MAX_ARGS];
-        for (bit, need) in needs.iter_mut().zip(args) {
-            *bit = match need {
-                Some(Need::Operator(op)) => op.summary_bit().trailing_zeros() as u8,
-                Some(Need::Zero) => ZERO,
-                Some(Need::Constant) => CONSTANT,
-                None => ANYTHING,
-            };
-        }
-        Self { rule, needs }
-    }
-
-    /// Whether the rule may match operands that look like this.
+impl<'a> Sieve<'a> {
     #[inline]
-    pub fn passes(&self, operands: &[Glance; MAX_ARGS]) -> bool {
-        operands.iter().zip(self.needs).all(|(glance, bit)| glance.0 >> (bit & 63) & 1 != 0)
+    pub fn is_empty(self) -> bool {
+        self.tables.length == 0
+    }
+
+    pub fn rules(self) -> impl Iterator<Item = RuleId> + use<'a> {
+        let tables = self.set.tables[self.tables.range()].iter();
+        tables.flat_map(|table| &self.set.by_root[table.rules.range()]).copied()
+    }
+
+    /// Visits the rules that may match a node, until one gives a result.
+    #[inline]
+    pub fn find_map<T>(
+        self,
+        node: &Outline,
+        mut visit: impl FnMut(Candidate) -> Option<T>,
+    ) -> Option<T> {
+        for table in &self.set.tables[self.tables.range()] {
+            let all = u64::MAX >> (u64::BITS - table.rules.length);
+            let mut passing = [all, if node.commutes { all } else { 0 }];
+            for test in &self.set.tests[table.tests.range()] {
+                for (passing, word) in passing.iter_mut().zip(test.words) {
+                    let holds = node.words[usize::from(word)] >> test.bit & 1;
+                    *passing &= !test.rules | holds.wrapping_neg();
+                }
+            }
+            let mut left = passing[0] | passing[1];
+            while left != 0 {
+                let index = left.trailing_zeros();
+                left &= left - 1;
+                let rule = self.set.by_root[(table.rules.start + index) as usize];
+                let [as_it_is, mirrored] = passing.map(|rules| rules >> index & 1 != 0);
+                if let Some(result) = visit(Candidate { rule, as_it_is, mirrored }) {
+                    return Some(result);
+                }
+            }
+        }
+        None
     }
 }
 
-/// What a pattern asks of one operand of its root.
-pub(crate) enum Need {
-    Operator(OpId),
-    Zero,
-    Constant,
+impl RuleSet {
+    /// Adds the tables of a sieve for these rules.
+    pub(crate) fn push_sieve(&mut self, rules: &[RuleId]) -> Run {
+        let tables: Vec<_> = rules.chunks(64).map(|rules| self.push_table(rules)).collect();
+        Run::append(&mut self.tables, &tables)
+    }
+
+    fn push_table(&mut self, rules: &[RuleId]) -> Table {
+        let mut makers = std::collections::BTreeMap::<(usize, u32), u64>::new();
+        for (index, &rule) in rules.iter().enumerate() {
+            for need in self.needs(rule) {
+                let place = match need {
+                    Need::Flag(bit) => (ROOT, bit),
+                    Need::Repeats => (ROOT, REPEATS),
+                    Need::Operator(operand, op) => (operand, op.summary_bit().trailing_zeros()),
+                    Need::Zero(operand) => (operand, ZERO),
+                    Need::Constant(operand) => (operand, CONSTANT),
+                };
+                *makers.entry(place).or_default() |= 1 << index;
+            }
+        }
+        let test = |((word, bit), rules): ((usize, u32), u64)| {
+            let mirrored = if word < 2 { 1 - word } else { word };
+            Test { rules, words: [word as u16, mirrored as u16], bit }
+        };
+        let tests: Vec<_> = makers.into_iter().map(test).collect();
+        Table {
+            rules: Run::append(&mut self.by_root, rules),
+            tests: Run::append(&mut self.tests, &tests),
+        }
+    }
 }

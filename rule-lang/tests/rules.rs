@@ -71,7 +71,7 @@ fn a_binding_is_one_instruction_with_two_results() {
     )
     .unwrap();
     let add = set.find_operator("add", &[64, 64], 64).unwrap();
-    let rule = set.rule(set.rules_for(add, Kind::Select)[0].rule);
+    let rule = set.rule(set.rules_for(add, Kind::Select).rules().next().unwrap());
     let Term::Join(&[low, high]) = set.term(rule.result) else { panic!("not a join") };
     let Term::Inst { opcode: 1, operands: &[_, _, carry], .. } = set.term(high) else {
         panic!("no v_addc")

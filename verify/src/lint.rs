@@ -100,8 +100,7 @@ fn obstacle(set: &RuleSet, id: RuleId, made: &[(OpId, Flags)]) -> Option<String>
         };
         if let Some(other) = set
             .simplifiers_for(op)
-            .iter()
-            .map(|it| it.rule)
+            .rules()
             .find(removes)
             .filter(|_| operator.other_meaning.is_none())
         {

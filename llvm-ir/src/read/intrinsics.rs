@@ -1,25 +1,20 @@
 //! The names and signatures of intrinsics.
 
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
-
 use crate::{ConstKind, Error, FuncId, Function, Inst, Module, Result, Type, TypeId, Value};
 
 /// One line for each signature; the file's first lines explain the notation.
 const SIGNATURES: &str = include_str!("intrinsics.txt");
 
 /// Those of the lines that list a name.
-fn signatures(name: &str) -> &'static [&'static str] {
-    static BY_NAME: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-        let mut table = FxHashMap::<_, Vec<_>>::default();
-        let lines = SIGNATURES.lines().filter(|line| !line.starts_with(';'));
-        for (types, names) in lines.filter_map(|line| line.split_once(':')) {
-            names.split_ascii_whitespace().for_each(|it| table.entry(it).or_default().push(types));
-        }
-        table
+fn signatures(name: &str) -> impl Iterator<Item = &'static str> {
+    let text = SIGNATURES.as_bytes();
+    let places = memchr::memmem::find_iter(text, name).filter(move |&at| {
+        text[..at].ends_with(b" ") && matches!(text.get(at + name.len()), Some(b' ' | b'\n'))
     });
-    BY_NAME.get(name).map_or(&[], Vec::as_slice)
+    places.filter_map(|at| {
+        let line = SIGNATURES[..at].rsplit('\n').next().filter(|line| !line.starts_with(';'))?;
+        Some(line.split_once(':')?.0)
+    })
 }
 
 /// Names with a last part that looks like a type suffix, and is not one.
@@ -67,7 +62,8 @@ pub fn base_name(name: &str) -> Option<String> {
         false
             if !name.starts_with("mem")
                 && !name.starts_with("expect")
-                && !signatures(parts[0]).is_empty() =>
+                && parts[0] != "amdgcn"
+                && signatures(parts[0]).next().is_some() =>
         {
             1
         }
@@ -148,9 +144,9 @@ impl Signatures {
         let constants = match self.0[callee.index()] {
             Some(known) => known,
             None => {
-                let listed = signatures(name);
-                let unlisted = listed.is_empty().then_some(0);
-                let found = listed.iter().find_map(|it| constant_arguments(module, function, it));
+                let mut listed = signatures(name).peekable();
+                let unlisted = listed.peek().is_none().then_some(0);
+                let found = listed.find_map(|it| constant_arguments(module, function, it));
                 *self.0[callee.index()].insert(found.or(unlisted).ok_or_else(|| {
                     Error::new(call.pos, format!("`llvm.{name}` does not have this type"))
                 })?)

@@ -16,8 +16,9 @@ pub fn close_loops(graph: &mut Function, loops: &Loops) -> Placement {
     let placement = Placement::new(graph, loops);
     let (exits, words) = Default::default();
     let mut closer = Closer { graph, loops, placement, exits, words, open: Vec::new() };
-    for value in std::mem::take(&mut closer.placement.order) {
-        closer.close_arguments(value);
+    let count = closer.graph.nodes.len();
+    for index in 0..closer.placement.order.len() {
+        closer.close_arguments(closer.placement.order[index]);
     }
     for block in closer.graph.block_ids() {
         for i in 0..closer.graph[block].terminator.values().len() {
@@ -27,6 +28,9 @@ pub fn close_loops(graph: &mut Function, loops: &Loops) -> Placement {
     }
     while let Some(phi) = closer.open.pop() {
         closer.close_arguments(phi);
+    }
+    if closer.graph.nodes.len() == count {
+        return closer.placement;
     }
     graph.refresh();
     Placement::new(graph, loops)
@@ -46,6 +50,10 @@ struct Closer<'a> {
 impl Closer<'_> {
     fn close_arguments(&mut self, value: Value) {
         let (block, op) = (self.placement.block(value), self.graph[value].op);
+        let stays = |&arg: &Value| self.loop_left(arg, block).is_none();
+        if op != Op::Phi && self.graph[value].args.iter().all(stays) {
+            return;
+        }
         let mut args = self.graph[value].args.clone();
         if let Op::Slice(first) = op
             && self.loop_left(args[0], block).is_some()

@@ -40,7 +40,11 @@ pub fn split_doublewords(graph: &mut Function) {
             );
             let halves = [0, 1].map(|i| {
                 let distance = graph.int(graph[address].bits, 4 * u64::from(i));
-                let address = graph.flagged(Pure::Add, flags, address, distance);
+                let address = if i == 0 {
+                    address
+                } else {
+                    graph.flagged(Pure::Add, flags, address, distance)
+                };
                 if kind.is_load() {
                     return graph.push_load(halves[i as usize], address);
                 }

@@ -7,7 +7,7 @@ use egisel_isa::abi::STACK_ALIGN;
 use egisel_mir::info::Input;
 use egisel_rule_lang::expr::{self, Prim};
 use egisel_rule_lang::known_bits::{KnownBits, described_width};
-use egisel_rule_lang::{Flags, Glance, MAX_ARGS, OpId, Rule, RuleId, Term, TermId, Trait};
+use egisel_rule_lang::{Flags, MAX_ARGS, OpId, Outline, Rule, RuleId, Term, TermId, Trait};
 
 use super::function::Function;
 use super::intern::Arguments;
@@ -125,7 +125,9 @@ impl Function {
         args: &[Value],
         root: &KnownBits,
     ) -> Option<Value> {
-        self.rules.simplifiers_for(op).first()?;
+        if self.rules.simplifiers_for(op).is_empty() {
+            return None;
+        }
         let (id, bindings) = self.first_match(op, flags, args, root)?;
         let outer = self.fuel;
         self.fuel = Some(outer.unwrap_or(FUEL).checked_sub(1)?);
@@ -144,21 +146,14 @@ impl Function {
         args: &[Value],
         root: &KnownBits,
     ) -> Option<(RuleId, Bindings)> {
-        let mut glances = [Glance::ABSENT; MAX_ARGS];
-        for (glance, &arg) in glances.iter_mut().zip(args) {
-            let operators = self[arg].operator.map_or(0, OpId::summary_bit);
-            *glance = Glance::new(operators, self.constant(arg));
-        }
-        let mut mirrored = glances;
-        mirrored.swap(0, 1);
         let commutes = self.rules.operator(op).is(Trait::Commutative);
+        let outline = Outline::new(flags, commutes, args, |arg| {
+            (self[arg].operator.map_or(0, OpId::summary_bit), self.constant(arg))
+        });
         let mut interpreter = std::mem::take(&mut self.interpreter);
         let (rules, machine) = (&*self.rules, self.environment.machine());
-        let sieves = rules.simplifiers_for(op).iter();
-        let mut candidates =
-            sieves.filter(|it| it.passes(&glances) || commutes && it.passes(&mirrored));
-        let found = candidates.find_map(|sieve| {
-            let rule = rules.rule(sieve.rule);
+        let found = rules.simplifiers_for(op).find_map(&outline, |candidate| {
+            let rule = rules.rule(candidate.rule);
             let holds = |bindings: &Bindings| {
                 let input = |input: &expr::Node| {
                     let value = bindings[input.value as usize];
@@ -177,7 +172,7 @@ impl Function {
                 guard.is_none_or(|it| interpreter.evaluate(it, &machine, input).ones == 1)
                     && self.may_copy(&rule, bindings)
             };
-            Some((sieve.rule, self.find_match(rules, &rule, flags, args, holds)?))
+            Some((candidate.rule, self.find_match(rules, &rule, flags, args, holds)?))
         });
         self.interpreter = interpreter;
         found

@@ -1,8 +1,7 @@
 //! Lists each rule under the operator at its root, for whichever stages run it.
 
 use crate::sieve::Need;
-use crate::table::Run;
-use crate::{Flags, Kind, Rule, RuleSet, Sieve, Term, TermId, Trait};
+use crate::{Flags, Kind, Rule, RuleId, RuleSet, Term, TermId, Trait};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum List {
@@ -17,10 +16,9 @@ pub(super) fn by_root(set: &mut RuleSet) {
         let rule = set.rule(id);
         let (op, _, args) =
             set.operation(rule.pattern).expect("the parser requires an operator at the root");
-        let (sieve, is_equal) =
-            (Sieve::new(id, args.iter().map(|&arg| need(set, arg))), rule.kind == Kind::Equal);
+        let is_equal = rule.kind == Kind::Equal;
         if rule.canonical || is_equal && !matches!(set.term(rule.result), Term::Op { .. }) {
-            entries.push((op, List::Simplifiers, sieve));
+            entries.push((op, List::Simplifiers, id));
         }
         if is_equal || !rule.canonical {
             let list = if set.reads_source_flags(&rule) {
@@ -28,7 +26,7 @@ pub(super) fn by_root(set: &mut RuleSet) {
             } else {
                 List::Selection(rule.kind)
             };
-            entries.push((op, list, sieve));
+            entries.push((op, list, id));
         }
         modifying.extend(matches!(set.term(rule.result), Term::Modified { .. }).then_some(op));
         let nested = args.iter().filter(|&&arg| set.operation(arg).is_some());
@@ -40,38 +38,49 @@ pub(super) fn by_root(set: &mut RuleSet) {
     let mut selected: Vec<_> =
         entries.iter().filter(|it| it.1 > List::Selection(Kind::Equal)).map(|it| it.0).collect();
     selected.dedup();
-    let is_lone = |it: &&(_, List, Sieve)| {
-        it.1 == List::Simplifiers && set.rule(it.2.rule).kind == Kind::Refine
-    };
+    let is_lone =
+        |it: &&(_, List, RuleId)| it.1 == List::Simplifiers && set.rule(it.2).kind == Kind::Refine;
     let lone = entries.iter().filter(is_lone).filter(|it| !selected.contains(&it.0));
     entries.extend(
-        lone.map(|&(op, _, sieve)| (op, List::Selection(Kind::Refine), sieve)).collect::<Vec<_>>(),
+        lone.map(|&(op, _, id)| (op, List::Selection(Kind::Refine), id)).collect::<Vec<_>>(),
     );
     absorbed.iter().for_each(|op| set.operators.to_mut()[op.0 as usize].set(Trait::Absorbed));
     modifying.iter().for_each(|op| set.operators.to_mut()[op.0 as usize].set(Trait::Modifies));
     entries.sort_by_key(|&(op, list, _)| (op, list));
     for group in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        let sieves: Vec<_> = group.iter().map(|&(_, _, sieve)| sieve).collect();
+        let sieve = set.push_sieve(&group.iter().map(|&(_, _, id)| id).collect::<Vec<_>>());
         let row = &mut set.operators.to_mut()[group[0].0.0 as usize];
         *match group[0].1 {
             List::Simplifiers => &mut row.simplifiers,
             List::FlagReaders => &mut row.flag_readers,
             List::Selection(kind) => &mut row.rules[kind as usize],
-        } = Run::append(&mut set.by_root, &sieves);
+        } = sieve;
     }
 }
 
-fn need(set: &RuleSet, term: TermId) -> Option<Need> {
+fn need(set: &RuleSet, index: usize, term: TermId) -> Option<Need> {
     match set.term(term) {
-        Term::Op { op, .. } => Some(Need::Operator(op)),
-        Term::Literal(0) => Some(Need::Zero),
-        Term::Const(_) | Term::Literal(_) => Some(Need::Constant),
-        Term::As(_, inner) => need(set, inner),
+        Term::Op { op, .. } => Some(Need::Operator(index, op)),
+        Term::Literal(0) => Some(Need::Zero(index)),
+        Term::Const(_) | Term::Literal(_) => Some(Need::Constant(index)),
+        Term::As(_, inner) => need(set, index, inner),
         _ => None,
     }
 }
 
 impl RuleSet {
+    pub(crate) fn needs(&self, rule: RuleId) -> Vec<Need> {
+        let (_, flags, args) = self.operation(self.rule(rule).pattern).expect("it has been listed");
+        let slot =
+            |&term: &TermId| if let Term::Var(slot) = self.term(term) { Some(slot) } else { None };
+        let slots: Vec<u8> = args.iter().filter_map(slot).collect();
+        let repeats = (1..slots.len()).any(|index| slots[..index].contains(&slots[index]));
+        ((0..u16::BITS).filter(|bit| flags.0 >> bit & 1 != 0).map(Need::Flag))
+            .chain(repeats.then_some(Need::Repeats))
+            .chain(args.iter().enumerate().filter_map(|(index, &arg)| need(self, index, arg)))
+            .collect()
+    }
+
     /// Whether a pattern asks for a flag that selection's graph drops: one of [`Flags::SPENT`], or
     /// any on an operation that only moves bits.
     pub fn reads_source_flags(&self, rule: &Rule) -> bool {

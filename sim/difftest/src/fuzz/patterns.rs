@@ -107,9 +107,9 @@ impl Generator {
         let about_values = |op| rules.operator(op).meaning.is_some();
         let candidates: Vec<_> = (rules.operators().filter(|&op| about_values(op)))
             .flat_map(|op| egisel_rule_lang::Kind::ALL.map(|kind| rules.rules_for(op, kind)))
-            .flatten()
+            .flat_map(|sieve| sieve.rules())
             .collect();
-        let rule = rules.rule(self.rng.choice(candidates)?.rule);
+        let rule = rules.rule(self.rng.choice(candidates)?);
         let mut instance = Instance {
             rules: &rules,
             numbers: self.numbers_for(&rules, &rule),
