@@ -2,7 +2,7 @@
 
 use egisel_isa::{Kind, Opcode, OperandDef, Target, Unit};
 use egisel_rule_lang::expr::{self, Machine, Prim};
-use egisel_rule_lang::{Expr, RuleId, RuleSet, Term, TermId};
+use egisel_rule_lang::{Expr, OpId, RuleId, RuleSet, Term, TermId, Trait};
 
 use crate::cost;
 
@@ -62,7 +62,7 @@ impl<'a> Roles<'a> {
                     place = if self.target.supports(opcode) { place } else { Place::Nowhere };
                 }
                 Term::Modified { .. } if term == rule.result => place = Place::Nowhere,
-                Term::Op { .. } => gain -= cost::MOVE,
+                Term::Op { op, .. } => gain -= self.usual_cost(op),
                 _ => {}
             }
         }
@@ -84,11 +84,17 @@ impl<'a> Roles<'a> {
         nodes.iter().all(is_fixed) && expr::value_of(nodes, &self.machine, |_| 0) == 0
     }
 
+    fn usual_cost(&self, op: OpId) -> f32 {
+        if self.rules.operator(op).is(Trait::Free) { 0.0 } else { cost::MOVE }
+    }
+
     /// What a pattern would cost, operator by operator. A constant that it takes in is worth a little.
     fn weight(&self, term: TermId) -> f32 {
         match self.rules.term(term) {
             Term::As(_, inner) => self.weight(inner),
-            Term::Op { args, .. } => args.iter().fold(cost::MOVE, |sum, &it| sum + self.weight(it)),
+            Term::Op { op, args, .. } => {
+                args.iter().fold(self.usual_cost(op), |sum, &it| sum + self.weight(it))
+            }
             Term::Const(_) | Term::Literal(_) => 1.0,
             _ => 0.0,
         }

@@ -8,6 +8,9 @@ use egisel_isa::{Target, op};
 use crate::line::{Line, Lines, Tag};
 use crate::post::Function;
 
+/// Spilling more words than this is worth compiling a function again to avoid.
+const MANY_SCALARS: u32 = 64;
+
 /// The lesser is the better: no scratch memory, then the most waves, then the fewest cycles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Estimate {
@@ -17,12 +20,14 @@ pub struct Estimate {
 }
 
 impl Function {
-    /// Whether it has loops, and spills vector registers to memory though it makes no call.
+    /// Whether it has loops, and spills vectors, or many scalars, though it makes no call.
     pub fn spills_around_loops(&self) -> bool {
         let repeats = |(index, block): (usize, &Lines)| {
             block.iter().filter_map(Line::target).any(|to| to as usize <= index)
         };
-        self.spills[1] > 0 && self.callees.is_empty() && self.blocks.iter().enumerate().any(repeats)
+        (self.spills[1] > 0 || self.spills[0] > MANY_SCALARS)
+            && self.callees.is_empty()
+            && self.blocks.iter().enumerate().any(repeats)
     }
 
     /// The cycles are those of issue, with each loop weighted by its depth.

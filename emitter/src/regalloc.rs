@@ -13,6 +13,7 @@ pub mod nsa;
 mod place;
 mod ranges;
 mod spill;
+mod watched;
 
 use std::cell::OnceCell;
 
@@ -183,6 +184,8 @@ struct Pool {
     has_dual_issue: bool,
     /// Whether a sum should keep one register, which leaves fewer gaps where they are scarce.
     is_scarce: bool,
+    /// Whether those that the vector ALU reads are best kept apart.
+    is_watched: bool,
 }
 
 impl Pool {
@@ -197,7 +200,16 @@ impl Pool {
             (0..size as u16).filter(|&index| program.survives_calls(bank, index)).collect();
         let vcc = (bank == Bank::Scalar).then_some(target.mask_dwords().into());
         let has_dual_issue = bank == Bank::Vector && target.has_dual_issue();
-        Pool { bank, allowed, preserved, vcc, widest_alignment, has_dual_issue, is_scarce: false }
+        Pool {
+            bank,
+            allowed,
+            preserved,
+            vcc,
+            widest_alignment,
+            has_dual_issue,
+            is_scarce: false,
+            is_watched: false,
+        }
     }
 
     fn alignment(&self, words: u8) -> u8 {
@@ -432,6 +444,9 @@ impl Allocator<'_> {
     fn scalars(&mut self, boundary: &Boundary, most_lane_registers: u32) -> Result<Scalars, Error> {
         use convention::*;
         let mut pool = Pool::new(Bank::Scalar, self.room.budget.sgprs, self.program, self.target);
+        pool.is_watched = self.target.has(isa::Feature::Gfx12Insts)
+            && !boundary.has_stack_pointer()
+            && self.room.most_waves > 1;
         let mut volatile = pool.allowed;
         if boundary.has_stack_pointer() {
             volatile = match boundary.calling {
@@ -612,7 +627,13 @@ impl Allocator<'_> {
         let (mut slack, mut eager) = (0, true);
         loop {
             let (mut bundles, placement) = self.attempt(pool, eager);
-            if let Some(placement) = placement {
+            if let Some(mut placement) = placement {
+                if pool.is_watched {
+                    let traffic = watched::traffic(self.program, &mut bundles);
+                    placement =
+                        place::apart(&bundles, &self.ranges, pool, &traffic, placement.count)
+                            .unwrap_or(placement);
+                }
                 self.record(pool.bank, bundles, &placement);
                 return Ok(());
             }

@@ -5,7 +5,7 @@
 
 use crate::def::{Def, Unit};
 use crate::target::{Generation, Target};
-use crate::{Feature, Flags, Opcode, op};
+use crate::{Feature, Flags, Format, Opcode, op};
 
 /// What a full-rate instruction takes to issue.
 pub const ISSUE: u32 = 4;
@@ -122,8 +122,12 @@ impl Target {
             _ => (is_cdna3 && matches!(to, op::V_READLANE_B32 | op::V_READFIRSTLANE_B32)).into(),
         };
         // LLVM's models let other work issue beside a slow instruction. Where none can, nothing is lost.
-        let beside =
-            if writer.matrix.is_none() { u32::from(self.cycles(writer)).min(4 * ISSUE) } else { 0 };
+        // They take a conversion for a slow one on CDNA too, where it issues at the full rate.
+        let converts = self.has(Feature::FullRate64Ops)
+            && writer.format == Format::Vop1
+            && u32::from(writer.cycles) == 4 * ISSUE;
+        let cycles = if converts { writer.cycles } else { self.cycles(writer) };
+        let beside = if writer.matrix.is_none() { u32::from(cycles).min(4 * ISSUE) } else { 0 };
         self.interlock(writer).max(ISSUE * wait_states).max(beside.saturating_sub(ISSUE))
     }
 }

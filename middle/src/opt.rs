@@ -1,5 +1,6 @@
 //! The passes that make a function faster.
 
+pub mod counters;
 pub mod forwarding;
 pub mod guards;
 pub mod hoisting;

@@ -5,7 +5,7 @@
 //! selection.
 
 use crate::expr::{Machine, Node, Prim, mask, sign_extend};
-use crate::{OpId, RuleSet};
+use crate::{OpId, RuleSet, Trait};
 
 /// A meaning with more nodes than this, such as a float operator's, tells little of a result unless
 /// every operand is a constant.
@@ -410,7 +410,9 @@ impl AbstractInterpreter {
         let are_constant = || (0..operator.args.len()).all(|i| arg(i).constant().is_some());
         match operator.meaning.map(|meaning| rules.nodes(meaning)) {
             Some(nodes)
-                if nodes.len() <= SIMPLE_MEANING && operator.is_exact() || are_constant() =>
+                if (nodes.len() <= SIMPLE_MEANING || operator.is(Trait::SumsProducts))
+                    && operator.is_exact()
+                    || are_constant() =>
             {
                 self.evaluate(nodes, machine, |input| arg(input.value as usize))
             }

@@ -149,6 +149,10 @@ pub enum Trait {
     Absorbed,
     /// Some rule has a source modifier do it.
     Modifies,
+    /// Some rule selects it with no instruction, as it does a word of a wider value.
+    Free,
+    /// Its meaning multiplies several pairs of integers. Long as it is, its range is worth working out.
+    SumsProducts,
     /// A user's file declares it.
     Users,
     /// A user's file declares it, and nothing can check that the IR means the same by it.

@@ -171,3 +171,10 @@ fn more_conditions_than_lanes_hold_cross_a_divergent_branch() {
     );
     run(false, 10, &body, |lane| lane % 2 * COUNT.min(lane * 100));
 }
+
+#[test]
+fn a_spilt_vector_is_loaded_well_before_it_is_read() {
+    let code = run(false, 10, &chain("%t", 60), |lane| chained(lane, lane, 60));
+    let (loads, drains) = (code.count("scratch_load"), code.count("s_waitcnt vmcnt(0)"));
+    assert!(loads > 30 && drains < loads / 4, "{code:?}");
+}

@@ -4,9 +4,12 @@
 //! it at all. With those writes gone, the masks that were saved for them are dead too, and a
 //! comparison that only narrows `exec` can write it directly. So can what is computed only for `m0`.
 
-use egisel_isa::{Feature, Format, Inst, Operand, Reg, Relation, Target, Unit, op};
+mod narrowing;
+
+use egisel_isa::{Feature, Format, Inst, Operand, Reg, Target, Unit, op};
 
 use crate::line::{Line, Lines, Tag};
+use narrowing::Narrowing;
 
 /// Scalar registers by number, with SCC in a place that no register has.
 type SgprSet = u128;
@@ -125,11 +128,18 @@ fn sweep(lines: &mut Lines, mut effects: Vec<Effect>, mut live: SgprSet, target:
         {
             if registers(&inst.results()[..inst.results().len().min(1)]) & live == 0 {
                 *inst = without_save(inst).unwrap_or(*inst);
+                effects[index] = effect(&lines[index], target);
             }
-            if let Some((from, fused)) = fuse(&lines[..=index], &effects, live, target) {
-                (kept[from], lines[index]) = (false, Line::plain(fused));
+            let window = index.saturating_sub(REACH)..index + 1;
+            let (lines, effects) = (&mut lines[window.clone()], &mut effects[window.clone()]);
+            if let Some(from) = Narrowing::at_end(lines, target)
+                .and_then(|it| it.fuse(lines, effects, live, target))
+            {
+                (lines[from], effects[from]) = (
+                    Line::plain(Inst::immediate(op::S_NOP, 0)),
+                    Effect { removable: true, ..Effect::default() },
+                );
             }
-            effects[index] = effect(&lines[index], target);
         }
         live = effects[index].live_before(live);
     }
@@ -164,54 +174,4 @@ fn without_save(inst: &Inst) -> Option<Inst> {
     };
     let exec = Operand::Reg(Reg::EXEC, words);
     Some(Inst::new(opcode, &[exec, Operand::SCC], &[exec, inst.sources()[0]], inst.modifiers))
-}
-
-/// The comparison that the last line narrows `exec` by, and the `v_cmpx` that replaces both.
-fn fuse(
-    lines: &[Line],
-    effects: &[Effect],
-    live: SgprSet,
-    target: &Target,
-) -> Option<(usize, Inst)> {
-    let [before @ .., Line { inst: narrow, .. }] = lines else { return None };
-    let ops = crate::lir::MaskOps::of(target.mask_dwords());
-    let (mask, inverted) = match (narrow.opcode, narrow.sources()) {
-        // There, a `v_cmpx` would nearly always need another instruction before it.
-        _ if target.has(Feature::Gfx101Hazards) => return None,
-        (opcode, &[mask]) if opcode == ops.mov => (mask, false),
-        (opcode, &[Operand::Reg(Reg::EXEC, _), mask])
-            if opcode == ops.and || opcode == ops.and_not =>
-        {
-            (mask, opcode == ops.and_not)
-        }
-        _ => return None,
-    };
-    let only_exec = target.has(Feature::NoSdstCmpx);
-    let touched = registers(&[mask]) | EXEC;
-    let ends_search = |&index: &usize| {
-        effects[index].writes & touched != 0 || effects[index].reads & touched & !EXEC != 0
-    };
-    let from = (0..before.len()).rev().take(REACH).find(ends_search)?;
-    let compare = before[from].ordinary()?;
-    let leaves_sources = |line: &Line| match line.ordinary() {
-        Some(inst) => !inst
-            .results()
-            .iter()
-            .any(|result| compare.sources().iter().any(|s| s.overlaps(*result))),
-        _ => false,
-    };
-    let still_read = if inverted || only_exec { touched & !EXEC | SCC } else { SCC };
-    if compare.def().format != Format::Vopc
-        || compare.results() != [mask]
-        || live & still_read != 0
-        || !before[from + 1..].iter().all(leaves_sources)
-    {
-        return None;
-    }
-    let opcode = if inverted { compare.opcode.related(Relation::Negated)? } else { compare.opcode };
-    let mut fused = Inst { opcode: opcode.related(Relation::WritingExec)?, ..*compare };
-    if only_exec {
-        fused.operands[0] = narrow.operands[0];
-    }
-    Some((from, fused))
 }

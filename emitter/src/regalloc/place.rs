@@ -10,6 +10,7 @@ use super::banks::Partners;
 use super::bundle::{Bundle, Bundles};
 use super::busy::{Busy, Set};
 use super::ranges::Ranges;
+use super::watched::{Traffic, Watched};
 
 /// Where the bundles of one bank went.
 #[derive(Default)]
@@ -115,7 +116,7 @@ pub fn registers(
     for order in ORDERS {
         sort(&mut shapes, order);
         let limit = best.as_ref().map_or(u32::MAX, |best| best.count - 1);
-        if let Some(better) = in_order(bundles, ranges, pool, &shapes, limit, &[]) {
+        if let Some(better) = in_order(bundles, ranges, pool, &shapes, limit, lowest) {
             (best, best_order) = (Some(better), order);
         }
         let is_enough = |count| {
@@ -140,7 +141,7 @@ pub fn registers(
     let mut places = best.places.clone();
     for _ in 0..PROMOTIONS {
         shapes.sort_by_key(|shape| places[shape.bundle as usize] + shape.width <= goal);
-        let Some(other) = in_order(bundles, ranges, pool, &shapes, u32::MAX, &[]) else { break };
+        let Some(other) = in_order(bundles, ranges, pool, &shapes, u32::MAX, lowest) else { break };
         places.clone_from(&other.places);
         best = if other.count < best.count { other } else { best };
         if best.count <= goal {
@@ -163,7 +164,37 @@ pub fn for_banks(
     }
     let mut shapes = shapes(bundles);
     sort(&mut shapes, ORDERS[0]);
-    in_order(bundles, ranges, pool, &shapes, limit, partners)
+    in_order(bundles, ranges, pool, &shapes, limit, |shape, free, places| {
+        match &partners[shape.bundle as usize] {
+            own if own.is_empty() => free.first(),
+            own => least_conflict(free, own, places, limit.saturating_sub(shape.width)),
+        }
+    })
+}
+
+/// Places the scalars again, with those that the vector ALU reads apart. They fit `count` registers.
+pub fn apart(
+    bundles: &Bundles,
+    ranges: &Ranges,
+    pool: &Pool,
+    traffic: &[Traffic],
+    count: u32,
+) -> Option<Placement> {
+    let mut watched =
+        Watched { pairs: Set::EMPTY, below: pool.capacity().saturating_sub(count) as u16 };
+    for (bundle, _) in bundles.all.iter().zip(traffic).filter(|it| it.1.is_watched) {
+        bundle.place.inspect(|&place| watched.add(place, bundle.tracks.len()));
+    }
+    let mut shapes = shapes(bundles);
+    sort(&mut shapes, ORDERS[0]);
+    shapes.sort_by_key(|shape| !traffic[shape.bundle as usize].is_watched);
+    in_order(bundles, ranges, pool, &shapes, u32::MAX, |shape, free, _| {
+        watched.choose(traffic[shape.bundle as usize], shape.width as usize, free & pool.allowed)
+    })
+}
+
+fn lowest(_: &Footprint, free: Set, _: &[u32]) -> Option<u16> {
+    free.first()
 }
 
 const UNPLACED: u32 = u32::MAX;
@@ -190,7 +221,7 @@ fn in_order(
     pool: &Pool,
     shapes: &[Footprint],
     limit: u32,
-    partners: &[Partners],
+    mut choose: impl FnMut(&Footprint, Set, &[u32]) -> Option<u16>,
 ) -> Option<Placement> {
     let mut busy = Busy::new(ranges.positions());
     let mut places = vec![UNPLACED; bundles.all.len()];
@@ -220,10 +251,7 @@ fn in_order(
         let (index, bundle) = (shape.bundle as usize, &bundles.all[shape.bundle as usize]);
         if places[index] == UNPLACED {
             let free = free_places(&busy, bundle, pool.places_for(bundle));
-            let place = match partners.get(index).filter(|own| !own.is_empty()) {
-                Some(own) => least_conflict(free, own, &places, limit.saturating_sub(shape.width)),
-                None => free.first(),
-            }?;
+            let place = choose(shape, free, &places)?;
             occupy(&mut busy, bundle, place);
             (places[index], count) = (place.into(), count.max(end_of(bundle, place)));
         }

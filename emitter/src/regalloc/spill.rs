@@ -3,7 +3,8 @@
 //! The bundles that are used least for their length go first, so a phi and its operands move
 //! together and need no copies between them. A variable is stored where it is defined and loaded
 //! where it is read. Both places have the right exec mask, which an edge might not. Within a block,
-//! a loaded word stays in its register for later reads while there is room. A constant is rematerialised.
+//! while there is room, a word is loaded early and stays in its register for later reads. A constant
+//! is rematerialised.
 
 use egisel_mir::{Operand, Reg, Slice};
 use smallvec::SmallVec;
@@ -11,7 +12,10 @@ use smallvec::SmallVec;
 use super::Pool;
 use super::bundle::Bundles;
 use super::ranges::Ranges;
-use crate::lir::{Bank, Op, Program, Step, Var};
+use crate::lir::{Bank, Mode, Op, Program, Step, Var};
+
+/// The most steps by which a load from a slot goes before its reader.
+const LEAD: usize = 64;
 
 /// How many of a bank's registers are live at each position.
 pub fn pressure(bundles: &Bundles, ranges: &Ranges) -> Vec<i32> {
@@ -177,8 +181,16 @@ impl SpillChoice {
             .filter(|(_, spilt)| **spilt)
             .for_each(|(var, _)| var.bank = slots);
         let cached = vec![SmallVec::new(); spilt.len()];
-        let mut rewriter =
-            Rewriter { program, bank, spilt: &spilt, constants, excess, cached, block_start: 0 };
+        let mut rewriter = Rewriter {
+            program,
+            bank,
+            spilt: &spilt,
+            constants,
+            excess,
+            cached,
+            block_start: 0,
+            positions: Vec::new(),
+        };
         for (index, &start) in
             ranges.block_starts[..ranges.block_starts.len() - 1].iter().enumerate()
         {
@@ -282,11 +294,14 @@ struct Rewriter<'a> {
     excess: Excess,
     cached: Vec<SmallVec<[Cached; 1]>>,
     block_start: u32,
+    /// For each step of the block so far, the position of the old step that it came with.
+    positions: Vec<u32>,
 }
 
 impl Rewriter<'_> {
     fn block(&mut self, index: usize, start: u32) {
         self.block_start = start;
+        self.positions.clear();
         let old = std::mem::take(&mut self.program.blocks[index].steps);
         let mut steps = Vec::with_capacity(old.len());
         let mut position = start;
@@ -308,6 +323,7 @@ impl Rewriter<'_> {
             }
             steps.push(step);
             stores.append_to(&mut steps);
+            self.positions.resize(steps.len(), position);
             position += 2;
         }
         let mut operands = std::mem::take(&mut self.program.blocks[index].exit_operands);
@@ -344,9 +360,40 @@ impl Rewriter<'_> {
             *operand = Operand::Reg(held);
         } else {
             let holder = self.hold(slice.reg, slice.first, slice.words, position);
-            steps.push(Step::copy(holder, constant.unwrap_or(*operand)));
+            let is_slow = constant.is_none() && self.bank != Bank::Scalar;
+            let place = if is_slow {
+                self.early_place(slice, holder, position, steps)
+            } else {
+                steps.len()
+            };
+            steps.insert(place, Step::copy(holder, constant.unwrap_or(*operand)));
+            self.positions.resize(steps.len() - 1, position);
+            self.positions.insert(place, self.positions.get(place).copied().unwrap_or(position));
             *operand = self.program.all_of(holder);
         }
+    }
+
+    /// Where among the steps a load goes, so that it has time to arrive. It needs room all the way.
+    fn early_place(&mut self, slot: Slice, holder: Reg, position: u32, steps: &[Step]) -> usize {
+        let words = i32::from(slot.words);
+        let may_pass = |&index: &usize| {
+            let step = &steps[index];
+            let keeps_lanes = match step.op {
+                Op::Machine(opcode) => !opcode.def().writes_exec(),
+                op => matches!(op, Op::Copy | Op::Fence(_)),
+            };
+            keeps_lanes
+                && step.mode == Mode::Normal
+                && !step.results.iter().any(|&it| it == slot.reg || it == self.program.exec)
+                && self.excess.greatest(self.positions[index], position + 1) + words <= 0
+        };
+        let Some(place) = (0..self.positions.len()).rev().take(LEAD).take_while(may_pass).last()
+        else {
+            return steps.len();
+        };
+        self.excess.add(self.positions[place], position, words);
+        self.program[holder].unspillable = false;
+        place
     }
 
     fn reuse(&mut self, slice: Slice, position: u32) -> Option<Slice> {

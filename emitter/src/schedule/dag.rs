@@ -132,6 +132,15 @@ impl<'a> DagBuilder<'a> {
         for phi in function.blocks.iter().flat_map(|block| &block.phis) {
             slices(&phi.operands).for_each(|slice| feeds[slice.reg.0 as usize] = Some(phi.result));
         }
+        let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+        for join in instructions.filter(|it| it.op == Op::Join) {
+            if let Some(phi) =
+                feeds[join.results[0].0 as usize].filter(|_| join.operands.len() == 2)
+            {
+                slices(&join.operands)
+                    .for_each(|slice| _ = feeds[slice.reg.0 as usize].get_or_insert(phi));
+            }
+        }
         let count: usize = function.blocks.iter().map(|block| block.instructions.len()).sum();
         DagBuilder {
             function,

@@ -83,6 +83,7 @@ impl<'a> Translator<'_, 'a> {
     pub fn entry(&mut self) -> Result<()> {
         let function = self.module.function(self.root);
         self.graph.last_id = self.lowering.last_ids(self.root);
+        self.graph.wave_size = self.lowering.target.wave_size;
         self.graph.computes_pairs = self.graph.choose("joins-pairs", &[]);
         if let Convention::Kernel(kernel) = &self.graph.info.convention {
             let arguments = self.kernel_arguments(&kernel.clone())?;

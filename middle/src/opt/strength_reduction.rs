@@ -6,6 +6,7 @@ use egisel_cfg::Loops;
 use egisel_mir::info::Space;
 use rustc_hash::FxHashMap;
 
+use super::counters;
 use crate::analysis::placement::Placement;
 use crate::analysis::polynomial::{Factor, Polynomial, Product};
 use crate::ssa::{BlockId, Function, Op, Pure, Value};
@@ -81,6 +82,7 @@ pub fn reduce_strength(graph: &mut Function, loops: &Loops) {
             address.constant.wrapping_neg(),
         ));
     }
+    counters::step_last(pass.graph, loops, &pass.placement, &pass.uses);
 }
 
 struct Reducer<'a> {

@@ -50,6 +50,7 @@ pub struct Function {
     pub(crate) objects: Vec<Object>,
     /// The largest work-item id on each axis.
     pub(crate) last_id: [u32; 3],
+    pub(crate) wave_size: u32,
     /// Whether one instruction can compute a pair of words, which tuples are then made of.
     pub(crate) computes_pairs: bool,
     /// Nodes, and those of their arguments that have to be uniform.
@@ -114,6 +115,7 @@ impl Function {
             stamp: 0,
             objects: Vec::new(),
             last_id: [u32::MAX; 3],
+            wave_size: 64,
             computes_pairs: false,
             scalar_arguments: Vec::new(),
             rules,

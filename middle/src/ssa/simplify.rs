@@ -88,6 +88,15 @@ impl Function {
     fn describe(&mut self, op: Op, operator: Option<OpId>, bits: u16, args: &[Value]) -> KnownBits {
         let width = described_width(bits);
         let arg = |index: usize| self.nodes[args[index].index()].known;
+        if let Some(operator) =
+            operator.map(|op| self.rules.operator(op)).filter(|it| it.is(Trait::PerLane))
+            && let Some(first) =
+                ["amdgcn.mbcnt.lo", "amdgcn.mbcnt.hi"].iter().position(|&it| it == operator.name)
+        {
+            // It counts the lanes below its own, in one half of the wave.
+            let lanes = u64::from((self.wave_size - 1).saturating_sub(32 * first as u32).min(32));
+            return KnownBits::within(u64::MAX, arg(1).most() + lanes, width);
+        }
         if let Some(operator) = operator {
             return self.interpreter.result(
                 &self.rules,
@@ -234,6 +243,11 @@ impl Function {
         let source = |function: &Self, value: Value| function[value].args[0];
         match (op, self[a].op) {
             (Op::Freeze, Op::Undef) => Some(self.int(bits, 0)),
+            (Op::Freeze, Op::Pure(extend @ (ZExt | SExt))) => {
+                let narrow = source(self, a);
+                let frozen = self.make(Op::Freeze, self[narrow].bits, Flags::NONE, &[narrow]);
+                Some(self.convert(extend, bits, frozen))
+            }
             (Op::Freeze | Op::Opaque, Op::Const(_)) | (Op::Opaque, Op::Undef) => Some(a),
             (Op::Freeze, Op::Freeze | Op::Input(_)) | (Op::Opaque, Op::Opaque) => Some(a),
             (Op::Unflatten(to), Op::Flatten(from)) if to == from => Some(source(self, a)),

@@ -1,7 +1,8 @@
 //! Lists each rule under the operator at its root, for whichever stages run it.
 
+use crate::expr::{NodeId, Prim};
 use crate::sieve::Need;
-use crate::{Flags, Kind, Rule, RuleId, RuleSet, Term, TermId, Trait};
+use crate::{Flags, Kind, OpId, Rule, RuleId, RuleSet, Term, TermId, Trait};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum List {
@@ -11,7 +12,7 @@ enum List {
 }
 
 pub(super) fn by_root(set: &mut RuleSet) {
-    let (mut entries, mut absorbed, mut modifying) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut entries, mut absorbed, mut traits) = (Vec::new(), Vec::new(), Vec::new());
     for id in set.rules() {
         let rule = set.rule(id);
         let (op, _, args) =
@@ -28,7 +29,15 @@ pub(super) fn by_root(set: &mut RuleSet) {
             };
             entries.push((op, list, id));
         }
-        modifying.extend(matches!(set.term(rule.result), Term::Modified { .. }).then_some(op));
+        let modifies = matches!(set.term(rule.result), Term::Modified { .. });
+        traits.extend(modifies.then_some((op, Trait::Modifies)));
+        let is_free = rule.kind == Kind::Select
+            && rule.guard.is_none()
+            && args.iter().all(|&arg| matches!(set.term(arg), Term::Var(_)))
+            && (rule.first_result_term.0..=rule.result.0).all(|term| {
+                matches!(set.term(TermId(term)), Term::Var(_) | Term::Word(..) | Term::Join(_))
+            });
+        traits.extend(is_free.then_some((op, Trait::Free)));
         let nested = args.iter().filter(|&&arg| set.operation(arg).is_some());
         let beneath =
             nested.flat_map(|&arg| set.subterms(arg)).filter_map(|term| set.operation(term));
@@ -44,8 +53,12 @@ pub(super) fn by_root(set: &mut RuleSet) {
     entries.extend(
         lone.map(|&(op, _, id)| (op, List::Selection(Kind::Refine), id)).collect::<Vec<_>>(),
     );
-    absorbed.iter().for_each(|op| set.operators.to_mut()[op.0 as usize].set(Trait::Absorbed));
-    modifying.iter().for_each(|op| set.operators.to_mut()[op.0 as usize].set(Trait::Modifies));
+    traits.extend(
+        set.operators().filter(|&op| sums_products(set, op)).map(|op| (op, Trait::SumsProducts)),
+    );
+    for (op, which) in absorbed.into_iter().map(|op| (op, Trait::Absorbed)).chain(traits) {
+        set.operators.to_mut()[op.0 as usize].set(which);
+    }
     entries.sort_by_key(|&(op, list, _)| (op, list));
     for group in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
         let sieve = set.push_sieve(&group.iter().map(|&(_, _, id)| id).collect::<Vec<_>>());
@@ -56,6 +69,14 @@ pub(super) fn by_root(set: &mut RuleSet) {
             List::Selection(kind) => &mut row.rules[kind as usize],
         } = sieve;
     }
+}
+
+fn sums_products(set: &RuleSet, op: OpId) -> bool {
+    let nodes = set.operator(op).meaning.map_or(&[][..], |meaning| set.nodes(meaning));
+    let varies = |&arg: &NodeId| nodes[usize::from(arg)].prim != Prim::Const;
+    let products =
+        nodes.iter().filter(|it| it.prim == Prim::Mul && it.args[..2].iter().all(varies));
+    nodes.len() <= 128 && products.count() > 1
 }
 
 fn need(set: &RuleSet, index: usize, term: TermId) -> Option<Need> {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::placement::Placement;
-use crate::ssa::{Function, Op, Pure, Value, Values};
+use crate::ssa::{Function, Node, Op, Pure, Value, Values};
 
 /// How many users of a value are tried as mates.
 const MOST_USERS: usize = 32;
@@ -178,14 +178,23 @@ impl Pairs {
 
 /// With the product that it takes in, if any.
 fn lane(graph: &mut Function, value: Value, uses: &[u32]) -> (Lane, Option<Value>) {
-    let product =
-        graph[value].args.iter().copied().find(|&arg| graph[arg].op == Op::Pure(Pure::FMul));
-    let is_sum = matches!(graph[value].op, Op::Pure(Pure::FAdd | Pure::FSub));
-    let product = product.filter(|product| is_sum && uses[product.index()] == 1);
-    graph.stamp = graph[value].stamp;
-    let fused = (product.is_some() || matches!(graph[value].op, Op::Intrinsic(_)))
-        .then(|| graph.ask("fused", &[value]))
-        .flatten();
+    let is_own = |arg: &Value| graph[*arg].op == Op::Pure(Pure::FMul) && uses[arg.index()] == 1;
+    let Node { op, flags, stamp, ref args, .. } = graph[value];
+    let is_sum = matches!(op, Op::Pure(Pure::FAdd | Pure::FSub));
+    let product = args.iter().copied().find(is_own).filter(|_| is_sum);
+    // Of two products, the rules take in the first.
+    let is_second =
+        product.is_some_and(|it| it != args[0]) && graph[args[0]].op == Op::Pure(Pure::FMul);
+    let first = args[0];
+    graph.stamp = stamp;
+    let sum = match product {
+        Some(product) if is_second => {
+            (op == Op::Pure(Pure::FAdd)).then(|| graph.flagged(Pure::FAdd, flags, product, first))
+        }
+        Some(_) => Some(value),
+        None => matches!(op, Op::Intrinsic(_)).then_some(value),
+    };
+    let fused = sum.and_then(|sum| graph.ask("fused", &[sum]));
     let node = &graph[fused.unwrap_or(value)];
     let (operator, negated) = match node.op {
         Op::Pure(Pure::FAdd) => (SUM, 0),
