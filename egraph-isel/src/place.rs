@@ -118,14 +118,15 @@ impl Placement {
                 let stays = self.spares_registers
                     && extraction.readers(slot) <= FEW_READERS
                     && cover.tiles[tile as usize].cost <= DEAREST_REPEATED;
-                let block =
-                    if stays { own.block } else { function.loops.hoisted(own.block, anchor) };
+                // What is rematerialised always leaves the loops that it can.
+                let hoisted = function.loops.hoisted(own.block, anchor);
+                let block = if stays { own.block } else { hoisted };
                 let is_copy = origin(slot) == Origin::Copy;
                 let is_cheap = origin(slot) == Origin::Constant
                     || is_copy && slot.bank() == Bank::Lanes && item.bits != 1
                     || matches!(cover.code(tile), [Piece::Undef { .. }]);
                 let speculative = !own.within
-                    && block == own.block
+                    && hoisted == own.block
                     && cover.tiles[tile as usize].cost < 2.0 * cost::MOVE;
                 let (making, operands) = if item.leaf.is_some() && !is_copy {
                     (Making::Once, at(anchor))
@@ -136,7 +137,7 @@ impl Placement {
                 } else if cover.is_scc(slot) {
                     (Making::EachBlock, own)
                 } else if is_cheap {
-                    (Making::EachBlock, at(block))
+                    (Making::EachBlock, at(hoisted))
                 } else if speculative && crowded[block.index()] && own.remakes < DEEPEST_REMAKE {
                     (Making::EachPath, Readers { remakes: own.remakes + 1, ..own })
                 } else {

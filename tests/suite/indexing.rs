@@ -2,7 +2,7 @@
 
 use egisel::Options;
 
-use crate::support::{Code, Folder, compile_with};
+use crate::support::{Code, Folder, compile_with, launch_everywhere};
 
 /// A loop that reads and updates an array of words, which then goes to memory. `seed` is what the
 /// words are made from, `index` what their indices are, and `guard` says which lanes update.
@@ -91,4 +91,47 @@ fn only_a_uniform_index_indexes_registers() {
     code("gfx1100", by_lane).assert_order(&["v_movrels_b32", "v_movreld_b32"]);
     code("gfx900", ["%n", "%n", "%i"]).assert_order(&["s_movrels_b32", "s_movreld_b32"]);
     assert_eq!(code("gfx1100", ["%lane", "%lane", "%i"]).count("v_movrels_b32"), 0);
+}
+
+#[test]
+fn two_updates_may_have_words_in_common() {
+    let arm = |name: &str| {
+        format!(
+            "{name}:
+              %{name}.read = load volatile <16 x i32>, ptr addrspace(1) %at, align 4
+              %{name}.old = insertelement <16 x i32> %{name}.read, i32 5, i32 3
+              %{name}.new = insertelement <16 x i32> %{name}.old, i32 %lane, i32 %n
+              store volatile <16 x i32> %{name}.new, ptr addrspace(1) %at, align 4
+              ret void"
+        )
+    };
+    let ir = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n, i32 %way) {{
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          %at = getelementptr [16 x i32], ptr addrspace(1) %out, i32 %lane
+          %is_left = icmp eq i32 %way, 0
+          br i1 %is_left, label %left, label %right
+        {}\n{} }}",
+        arm("left"),
+        arm("right")
+    );
+    for (way, index) in [(0, 3), (1, 3), (1, 9)] {
+        let word = |lane, at| {
+            if at == index {
+                lane
+            } else if at == 3 {
+                5
+            } else {
+                100 + at
+            }
+        };
+        let before: Vec<u32> = (0..32).map(|at| 100 + at % 16).collect();
+        let after: Vec<u32> = (0..32).map(|at| word(at / 16, at % 16)).collect();
+        let launch = format!(
+            r#"[{{"kernel": "k", "grid": [2], "workgroup": [2], "args": [
+                {{"buffer": "u32", "data": {before:?}, "expect": {after:?}}},
+                {{"value": "u32", "data": [{index}]}}, {{"value": "u32", "data": [{way}]}}]}}]"#
+        );
+        launch_everywhere(&ir, 3, &launch);
+    }
 }

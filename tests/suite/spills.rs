@@ -43,6 +43,7 @@ fn run_on(
             [{{"buffer": "u32", "data": {lanes:?}, "expect": {expected:?}}}, {{"value": "u32", "data": [3]}}]}}]"#
     );
     launch_everywhere(&ir, 0, &launches);
+    launch_everywhere(&ir, 3, &launches);
     assert!(callable || program.statistics()[0].waves >= waves, "{:?}", program.statistics());
     Code::of(&program, if callable { "f" } else { "k" })
 }
@@ -112,6 +113,7 @@ fn spilt_scalars_share_the_preserved_registers_with_whole_wave_values() {
             [{{"buffer": "u32", "len": 32, "expect": {expected:?}}}, {{"value": "u32", "data": [3]}}]}}]"#
     );
     launch_everywhere(&ir, 0, &launches);
+    launch_everywhere(&ir, 3, &launches);
 }
 
 #[test]
@@ -177,4 +179,24 @@ fn a_spilt_vector_is_loaded_well_before_it_is_read() {
     let code = run(false, 10, &chain("%t", 60), |lane| chained(lane, lane, 60));
     let (loads, drains) = (code.count("scratch_load"), code.count("s_waitcnt vmcnt(0)"));
     assert!(loads > 30 && drains < loads / 4, "{code:?}");
+}
+
+#[test]
+fn a_scalar_is_ready_where_its_copy_leaves_a_spilling_loop() {
+    let body = format!(
+        "br label %loop
+        loop:
+          %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+          %square = mul i32 %n, %n
+          store volatile i32 %square, ptr addrspace(1) %at
+          %seed = add i32 %t, %i
+          {}
+          store volatile i32 %result, ptr addrspace(1) %at
+          %next = add i32 %i, 1
+          %more = icmp ult i32 %next, %n
+          br i1 %more, label %loop, label %done
+        done:",
+        chain("%seed", 60)
+    );
+    run(false, 10, &body, |lane| chained(lane + 2, lane, 60));
 }

@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::placement::Placement;
 use crate::ssa::{Flags, Function, Op, Pure, Value};
 
 /// The tuples that can be indexed have up to `1 << MOST_LEVELS` words.
@@ -21,20 +22,16 @@ struct Update {
 
 /// Tells whether anything changed.
 pub fn index_registers(graph: &mut Function) -> bool {
-    let is_candidate = |graph: &Function, value: Value| {
-        let node = &graph[value];
-        node.op == Op::Pure(Pure::Select) && node.bits == 32 && !graph[node.args[0]].divergent
-    };
     let candidates = (0..graph.nodes.len() as u32).filter(|&it| is_candidate(graph, Value(it)));
     if candidates.count() < 1 << (FEWEST_LEVELS - 1) {
         return false;
     }
-    let mut selects = graph.live_nodes();
+    let placement = Placement::new(graph, &graph.loops);
+    let (times, mut selects) = (times(graph, &placement), placement.order.clone());
     selects.retain(|&value| is_candidate(graph, value));
     let mut is_taken = vec![false; graph.nodes.len()];
     let mut changed = false;
-    // One instruction's selects share a stamp, so all their operands exist where any is used.
-    let mut updates: FxHashMap<(u32, Value, Value), Vec<Update>> = FxHashMap::default();
+    let mut updates: FxHashMap<_, Vec<Update>> = FxHashMap::default();
     for &select in selects.iter().rev() {
         if is_taken[select.index()] {
             continue;
@@ -42,18 +39,45 @@ pub fn index_registers(graph: &mut Function) -> bool {
         if read(graph, select, &mut is_taken) {
             changed = true;
         } else if let Some((index, at, new, old)) = equality(graph, select) {
-            let key = (graph[select].stamp, index, new);
+            let key = (placement.block(select), times[select.index()], index, new);
             updates.entry(key).or_default().push(Update { at, select, old });
         }
     }
     let mut updates: Vec<_> = updates.into_iter().collect();
     updates.sort_unstable_by_key(|entry| entry.0);
-    for ((stamp, index, new), words) in updates {
+    for ((_, (stamp, _), index, new), words) in updates {
         graph.stamp = stamp;
         changed |= write(graph, index, new, words);
     }
     graph.refresh();
     changed
+}
+
+fn is_candidate(graph: &Function, value: Value) -> bool {
+    let node = &graph[value];
+    node.op == Op::Pure(Pure::Select) && node.bits == 32 && !graph[node.args[0]].divergent
+}
+
+/// When each node can run within its block: at a stamp, and after so many candidates. Candidates of
+/// one block and time can become one instruction, as all their operands come before all their users.
+/// A stamp alone does not tell that, since an update shares selects with any that has the same words.
+fn times(graph: &Function, placement: &Placement) -> Vec<(u32, u32)> {
+    let mut times = vec![(0, 0); graph.nodes.len()];
+    let mut last_effect = vec![(0, 0); graph.blocks.len()];
+    for &value in placement.order.iter().filter(|&&value| graph[value].op != Op::Phi) {
+        let (node, block) = (&graph[value], placement.block(value));
+        if node.op.floats() && node.args.is_empty() {
+            continue;
+        }
+        let near = node.args.iter().filter(|&&arg| placement.block(arg) == block);
+        let mut time = near.map(|arg| times[arg.index()]).fold((node.stamp, 0), Ord::max);
+        if !node.op.floats() {
+            time = time.max(last_effect[block.index()]);
+            last_effect[block.index()] = time;
+        }
+        times[value.index()] = (time.0, time.1 + u32::from(is_candidate(graph, value)));
+    }
+    times
 }
 
 /// A select on whether something equals a constant: both, and what it gives if so and if not.
