@@ -38,6 +38,10 @@ pub struct Options {
     pub observer: Option<Observer>,
     /// Whether to check each pass's result, and each register allocation symbolically.
     pub check_passes: bool,
+    /// For tests: one of the ways that are otherwise kept only where they win. 0 spares registers,
+    /// and 1 to 4 are a search's.
+    #[doc(hidden)]
+    pub strategy: Option<u8>,
 }
 
 impl Default for Options {
@@ -54,6 +58,7 @@ impl Default for Options {
             libraries: Vec::new(),
             observer: None,
             check_passes: cfg!(debug_assertions),
+            strategy: None,
         }
     }
 }

@@ -132,6 +132,9 @@ struct Job<'a> {
 /// One way to compile a function: the optional passes that it leaves out, and how it selects.
 type Strategy = (&'static [&'static str], Selection);
 
+/// What is tried where the usual way spills around a loop.
+const SPARING: Strategy = (&[], Selection { spares_registers: true, ..Selection::at(3) });
+
 /// What a search tries besides the usual. A narrower choice of tiles often leads extraction to a
 /// better one, and a pass that nearly always pays sometimes does not.
 const SEARCHED: [Strategy; 4] = [
@@ -148,6 +151,10 @@ impl Job<'_> {
         refusals: &mut Vec<egisel_llvm_ir::Error>,
     ) -> Result<Function, Error> {
         let usual: Strategy = (&[], Selection::at(self.options.level.min(3)));
+        if let Some(number) = self.options.strategy {
+            let strategy = *SEARCHED.get(usize::from(number).wrapping_sub(1)).unwrap_or(&SPARING);
+            return self.run(strategy, true, times, refusals);
+        }
         if self.options.observer.is_none() {
             return self.choose(usual, times, refusals).map(|(function, _)| function);
         }
@@ -165,7 +172,7 @@ impl Job<'_> {
         let (mut best, target) =
             ((self.run(usual, false, times, refusals)?, usual), self.context.target);
         let sparing: Option<Strategy> = (self.options.level > 1 && best.0.spills_around_loops())
-            .then_some((&[], Selection { spares_registers: true, ..usual.1 }));
+            .then_some((SPARING.0, Selection { level: usual.1.level, ..SPARING.1 }));
         for strategy in
             sparing.into_iter().chain(SEARCHED.into_iter().filter(|_| self.options.search))
         {

@@ -1,7 +1,7 @@
 //! Gives each chosen value a block: the latest that dominates its uses, but outside any loop that
 //! does not change it.
 
-use egisel_cfg::Tree;
+use egisel_cfg::Loops;
 use egisel_middle::ssa::{BlockId, Function};
 
 use crate::cost;
@@ -49,6 +49,8 @@ struct Readers {
     block: BlockId,
     /// Whether one is in that very block.
     within: bool,
+    /// Whether one is outside that block's loop.
+    escapes: bool,
     /// The longest chain of readers that are made on each path.
     remakes: u8,
 }
@@ -74,11 +76,14 @@ pub(crate) fn place(
     placement
 }
 
-fn read(dominators: &Tree, known: &mut Option<Readers>, new: Readers) {
+fn read(loops: &Loops, known: &mut Option<Readers>, new: Readers) {
     *known = Some(known.map_or(new, |old| {
-        let block = dominators.common(old.block, new.block);
+        let block = loops.dominators.common(old.block, new.block);
         let within = [old, new].iter().any(|readers| readers.within && readers.block == block);
-        Readers { block, within, remakes: old.remakes.max(new.remakes) }
+        let leaves =
+            |it: Readers| loops.loop_of(block).is_some_and(|header| !loops.holds(header, it.block));
+        let escapes = [old, new].into_iter().any(|readers| readers.escapes || leaves(readers));
+        Readers { block, within, escapes, remakes: old.remakes.max(new.remakes) }
     }));
 }
 
@@ -93,14 +98,14 @@ impl Placement {
         extraction: &Extraction,
         crowded: &[bool],
     ) -> Vec<u32> {
-        let dominators = &function.loops.dominators;
-        let at = |block| Readers { block, within: true, remakes: 0 };
+        let loops = &*function.loops;
+        let at = |block| Readers { block, within: true, escapes: false, remakes: 0 };
         let origin = |slot| cover.tiles[extraction.choice(slot) as usize].origin;
         let mut speculated = vec![0; function.blocks.len()];
         let mut readers: Vec<Option<Readers>> = vec![None; self.making.len()];
         for (demand, &slot) in demands.iter().zip(&extraction.roots) {
             if !demand.is_idle(cover) {
-                read(dominators, &mut readers[slot.index()], at(demand.block));
+                read(loops, &mut readers[slot.index()], at(demand.block));
             }
         }
         self.placed.clear();
@@ -114,12 +119,14 @@ impl Placement {
             for slot in slots {
                 let Some(own) = readers[slot.index()] else { continue };
                 let tile = extraction.choice(slot);
-                // One that many read holds no more registers outside the loop than within it.
+                // One that many read holds no more registers outside the loop than within it. One
+                // that is read after the loop must serve the lanes that were not in its last trip.
                 let stays = self.spares_registers
+                    && !own.escapes
                     && extraction.readers(slot) <= FEW_READERS
                     && cover.tiles[tile as usize].cost <= DEAREST_REPEATED;
                 // What is rematerialised always leaves the loops that it can.
-                let hoisted = function.loops.hoisted(own.block, anchor);
+                let hoisted = loops.hoisted(own.block, anchor);
                 let block = if stays { own.block } else { hoisted };
                 let is_copy = origin(slot) == Origin::Copy;
                 let is_cheap = origin(slot) == Origin::Constant
@@ -150,7 +157,7 @@ impl Placement {
                 self.making[slot.index()] = making;
                 cover
                     .leaves(tile)
-                    .for_each(|leaf| read(dominators, &mut readers[leaf.index()], operands));
+                    .for_each(|leaf| read(loops, &mut readers[leaf.index()], operands));
             }
         }
         speculated

@@ -25,6 +25,8 @@ pub struct CompileFlags {
     /// Compile each function in several ways, and keep the best
     #[arg(long)]
     pub search: bool,
+    #[arg(long, hide = true, value_parser = clap::value_parser!(u8).range(0..=4))]
+    pub strategy: Option<u8>,
     /// Fuse products and sums wherever possible, where the IR allows, or only where it says `contract`
     #[arg(long, value_name = "MODE", value_parser = ["fast", "on", "off"], default_value = "on")]
     pub fp_contract: String,
@@ -53,6 +55,7 @@ impl CompileFlags {
             triple: self.mtriple.clone(),
             level: self.level,
             search: self.search,
+            strategy: self.strategy,
             contraction: self.fp_contract.parse().map_err(Failure::usage)?,
             rules,
             ..egisel::Options::default()

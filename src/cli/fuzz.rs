@@ -58,7 +58,15 @@ fn vary(args: &FuzzArgs, base: &egisel::Options, seed: u64) -> egisel::Options {
     let mixed = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     let processor = args.processors[(mixed >> 8) as usize % args.processors.len()].clone();
     let level = [3, 3, 3, 3, 2, 1, 0, 0][mixed as usize % 8].min(base.level);
-    egisel::Options { processor: Some(processor), level, check_passes: true, ..base.clone() }
+    let forced = [0, 0, 0, 0, 1, 2, 3, 4].get((mixed >> 3) as usize % 32).filter(|_| level == 3);
+    let strategy = base.strategy.or(forced.copied());
+    egisel::Options {
+        processor: Some(processor),
+        level,
+        strategy,
+        check_passes: true,
+        ..base.clone()
+    }
 }
 
 fn case(seed: u64, options: &egisel::Options) -> Case {
@@ -173,6 +181,9 @@ fn save(
     let path = args.output.join(format!("{seed}.ll"));
     let mut flags =
         format!("--mcpu {} -O{}", options.processor.as_deref().unwrap_or_default(), options.level);
+    if let Some(strategy) = options.strategy {
+        flags += &format!(" --strategy {strategy}");
+    }
     if args.gpu {
         flags += " --gpu";
     }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use egisel::Options;
 
-use crate::support::{Code, compile_with, launch_everywhere};
+use crate::support::{Code, Folder, compile_with, launch_everywhere};
 
 fn run(callable: bool, waves: u32, body: &str, expected: impl Fn(u32) -> u32) -> Code {
     run_on("gfx900", callable, waves, body, expected)
@@ -199,4 +199,32 @@ fn a_scalar_is_ready_where_its_copy_leaves_a_spilling_loop() {
         chain("%seed", 60)
     );
     run(false, 10, &body, |lane| chained(lane + 2, lane, 60));
+}
+
+#[test]
+fn what_is_read_after_a_divergent_loop_is_not_computed_in_it() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+        entry:
+          %t = call i32 @llvm.amdgcn.workitem.id.x()
+          %at = getelementptr i32, ptr addrspace(1) %out, i32 %t
+          %is_early = icmp ult i32 %t, 2
+          br label %loop
+        loop:
+          %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+          %mark = select i1 %is_early, i32 %i, i32 %t
+          store volatile i32 %mark, ptr addrspace(1) %at
+          %next = add i32 %i, 1
+          %more = icmp ult i32 %next, %t
+          br i1 %more, label %loop, label %done
+        done:
+          %result = select i1 %is_early, i32 100, i32 %t
+          store volatile i32 %result, ptr addrspace(1) %at
+          ret void
+        }";
+    let launch = r#"[{"kernel": "k", "grid": [4], "workgroup": [4],
+        "args": [{"buffer": "u32", "len": 4, "expect": [100, 100, 2, 3]}]}]"#;
+    for processor in ["gfx900", "gfx1100"] {
+        let sparing = Options { strategy: Some(0), check_passes: true, ..Options::new(processor) };
+        Folder::new().launch(&compile_with(ir, &sparing), launch);
+    }
 }
