@@ -172,7 +172,7 @@ fn row(
         "svs" => "variant::SADDR | variant::OFFEN".into(),
         "st" => "variant::IDXEN".into(),
         "x8" | "x16" | "x32" => "variant::INDEXED".into(),
-        "long" => "0".into(),
+        "long" | "asm" => "0".into(),
         "bothen" => "variant::OFFEN | variant::IDXEN".into(),
         other => format!("variant::{}", other.to_uppercase()),
     });

@@ -13,6 +13,9 @@ pub struct Numbering {
     own_feature: Option<String>,
     /// By mnemonic: the format and the number.
     entries: HashMap<String, (String, u32)>,
+    /// Patterns of the mnemonics that have their entries' own numbers, and of those that no longer do.
+    kept: Vec<String>,
+    dropped: Vec<String>,
     /// Patterns of our names beside its own. The first that fits counts.
     names: Vec<(String, String)>,
 }
@@ -32,9 +35,11 @@ impl Numbering {
                     let pairs = items.map(|item| item.split_once('=').expect("OURS=THEIRS"));
                     numbering.names.splice(0..0, pairs.map(|(a, b)| (a.into(), b.into())));
                 }
-                "drops" => numbering.entries.retain(|mnemonic, _| {
-                    items.clone().all(|pattern| captures(pattern, mnemonic).is_none())
-                }),
+                "keeps" => numbering.kept.extend(items.map(String::from)),
+                "drops" => {
+                    numbering.dropped.extend(items.map(String::from));
+                    numbering.entries.retain(|mnemonic, _| !fits(&numbering.dropped, mnemonic));
+                }
                 format => numbering.number(format, items),
             }
         }
@@ -62,7 +67,8 @@ impl Numbering {
         needs: &[&str],
         other_names: &mut Vec<String>,
     ) -> String {
-        let keeps_own = self.own_feature.as_deref().is_none_or(|it| needs.contains(&it));
+        let keeps_own = self.own_feature.as_deref().is_none_or(|it| needs.contains(&it))
+            || fits(&self.kept, mnemonic) && !fits(&self.dropped, mnemonic);
         let (format, code) = match self.entries.get(mnemonic) {
             Some((format, code)) => (format.as_str(), Some(*code)),
             None => (own.0, own.1.filter(|_| keeps_own)),
@@ -83,4 +89,8 @@ impl Numbering {
             camel(format)
         )
     }
+}
+
+fn fits(patterns: &[String], mnemonic: &str) -> bool {
+    patterns.iter().any(|pattern| captures(pattern, mnemonic).is_some())
 }

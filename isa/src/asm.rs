@@ -5,6 +5,7 @@
 mod block;
 mod cursor;
 mod expression;
+mod formats;
 mod instruction;
 mod symbolic;
 

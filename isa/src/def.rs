@@ -475,6 +475,12 @@ impl Flags {
     pub const NO_DPP: Flags = Flags(1 << 40);
     /// Groups of lanes load the rows of a matrix, and each lane gets a column.
     pub const TRANSPOSES: Flags = Flags(1 << 41);
+    /// Only inline assembly gives it, and the emulator does not run it.
+    pub const OPAQUE: Flags = Flags(1 << 42);
+    /// Scalar memory instructions with the number `offset0` in place of data. A probe's is written
+    /// first, and a prefetch's last.
+    pub const PROBES: Flags = Flags(1 << 43);
+    pub const PREFETCHES: Flags = Flags(1 << 44);
 
     pub const fn with(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)

@@ -72,6 +72,8 @@ named_enum! {
         DotInPlaceInsts = "dot-in-place-insts",
         /// `v_fmaak_f32` and `v_fmamk_f32`.
         FmaakInsts = "fmaak-insts",
+        /// `v_pk_fmac_f16`.
+        PkFmacInsts = "pk-fmac-f16-inst",
         /// A scratch access may have an offset and no register.
         ScratchWithoutBase = "scratch-without-base",
         /// SDWA takes scalar sources, constants and `omod`, and a comparison any result.

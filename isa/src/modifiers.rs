@@ -566,14 +566,18 @@ impl Field {
         let bit = |mask: i64, first: Field| up_to(mask >> (self as u8 - first as u8) & 1 != 0, 1);
         let (sdwa, dpp) = (|| def.has_sdwa(target), || def.has_dpp(target));
         let has_dim = target.has(Feature::ImageDim);
-        let cached = def.memory.is_some() && def.unit() != Unit::Lds;
+        let cached = def.memory.is_some()
+            && def.unit() != Unit::Lds
+            && (def.format != F::Smem || def.memory?.bytes > 0);
         let scoped = target.has(Feature::ScopeBits) && def.unit() == Unit::Vmem;
         let image = def.format == F::Mimg;
         let (gfx11, gfx12) = (target.has(Feature::Gfx11Insts), target.has(Feature::Gfx12Insts));
         let mfma = def.matrix.filter(|matrix| !matrix.is_rdna());
         match self {
             Offset => match def.format {
-                _ if def.memory.is_none() && def.format != F::Ds => None,
+                _ if def.memory.is_none() && def.format != F::Ds || opcode == crate::op::DS_NOP => {
+                    None
+                }
                 F::Flat if gfx12 => signed(target.property(Property::GlobalOffsetBits)),
                 F::Flat => unsigned(target.property(Property::FlatOffsetBits)),
                 F::Global => signed(target.property(Property::GlobalOffsetBits)),
@@ -615,6 +619,8 @@ impl Field {
             WaitVmVsrc => up_to(def.format == F::Ldsdir && gfx12, 1),
             Scope => up_to(gfx12 && (cached || def.has(Flags::SCOPED)), 3),
             Fi => up_to(def.swaps_rows(), 1),
+            Offset0 if def.has(Flags::PROBES) => Some(0..=if gfx12 { 7 } else { 127 }),
+            Offset0 if def.has(Flags::PREFETCHES) => Some(0..=31),
             Offset0 | Offset1 => up_to(def.has(Flags::PAIR), 255),
             Attr => up_to(def.has(Flags::INTERPOLATES), 32),
             Chan => up_to(def.has(Flags::INTERPOLATES), 3),
@@ -682,7 +688,11 @@ impl Field {
                     matches!(opcode, crate::op::IMAGE_GET_LOD | crate::op::IMAGE_GET_RESINFO);
                 let is_packed = target.has(Feature::PackedD16);
                 up_to(
-                    image && is_packed && !query && def.memory?.access != crate::Access::Atomic,
+                    image
+                        && is_packed
+                        && !query
+                        && !def.mnemonic.contains("_pck")
+                        && def.memory?.access != crate::Access::Atomic,
                     1,
                 )
             }

@@ -110,10 +110,15 @@ pub(crate) fn has_unwritten_word(inst: &Inst) -> bool {
         && inst.def().reports_failure(&inst.modifiers)
 }
 
+fn stores_from_lds(def: &crate::Def) -> bool {
+    def.variant & variant::LDS != 0 && def.only_stores()
+}
+
 /// The position among the operands at which `off` stands for a vector address that is absent.
 pub(crate) fn absent_address(def: &crate::Def) -> Option<usize> {
     let place = match def.format {
         Format::Scratch => Some(0),
+        _ if stores_from_lds(def) => None,
         Format::Mubuf | Format::Mtbuf => def.source_index(Slot::Rsrc),
         _ => None,
     };
@@ -184,6 +189,7 @@ impl Display for Listing<'_> {
         match def.unit() {
             crate::Unit::Valu => self.vector_modifiers(f, form),
             crate::Unit::Salu | crate::Unit::Control => Ok(()),
+            _ if def.has(Flags::PREFETCHES) => Ok(()),
             _ if def.format != Format::Ldsdir => self.memory_modifiers(f),
             _ if self.target.has(Feature::Gfx12Insts) => {
                 write!(f, " wait_va_vdst:{} wait_vm_vsrc:{}", m.offset, m.scope)
@@ -210,6 +216,9 @@ impl Listing<'_> {
             }
             self.immediate(&mut list)?;
         }
+        if def.has(Flags::PROBES) {
+            list.item(m.offset0)?;
+        }
         let absent = absent_address(def);
         for (position, (wanted, operand)) in inst.described().enumerate() {
             if absent == Some(position) {
@@ -217,6 +226,9 @@ impl Listing<'_> {
             }
             if !is_written(wanted) || (position == 0 && inst.writes_only_exec(self.target)) {
                 continue;
+            }
+            if def.has(Flags::PREFETCHES) && wanted.slot == Slot::Soffset {
+                list.item(Hex(m.offset))?;
             }
             if inst.opcode != op::V_INTERP_MOV_F32 {
                 self.operand(list.next()?, wanted, operand)?;
@@ -236,6 +248,7 @@ impl Listing<'_> {
                 list.item("off")
             }
             Format::Smem if !scalar_part && def.memory.is_some() => list.item(Hex(m.offset)),
+            _ if def.has(Flags::PREFETCHES) => list.item(m.offset0),
             Format::Vintrp => Ok(()),
             _ if def.has(Flags::SIMM16.with(Flags::BRANCH)) && !immediate_first => {
                 self.immediate(&mut list)
@@ -488,6 +501,10 @@ impl Listing<'_> {
             return self.last_variants(f);
         }
         let scoped = self.target.has(crate::Feature::Gfx940Insts) && def.format != Format::Smem;
+        if stores_from_lds(def) {
+            self.last_variants(f)?;
+            return self.switches(f, &[Field::Glc, Field::Slc]);
+        }
         let [glc, slc] = if scoped { [" sc0", " nt"] } else { [" glc", " slc"] };
         f.write_str(if first { glc } else { "" })?;
         f.write_str(if m.slc { slc } else { "" })?;

@@ -71,8 +71,16 @@ const fn gfx9(name: &'static str, machine: u8, more: &[Feature]) -> Target {
     base(name, machine, Generation::Gfx9, FROM_GFX9.and(&own).and(&bugs).and(more))
 }
 
-const GFX908: &[Feature] =
-    &[FmaMixInsts, DlInsts, DotInsts, DotInPlaceInsts, SramEcc, MaiInsts, VoidFloatAtomics];
+const GFX908: &[Feature] = &[
+    FmaMixInsts,
+    DlInsts,
+    DotInsts,
+    DotInPlaceInsts,
+    SramEcc,
+    MaiInsts,
+    VoidFloatAtomics,
+    PkFmacInsts,
+];
 
 /// gfx90a and its successors, which have one large file of aligned registers and no graphics.
 const fn unified(name: &'static str, machine: u8, more: &[Feature], less: &[Feature]) -> Target {
@@ -143,6 +151,7 @@ const fn rdna(name: &'static str, machine: u8, features: Features) -> Target {
             ImageDim,
             Dlc,
             G16,
+            PkFmacInsts,
         ]);
     Target {
         wave_size: 32,

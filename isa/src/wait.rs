@@ -251,6 +251,12 @@ impl Wait {
         };
         match inst.opcode {
             op::S_WAIT_IDLE => return Wait::for_all(target, Events::ALL),
+            // A register adds to the count.
+            _ if inst.def().format == Format::Sopk && inst.sources() != [Operand::NULL] => {
+                return wait;
+            }
+            op::S_WAITCNT_VMCNT => set(Counter::Vm, operand, 63),
+            op::S_WAITCNT_LGKMCNT => set(Counter::Lgkm, operand, 63),
             op::S_WAITCNT_EXPCNT => set(Counter::Exp, operand, 7),
             opcode if opcode.def().format == Format::Vinterp => set(Counter::Exp, operand, 7),
             opcode if let Some(&(counter, _)) = WITH_LDS.iter().find(|row| row.1 == opcode) => {

@@ -64,7 +64,7 @@ fn operand(random: &mut Random, target: &Target, inst: &Inst, wanted: &OperandDe
     match wanted.kind {
         Kind::Vgpr if wanted.optional => random.pick(&[vgpr, Operand::Off]),
         Kind::Vgpr => vgpr,
-        _ if matches!(inst.opcode, op::S_WAITCNT_VSCNT | op::S_WAITCNT_EXPCNT) => Operand::NULL,
+        _ if inst.opcode.name().starts_with("s_waitcnt_") => Operand::NULL,
         _ if inst.opcode == op::S_BARRIER_SIGNAL => Operand::Const(u32::MAX.into()),
         Kind::Scalar if inst.def().matrix.is_some() => Operand::Const(random.below(65)),
         // Generations differ on what its constants mean, and egisel gives it none.
@@ -102,8 +102,10 @@ fn modifiers(random: &mut Random, target: &Target, opcode: Opcode) -> Modifiers 
     match def.format {
         _ if def.variant & variant::DPP != 0 => modifiers.dpp_ctrl = Some(0x111),
         _ if opcode == op::V_INTERP_MOV_F32 => modifiers.offset %= 3,
-        _ if opcode == op::S_SET_GPR_IDX_ON => modifiers.offset %= 16,
-        _ if matches!(opcode, op::S_WAITCNT_VSCNT | op::S_WAITCNT_EXPCNT) => modifiers.offset %= 64,
+        _ if matches!(opcode, op::S_SET_GPR_IDX_ON | op::S_SET_GPR_IDX_MODE) => {
+            modifiers.offset %= 16
+        }
+        Format::Sopk if opcode.name().starts_with("s_waitcnt_") => modifiers.offset %= 64,
         Format::Exp => modifiers.offset0 = random.pick(&[0, 7, 8, 9, 12, 15, 21, 32, 63]),
         Format::Mimg if def.mnemonic.ends_with("cmpswap") => modifiers.dmask = 3,
         Format::Mimg if def.has(Flags::GATHER) || def.mnemonic.contains("atomic") => {
@@ -221,9 +223,12 @@ fn rdna4_agrees_with_llvm_mc() {
 }
 
 /// Between them, these have every opcode.
-fn generations() -> [Target; 9] {
-    ["gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1150", "gfx1201"]
-        .map(described)
+fn generations() -> [Target; 10] {
+    [
+        "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030",
+        "gfx1150", "gfx1201",
+    ]
+    .map(described)
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use egisel::Options;
 use object::{Object, ObjectSection};
 
-use crate::support::{Folder, compile_with};
+use crate::support::{Folder, compile_with, text};
 
 fn code(object: &[u8]) -> Vec<u8> {
     let file = object::File::parse(object).unwrap();
@@ -76,6 +76,65 @@ fn operands_may_be_symbolic() {
     ] {
         agrees(processor, text);
     }
+}
+
+#[test]
+fn a_typed_access_has_a_format_in_any_spelling() {
+    let access = |before: &str, after: &str| {
+        format!("tbuffer_store_format_x v0, off, s[0:3], {before} s4 {after}\n")
+    };
+    let text = [
+        access("", ""),
+        access("dfmt:4, nfmt:7,", ""),
+        access("nfmt:5,", ""),
+        access("", "format:77 offset:4"),
+        access("", "format:[BUF_NUM_FORMAT_SINT]"),
+        access("", "format:[BUF_NUM_FORMAT_FLOAT,BUF_DATA_FORMAT_16_16]"),
+    ];
+    text.iter().for_each(|line| agrees("gfx900", line));
+    for processor in ["gfx1030", "gfx1100", "gfx1201"] {
+        agrees(processor, &access("", ""));
+        agrees(processor, &access("", "format:[BUF_DATA_FORMAT_32_32,BUF_NUM_FORMAT_UINT]"));
+        for name in [
+            "INVALID",
+            "16_FLOAT",
+            "11_11_10_FLOAT",
+            "10_10_10_2_SINT",
+            "8_8_8_8_SNORM",
+            "32_32_32_32_FLOAT",
+        ] {
+            agrees(processor, &access("", &format!("format:[BUF_FMT_{name}]")));
+        }
+    }
+}
+
+#[test]
+fn what_the_compiler_never_writes_is_assembled() {
+    for (processor, text) in [
+        ("gfx900", "s_store_dwordx2 s[4:5], s[0:1], 0x10 glc"),
+        ("gfx900", "ds_add_src2_u32 v0 offset:4"),
+        ("gfx942", "s_atomic_add s4, s[0:1], s5 glc"),
+        ("gfx942", "v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[2:3], v[4:7]"),
+        ("gfx942", "v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v1, v[4:7]"),
+        ("gfx950", "v_mfma_f32_16x16x16bf16_1k v[4:7], v[0:1], v[2:3], v[4:7]"),
+        ("gfx1030", "s_waitcnt_vmcnt null, 0"),
+        ("gfx1030", "global_atomic_csub v0, v1, v2, s[0:1] glc"),
+        ("gfx1100", "ds_store_addtid_b32 v0 offset:8"),
+        ("gfx1201", "s_waitcnt vmcnt(0) lgkmcnt(1)"),
+        ("gfx1201", "s_prefetch_data s[0:1], 0x40, null, 7"),
+    ] {
+        agrees(processor, text);
+    }
+}
+
+#[test]
+fn the_emulator_names_an_instruction_that_it_does_not_run() {
+    let folder = Folder::new();
+    folder.write("k.ll", kernel("s_setvskip 1, 0"));
+    folder.write("k.json", r#"[{"kernel": "k", "grid": [1], "workgroup": [1], "args": []}]"#);
+    let output = folder.output("egisel", &["run", "k.ll", "k.json", "--mcpu", "gfx900"]);
+    let report = text(&output.stdout) + &text(&output.stderr);
+    assert!(report.contains("not modelled, in `s_setvskip 1, 0`"), "{report}");
 }
 
 #[test]

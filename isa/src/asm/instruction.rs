@@ -1,13 +1,14 @@
 //! Reads one instruction: its mnemonic, its operands and its modifiers.
 
-use super::AsmError;
 use super::cursor::Cursor;
+use super::{AsmError, formats};
 use crate::constant::FLOATS;
 use crate::modifiers::{half_bit, source_bit};
 use crate::print::{DIMENSIONS, DPP_ROWS};
 use crate::print::{DPP_NAMES, DPP_SHIFTS, OMODS, PARAMETERS, SELECTS, UNUSED, is_written};
 use crate::print::{LAST_VARIANTS, SCOPES, hint_name, numbered_selector};
 use crate::reg::NAMED;
+use crate::target::Generation;
 use crate::{Access, Field, Flags, Format, Inst, Kind, Modifiers, Number, Opcode, Operand};
 use crate::{OperandDef, Reg, Slot, Target, Wait, export_target_name, op, variant};
 use egisel_rule_lang::expr::float;
@@ -40,6 +41,12 @@ fn single<'a>(target: &'a Target, mut cursor: Cursor<'a>, is_half: bool) -> Read
     if named.is_empty() && target.has(crate::Feature::Gfx10Insts) {
         named.extend(Opcode::by_older_mnemonic(mnemonic));
     }
+    if target.has(crate::Feature::Gfx940Insts) && mnemonic.contains("mfma") {
+        let name = product_name(mnemonic);
+        let is_same =
+            |it: &Opcode| it.def().matrix.is_some() && product_name(it.def().mnemonic) == name;
+        named = Opcode::all().filter(is_same).collect();
+    }
     let mut worst = start.error(match named.first() {
         Some(_) => format!("{} has no `{word}`", target.name),
         None => format!("unknown instruction `{word}`"),
@@ -66,6 +73,11 @@ fn single<'a>(target: &'a Target, mut cursor: Cursor<'a>, is_half: bool) -> Read
     Err(if worst.offset == cursor.end { start.error(worst.message) } else { worst })
 }
 
+/// gfx942 renamed the matrix products, and takes both names. This is what they have in common.
+fn product_name(mnemonic: &str) -> String {
+    mnemonic.split('_').filter(|part| !["2b", "4b", "16b", "1k"].contains(part)).collect()
+}
+
 /// Reads the operands and modifiers of one opcode.
 struct Reader<'a> {
     target: &'a Target,
@@ -84,8 +96,17 @@ impl<'a> Reader<'a> {
         if immediate_first {
             self.immediate()?;
         }
+        if def.has(Flags::PROBES) {
+            self.field(Field::Offset0, None)?;
+        }
+        if def.format == Format::Mtbuf {
+            self.field(Field::Format, Some(formats::DEFAULT))?;
+        }
         for (i, wanted) in def.operands().enumerate() {
             self.absent_address(i)?;
+            if wanted.slot == Slot::Soffset {
+                self.before_scalar_offset()?;
+            }
             self.inst.operands[i] = match (wanted.kind, wanted.tied) {
                 (Kind::Mask, _) if self.inst.writes_only_exec(self.target) => {
                     Operand::Reg(Reg::EXEC, self.target.mask_dwords())
@@ -115,6 +136,7 @@ impl<'a> Reader<'a> {
             Format::Smem if !scalar_part && def.memory.is_some() && !self.cursor.at_end() => {
                 self.field(Field::Offset, None)?
             }
+            _ if def.has(Flags::PREFETCHES) => self.field(Field::Offset0, None)?,
             Format::Vintrp => {}
             _ if def.has(Flags::SIMM16.with(Flags::BRANCH)) && !immediate_first => {
                 self.immediate()?
@@ -150,6 +172,19 @@ impl<'a> Reader<'a> {
         }
         self.cursor.eat(",");
         self.cursor.expect("off")
+    }
+
+    /// A prefetch's offset comes here, and a typed access's format may.
+    fn before_scalar_offset(&mut self) -> Result<(), AsmError> {
+        self.cursor.eat(",");
+        if self.inst.def().has(Flags::PREFETCHES) {
+            return self.field(Field::Offset, None);
+        }
+        while ["dfmt:", "nfmt:"].iter().any(|name| { self.cursor }.eat(name)) {
+            self.modifier()?;
+            self.cursor.eat(",");
+        }
+        Ok(())
     }
 
     /// Sets a field to `value`, or to the number that comes next.
@@ -203,17 +238,22 @@ impl<'a> Reader<'a> {
         } else if let Some(value) = cursor.symbolic(self.target, self.inst.opcode)? {
             value
         } else if self.inst.opcode == op::S_WAITCNT && !cursor.at_integer() {
-            let rows = self.target.counters().iter().filter(|row| row.wait == op::S_WAITCNT);
+            // RDNA 4 has no counter for it, and llvm-mc writes its operand as for RDNA 3.
+            let older = Target::all().iter().find(|it| it.generation == Generation::Gfx11);
+            let target = older
+                .filter(|_| self.target.has(crate::Feature::Gfx12Insts))
+                .unwrap_or(self.target);
+            let rows = target.counters().iter().filter(|row| row.wait == op::S_WAITCNT);
             let (names, mut wait): (Vec<_>, _) =
                 (rows.map(|row| row.counter.name()).collect(), Wait::NONE);
             while !cursor.at_end() {
-                let row = self.target.counters()[cursor.one_of(&names)? as usize];
+                let row = target.counters()[cursor.one_of(&names)? as usize];
                 cursor.expect("(")?;
                 wait[row.counter] = cursor.integer_in(0, row.limit().into())? as u8;
                 cursor.expect(")")?;
                 let _ = cursor.eat("&") || cursor.eat(",");
             }
-            wait.as_inst(self.target, op::S_WAITCNT).modifiers.offset.into()
+            wait.as_inst(target, op::S_WAITCNT).modifiers.offset.into()
         } else {
             cursor.integer_in(-0x8000, 0xffff)?
         };
@@ -306,6 +346,11 @@ impl<'a> Reader<'a> {
                 LAST_VARIANTS.iter().find(|row| row.0 == word && def.format != Format::Mimg) =>
             {
                 return Ok(row.1);
+            }
+            ("format", _) if cursor.eat("[") => (Field::Format, Some(cursor.format(self.target)?)),
+            ("dfmt" | "nfmt", _) => {
+                let before = self.inst.modifiers.get(Field::Format);
+                (Field::Format, Some(cursor.half_of_format(self.target, before, word == "nfmt")?))
             }
             ("th", _) => return self.hint(),
             (_, Some(field @ Field::Scope)) => (field, Some(cursor.one_of(&SCOPES)?)),

@@ -13,6 +13,7 @@ pub const HAS_LONG_FORM: When = |def, _| !def.has(Flags::SHORT_ONLY);
 pub const HAS_SADDR: When = |def, _| def.variant & variant::SADDR != 0;
 pub const HAS_VADDR: When = |def, _| def.source_index(Addr).is_some();
 pub const SAMPLES: When = |def, _| def.source_index(Sampler).is_some();
+pub const NUMBERED: When = |def, _| def.has(Flags::PROBES.with(Flags::PREFETCHES));
 const CARRIES: When = |def, _| def.results.get(1).is_some_and(|second| second.slot == Sdst);
 const TABULATES: When = |def, _| def.has(Flags::TRUTH_TABLE);
 const MIXED: When = |def, _| def.sources[0].number == Number::Mixed;
@@ -182,7 +183,8 @@ pub const VINTRP_AS_VOP3: &[Bits] = &[
 
 pub const SMEM: &[Bits] = &[
     bits(5, 0, Operand(&[Saddr, Rsrc])).above_bit(1),
-    bits(12, 6, Operand(&[Dst])),
+    bits(12, 6, Operand(&[Dst, Data])),
+    bits(12, 6, Modifier(Offset0)).when(NUMBERED),
     bit(16, GlcOrReturn),
     bits(25, 18, Op),
 ];

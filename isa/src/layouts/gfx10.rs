@@ -6,7 +6,7 @@ use crate::def::Slot::*;
 use crate::def::variant;
 use crate::layout::Form::*;
 use crate::layout::Part::*;
-use crate::layout::{Bits, Form, Layout, bit, bits, layout};
+use crate::layout::{Bits, Form, Layout, When, bit, bits, layout};
 use crate::modifiers::Field::{self, *};
 
 const NULL: u32 = 125;
@@ -78,10 +78,13 @@ pub const IS_VOP3: &[Bits] = &[bits(31, 26, Fixed(0b11_0101))];
 pub const IS_VOP3P: &[Bits] = &[bits(31, 24, Fixed(0b1100_1100))];
 const LONG: &[&[Bits]] = &[VOP3, THREE_SOURCES, IS_VOP3];
 
+const HAS_NO_BASE: When =
+    |def, target| def.format == Scratch && !HAS_VADDR(def, target) && !HAS_SADDR(def, target);
+
 const ANY_SEGMENT: &[Bits] = &[
     bits(11, 0, Modifier(Offset)),
     bit(12, Modifier(Dlc)),
     bit(13, Variant(variant::LDS)),
-    bits(54, 48, Fixed(NULL)).when(|def, target| HAS_VADDR(def, target) && !HAS_SADDR(def, target)),
-    bits(54, 48, Fixed(0x7f)).when(|def, target| !HAS_VADDR(def, target) && !HAS_SADDR(def, target)),
+    bits(54, 48, Fixed(NULL)).when(|def, target| !HAS_SADDR(def, target) && !HAS_NO_BASE(def, target)),
+    bits(54, 48, Fixed(0x7f)).when(HAS_NO_BASE),
 ];

@@ -113,7 +113,8 @@ const DPP_SOURCES: &[Bits] = &[
 
 pub const SCALAR_OPERANDS: &[Bits] = &[
     bits(5, 0, Operand(&[Saddr, Rsrc])).above_bit(1),
-    bits(12, 6, Operand(&[Dst])),
+    bits(12, 6, Operand(&[Dst, Data])),
+    bits(12, 6, Modifier(Offset0)).when(NUMBERED),
     bits(31, 26, Fixed(0b11_1101)),
     bits(63, 57, Operand(&[Soffset])),
     bits(63, 57, Fixed(NULL)).when(|def, target| def.memory.is_some() && !HAS_SADDR(def, target)),

@@ -224,6 +224,9 @@ impl<'a> Machine<'a> {
     ) -> Result<(), Fault> {
         let def = inst.def();
         match (def.unit(), compiled, def.memory) {
+            _ if def.has(Flags::OPAQUE) => {
+                return Err(Fault::Unsupported("this instruction is not modelled".into()));
+            }
             (Unit::Lds, ..)
                 if def.format == Format::Ds && def.source_index(egisel_isa::Slot::M0).is_some() =>
             {
