@@ -16,6 +16,8 @@ use shapes::{SHAPES, Shape};
 
 const SIZES: [usize; 2] = [30_000, 300_000];
 const MOST_GROWTH: f64 = 12.0;
+/// These shapes need more stack, at the larger size, than a work-item of gfx900 can have.
+const DEEP: [&str; 2] = ["loop-depth", "functions"];
 
 struct Counting {
     now: AtomicUsize,
@@ -48,7 +50,8 @@ fn module(shape: Shape, size: usize) -> String {
 
 /// Compiles a file, and prints the peak of the heap.
 fn compile(path: &str) -> Result<(), egisel::Error> {
-    let options = egisel::Options { check_passes: false, ..egisel::Options::new("gfx900") };
+    let processor = if DEEP.iter().any(|name| path.contains(name)) { "gfx1201" } else { "gfx900" };
+    let options = egisel::Options { check_passes: false, ..egisel::Options::new(processor) };
     egisel::compile(&fs::read(path).unwrap(), &options)?.code_object()?;
     print!("{}", HEAP.peak.load(Relaxed));
     Ok(())

@@ -167,12 +167,12 @@ fn row(
     lists: &mut BTreeMap<String, usize>,
 ) -> String {
     let encoding = list(&entry[2]);
-    let variant = encoding[2..].iter().map(|shape| match atom(shape) {
+    let shapes = encoding[2..].iter().map(atom).filter(|shape| !["long", "asm"].contains(shape));
+    let variant = shapes.map(|shape| match shape {
         "soff" => "variant::SADDR".into(),
         "svs" => "variant::SADDR | variant::OFFEN".into(),
         "st" => "variant::IDXEN".into(),
         "x8" | "x16" | "x32" => "variant::INDEXED".into(),
-        "long" | "asm" => "0".into(),
         "bothen" => "variant::OFFEN | variant::IDXEN".into(),
         other => format!("variant::{}", other.to_uppercase()),
     });
