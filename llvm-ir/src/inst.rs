@@ -185,6 +185,7 @@ keywords!(RmwOp {
     Max = "max", Min = "min", UMax = "umax", UMin = "umin", UIncWrap = "uinc_wrap",
     UDecWrap = "udec_wrap", USubCond = "usub_cond", USubSat = "usub_sat", FAdd = "fadd",
     FSub = "fsub", FMax = "fmax", FMin = "fmin", FMaximum = "fmaximum", FMinimum = "fminimum",
+    FMaximumNum = "fmaximumnum", FMinimumNum = "fminimumnum",
 });
 
 impl RmwOp {

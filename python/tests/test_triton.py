@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from triton._C.libtriton import llvm
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
@@ -158,3 +159,30 @@ def test_an_earlier_hook_still_runs(monkeypatch):
     assert build(multiply_add, "gfx942", "*fp32").metadata.compiled_by == "egisel"
     assert any(calls)
     egisel.triton.uninstall()
+
+
+@pytest.mark.skipif(not hasattr(llvm, "to_bitcode"), reason="only the newest Triton writes bitcode")
+@pytest.mark.parametrize("is_bitcode", [False, True])
+def test_what_llvm_24_adds(is_bitcode):
+    ir = """
+    define amdgpu_kernel void @k(ptr addrspace(1) %words, ptr addrspace(1) %floats)
+        noipa denormal_fpenv(float: preservesign) {
+      %bytes = bitcast ptr addrspace(1) %words to b64
+      %again = bitcast b64 %bytes to ptr addrspace(1)
+      %word = load b32, ptr addrspace(1) %again
+      %count = bitcast b32 %word to i32
+      %second = getelementptr b32, ptr addrspace(1) %again, i32 1
+      store b64 -2, ptr addrspace(1) %second, align 4
+      store <2 x b16> <b16 1, b16 2>, ptr addrspace(1) %again
+      %real = uitofp nnan nneg i32 %count to float
+      atomicrmw fmaximumnum ptr addrspace(1) %floats, float %real monotonic
+      %last = getelementptr float, ptr addrspace(1) %floats, i32 1
+      %tiny = load float, ptr addrspace(1) %last
+      %flushed = fmul float %tiny, %real
+      store float %flushed, ptr addrspace(1) %last
+      ret void
+    }"""
+    words, floats = np.array([7, 0, 0], np.int32), np.array([np.nan, 1e-41], np.float32)
+    program = egisel.compile(llvm.to_bitcode(ir) if is_bitcode else ir, "gfx942")
+    egisel.run(program, "k", words, floats, grid=1, workgroup=1)
+    assert (words.tolist(), floats.tolist()) == ([0x20001, -2, -1], [7, 0])

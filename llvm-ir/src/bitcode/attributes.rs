@@ -20,7 +20,7 @@ const NAMES: &str = "align alwaysinline byval inlinehint inreg minsize naked nes
     - - - - - immarg willreturn nofree nosync - preallocated nomerge null_pointer_is_valid noundef \
     byref mustprogress nocallback hot noprofile - swiftasync - elementtype - - - - - - - - memory \
     nofpclass optdebug writable - dead_on_unwind range - - - - - - noext nodivergencesource - - - \
-    - nocreateundeforpoison";
+    - nocreateundeforpoison denormal_fpenv - - -";
 
 /// The place that a group's attributes are for. Parameters count from 1.
 pub const RESULT: u64 = 0;
@@ -103,6 +103,7 @@ fn attribute(
     let argument = match form {
         0 | 5 => String::new(),
         1 if name == "memory" => memory(record.field()?),
+        1 if name == "denormal_fpenv" => denormal_modes(record.field()?),
         1 => record.field()?.to_string(),
         6 => types.get(record.field()?)?.text.clone(),
         7 => {
@@ -155,4 +156,12 @@ fn memory(effects: u64) -> String {
         parts.insert(0, other.to_owned());
     }
     parts.join(", ")
+}
+
+/// The argument of `denormal_fpenv`. Results and then sources have two bits each, and `float` comes second.
+fn denormal_modes(modes: u64) -> String {
+    let [results, sources, float_results, float_sources] = [0, 2, 4, 6].map(|first| {
+        ["ieee", "preservesign", "positivezero", "dynamic"][(modes >> first & 3) as usize]
+    });
+    format!("{results}|{sources}, float: {float_results}|{float_sources}")
 }

@@ -80,13 +80,13 @@ impl<'a> Decoder<'a> {
             }),
             3 => self.out.push_str("undef"),
             26 => self.out.push_str("poison"),
-            4..=6 if matches!(ty.shape, TypeKind::Vector(..)) => {
+            4..=6 | 35 | 36 if matches!(ty.shape, TypeKind::Vector(..)) => {
                 put!(self.out, "splat ({} ", ty.scalar());
                 self.constant(ty.scalar(), record)?;
                 self.out.push(')');
             }
-            4 => self.number(ty, signed(record.field()?) as u64)?,
-            5 => {
+            4 | 35 => self.number(ty, signed(record.field()?) as u64)?,
+            5 | 36 => {
                 self.out.push_str("u0x0");
                 record.fields.iter().rev().for_each(|&w| put!(self.out, "{:016X}", signed(w)));
             }

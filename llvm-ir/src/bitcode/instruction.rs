@@ -431,8 +431,9 @@ impl Writer<'_, '_> {
     fn atomic_rmw(&mut self) -> Result<TypeRef> {
         let (pointer, value) = (self.operand()?, self.operand()?);
         let [operation, volatile, ordering, scope, align] = self.record.array()?;
-        let operation = spelling::atomic_operation(operation)?;
-        put!(self.decoder.out, "atomicrmw{} {operation}", FlagWords(volatile, &["volatile"]));
+        let flags = FlagWords(volatile & 1 | operation >> 5 << 1, &["volatile", "elementwise"]);
+        let operation = spelling::atomic_operation(operation & 31)?;
+        put!(self.decoder.out, "atomicrmw{flags} {operation}");
         self.typed(&[&pointer, &value])?;
         self.atomic(scope, &[ordering])?;
         put!(self.decoder.out, "{}", Align(",", align));

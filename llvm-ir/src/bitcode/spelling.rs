@@ -133,7 +133,7 @@ pub fn ordering(code: u64) -> Result<&'static str> {
 
 pub fn atomic_operation(code: u64) -> Result<&'static str> {
     const WORDS: &str = "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin \
-        uinc_wrap udec_wrap usub_cond usub_sat fmaximum fminimum";
+        uinc_wrap udec_wrap usub_cond usub_sat fmaximum fminimum fmaximumnum fminimumnum";
     let word = usize::try_from(code).ok().and_then(|code| WORDS.split(' ').nth(code));
     word.ok_or_else(|| super::unsupported(format!("atomic operation {code} of the bitcode")))
 }

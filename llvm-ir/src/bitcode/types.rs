@@ -188,6 +188,12 @@ impl TypeTable {
                 bits if (1..=crate::MAX_INT_BITS.into()).contains(&bits) => int(bits as u32),
                 bits => return Err(unsupported(format!("the type `i{bits}`"))),
             },
+            27 => match record.field()? {
+                bits if (1..=crate::MAX_INT_BITS.into()).contains(&bits) => {
+                    new(format!("b{bits}"), TypeKind::Int(bits as u32))
+                }
+                bits => return Err(unsupported(format!("the type `b{bits}`"))),
+            },
             8 => pointer(record.fields.get(1).copied().unwrap_or(0)),
             10 => new("half", TypeKind::Half),
             11 => {

@@ -16,10 +16,11 @@ fn allowed_flags(op: Op) -> Flags {
         Op::Binary(UDiv | SDiv | LShr | AShr) => Flags::EXACT,
         Op::Binary(Or) => Flags::DISJOINT,
         Op::Binary(binary) if binary.is_float() => Flags::FAST,
-        Op::Cast(ZExt | UiToFp) => Flags::NNEG,
+        Op::Cast(ZExt) => Flags::NNEG,
+        Op::Cast(UiToFp) => Flags::NNEG | Flags::FAST,
         Op::ICmp(_) => Flags::SAMESIGN,
         Op::Gep { .. } => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
-        Op::Cast(FpTrunc | FpExt) | Op::FNeg | Op::FCmp(_) => Flags::FAST,
+        Op::Cast(FpTrunc | FpExt | SiToFp) | Op::FNeg | Op::FCmp(_) => Flags::FAST,
         Op::Select | Op::Phi(_) | Op::Call(..) => Flags::FAST,
         _ => Flags::NONE,
     }
@@ -166,6 +167,9 @@ impl Parser<'_> {
             Op::Cast(_) => {
                 self.need_word("to")?;
                 target = self.value_type()?;
+                if op == Op::Cast(CastOp::Bitcast) && self.has_byte_types {
+                    op = Op::Cast(self.cast_of_bytes(first.ty, target));
+                }
             }
             _ => {
                 while self.eat_operand_comma() {
@@ -180,6 +184,17 @@ impl Parser<'_> {
         (inst.op, inst.ty) = (op, self.result_type(op, &typed, target, inst.pos)?);
         self.body.typed = typed;
         Ok(())
+    }
+
+    /// Bytes are read as integers, but a `bitcast` may take them to a pointer and back.
+    fn cast_of_bytes(&self, from: TypeId, to: TypeId) -> CastOp {
+        let types = &self.module.types;
+        match (&types[types.scalar(from)], &types[types.scalar(to)]) {
+            _ if self.module.bits(from) != self.module.bits(to) => CastOp::Bitcast,
+            (Type::Int(_), Type::Ptr(_)) => CastOp::IntToPtr,
+            (Type::Ptr(_), Type::Int(_)) => CastOp::PtrToInt,
+            _ => CastOp::Bitcast,
+        }
     }
 
     fn member_index(&mut self) -> Result<()> {
@@ -369,6 +384,9 @@ impl Parser<'_> {
 
     fn atomic_rmw(&mut self, inst: &mut Inst) -> Result<()> {
         self.flag_word("volatile", Flags::VOLATILE, inst);
+        if self.word() == "elementwise" {
+            return self.fail("`elementwise` atomics are not supported");
+        }
         let op = self.keyword("an atomic operation", RmwOp::from_keyword)?;
         self.pointer_operand()?;
         self.need(b',')?;

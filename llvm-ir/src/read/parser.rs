@@ -21,6 +21,7 @@ pub struct Parser<'a> {
     pub body: tables::Body<'a>,
     /// The opening brace of the body that is being read.
     pub open_body: Option<Pos>,
+    pub has_byte_types: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -44,6 +45,7 @@ impl<'a> Parser<'a> {
             nodes: tables::Nodes::new(source.len()),
             body: Default::default(),
             open_body: None,
+            has_byte_types: false,
         };
         parser.lay_out_types().expect("the fixed types are small");
         parser

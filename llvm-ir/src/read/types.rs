@@ -134,6 +134,14 @@ impl<'a> Parser<'a> {
                 let space = self.address_space()?.unwrap_or(0);
                 self.pointer_type(space)
             }
+            (Kind::Word, word)
+                if let Some(Ok(bits @ 1..=MAX_INT_BITS)) =
+                    word.strip_prefix('b').map(str::parse) =>
+            {
+                self.bump();
+                self.has_byte_types = true;
+                self.intern(Type::Int(bits))
+            }
             (Kind::IntType, _) => {
                 if !(1..=MAX_INT_BITS.into()).contains(&self.token.number) {
                     return self

@@ -269,6 +269,8 @@ impl Translator<'_, '_> {
             FMin => float(self, "minnum"),
             FMaximum => float(self, "maximum"),
             FMinimum => float(self, "minimum"),
+            FMaximumNum => float(self, "maximumnum"),
+            FMinimumNum => float(self, "minimumnum"),
         }
     }
 

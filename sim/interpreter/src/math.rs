@@ -204,10 +204,10 @@ impl FloatOperation<'_> {
             "round" => exactly(f64::round),
             "rint" | "nearbyint" | "roundeven" => exactly(f64::round_ties_even),
             "canonicalize" => a,
-            "minnum" | "minimum" | "minimumnum" | "fmin" | "fminimum" => {
+            "minnum" | "minimum" | "minimumnum" | "fmin" | "fminimum" | "fminimumnum" => {
                 self.extreme([cell(0), cell(1)], min)
             }
-            "maxnum" | "maximum" | "maximumnum" | "fmax" | "fmaximum" => {
+            "maxnum" | "maximum" | "maximumnum" | "fmax" | "fmaximum" | "fmaximumnum" => {
                 self.extreme([cell(0), cell(1)], max)
             }
             "amdgcn.fmed3" => {
