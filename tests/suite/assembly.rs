@@ -116,6 +116,7 @@ fn what_the_compiler_never_writes_is_assembled() {
         ("gfx942", "s_atomic_add s4, s[0:1], s5 glc"),
         ("gfx942", "v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[2:3], v[4:7]"),
         ("gfx942", "v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v1, v[4:7]"),
+        ("gfx90a", "v_accvgpr_write a0, v0"),
         ("gfx950", "v_mfma_f32_16x16x16bf16_1k v[4:7], v[0:1], v[2:3], v[4:7]"),
         ("gfx1030", "s_waitcnt_vmcnt null, 0"),
         ("gfx1030", "global_atomic_csub v0, v1, v2, s[0:1] glc"),

@@ -3,7 +3,7 @@
 use egisel::Options;
 use egisel_llvm_ir::ConstKind;
 
-use crate::support::{Folder, compile, compile_with};
+use crate::support::{Code, Folder, compile, compile_with, launch_everywhere};
 
 fn literal(text: &str) -> Option<u64> {
     let module = egisel_llvm_ir::read(format!("@g = global {text}").as_bytes()).ok()?;
@@ -121,4 +121,51 @@ fn fp_contract_fuses_everything_or_only_what_is_marked() {
             .count()
     };
     assert_eq!(["fast", "on", "off"].map(fused), [2, 1, 0]);
+}
+
+#[test]
+fn rocm_6_adds_bfloats_that_it_types_as_integers() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+        call <2 x i16> @llvm.amdgcn.global.atomic.fadd.v2bf16.p1(ptr addrspace(1) %p, <2 x i16> <i16 16256, i16 16384>)
+        ret void
+    }";
+    // Three lanes each add 1 and 2 to 1 and 1.
+    let launch = r#"[{"kernel": "k", "grid": [3], "workgroup": [3],
+        "args": [{"buffer": "bf16", "data": [1, 1], "expect": [4, 7]}]}]"#;
+    launch_everywhere(ir, 3, launch);
+}
+
+#[test]
+fn a_legacy_product_of_zero_and_infinity_is_zero() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %p, float %a, float %b) {
+        %c = load float, ptr addrspace(1) %p
+        %first = call float @llvm.amdgcn.fma.legacy(float %a, float 0x7FF0000000000000, float %c)
+        %second = call float @llvm.amdgcn.fma.legacy(float %b, float %first, float %c)
+        store float %second, ptr addrspace(1) %p
+        ret void
+    }";
+    let launch = r#"[{"kernel": "k", "grid": [1], "workgroup": [1], "args": [
+        {"buffer": "f32", "data": [3], "expect": [9]}, {"value": "f32", "data": [0]}, {"value": "f32", "data": [2]}]}]"#;
+    for processor in ["gfx1030", "gfx1100", "gfx1201"] {
+        Folder::new().launch(&compile_with(ir, &Options::new(processor)), launch);
+    }
+}
+
+#[test]
+fn what_llvms_tests_do_on_cdna_compiles() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+        %c = load <32 x float>, ptr addrspace(1) %p
+        %d = call <32 x float> @llvm.amdgcn.mfma.f32.32x32x4f16(<4 x half> undef, <4 x half> undef, <32 x float> %c, i32 0, i32 0, i32 0)
+        store <32 x float> %d, ptr addrspace(1) %p
+        ret void
+    }";
+    let code = Code::of(&compile_with(ir, &Options::new("gfx942")), "k");
+    assert_eq!(code.count("v_mfma"), 1);
+    let ir = r#"target triple = "amdgcn-amd-amdpal"
+    define amdgpu_ps void @k(float %x) {
+        %lives = fcmp ogt float %x, 0.0
+        call void @llvm.amdgcn.kill(i1 %lives)
+        ret void
+    }"#;
+    assert_eq!(Code::of(&compile_with(ir, &Options::new("gfx942")), "k").count("exp "), 0);
 }

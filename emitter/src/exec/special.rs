@@ -115,7 +115,10 @@ impl Lineariser<'_> {
         // The hardware waits for a pixel wave's last export. RDNA can be told that there is none.
         let exports =
             !matches!(self.info.convention, Convention::Shader(shader) if !shader.exports);
-        if self.is_pixel_shader() && (exports || !self.target.has(isa::Feature::Gfx10Insts)) {
+        if self.is_pixel_shader()
+            && self.target.supports(op::EXP)
+            && (exports || !self.target.has(isa::Feature::Gfx10Insts))
+        {
             let has_null = !self.target.has(isa::Feature::Gfx11Insts);
             let target = match self.info.convention {
                 _ if has_null => NULL_EXPORT,

@@ -103,6 +103,17 @@ fn isolate(
                 let result = program[step.results[usize::from(result)]];
                 program.temporary(result.bank, result.words)
             }
+            // Any register would do, but for the result's.
+            (.., Operand::Undef { words })
+                if matches!(wanted.kind, Kind::Vgpr | Kind::Any)
+                    && (def.matrix.is_some() || def.results.iter().any(|it| it.early_clobber)) =>
+            {
+                *operand = Operand::Const { bits: 0, words };
+                match wanted.slot == isa::Slot::Src2 && wanted.file == isa::File::Either {
+                    true => program.temporary(program[step.results[0]].bank, words),
+                    false => program.temporary(Bank::Vector, words),
+                }
+            }
             (.., Operand::Const { .. }) if wanted.kind == Kind::Mask => {
                 program.temporary(Bank::Scalar, target.mask_dwords())
             }

@@ -36,7 +36,11 @@ fn single<'a>(target: &'a Target, mut cursor: Cursor<'a>, is_half: bool) -> Read
     let suffix = ["_e64_dpp", "_e32", "_e64", "_sdwa", "_dpp", "_g16"]
         .iter()
         .find_map(|suffix| word.strip_suffix(suffix));
-    let mnemonic = suffix.unwrap_or(&word);
+    let mnemonic = match suffix.unwrap_or(&word) {
+        "v_accvgpr_read" => "v_accvgpr_read_b32",
+        "v_accvgpr_write" => "v_accvgpr_write_b32",
+        other => other,
+    };
     let mut named: Vec<Opcode> = Opcode::by_mnemonic(target, mnemonic).collect();
     if named.is_empty() && target.has(crate::Feature::Gfx10Insts) {
         named.extend(Opcode::by_older_mnemonic(mnemonic));

@@ -184,7 +184,7 @@ impl Translator<'_, '_> {
 
     /// The instruction for an update, if there is one and the rules choose it.
     fn native_update(&mut self, inst: &Inst, op: RmwOp, place: Place) -> Option<Atomic> {
-        let (element, len) = self.lanes(inst.ty);
+        let (element, len) = (self.element(op, inst.ty), self.lanes(inst.ty).1);
         let (atomic, question) = match (op, inst.ty) {
             (RmwOp::Xchg, _) => (Atomic::Swap, "is-native-exchange-or-sum"),
             (RmwOp::Add, _) => (Atomic::Add, "is-native-exchange-or-sum"),
@@ -216,10 +216,16 @@ impl Translator<'_, '_> {
         self.graph.choose(question, &[(32, facts)]).then_some(atomic)
     }
 
+    /// The retired intrinsics for sums of `bfloat` have them as `i16`.
+    fn element(&self, op: RmwOp, ty: TypeId) -> Scalar {
+        let scalar = self.lanes(ty).0;
+        Scalar { float: scalar.float.or(op.is_float().then_some(ir::FloatKind::BF16)), ..scalar }
+    }
+
     /// What an update leaves in memory.
     fn updated(&mut self, op: RmwOp, ty: TypeId, old: &[Value], value: &[Value]) -> Values {
         use RmwOp::*;
-        let scalar = self.lanes(ty).0;
+        let scalar = self.element(op, ty);
         let bits = scalar.bits;
         let float = |t: &mut Self, name: &str| {
             old.iter()

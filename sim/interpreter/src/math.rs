@@ -186,13 +186,15 @@ impl FloatOperation<'_> {
                 }
             }
             "amdgcn.fmul.legacy" | "amdgcn.fma.legacy" => {
-                monotonic([a, real(1), real(2)], kind, |[a, b, c]| {
+                let result = monotonic([a, real(1), real(2)], kind, |[a, b, c]| {
                     match (a == 0.0 || b == 0.0, args.len()) {
                         (true, _) => 0.0 + c,
                         (_, 2) => a * b,
                         _ => fused(a, b, c, kind),
                     }
-                })
+                });
+                // LLVM adds zero to an addend of minus zero, and the manuals pass it on.
+                Real { loose: result.loose || args.len() == 3 && result.value == 0.0, ..result }
             }
             "sqrt" if rough || self.ulps > 0.0 => {
                 self.within(exactly(f64::sqrt), self.ulps.max(2.0), &[a], rough)
