@@ -139,6 +139,17 @@ fn the_emulator_names_an_instruction_that_it_does_not_run() {
 }
 
 #[test]
+fn a_result_may_be_among_the_clobbers() {
+    let ir = r#"define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+        %x = call i32 asm "v_mov_b32 v5, 7", "={v5},~{v[4:6]}"()
+        store i32 %x, ptr addrspace(1) %p
+        ret void
+    }"#;
+    let launch = r#"[{"kernel": "k", "grid": [1], "workgroup": [1], "args": [{"buffer": "u32", "len": 1, "expect": [7]}]}]"#;
+    crate::support::launch_everywhere(ir, 3, launch);
+}
+
+#[test]
 fn a_fault_in_the_text_is_named() {
     for (text, message) in [
         ("s_branch nowhere", "its own statement"),

@@ -212,7 +212,11 @@ impl Lineariser<'_> {
         } else {
             Mode::Normal
         };
-        let clobbers = assembly.clobbers.iter().map(|&reg| Constraint::Fixed(reg, 1));
+        let is_result = |reg: isa::Reg| {
+            assembly.results.iter().any(|result| matches!(*result, Constraint::Fixed(first, words) if (first..first.plus(words.into())).contains(&reg)))
+        };
+        let clobbers = assembly.clobbers.iter().filter(|&&reg| !is_result(reg));
+        let clobbers = clobbers.map(|&reg| Constraint::Fixed(reg, 1));
         step.results = assembly
             .results
             .iter()

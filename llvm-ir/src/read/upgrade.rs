@@ -69,7 +69,7 @@ fn atomic(module: &mut Module, caller: FuncId, mut inst: Inst, op: RmwOp) -> Opt
         return None;
     };
     let is_fit = match op.is_float() {
-        true if op == RmwOp::FAdd && module.types.show(inst.ty).to_string() == "<2 x i16>" => true,
+        true if op == RmwOp::FAdd && module.types.show(inst.ty) == "<2 x i16>" => true,
         true => module.types.float_kind(inst.ty).is_some(),
         false => matches!(module.types[inst.ty], crate::Type::Int(_)),
     };
