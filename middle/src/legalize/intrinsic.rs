@@ -73,9 +73,13 @@ impl Translator<'_, '_> {
                 self.map_floats("rint", from, len, flags, operands)
             }
             "smin" | "smax" | "umin" | "umax" if ints(2) => {
-                self.map_lanes(len, operands, |t, x| Ok(t.extreme(name, bits, x[0], x[1])))
+                self.map_pairs(name, inst.ty, &operands[..2], |t, x| {
+                    Ok(t.extreme(name, bits, x[0], x[1]))
+                })
             }
-            "abs" if ints(1) => self.map_lanes(len, operands, |t, x| Ok(t.magnitude(bits, x[0]))),
+            "abs" if ints(1) => {
+                self.map_pairs(name, inst.ty, &operands[..1], |t, x| Ok(t.magnitude(bits, x[0])))
+            }
             "ctpop" | "ctlz" | "cttz" if ints(1) => {
                 let poison =
                     operands.get(1).and_then(|&flag| self.module.const_int(flag)) == Some(1);
@@ -85,9 +89,12 @@ impl Translator<'_, '_> {
             "bswap" | "bitreverse" if ints(1) => {
                 self.map_lanes(len, operands, |t, x| Ok(t.reverse(name, bits, x[0])))
             }
-            "uadd.sat" | "usub.sat" | "sadd.sat" | "ssub.sat" | "ushl.sat" | "sshl.sat"
-                if ints(2) =>
-            {
+            "uadd.sat" | "usub.sat" | "sadd.sat" | "ssub.sat" if ints(2) => {
+                self.map_pairs(name, inst.ty, &operands[..2], |t, x| {
+                    Ok(t.saturating(name, bits, x[0], x[1]))
+                })
+            }
+            "ushl.sat" | "sshl.sat" if ints(2) => {
                 self.map_lanes(len, operands, |t, x| Ok(t.saturating(name, bits, x[0], x[1])))
             }
             "clmul" if ints(2) && bits <= 512 => {

@@ -33,6 +33,29 @@ impl Translator<'_, '_> {
         Ok(result)
     }
 
+    /// Like [`Self::map_lanes`], but `i16` goes two to a word through the operator `NAME-pair`, if
+    /// the rules pack it.
+    pub fn map_pairs(
+        &mut self,
+        name: &str,
+        ty: TypeId,
+        operands: &[ir::Value],
+        each: impl FnMut(&mut Self, &[&[Value]]) -> Result<Values>,
+    ) -> Result<Values> {
+        let (element, len) = self.lanes(ty);
+        if element.bits != 16 || len % 2 != 0 || !self.graph.choose("packs", &[(32, 16)]) {
+            return self.map_lanes(len, operands, each);
+        }
+        let all: Result<Vec<Values>> = operands.iter().map(|&it| self.operand_words(it)).collect();
+        let (name, all) = (format!("{name}-pair"), all?);
+        let pair = |index: usize| {
+            let args: Values = all.iter().map(|words| words[index]).collect();
+            self.graph.intrinsic(&name, 32, Flags::NONE, &args)
+        };
+        let words = (0..len / 2).map(pair).collect();
+        Ok(self.result_in(words, ty))
+    }
+
     pub fn operation(
         &mut self,
         op: ir::Op,
@@ -54,6 +77,13 @@ impl Translator<'_, '_> {
                 Ok(bypassed
                     .map_or_else(|| t.int_binary(op, 64, flags, x[0], x[1]), |it| smallvec![it]))
             }),
+            ir::Op::Binary(op @ (BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr))
+                if !matches!(operands[1], ir::Value::Const(_)) =>
+            {
+                self.map_pairs(op.keyword(), ty, operands, |t, x| {
+                    Ok(t.int_binary(op, to.bits, flags, x[0], x[1]))
+                })
+            }
             ir::Op::Binary(op) => self
                 .map_lanes(len, operands, |t, x| Ok(t.int_binary(op, to.bits, flags, x[0], x[1]))),
             ir::Op::FNeg if to.float.is_none() => self.map_lanes(len, operands, |t, x| {
