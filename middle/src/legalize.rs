@@ -324,10 +324,14 @@ impl<'t, 'a> Translator<'t, 'a> {
         Ok(widths.iter().map(part).collect())
     }
 
-    /// Whether a phi of this type holds halves two to a register, as packed arithmetic wants them.
-    fn is_in_pairs(&self, ty: ir::TypeId) -> bool {
-        let (scalar, len) = self.lanes(ty);
-        scalar.width() == 16 && len % 2 == 0
+    /// Whether a phi has its elements packed in words, as memory and matrix products do. One that
+    /// gathers integers one by one has not, since each insertion would wait for its load.
+    fn is_in_words(&self, phi: &Inst) -> bool {
+        let ((scalar, len), function) = (self.lanes(phi.ty), self.frame.function);
+        let inserts = |value: &ir::Value| matches!(*value, ir::Value::Inst(id) if function.inst(id).op == ir::Op::InsertElement);
+        matches!(scalar.bits, 8 | 16)
+            && (scalar.bits as usize * len).is_multiple_of(32)
+            && (scalar.width() == 16 || !function.operands(phi).iter().any(inserts))
     }
 
     fn fill_phi(&mut self, id: InstId, home: ir::BlockId, incoming: &mut [usize]) -> Result<()> {
@@ -335,7 +339,7 @@ impl<'t, 'a> Translator<'t, 'a> {
         self.frame.source = home;
         let (function, inst) = (self.frame.function, self.frame.function.inst(id));
         let carried = |t: &mut Self, value| {
-            if t.is_in_pairs(inst.ty) { t.operand_words(value) } else { t.parts(value) }
+            if t.is_in_words(inst) { t.operand_words(value) } else { t.parts(value) }
         };
         let phis = carried(self, ir::Value::Inst(id))?;
         self.graph.stamp = phis.first().map_or(0, |&phi| self.graph[phi].stamp);
@@ -362,8 +366,8 @@ impl<'t, 'a> Translator<'t, 'a> {
             {
                 Ok(parts)
             }
-            ir::Op::Phi(_) if self.is_in_pairs(inst.ty) => {
-                let words = 0..self.lanes(inst.ty).1 / 2;
+            ir::Op::Phi(_) if self.is_in_words(inst) => {
+                let words = 0..self.module.bits(inst.ty) / 32;
                 let phis: Values = words.map(|_| self.graph.new_phi(self.block, 32, &[])).collect();
                 Ok(self.result_in(phis, inst.ty))
             }

@@ -1,5 +1,6 @@
 //! The passes that make a function faster.
 
+pub mod broadcasts;
 pub mod counters;
 pub mod forwarding;
 pub mod guards;

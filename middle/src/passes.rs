@@ -10,8 +10,8 @@ use crate::analysis::{clobber, divergence, induction, provenance};
 use crate::legalize::{self, Source, Waterfalls, condition_phis, inline, loops, markers};
 use crate::module::Lowering;
 use crate::opt::{
-    forwarding, guards, hoisting, if_conversion, kernel_arguments, mem2reg, merge_accesses,
-    offsets, packing, register_indexing, rotation, scratch_bases, store_promotion,
+    broadcasts, forwarding, guards, hoisting, if_conversion, kernel_arguments, mem2reg,
+    merge_accesses, offsets, packing, register_indexing, rotation, scratch_bases, store_promotion,
     strength_reduction, threading, unrolling, unused_results, wave_atomics,
 };
 use crate::ssa::{Function, PRIVATE_LIMIT};
@@ -58,7 +58,7 @@ macro_rules! total {
     };
 }
 
-pub const PASSES: [Pass; 27] = [
+pub const PASSES: [Pass; 28] = [
     always("legalize", |f, source| legalize::translate(f, source).map_err(Stop::Refused)),
     always("inline", |f, source| inline::inline_calls(f, source).map_err(Stop::Refused)),
     always("simplify-cfg", total!(|f, _| f.simplify())),
@@ -103,6 +103,7 @@ pub const PASSES: [Pass; 27] = [
     always("clobber", total!(|f, _| clobber::mark_unclobbered(f, &f.loops.clone()))),
     always("divergence", find_divergence),
     always("if-convert", convert_ifs),
+    optional("drop-broadcasts", total!(|f, _| broadcasts::drop_broadcasts(f))),
     optional("index-tuples", index_tuples),
     optional("wave-atomics", combine_atomics),
     optional(

@@ -84,6 +84,11 @@ impl Translator<'_, '_> {
                     Ok(t.int_binary(op, to.bits, flags, x[0], x[1]))
                 })
             }
+            ir::Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)) => {
+                self.map_pairs(op.keyword(), ty, operands, |t, x| {
+                    Ok(t.int_binary(op, to.bits, flags, x[0], x[1]))
+                })
+            }
             ir::Op::Binary(op) => self
                 .map_lanes(len, operands, |t, x| Ok(t.int_binary(op, to.bits, flags, x[0], x[1]))),
             ir::Op::FNeg if to.float.is_none() => self.map_lanes(len, operands, |t, x| {
