@@ -176,8 +176,12 @@ impl Job<'_> {
         for strategy in
             sparing.into_iter().chain(SEARCHED.into_iter().filter(|_| self.options.search))
         {
+            let wins = |other: &Function| match [other, &best.0].map(|it| it.estimate(target)) {
+                [other, best] if strategy.1.spares_registers => other < best,
+                [other, best] => other.gives_up_nothing(best),
+            };
             match self.run(strategy, false, times, &mut Vec::new()) {
-                Ok(other) if other.estimate(target) < best.0.estimate(target) => {
+                Ok(other) if wins(&other) => {
                     best = (other, strategy)
                 }
                 Err(fault @ Error::Internal(_)) => return Err(fault),

@@ -19,6 +19,13 @@ pub struct Estimate {
     cycles: u64,
 }
 
+impl Estimate {
+    /// Whether it is the better, and unless that is by needing no scratch memory, no slower either.
+    pub fn gives_up_nothing(self, other: Estimate) -> bool {
+        self < other && (self.cycles <= other.cycles || self.uses_scratch != other.uses_scratch)
+    }
+}
+
 impl Function {
     /// Whether it has loops, and spills vectors, or many scalars, though it makes no call.
     pub fn spills_around_loops(&self) -> bool {
