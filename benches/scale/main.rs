@@ -16,7 +16,7 @@ use shapes::{SHAPES, Shape};
 
 const SIZES: [usize; 2] = [30_000, 300_000];
 const MOST_GROWTH: f64 = 12.0;
-/// These shapes need more stack, at the larger size, than a work-item of gfx900 can have.
+/// At the larger size these shapes need more stack than a work-item has, so they get a third of each.
 const DEEP: [&str; 2] = ["loop-depth", "functions"];
 
 struct Counting {
@@ -50,8 +50,7 @@ fn module(shape: Shape, size: usize) -> String {
 
 /// Compiles a file, and prints the peak of the heap.
 fn compile(path: &str) -> Result<(), egisel::Error> {
-    let processor = if DEEP.iter().any(|name| path.contains(name)) { "gfx1201" } else { "gfx900" };
-    let options = egisel::Options { check_passes: false, ..egisel::Options::new(processor) };
+    let options = egisel::Options { check_passes: false, ..egisel::Options::new("gfx900") };
     egisel::compile(&fs::read(path).unwrap(), &options)?.code_object()?;
     print!("{}", HEAP.peak.load(Relaxed));
     Ok(())
@@ -92,6 +91,7 @@ fn main() -> ExitCode {
         let folder = tempfile::tempdir().unwrap();
         let place = if has("--emit") { Path::new(".") } else { folder.path() };
         let files = SIZES.map(|size| {
+            let size = if DEEP.contains(name) { size / 3 } else { size };
             let file = place.join(format!("{name}-{size}.ll"));
             fs::write(&file, module(*shape, size)).unwrap();
             file

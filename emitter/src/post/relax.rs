@@ -47,6 +47,7 @@ pub fn lengthen(blocks: &mut Vec<Lines>, branches: &[BranchSpan], pair: Reg, tar
                 skips.push((pieces.len(), piece.len()));
                 piece.push(Line::plain(Inst { opcode, ..line.inst }));
                 piece.extend(jump);
+                piece.shrink_to_fit();
                 pieces.push(std::mem::take(&mut piece));
             } else {
                 piece.extend(jump);
