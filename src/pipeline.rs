@@ -181,9 +181,7 @@ impl Job<'_> {
                 [other, best] => other.gives_up_nothing(best),
             };
             match self.run(strategy, false, times, &mut Vec::new()) {
-                Ok(other) if wins(&other) => {
-                    best = (other, strategy)
-                }
+                Ok(other) if wins(&other) => best = (other, strategy),
                 Err(fault @ Error::Internal(_)) => return Err(fault),
                 _ => {}
             }
