@@ -16,7 +16,7 @@ use shapes::{SHAPES, Shape};
 
 const SIZES: [usize; 2] = [30_000, 300_000];
 const MOST_GROWTH: f64 = 12.0;
-/// At the larger size these shapes need more stack than a work-item has, so they get a third of each.
+/// At the larger size these shapes need more stack than a work-item has, so they get a quarter of each.
 const DEEP: [&str; 2] = ["loop-depth", "functions"];
 
 struct Counting {
@@ -91,7 +91,7 @@ fn main() -> ExitCode {
         let folder = tempfile::tempdir().unwrap();
         let place = if has("--emit") { Path::new(".") } else { folder.path() };
         let files = SIZES.map(|size| {
-            let size = if DEEP.contains(name) { size / 3 } else { size };
+            let size = if DEEP.contains(name) { size / 4 } else { size };
             let file = place.join(format!("{name}-{size}.ll"));
             fs::write(&file, module(*shape, size)).unwrap();
             file
