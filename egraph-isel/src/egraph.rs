@@ -29,7 +29,7 @@ pub(crate) struct Class {
     pub item: Option<u32>,
     pub bits: u16,
     pub divergent: bool,
-    /// Whether another class has been joined to it.
+    /// Whether it has been joined with another, and so may have more nodes or another id.
     pub joined: bool,
     /// How many users' rules have each rewritten what the one before made, to make it.
     pub generation: u8,
@@ -76,6 +76,7 @@ impl Analysis<Node> for Knowledge<'_> {
 
     fn merge(&mut self, into: &mut Option<Id>, from: Option<Id>) -> DidMerge {
         let is_union = from.is_some();
+if let Some(id) = from { self.table[usize::from(id)].joined = true; }
         let from = from.map(|id| self.table[usize::from(id)]).or_else(|| self.prepared.take());
         let (Some(into), Some(mut from)) = (*into, from) else {
             unreachable!("a class has a place, and what is merged into it has been made")
@@ -126,15 +127,31 @@ pub(crate) fn new_classes<'a>(
 /// What is known of the class that an id belongs to.
 pub(crate) trait Known {
     fn data(&self, id: Id) -> &Class;
-    fn data_mut(&mut self, id: Id) -> &mut Class;
+/// The same, for a canonical id.
+fn own_data(&self, id: Id) -> &Class;
+fn data_mut(&mut self, id: Id) -> &mut Class;
+/// A node with canonical children.
+fn canonical(&self, node: Node) -> Node;
     /// Its nodes, whose children need not be canonical.
     fn e_nodes(&self, id: Id) -> &[Node];
 }
 
 impl Known for Classes<'_> {
-    fn data(&self, id: Id) -> &Class {
-        &self.analysis.table[usize::from(self.find(id))]
-    }
+#[inline]
+fn data(&self, id: Id) -> &Class {
+    let own = self.own_data(id);
+    if own.joined { self.own_data(self.find(id)) } else { own }
+}
+
+#[inline]
+fn own_data(&self, id: Id) -> &Class {
+    &self.analysis.table[usize::from(id)]
+}
+
+#[inline]
+fn canonical(&self, node: Node) -> Node {
+    node.map_children(|child| self.find(child))
+}
 
     fn data_mut(&mut self, id: Id) -> &mut Class {
         let id = self.find(id);
@@ -143,7 +160,7 @@ impl Known for Classes<'_> {
 
     fn e_nodes(&self, id: Id) -> &[Node] {
         // Most classes keep their one node, which is found without egg's hash table.
-        if self.data(id).joined {
+        if self.own_data(id).joined {
             &self[id].nodes
         } else {
             std::slice::from_ref(self.id_to_node(id))

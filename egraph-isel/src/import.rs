@@ -334,12 +334,11 @@ impl Importer<'_, '_> {
                         None => return false,
                     };
                 }
-                rule.guard.is_none_or(|guard| {
-                    let root = egraph::describe(&mut self.graph.classes, &node);
-                    self.graph.matcher.holds(&self.graph.classes, guard, &bindings, &root)
-                })
+                rule.guard.is_none() || {
+ let root = egraph::describe(&mut self.graph.classes, &node);
+ self.graph.matcher.holds(&self.graph.classes, id, &bindings, &root) }
             };
-            if function.find_match(rules, &rule, source.flags, &source.args, holds).is_some() {
+            if function.find_match(rules, id, source.flags, &source.args, holds).is_some() {
                 matches.push(Match { rule: id, bindings });
             }
         }

@@ -6,12 +6,10 @@ use egg::{Id, Language};
 use egisel_middle::ssa::Value;
 use egisel_rule_lang::expr::{self, Prim};
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits};
-use egisel_rule_lang::{
-    Candidate, Expr, Flags, Kind, MAX_SLOTS, Outline, RuleId, RuleSet, Term, TermId, Trait,
-};
+use egisel_rule_lang::{Candidate, Expr, Flags, Kind, MAX_SLOTS, OpId, Operation, Outline, RuleId, RuleSet, Term, TermId, Trail, Trait};
 use rustc_hash::FxBuildHasher;
 
-use crate::egraph::{Class, Classes, Known};
+use crate::egraph::{Class, Classes, Knowledge, Known};
 use crate::node::{Node, Op};
 
 /// Matches of one rule at one node past this many are dropped, so large classes cost no more.
@@ -23,7 +21,6 @@ const MOST_STEPS: u32 = 1024;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Bindings {
     classes: [Id; MAX_SLOTS],
-    bound: u16,
     /// The effect beneath the root that the rule's code does itself.
     pub absorbed: Option<Value>,
 }
@@ -33,26 +30,14 @@ impl Bindings {
         self.classes[usize::from(slot)]
     }
 
-    pub fn is_bound(&self, slot: u8) -> bool {
-        self.bound >> slot & 1 != 0
-    }
-
-    /// The same number for bindings of the same classes, in whatever order.
-    pub fn fingerprint(&self) -> u64 {
-        let bound =
-            (0..(u16::BITS - self.bound.leading_zeros()) as u8).filter(|&slot| self.is_bound(slot));
-        let mixed = bound.map(|slot| FxBuildHasher.hash_one(self.get(slot)).wrapping_pow(2));
-        mixed.fold(0, u64::wrapping_add)
-    }
-
-    /// Fails if the variable already stands for another class.
-    pub fn bind(&mut self, slot: u8, class: Id) -> bool {
-        if self.is_bound(slot) {
-            return self.get(slot) == class;
-        }
-        self.bound |= 1 << slot;
+    pub fn bind(&mut self, slot: u8, class: Id) {
         self.classes[usize::from(slot)] = class;
-        true
+    }
+
+    /// The same number for bindings of the same classes to so many variables, in whatever order.
+    pub fn fingerprint(&self, slots: u8) -> u64 {
+        let bound = self.classes[..slots.into()].iter();
+        bound.map(|class| FxBuildHasher.hash_one(class).wrapping_pow(2)).fold(0, u64::wrapping_add)
     }
 }
 
@@ -62,21 +47,12 @@ pub(crate) struct Match {
     pub bindings: Bindings,
 }
 
-/// A node whose rules are being tried. It need not be in the graph yet.
+/// A node whose rules are being tried. It need not be in the graph yet, and its children are canonical.
 pub(crate) struct Root {
     pub node: Node,
     pub class: Class,
     /// Its class, if it has one.
     pub id: Option<Id>,
-}
-
-/// A part of a pattern and the class that it must match, with the parts that come after it.
-struct Goal<'a> {
-    terms: &'a [TermId],
-    classes: &'a [Id],
-    /// Whether it lies beneath a name, through which the rule reads the value as it is computed.
-    is_named: bool,
-    rest: Option<&'a Goal<'a>>,
 }
 
 #[derive(Default)]
@@ -90,30 +66,29 @@ struct Search<'a, 'g> {
     matcher: &'a mut Matcher,
     root: &'a Root,
     rule: RuleId,
-    /// The variable that names the root, if one does.
-    root_slot: Option<u8>,
+bindings: Bindings,
     found: &'a mut Vec<Match>,
     first: usize,
     steps: u32,
 }
 
-/// Visits the rules of a kind that may match a node, in their order.
+/// Visits the rules of some kinds that may match a node, in their order.
 #[inline]
-pub(crate) fn sift(classes: &Classes, node: &Node, kind: Kind, mut visit: impl FnMut(Candidate)) {
+pub(crate) fn sift(classes: &Classes, node: &Node, kinds: &[Kind], mut visit: impl FnMut(Candidate)) {
     let rules = classes.analysis.rules;
-    let Some(op) = node.op.declared().filter(|&op| !rules.rules_for(op, kind).is_empty()) else {
-        return;
-    };
-    let operands = node.map_children(|child| classes.find(child));
+    let has_rules = |&op: &_| kinds.iter().any(|&kind| !rules.rules_for(op, kind).is_empty());
+    let Some(op) = node.op.declared().filter(has_rules) else { return };
     let commutes = rules.operator(op).is(Trait::Commutative);
-    let outline = Outline::new(node.flags, commutes, operands.children(), |child| {
-        let class = classes.data(child);
+    let outline = Outline::new(node.flags, commutes, node.children(), |child| {
+        let class = classes.own_data(child);
         (class.operators, class.known.constant())
     });
-    rules.rules_for(op, kind).find_map(&outline, |candidate| {
-        visit(candidate);
-        None::<()>
-    });
+    for &kind in kinds {
+        rules.rules_for(op, kind).find_map(&outline, |candidate| {
+            visit(candidate);
+            None::<()>
+        });
+    }
 }
 
 impl Matcher {
@@ -126,7 +101,7 @@ impl Matcher {
         mut wanted: impl FnMut(RuleId) -> bool,
         found: &mut Vec<Match>,
     ) {
-        sift(classes, &root.node, kind, |candidate| {
+        sift(classes, &root.node, &[kind], |candidate| {
             if wanted(candidate.rule) {
                 self.attempt(classes, root, candidate, found);
             }
@@ -142,54 +117,40 @@ impl Matcher {
         found: &mut Vec<Match>,
     ) {
         let (rules, rule) = (classes.analysis.rules, candidate.rule);
-        let (root_slot, top) = match rules.term(rules.rule(rule).pattern) {
-            Term::As(slot, inner) => (Some(slot), rules.term(inner)),
-            top => (None, top),
-        };
-        let Term::Op { args, .. } = top else { return };
-        let (first, mut node) = (found.len(), root.node);
-        let mut search =
-            Search { classes, rules, matcher: self, root, rule, root_slot, found, first, steps: 0 };
-        if candidate.as_it_is {
-            search.start(args, &node);
-            // Two bare variables in the other order would give the same code, mirrored.
-            let bare = |&term| matches!(rules.term(term), Term::Var(_));
-            if !candidate.mirrored
-                || search.found.len() > first
-                    && args.iter().take(2).all(bare)
-                    && rules.rule(rule).kind == Kind::Select
-            {
-                return;
-            }
-        }
-        node.children_mut().swap(0, 1);
-        search.start(args, &node);
+let (operations, first, bindings) = (rules.operations(rule), found.len(), Bindings::default());
+let mut trail = Trail { operands: root.node.operands(), earlier: None };
+let mut search = Search { classes, rules, matcher: self, root, rule, bindings, found, first, steps: 0 };
+if candidate.as_it_is {
+    search.solve(operations, &trail);
+    // Two bare variables in the other order would give the same code, mirrored.
+    let is_bare = |&term: &TermId| matches!(rules.term(term), Term::Var(_));
+    let are_bare = || rules.operation(rules.rule(rule).pattern).is_some_and(|(.., args)| args.iter().take(2).all(is_bare));
+    if !candidate.mirrored || search.found.len() > first && rules.rule(rule).kind == Kind::Select && are_bare() {
+        return;
     }
+}
+search.steps = 0;
+trail.operands.swap(0, 1);
+search.solve(operations, &trail);
+}
 
-    /// Whether a guard certainly holds. `root` describes a variable that has no class yet.
-    pub fn holds(
-        &mut self,
-        classes: &Classes,
-        guard: Expr,
-        bindings: &Bindings,
-        root: &Class,
-    ) -> bool {
-        let input = |input: &expr::Node| {
-            let slot = input.value as u8;
-            let class =
-                if bindings.is_bound(slot) { classes.data(bindings.get(slot)) } else { root };
-            let truth = match input.prim {
-                Prim::Uniform => !class.divergent,
-                Prim::Constant => class.known.constant().is_some(),
-                Prim::SingleUse => class.uses <= 1,
-                _ => return class.known,
-            };
-            KnownBits::exactly(truth.into(), 1)
+/// Whether a rule's guard certainly holds. `root` describes the variable that names the root.
+pub fn holds(&mut self, classes: &Classes, rule: RuleId, bindings: &Bindings, root: &Class) -> bool {
+    let Knowledge { rules, machine, .. } = &classes.analysis;
+    let name = rules.operations(rule)[0].name();
+    let input = |input: &expr::Node| {
+        let slot = input.value as u8;
+        let class = if name == Some(slot) { root } else { classes.own_data(bindings.get(slot)) };
+        let truth = match input.prim {
+            Prim::Uniform => !class.divergent,
+            Prim::Constant => class.known.constant().is_some(),
+            Prim::SingleUse => class.uses <= 1,
+            _ => return class.known,
         };
-        let knowledge = &classes.analysis;
-        let nodes = knowledge.rules.nodes(guard);
-        self.interpreter.evaluate(nodes, &knowledge.machine, input).constant() == Some(1)
-    }
+        KnownBits::exactly(truth.into(), 1)
+    };
+    self.interpreter.holds(rules, &rules.rule(rule), machine, input)
+}
 }
 
 /// The value of an expression over a match's constants.
@@ -200,79 +161,50 @@ pub(crate) fn compute(classes: &Classes, expression: Expr, bindings: &Bindings) 
 }
 
 impl Search<'_, '_> {
-    fn start(&mut self, terms: &[TermId], node: &Node) {
-        self.steps = 0;
-        let goal = Goal { terms, classes: node.children(), is_named: false, rest: None };
-        self.solve(&goal, Bindings::default());
-    }
-
-    fn solve(&mut self, goal: &Goal, mut bindings: Bindings) {
-        for (index, (&term, &class)) in goal.terms.iter().zip(goal.classes).enumerate() {
-            let class = self.classes.find(class);
-            let constant = || self.classes.data(class).known.constant();
-            let (mut term, mut is_named) = (self.rules.term(term), goal.is_named);
-            while let Term::As(slot, inner) = term {
-                is_named = true;
-                if !bindings.bind(slot, class) {
-                    return;
-                }
-                term = self.rules.term(inner);
+    /// Matches the first operation with the last operands of `trail`, and then the others.
+    fn solve(&mut self, operations: &[Operation], trail: &Trail<Id>) {
+        let classes = self.classes;
+        let constant = |class| classes.own_data(class).known.constant();
+        let may_be = |class, op: OpId| classes.own_data(class).operators & op.summary_bit() != 0;
+        let Some((first, rest)) = operations.split_first() else { return };
+        if first.fits(self.rules, &trail.operands, &mut self.bindings.classes, constant, may_be) {
+            match rest.first() {
+                Some(next) => self.descend(next.subject(trail), rest, trail),
+                None => self.accept(),
             }
-            let fits = match term {
-                Term::Var(slot) => bindings.bind(slot, class),
-                Term::Const(slot) => constant().is_some() && bindings.bind(slot, class),
-                Term::Literal(value) => constant() == Some(value),
-                Term::Op { op, flags, args } => {
-                    let (terms, classes) = (&goal.terms[index + 1..], &goal.classes[index + 1..]);
-                    let rest = Goal { terms, classes, ..*goal };
-                    let inner = Goal { terms: args, classes: &[], is_named, rest: Some(&rest) };
-                    return self.descend(class, op.into(), flags, &inner, bindings);
-                }
-                _ => false,
-            };
-            if !fits {
-                return;
-            }
-        }
-        match goal.rest {
-            Some(rest) => self.solve(rest, bindings),
-            None => self.accept(bindings),
         }
     }
 
-    /// Tries each node of a class against an operator in the pattern, whose operands are `goal`.
-    fn descend(&mut self, class: Id, op: Op, flags: Flags, goal: &Goal, bindings: Bindings) {
-        if self.classes.data(class).operators & op.summary_bit() == 0 {
-            return;
-        }
+    /// Tries each node of a class against the first operation.
+    fn descend(&mut self, class: Id, operations: &[Operation], trail: &Trail<Id>) {
+        let wanted = &operations[0];
+        let (op, flags) = (Op::from(wanted.op), wanted.flags());
         for node in self.classes.e_nodes(class) {
             if node.op == op {
                 // A flagged node may be computed loosely, so nothing is equal to it by its meaning.
                 let is_loose = !node.flags.is_empty()
                     && (self.is_equal()
-                        || goal.is_named && !flags.contains(node.flags & Flags::LOOSE));
+                        || wanted.is_named() && !flags.contains(node.flags & Flags::LOOSE));
                 if node.flags.contains(flags) && !is_loose {
-                    self.enter(*node, goal, bindings);
+                    self.enter(node, operations, trail);
                 }
             } else if node.op == Op::FLAGGED && !self.is_equal() {
-                self.descend(self.classes.find(node.children()[0]), op, flags, goal, bindings);
+                self.descend(node.children()[0], operations, trail);
             } else if node.op == Op::LEAF
                 && let Some(effect) = self.classes.analysis.effects.get(&(node.payload() as u32))
                 && effect.node.op == op
             {
                 let is_pure = |op| !self.rules.operator(op).is(Trait::Effect);
                 let may_absorb = effect.is_optional
-                    && bindings.absorbed.is_none()
+                    && self.bindings.absorbed.is_none()
                     && !self.is_equal()
                     && self.root.node.op.declared().is_some_and(is_pure);
-                if goal.is_named {
-                    self.enter(effect.node, goal, bindings);
+                if wanted.is_named() {
+                    self.enter(&effect.node, operations, trail);
                 } else if may_absorb {
-                    self.enter(
-                        effect.node,
-                        goal,
-                        Bindings { absorbed: Some(Value(node.payload() as u32)), ..bindings },
-                    );
+                    self.bindings.absorbed = Some(Value(node.payload() as u32));
+                    self.enter(&effect.node, operations, trail);
+                    self.bindings.absorbed = None;
                 }
             }
         }
@@ -283,30 +215,30 @@ impl Search<'_, '_> {
     }
 
     /// Matches a node's operands, in both orders if they commute.
-    fn enter(&mut self, mut node: Node, goal: &Goal, bindings: Bindings) {
+    fn enter(&mut self, node: &Node, operations: &[Operation], earlier: &Trail<Id>) {
         self.steps += 1;
         if self.found.len() - self.first >= MOST_MATCHES || self.steps > MOST_STEPS {
             return;
         }
-        self.solve(&Goal { classes: node.children(), ..*goal }, bindings);
-        let commutes =
-            node.op.declared().is_some_and(|op| self.rules.operator(op).is(Trait::Commutative));
-        if commutes && node.children()[0] != node.children()[1] {
-            node.children_mut().swap(0, 1);
-            self.solve(&Goal { classes: node.children(), ..*goal }, bindings);
+        let operands = self.classes.canonical(*node).operands();
+        let mut trail = Trail { operands, earlier: Some(earlier) };
+        self.solve(operations, &trail);
+        if operations[0].commutes() && operands[0] != operands[1] {
+            trail.operands.swap(0, 1);
+            self.solve(operations, &trail);
         }
     }
 
-    fn accept(&mut self, mut bindings: Bindings) {
-        if let (Some(slot), Some(id)) = (self.root_slot, self.root.id) {
-            bindings.bind(slot, id);
+    fn accept(&mut self) {
+        let Search { rule, classes, root, .. } = *self;
+        if let (Some(slot), Some(id)) = (self.rules.operations(rule)[0].name(), root.id) {
+            self.bindings.bind(slot, id);
         }
-        let found = Match { rule: self.rule, bindings };
-        let guard = self.rules.rule(self.rule).guard;
-        let is_new = self.found[self.first..].iter().all(|earlier| earlier.bindings != bindings);
-        let holds = |guard| self.matcher.holds(self.classes, guard, &bindings, &self.root.class);
-        if is_new && guard.is_none_or(holds) {
-            self.found.push(found);
+        let bindings = &self.bindings;
+        if self.found[self.first..].iter().all(|earlier| earlier.bindings != *bindings)
+            && (self.rules.rule(rule).guard.is_none() || self.matcher.holds(classes, rule, bindings, &root.class))
+        {
+            self.found.push(Match { rule, bindings: *bindings });
         }
     }
 }

@@ -68,7 +68,10 @@ impl Node {
         node
     }
 
-    pub fn payload(&self) -> u64 {
+/// Its children, and then anything.
+pub fn operands(&self) -> [Id; MAX_ARITY] { self.places }
+
+pub fn payload(&self) -> u64 {
         self.pair(2)
     }
 

@@ -5,7 +5,7 @@
 //! nothing above it needs another look. The few unions of older classes are followed up in rounds,
 //! which rebuild the graph and revisit only those classes' parents.
 
-use egg::{Id, Language};
+use egg::Id;
 use egisel_rule_lang::expr::Machine;
 use egisel_rule_lang::known_bits::KnownBits;
 use egisel_rule_lang::{Kind, RuleId, RuleSet, Term, TermId};
@@ -115,7 +115,7 @@ impl<'a> Graph<'a> {
             parents.sort_unstable();
             parents.dedup();
             for parent in parents {
-                let node = self.classes.id_to_node(parent).map_children(|id| self.classes.find(id));
+                let node = self.classes.canonical(*self.classes.id_to_node(parent));
                 let id = self.classes.find(parent);
                 let root = Root { node, class: *self.classes.data(id), id: Some(id) };
                 self.classes.analysis.now = root.class.born;
@@ -223,10 +223,12 @@ impl<'a> Graph<'a> {
                 if let Some(&(_, id)) = built.iter().find(|(known, _)| *known == term) {
                     return id;
                 }
-                let children: SmallVec<[Id; MAX_ARITY]> =
-                    args.iter().map(|&arg| self.build_at(arg, bindings, depth, built)).collect();
+                let mut children = [Id::default(); MAX_ARITY];
+for (child, &arg) in children.iter_mut().zip(args) {
+ *child = match self.rules.term(arg) { Term::Var(slot) => bindings.get(slot), _ => self.build_at(arg, bindings, depth, built) };
+}
                 let id = self.add_at(
-                    egraph::operation(&self.classes, op, flags, &children),
+                    egraph::operation(&self.classes, op, flags, &children[..args.len()]),
                     None,
                     depth,
                 );

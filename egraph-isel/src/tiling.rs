@@ -9,7 +9,7 @@ use egisel_isa::Target;
 use egisel_middle::ssa::{self, Function, Value};
 use egisel_mir::info::SymbolId;
 use egisel_rule_lang::expr::Machine;
-use egisel_rule_lang::{Candidate, Kind, RuleId, RuleSet, Term, TermId, Trait};
+use egisel_rule_lang::{Candidate, Kind, RuleId, Term, Trait};
 
 use smallvec::SmallVec;
 
@@ -25,11 +25,6 @@ use crate::saturate::Graph;
 
 /// How many tiles a class takes from one rule that looks beneath its root.
 const MOST_NESTED_MATCHES: usize = 3;
-
-fn is_nested(rules: &RuleSet, rule: RuleId) -> bool {
-    let is_operator = |&term: &TermId| matches!(rules.term(term), Term::Op { .. });
-    matches!(rules.term(rules.rule(rule).pattern), Term::Op { args, .. } if args.iter().any(is_operator))
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -253,7 +248,8 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
         let result = |rule| rules.term(rules.rule(rule).result);
         let mut found = Vec::new();
         for &node in classes.e_nodes(class).iter().filter(modifies) {
-            let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
+            let node = classes.canonical(node);
+let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
             let wanted = |rule| matches!(result(rule), Term::Modified { .. });
             matcher.search(classes, &root, Kind::Select, wanted, &mut found);
         }
@@ -287,7 +283,7 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
             // Rules add nodes as they are encoded, which may join this class.
             let mut index = 0;
             while let Some(&node) = self.graph.classes.e_nodes(class).get(index) {
-                self.expand_node(item, node.map_children(|id| self.graph.classes.find(id)));
+                self.expand_node(item, node);
                 index += 1;
             }
         }
@@ -339,66 +335,70 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
     pub fn expand_node(&mut self, item: u32, node: Node) {
         let Some(op) = node.op.declared() else { return self.expand_structure(item, node) };
         let &Item { class, bits, divergent, .. } = &self.cover.items[item as usize];
-        let root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
-        let mut matches = std::mem::take(&mut self.matches);
-        let (earlier, is_scalar) = (self.encoded.len(), !divergent || bits <= 1);
-        let mut candidates = SmallVec::<[(Candidate, Role); 16]>::new();
-        for kind in [Kind::Refine, Kind::Select] {
-            matcher::sift(&self.graph.classes, &node, kind, |candidate| {
-                let role = self.roles.of(candidate.rule);
-                if role.place == Place::Anywhere || role.place == Place::Scalar && is_scalar {
-                    candidates.push((candidate, role));
-                }
+        let node = self.graph.classes.canonical(node);
+let mut root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
+let mut matches = std::mem::take(&mut self.matches);
+let (earlier, is_scalar) = (self.encoded.len(), !divergent || bits <= 1);
+let mut candidates = SmallVec::<[(Candidate, Role); 16]>::new();
+matcher::sift(&self.graph.classes, &node, &[Kind::Refine, Kind::Select], |candidate| {
+    let role = self.roles.of(candidate.rule);
+    if role.place == Place::Anywhere || role.place == Place::Scalar && is_scalar {
+        candidates.push((candidate, role));
+    }
+});
+if let Some(Breadth { each, mut in_all }) = self.breadth {
+    candidates.sort_by_key(|it| std::cmp::Reverse(it.1.gain));
+    let mut left = [each; 2];
+    for &(candidate, role) in &candidates {
+        let left = &mut left[usize::from(role.place == Place::Scalar)];
+        if !role.is_users && (*left == 0 || in_all == 0) {
+            self.graph.refuse(candidate.rule, class, || {
+                "rules that promise more had matched, and only `--search` tries them all".to_owned()
             });
+            continue;
         }
-        if let Some(Breadth { each, mut in_all }) = self.breadth {
-            candidates.sort_by_key(|it| std::cmp::Reverse(it.1.gain));
-            let mut left = [each; 2];
-            for (candidate, role) in candidates {
-                let left = &mut left[usize::from(role.place == Place::Scalar)];
-                if !role.is_users && (*left == 0 || in_all == 0) {
-                    self.graph.refuse(candidate.rule, class, || {
-                        "rules that promise more had matched, and only `--search` tries them all".to_owned()
-                    });
-                    continue;
-                }
-                let tiles = self.cover.tiles.len();
-                self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
-                self.apply_new(item, earlier, &mut matches);
-                if self.cover.tiles.len() > tiles && !role.is_users {
-                    (*left, in_all) = (*left - 1, in_all - 1);
-                }
-            }
-        } else {
-            for (candidate, _) in candidates {
-                self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
-            }
-            self.apply_new(item, earlier, &mut matches);
+        self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
+        if matches.is_empty() {
+            continue;
         }
-        self.matches = matches;
+        if self.apply_new(item, earlier, &mut matches) && !role.is_users {
+            (*left, in_all) = (*left - 1, in_all - 1);
+        }
+        // A right side may have joined some classes.
+        root.node = self.graph.classes.canonical(root.node);
+    }
+} else {
+    for (candidate, _) in candidates {
+        self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
+    }
+    self.apply_new(item, earlier, &mut matches);
+}
+self.matches = matches;
         if self.graph.rules.operator(op).is(Trait::Image) {
             self.lay_out_address(item, node);
         }
     }
 
-    /// Applies and removes matches. The class's other forms made `encoded` up to `earlier`.
-    fn apply_new(&mut self, item: u32, earlier: usize, matches: &mut Vec<Match>) {
-        for found in matches.iter() {
-            let key = (found.rule, found.bindings.fingerprint());
-            // Another form of the class may have given the same instructions over the same operands.
-            let is_repeat = self.encoded[..earlier].contains(&key);
-            let count = self.encoded.iter().filter(|(rule, _)| *rule == found.rule).count();
-            if is_repeat || count >= MOST_NESTED_MATCHES && is_nested(self.graph.rules, found.rule)
-            {
-                continue;
-            }
-            self.encoded.push(key);
-            self.apply(item, found);
+    /// Applies and removes matches, and says whether any has code. The class's other forms made
+/// `encoded` up to `earlier`.
+fn apply_new(&mut self, item: u32, earlier: usize, matches: &mut Vec<Match>) -> bool {
+    let tiles = self.cover.tiles.len();
+    for found in matches.iter() {
+        let key = (found.rule, found.bindings.fingerprint(self.graph.rules.rule(found.rule).slots));
+        // Another form of the class may have given the same instructions over the same operands.
+        let is_repeat = self.encoded[..earlier].contains(&key);
+        let count = self.encoded.iter().filter(|(rule, _)| *rule == found.rule).count();
+        if is_repeat || count >= MOST_NESTED_MATCHES && self.graph.rules.operations(found.rule).len() > 1 {
+            continue;
         }
-        matches.clear();
+        self.encoded.push(key);
+        self.apply(item, found);
     }
+    matches.clear();
+    self.cover.tiles.len() > tiles
+}
 
-    fn apply_flag_readers(&mut self, item: u32, value: Value) {
+fn apply_flag_readers(&mut self, item: u32, value: Value) {
         for found in self.skeleton.flagged_matches(value) {
             if self.roles.of(found.rule).place != Place::Nowhere {
                 self.apply(item, found);

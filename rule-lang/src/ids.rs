@@ -9,7 +9,8 @@ pub const MAX_SLOTS: usize = 16;
 pub const MAX_ARGS: usize = 4;
 
 /// An operator at one set of widths.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct OpId(pub u16);
 
 /// A rule at one set of widths.

@@ -5,7 +5,7 @@
 //! selection.
 
 use crate::expr::{Machine, Node, Prim, mask, sign_extend};
-use crate::{OpId, RuleSet, Trait};
+use crate::{OpId, Rule, RuleSet, Trait};
 
 /// A meaning with more nodes than this, such as a float operator's, tells little of a result unless
 /// every operand is a constant.
@@ -242,7 +242,9 @@ fn transfer(node: &Node, a: &KnownBits, b: &KnownBits, c: &KnownBits) -> KnownBi
                 ((all - unsigned.1, all - unsigned.0), (!signed.1, !signed.0));
             return out;
         }
-        And if a.maybe & !b.ones == 0 => return *a,
+        And if width == 1 => return truth(false, a.maybe & b.maybe == 0),
+Or if width == 1 => return truth(a.ones | b.ones != 0, false),
+And if a.maybe & !b.ones == 0 => return *a,
         And if b.maybe & !a.ones == 0 => return *b,
         And => {
             (out.maybe, out.ones) = (a.maybe & b.maybe, a.ones & b.ones);
@@ -354,6 +356,20 @@ fn transfer(node: &Node, a: &KnownBits, b: &KnownBits, c: &KnownBits) -> KnownBi
     out.tightened(width)
 }
 
+/// What is known of an operation on some of the `earlier` nodes.
+#[inline]
+fn describe(node: &Node, earlier: &[KnownBits], out: &mut KnownBits) {
+    let arg = |index: usize| &earlier[usize::from(node.args[index])];
+    let (a, code) = (arg(0), node.prim as u8);
+    let b = if code >= Prim::Add as u8 { arg(1) } else { a };
+    let c = if code >= Prim::If as u8 { arg(2) } else { a };
+    if a.maybe == a.ones && b.maybe == b.ones && c.maybe == c.ones {
+        *out = KnownBits::exactly(node.apply(a.ones, b.ones, c.ones), node.width);
+    } else {
+        *out = transfer(node, a, b, c);
+    }
+}
+
 /// Runs expressions on what is known of their inputs, and keeps its memory between runs.
 #[derive(Default)]
 pub struct AbstractInterpreter {
@@ -370,32 +386,47 @@ impl AbstractInterpreter {
         machine: &Machine,
         input: impl Fn(&Node) -> KnownBits,
     ) -> KnownBits {
-        let values = &mut self.values;
-        values.clear();
-        for node in nodes {
-            let known = match node.prim {
-                Prim::Input | Prim::Uniform | Prim::Constant | Prim::SingleUse => input(node),
-                Prim::Mode if machine.leaves_open(node) => KnownBits::unknown(node.width),
-                _ if node.prim.arity() == 0 => KnownBits::exactly(machine.leaf(node), node.width),
-                _ => {
-                    let [a, b, c] = node.args.map(|arg| &values[usize::from(arg)]);
-                    let is_constant = |known: &&KnownBits| known.maybe == known.ones;
-                    if [a, b, c][..node.prim.arity()].iter().all(is_constant) {
-                        KnownBits::exactly(node.apply(a.ones, b.ones, c.ones), node.width)
-                    } else {
-                        transfer(node, a, b, c)
-                    }
-                }
-            };
-            values.push(known);
-        }
-        values[values.len() - 1]
-    }
+self.run(nodes, machine, 0, input);
+self.values[nodes.len() - 1]
+}
 
-    /// What is known of each node of the last expression.
-    pub fn values(&self) -> &[KnownBits] {
-        &self.values
+/// Whether a rule's guard certainly holds. `input` is as for [`AbstractInterpreter::evaluate`].
+#[inline]
+pub fn holds(&mut self, rules: &RuleSet, rule: &Rule, machine: &Machine, input: impl Fn(&Node) -> KnownBits) -> bool {
+    rule.guard.map(|guard| rules.nodes(guard)).is_none_or(|nodes| {
+        self.run(nodes, machine, rule.conjuncts, input) && self.values[nodes.len() - 1].ones == 1
+    })
+}
+
+/// Stops, and fails, at the first node among the bits of `conjuncts` that may be false.
+#[inline]
+fn run(&mut self, nodes: &[Node], machine: &Machine, mut conjuncts: u32, input: impl Fn(&Node) -> KnownBits) -> bool {
+    if self.values.len() < nodes.len() {
+        self.values.resize(nodes.len(), KnownBits::default());
     }
+    let values = &mut self.values[..nodes.len()];
+    for (index, node) in nodes.iter().enumerate() {
+        let (earlier, rest) = values.split_at_mut(index);
+        let out = &mut rest[0];
+        match node.prim {
+            Prim::Const => *out = KnownBits::exactly(node.value, node.width),
+            Prim::Input | Prim::Uniform | Prim::Constant | Prim::SingleUse => *out = input(node),
+            Prim::Mode if machine.leaves_open(node) => *out = KnownBits::unknown(node.width),
+            Prim::Feature | Prim::Target | Prim::Mode => *out = KnownBits::exactly(machine.leaf(node), node.width),
+            _ => describe(node, earlier, out),
+        }
+        if conjuncts & 1 != 0 && out.ones != 1 {
+            return false;
+        }
+        conjuncts >>= 1;
+    }
+    true
+}
+
+/// What is known of each node of the last expression, and then leftovers.
+pub fn values(&self) -> &[KnownBits] {
+    &self.values
+}
 
     /// What an operator's meaning says of its result. This is also how constants fold.
     #[inline]

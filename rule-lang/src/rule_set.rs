@@ -7,7 +7,8 @@ use bytemuck::{CheckedBitPattern, Pod, Zeroable};
 use crate::expr::Node;
 use crate::ids::{OpId, RuleId, TermId};
 use crate::operator::{OperatorRow, PartRow};
-use crate::sieve::{Table, Test};
+use crate::pattern::{OperandTest, Operation};
+use crate::sieve::{Column, Table};
 use crate::table::{Expr, Run};
 use crate::{Access, Flags, Operator, Request, Sieve, Source, Span};
 
@@ -50,6 +51,8 @@ pub struct Rule<'a> {
     pub pattern: TermId,
     /// Input `i` is slot `i`.
     pub guard: Option<Expr>,
+    /// A bit for each of the guard's first nodes that must be true for it to be.
+    pub(crate) conjuncts: u32,
     /// The right side's terms run from here to `result`, children first.
     pub first_result_term: TermId,
     pub result: TermId,
@@ -132,6 +135,8 @@ pub(crate) struct RuleRow {
     pub domain: Expr,
     /// A run of `RuleSet::children`.
     pub given: Run,
+    pub operations: Run,
+    pub conjuncts: u32,
     pub file: u32,
     pub line: u32,
     pub place: [u32; 2],
@@ -165,7 +170,11 @@ pub struct RuleSet {
     pub(crate) rules: Cow<'static, [RuleRow]>,
     pub(crate) by_root: Cow<'static, [RuleId]>,
     pub(crate) tables: Cow<'static, [Table]>,
-    pub(crate) tests: Cow<'static, [Test]>,
+    pub(crate) columns: Cow<'static, [Column]>,
+/// Sets of a table's rules.
+pub(crate) rule_sets: Cow<'static, [u64]>,
+pub(crate) operations: Cow<'static, [Operation]>,
+pub(crate) operand_tests: Cow<'static, [OperandTest]>,
     /// Opcodes, each with the cycles that a `cost` form gives it.
     pub(crate) costs: Cow<'static, [[u16; 2]]>,
     /// For each source, its name in `names` and its text in `texts`.
@@ -193,7 +202,10 @@ macro_rules! read_tables {
             rules: $keep(take_table(&mut $bytes)?),
             by_root: $keep(take_table(&mut $bytes)?),
             tables: $keep(take_table(&mut $bytes)?),
-            tests: $keep(take_table(&mut $bytes)?),
+            columns: $keep(take_table(&mut $bytes)?),
+            rule_sets: $keep(take_table(&mut $bytes)?),
+            operations: $keep(take_table(&mut $bytes)?),
+            operand_tests: $keep(take_table(&mut $bytes)?),
             costs: $keep(take_table(&mut $bytes)?),
             files: $keep(take_table(&mut $bytes)?),
             names: $keep(str::from_utf8(take_table(&mut $bytes)?).ok()?),
@@ -356,7 +368,7 @@ impl RuleSet {
             is_users: row.kind & RuleRow::USERS != 0,
             given: self.children.get(row.given.range()).unwrap_or_default(),
             pattern: row.pattern,
-            guard: row.guard.present(),
+            guard: row.guard.present(), conjuncts: row.conjuncts,
             first_result_term: TermId(row.pattern.0 + 1),
             result: row.result,
             slots: row.slots,
@@ -464,7 +476,7 @@ impl RuleSet {
     /// The tables in this machine's byte order, each after its length and padded to 8 bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         use bytemuck::cast_slice;
-        let tables: [&[u8]; 15] = [
+        let tables: [&[u8]; 18] = [
             cast_slice(&self.nodes),
             cast_slice(&self.terms),
             cast_slice(&self.children),
@@ -475,7 +487,7 @@ impl RuleSet {
             cast_slice(&self.rules),
             cast_slice(&self.by_root),
             cast_slice(&self.tables),
-            cast_slice(&self.tests),
+            cast_slice(&self.columns), cast_slice(&self.rule_sets), cast_slice(&self.operations), cast_slice(&self.operand_tests),
             cast_slice(&self.costs),
             cast_slice(&self.files),
             self.names.as_bytes(),

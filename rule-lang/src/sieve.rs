@@ -1,7 +1,7 @@
 //! Decision tables, which find the rules that may match a node without looking at any pattern.
 //!
-//! A table has a row for each test that any of its rules makes of the root or of an operand, with
-//! a bit for each rule that makes it. So a test is made once, however many rules share it.
+//! A table has a column for each operand that any of its rules asks something of. That holds the set
+//! of the rules which ask each thing, so an operand costs one look-up however many rules there are.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -63,13 +63,30 @@ pub(crate) enum Need {
     Constant(usize),
 }
 
+/// What the rules of a table ask of one word of an outline.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Test {
-    rules: u64,
-    /// The word of the outline, as the node is and with its first two operands exchanged.
-    words: [u16; 2],
-    bit: u32,
+pub(crate) struct Column {
+    /// The bits that some rule asks for. The sets of those rules start at `sets`, in this order.
+    asked: u64,
+    /// The rules that ask for none.
+    indifferent: u64,
+    sets: u32,
+    word: u32,
+}
+
+impl Column {
+    /// The rules that ask for any of `bits`.
+    #[inline]
+    fn askers(&self, set: &RuleSet, bits: u64) -> u64 {
+        let (mut left, mut rules) = (bits & self.asked, 0);
+        while left != 0 {
+            let place = (self.asked & (left - 1) & !left).count_ones();
+            rules |= set.rule_sets[(self.sets + place) as usize];
+            left &= left - 1;
+        }
+        rules
+    }
 }
 
 /// A decision table for up to 64 rules.
@@ -77,7 +94,7 @@ pub(crate) struct Test {
 #[repr(C)]
 pub(crate) struct Table {
     rules: Run,
-    tests: Run,
+    columns: Run,
 }
 
 /// Some rules with one operator at their root, in file order.
@@ -116,13 +133,18 @@ impl<'a> Sieve<'a> {
         for table in &self.set.tables[self.tables.range()] {
             let all = u64::MAX >> (u64::BITS - table.rules.length);
             let mut passing = [all, if node.commutes { all } else { 0 }];
-            for test in &self.set.tests[table.tests.range()] {
-                for (passing, word) in passing.iter_mut().zip(test.words) {
-                    let holds = node.words[usize::from(word)] >> test.bit & 1;
-                    *passing &= !test.rules | holds.wrapping_neg();
-                }
-            }
-            let mut left = passing[0] | passing[1];
+            for column in &self.set.columns[table.columns.range()] {
+    let word = column.word as usize;
+    // A rule asks at most one thing of an operand, and any number of the root.
+    let of_operand = |word| column.indifferent | column.askers(self.set, word);
+    let own = match word {
+        ROOT => !column.askers(self.set, !node.words[ROOT]),
+        _ => of_operand(node.words[word]),
+    };
+    passing[0] &= own;
+    passing[1] &= if word < 2 && node.commutes { of_operand(node.words[1 - word]) } else { own };
+}
+let mut left = passing[0] | passing[1];
             while left != 0 {
                 let index = left.trailing_zeros();
                 left &= left - 1;
@@ -158,14 +180,16 @@ impl RuleSet {
                 *makers.entry(place).or_default() |= 1 << index;
             }
         }
-        let test = |((word, bit), rules): ((usize, u32), u64)| {
-            let mirrored = if word < 2 { 1 - word } else { word };
-            Test { rules, words: [word as u16, mirrored as u16], bit }
-        };
-        let tests: Vec<_> = makers.into_iter().map(test).collect();
-        Table {
-            rules: Run::append(&mut self.by_root, rules),
-            tests: Run::append(&mut self.tests, &tests),
-        }
+let makers: Vec<_> = makers.into_iter().collect();
+let column = |group: &[((usize, u32), u64)]| {
+    let sets: Vec<u64> = group.iter().map(|maker| maker.1).collect();
+    Column {
+        asked: group.iter().map(|maker| 1 << maker.0.1).sum(),
+        indifferent: !sets.iter().fold(0, |all, set| all | set),
+        sets: Run::append(&mut self.rule_sets, &sets).start,
+        word: group[0].0.0 as u32,
     }
-}
+};
+let columns: Vec<_> = makers.chunk_by(|a, b| a.0.0 == b.0.0).map(column).collect();
+Table { rules: Run::append(&mut self.by_root, rules), columns: Run::append(&mut self.columns, &columns) }
+}}

@@ -1,6 +1,6 @@
 //! Matches a rule's pattern against a function's own nodes.
 
-use egisel_rule_lang::{Flags, Kind, MAX_SLOTS, OpId, Rule, RuleSet, Term, TermId, Trait};
+use egisel_rule_lang::{Flags, Kind, MAX_ARGS, MAX_SLOTS, Operation, RuleId, RuleSet, Trail};
 
 use super::function::Function;
 use super::node::{NONE, Op, Pure, Value};
@@ -8,21 +8,16 @@ use super::node::{NONE, Op, Pure, Value};
 /// By slot: what each variable stands for, or [`NONE`] for one that names the root.
 pub type Bindings = [Value; MAX_SLOTS];
 
-/// The most orders of commutative operands that one search tries.
-const MOST_ORDERS: usize = 256;
+/// The most times that one search exchanges commutative operands.
+const MOST_EXCHANGES: u32 = 256;
 
-/// One attempt, with each commutative operator's operands in a given order.
-struct Attempt<'a> {
+struct Search<'a, Accept> {
     function: &'a Function,
     rules: &'a RuleSet,
-    kind: Kind,
+    rule: RuleId,
     bindings: Bindings,
-    /// A bit for each commutative operator, from the highest down: whether its operands swap.
-    swaps: u64,
-    /// The bit of the last one that has been reached, or 0.
-    reached: u64,
-    /// How many names the term in hand lies beneath.
-    names: u32,
+    exchanges: u32,
+    accept: Accept,
 }
 
 impl Function {
@@ -31,68 +26,48 @@ impl Function {
     pub fn find_match(
         &self,
         rules: &RuleSet,
-        rule: &Rule,
+        rule: RuleId,
         flags: Flags,
         args: &[Value],
-        mut accept: impl FnMut(&Bindings) -> bool,
+        accept: impl FnMut(&Bindings) -> bool,
     ) -> Option<Bindings> {
-        let mut root = rules.term(rule.pattern);
-        while let Term::As(_, inner) = root {
-            root = rules.term(inner);
-        }
-        let Term::Op { op, flags: wanted, args: terms } = root else { return None };
-        let mut swaps = 0;
-        for _ in 0..if flags.contains(wanted) { MOST_ORDERS } else { 0 } {
-            let (kind, bindings) = (rule.kind, [NONE; MAX_SLOTS]);
-            let mut attempt =
-                Attempt { function: self, rules, kind, bindings, swaps, reached: 0, names: 0 };
-            if attempt.all(op, terms, args) && accept(&attempt.bindings) {
-                return Some(attempt.bindings);
-            }
-            // The last operator that has not swapped yet does, and those after it start again.
-            swaps = swaps.checked_add(attempt.reached).filter(|_| attempt.reached != 0)?;
-        }
-        None
+        let (operations, bindings) = (rules.operations(rule), [NONE; MAX_SLOTS]);
+        let mut search = Search { function: self, rules, rule, bindings, exchanges: 0, accept };
+        let fits = flags.contains(operations[0].flags()) && search.enter(operations, args, None);
+        fits.then_some(search.bindings)
     }
 }
 
-impl Attempt<'_> {
-    fn all(&mut self, op: OpId, terms: &[TermId], args: &[Value]) -> bool {
-        let mut swap = 0;
-        if self.rules.operator(op).is(Trait::Commutative) && args[0] != args[1] {
-            self.reached = if self.reached == 0 { 1 << 63 } else { (self.reached >> 1).max(1) };
-            swap = usize::from(self.swaps & self.reached != 0);
+impl<Accept: FnMut(&Bindings) -> bool> Search<'_, Accept> {
+    /// Matches the first operation with a node's arguments, in both orders if they commute.
+    fn enter(&mut self, operations: &[Operation], args: &[Value], earlier: Option<&Trail<Value>>) -> bool {
+        let operands: [Value; MAX_ARGS] = std::array::from_fn(|index| args.get(index).copied().unwrap_or(NONE));
+        let mut trail = Trail { operands, earlier };
+        if self.solve(operations, &trail) {
+            return true;
         }
-        let arg = |index: usize| args[if index < 2 { index ^ swap } else { index }];
-        terms.iter().enumerate().all(|(index, &term)| self.one(term, arg(index)))
+        if !operations[0].commutes() || operands[0] == operands[1] || self.exchanges == MOST_EXCHANGES {
+            return false;
+        }
+        self.exchanges += 1;
+        trail.operands.swap(0, 1);
+        self.solve(operations, &trail)
     }
 
-    fn one(&mut self, term: TermId, value: Value) -> bool {
-        let node = &self.function[value];
-        let mut bind = |slot: u8| {
-            let before = std::mem::replace(&mut self.bindings[usize::from(slot)], value);
-            before == NONE || before == value
-        };
-        match self.rules.term(term) {
-            Term::Var(slot) => bind(slot),
-            Term::Const(slot) => matches!(node.op, Op::Const(_)) && bind(slot),
-            Term::Literal(literal) => matches!(node.op, Op::Const(number) if number == literal),
-            Term::As(slot, inner) if bind(slot) => {
-                self.names += 1;
-                let fits = self.one(inner, value);
-                self.names -= 1;
-                fits
-            }
-            Term::Op { op, flags, args } if node.operator == Some(op) => {
-                // Fast-math flags let a node be computed loosely, and then its meaning is not its value.
-                let is_exact = Flags::POISON.contains(node.flags)
-                    || matches!(node.op, Op::Pure(Pure::FNeg | Pure::Select));
-                node.flags.contains(flags)
-                    && (is_exact || self.kind != Kind::Equal)
-                    && (self.names == 0 || flags.contains(node.flags & Flags::LOOSE))
-                    && self.all(op, args, &node.args)
-            }
-            _ => false,
+    fn solve(&mut self, operations: &[Operation], trail: &Trail<Value>) -> bool {
+        let function = self.function;
+        let constant = |value| function.constant(value);
+        let is = |value: Value, op| function[value].operator == Some(op);
+        if !operations[0].fits(self.rules, &trail.operands, &mut self.bindings, constant, is) {
+            return false;
         }
+        let Some(next) = operations.get(1) else { return (self.accept)(&self.bindings) };
+        let node = &function[next.subject(trail)];
+        // Fast-math flags let a node be computed loosely, and then its meaning is not its value.
+        let is_exact = Flags::POISON.contains(node.flags) || matches!(node.op, Op::Pure(Pure::FNeg | Pure::Select));
+        node.flags.contains(next.flags())
+            && (is_exact || self.rules.rule(self.rule).kind != Kind::Equal)
+            && (!next.is_named() || next.flags().contains(node.flags & Flags::LOOSE))
+            && self.enter(&operations[1..], &node.args, Some(trail))
     }
 }

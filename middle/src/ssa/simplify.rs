@@ -162,8 +162,7 @@ impl Function {
         let mut interpreter = std::mem::take(&mut self.interpreter);
         let (rules, machine) = (&*self.rules, self.environment.machine());
         let found = rules.simplifiers_for(op).find_map(&outline, |candidate| {
-            let rule = rules.rule(candidate.rule);
-            let holds = |bindings: &Bindings| {
+            let holds = |bindings: &Bindings| { let rule = rules.rule(candidate.rule);
                 let input = |input: &expr::Node| {
                     let value = bindings[input.value as usize];
                     match input.prim {
@@ -177,11 +176,10 @@ impl Function {
                         _ => KnownBits::unknown(1),
                     }
                 };
-                let guard = rule.guard.map(|guard| rules.nodes(guard));
-                guard.is_none_or(|it| interpreter.evaluate(it, &machine, input).ones == 1)
+                interpreter.holds(rules, &rule, &machine, input)
                     && self.may_copy(&rule, bindings)
             };
-            Some((candidate.rule, self.find_match(rules, &rule, flags, args, holds)?))
+            Some((candidate.rule, self.find_match(rules, candidate.rule, flags, args, holds)?))
         });
         self.interpreter = interpreter;
         found

@@ -6,7 +6,7 @@
 
 use super::syntax::{RuleSyntax, Tree, TreeKind};
 use super::{Compiler, Tables};
-use crate::expr::{Builder, NodeId, Prim, Value};
+use crate::expr::{Node, Builder, NodeId, Prim, Value};
 use crate::rule_set::RuleRow;
 use crate::sexp::Sexp;
 use crate::table::Run;
@@ -57,7 +57,10 @@ pub(super) fn all(
             progress: 0,
         };
         match attempt.run(template) {
-            Some(row) => tables.set.rules.to_mut().push(row),
+            Some(row) => {
+let conjuncts = conjuncts(tables.set.nodes(row.guard));
+tables.set.rules.to_mut().push(RuleRow { conjuncts, ..row });
+}
             None => {
                 // Of equally good failures, the 32-bit one is the easiest to recognise.
                 let rank =
@@ -263,4 +266,16 @@ pub(super) struct Typed {
     pub bits: u16,
     /// The kind of register that it lives in, if it is an instruction's result.
     pub home: Option<PortKind>,
+}
+
+/// A bit for each of a condition's first nodes that must be true for it to be.
+fn conjuncts(nodes: &[Node]) -> u32 {
+    let mut is_needed = vec![false; nodes.len()];
+    for (index, node) in nodes.iter().enumerate().rev() {
+        is_needed[index] |= index + 1 == nodes.len();
+        if is_needed[index] && node.prim == Prim::And {
+            node.operands().iter().for_each(|&arg| is_needed[usize::from(arg)] = true);
+        }
+    }
+    is_needed.iter().zip(0..u32::BITS).map(|(&is_needed, bit)| u32::from(is_needed) << bit).sum()
 }

@@ -1,6 +1,6 @@
 //! Runs compiled expressions, on one set of inputs or on a wave of them.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Node, NodeId, Prim, mask};
 
@@ -69,18 +69,23 @@ pub fn evaluate(nodes: &[Node], inputs: &[u64], machine: &Machine, values: &mut 
 /// The value of an expression's last node.
 #[inline]
 pub fn value_of(nodes: &[Node], machine: &Machine, input: impl Fn(usize) -> u64) -> u64 {
-    let mut values: SmallVec<[u64; 32]> = SmallVec::new();
-    for node in nodes {
-        values.push(match node.prim {
-            Prim::Input => input(node.value as usize),
-            prim if prim.arity() == 0 => machine.leaf(node),
-            _ => {
-                let [a, b, c] = node.args.map(|arg| values[usize::from(arg)]);
-                node.apply(a, b, c)
-            }
-        });
-    }
-    values[values.len() - 1]
+    let leaf = |node: &Node| match node.prim {
+    Prim::Input => input(node.value as usize),
+    _ => machine.leaf(node),
+};
+if let [only] = nodes {
+    return leaf(only);
+}
+let mut values: SmallVec<[u64; 32]> = smallvec![0; nodes.len()];
+let values = &mut values[..];
+for (index, node) in nodes.iter().enumerate() {
+    let [a, b, c] = node.args;
+    values[index] = match node.prim.arity() {
+        0 => leaf(node),
+        _ => node.apply(values[a as usize], values[b as usize], values[c as usize]),
+    };
+}
+values[nodes.len() - 1]
 }
 
 /// Evaluates up to 64 lanes at once, and keeps its memory between runs.
