@@ -80,7 +80,7 @@ impl Registers {
     pub(crate) fn of(blocks: &[Lines], target: &Target) -> Registers {
         let mut registers = Registers::default();
         for line in blocks.iter().flatten() {
-            line.inst.operands.iter().for_each(|&operand| registers.add(operand));
+            line.inst.named().iter().for_each(|&operand| registers.add(operand));
             line.inst
                 .also_needs(target)
                 .inspect(|&unnamed| registers.add(Operand::Reg(unnamed, 1)));

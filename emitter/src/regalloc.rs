@@ -12,6 +12,7 @@ pub mod constraints;
 pub mod nsa;
 mod place;
 mod ranges;
+mod set;
 mod spill;
 mod watched;
 
@@ -27,9 +28,9 @@ use crate::kept::Kept;
 use crate::lir::{Bank, Program, Var};
 use bundle::{Bundle, Bundles};
 use busy::Busy;
-pub use busy::Set;
 use place::Placement;
 pub use ranges::Ranges;
+pub use set::Set;
 use spill::Victims;
 
 /// Where every variable is, and what is left for the emitter's own use.
@@ -195,9 +196,8 @@ impl Pool {
             Bank::Vector | Bank::Whole | Bank::Accumulator => target.vgpr_tuple_alignment as u8,
             _ => 1,
         };
-        let allowed = (0..size as u16).collect();
-        let preserved =
-            (0..size as u16).filter(|&index| program.survives_calls(bank, index)).collect();
+        let allowed = Set::range(0..size as u16);
+        let preserved = allowed & survivors(program, bank);
         let vcc = (bank == Bank::Scalar).then_some(target.mask_dwords().into());
         let has_dual_issue = bank == Bank::Vector && target.has_dual_issue();
         Pool {
@@ -245,6 +245,14 @@ impl Pool {
         let reserved = (self.allowed & among).last().ok_or_else(|| too_few(self.bank))?;
         self.allowed.remove(reserved);
         Ok(reserved)
+    }
+}
+
+/// The registers that every call leaves as they were.
+fn survivors(program: &Program, bank: Bank) -> Set {
+    match bank {
+        Bank::Scalar if program.calls == [false; 2] => !Set::EMPTY,
+        _ => (0..Set::SIZE).filter(|&index| program.survives_calls(bank, index)).collect(),
     }
 }
 
@@ -473,9 +481,7 @@ impl Allocator<'_> {
         masks.iter().flatten().try_for_each(|_| pool.reserve_pair(unnamed).map(drop))?;
         pool.reserve_pair(unnamed)?;
         pool.reserve(unnamed)?;
-        let overwritten: Set = (0..Set::SIZE)
-            .filter(|&index| !self.program.survives_calls(Bank::Scalar, index))
-            .collect();
+        let overwritten = !survivors(self.program, Bank::Scalar);
         let mut pages = false;
         let (used, saved, lane_words) = loop {
             self.spill_to_fit(&pool)?;

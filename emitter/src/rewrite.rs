@@ -11,7 +11,6 @@ use egisel_isa::{
 };
 use egisel_mir::info::FunctionInfo;
 use egisel_mir::{self as mir, Slice};
-use smallvec::SmallVec;
 
 use crate::convention::{Boundary, RETURN_ADDRESS};
 use crate::error::Error;
@@ -75,7 +74,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn block(&mut self, block: &lir::Block, start: u32) -> Result<Lines, Error> {
         let mut scc_liveness = self.scc_liveness(block).into_iter();
-        self.lines.reserve(block.steps.len() + 2);
+        self.lines.reserve(block.steps.len() + block.steps.len() / 8 + 4);
         for (step, position) in block.steps.iter().zip((start..).step_by(2)) {
             self.position = Some(position);
             (self.switch.wanted, self.switch.keeps_scc) =
@@ -117,22 +116,22 @@ impl Writer<'_> {
         let result = |index: usize| self.whole_register(step.results[index]);
         match step.op {
             Op::Machine(opcode) => {
-                let mut results: SmallVec<[Operand; 2]> =
-                    (0..step.results.len()).map(result).collect();
+                let (def, mut operands) = (opcode.def(), [Operand::Off; egisel_isa::MAX_OPERANDS]);
+                let (results, sources) = operands.split_at_mut(step.results.len());
+                results.iter_mut().enumerate().for_each(|(index, place)| *place = result(index));
                 if egisel_isa::is_narrow_gather(self.target, opcode, &step.modifiers) {
                     results[0] = self.register(Slice { reg: step.results[0], first: 0, words: 2 });
                 }
-                let sources = opcode
-                    .def()
-                    .sources
-                    .iter()
-                    .zip(&step.operands)
-                    .map(|(def, &operand)| self.source(def, operand));
-                let mut sources: SmallVec<[Operand; 5]> = sources.collect();
-                if let further @ [_, ..] = &step.operands[sources.len()..]
+                let (given, further) = step.operands.split_at(def.sources.len());
+                for (place, (def, &operand)) in
+                    sources.iter_mut().zip(def.sources.iter().zip(given))
+                {
+                    *place = self.source(def, operand);
+                }
+                if !further.is_empty()
                     && let Some(address) = crate::regalloc::nsa::address_of(step)
                 {
-                    sources[address] = self.address(step.operands[address], further);
+                    sources[address] = self.address(given[address], further);
                 }
                 if opcode.def().reports_failure(&step.modifiers) {
                     // The hardware writes only the words that it has something for.
@@ -144,7 +143,8 @@ impl Writer<'_> {
                         );
                     }
                 }
-                let mut inst = Inst::new(opcode, &results, &sources, step.modifiers);
+                let mut inst =
+                    Inst { opcode, operands, modifiers: step.modifiers, origin: step.origin };
                 if opcode.def().variant & egisel_isa::variant::PRIVATE != 0 {
                     inst = inst.through_descriptor(self.descriptor(), Operand::Const(0));
                 } else if opcode.def().variant & egisel_isa::variant::HIGH != 0 {

@@ -34,12 +34,19 @@ const FEWEST_TRADED_TO: u32 = 4;
 
 /// Schedules a function. If early loads took it near its limit, the result is a way back.
 pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
-    let mut plan = Schedule::new(function, target, i32::MAX, 0);
+    let reference = Reference::new(function, target);
+    let mut plan = Schedule::new(function, &reference, target, i32::MAX, 0);
     // Waves hide latency, and so do loads in flight. Waves go only for more than their share of time.
     let waves = plan.waves(target);
     if plan.peak + 4 > plan.limit && waves > FEWEST_TRADED_TO {
         let fewer = (waves * 3 / 4).max(FEWEST_TRADED_TO);
-        let roomy = Schedule::new(function, target, i32::MAX, target.budget(fewer, 0).vgprs as i32);
+        let roomy = Schedule::new(
+            function,
+            &reference,
+            target,
+            i32::MAX,
+            target.budget(fewer, 0).vgprs as i32,
+        );
         // Waves share one matrix unit, and meet at barriers, so more of them hide little.
         // Those that sample share one texture unit, and its small cache.
         let pays = match () {
@@ -53,19 +60,15 @@ pub fn schedule(function: &mut Function, target: &Target) -> Option<Retreat> {
     }
     let is_risky = plan.peak > plan.needed && plan.peak + RISKY_WITHIN > plan.limit;
     let goal = (plan.limit + HEADROOM[VECTOR]) as u32;
-    let retreat = is_risky.then(|| Retreat {
-        function: function.clone(),
-        goal,
-        peak: plan.peak,
-        time: plan.time,
-    });
-    plan.apply(function);
-    retreat
+    let before = is_risky.then(|| function.clone());
+    plan.apply(function, &reference.graph);
+    before.map(|function| Retreat { function, reference, goal, peak: plan.peak, time: plan.time })
 }
 
 /// A function as it was before scheduling.
 pub struct Retreat {
     function: Function,
+    reference: Reference,
     /// The VGPRs that the schedule meant to stay within, and the most words that it had live.
     goal: u32,
     peak: i32,
@@ -87,11 +90,11 @@ impl Retreat {
             return Ok(code);
         }
         let ceiling = self.peak - (used - self.goal) as i32 - target.vgpr_granule as i32 / 2;
-        let plan = Schedule::new(&self.function, target, ceiling, 0);
+        let plan = Schedule::new(&self.function, &self.reference, target, ceiling, 0);
         if plan.time * u64::from(waves(used)) >= self.time * u64::from(waves(self.goal)) {
             return Ok(code);
         }
-        plan.apply(&mut self.function);
+        plan.apply(&mut self.function, &self.reference.graph);
         let frugal = allocate(self.function)?;
         Ok(if waves(vgprs(&frugal)) > waves(used) { frugal } else { code })
     }
@@ -116,11 +119,37 @@ fn vgprs(code: &Code) -> u32 {
     highest.unwrap_or(0).saturating_sub(Reg::vgpr(0).0.into()) as u32
 }
 
+/// The dependences, and an order of low pressure that every schedule starts from.
+struct Reference {
+    graph: Dag,
+    /// Each block's nodes lie where they do in the graph.
+    order: Vec<u32>,
+    /// By place in that order: the live words after its node.
+    live: Vec<Pressure>,
+    needed: Pressure,
+}
+
+impl Reference {
+    fn new(function: &Function, target: &Target) -> Reference {
+        let graph = Dag::new(function, target);
+        let mut tracker = PressureTracker::new(&graph);
+        let comfortable = limit(&function.info, target, [0; 2]);
+        let mut order: Vec<u32> = (0..graph.nodes.len() as u32).collect();
+        let (mut live, mut needed) = (vec![[0; 2]; order.len()], [0; 2]);
+        for region in &graph.regions {
+            let own = (&mut order[indices(&region.nodes)], &mut live[indices(&region.nodes)]);
+            needed =
+                highest(needed, lower_pressure(&graph, &mut tracker, region, own, comfortable));
+        }
+        Reference { graph, order, live, needed }
+    }
+}
+
 /// An order for each block. The figures are live vector words.
 struct Schedule {
-    graph: Dag,
-    orders: Vec<Vec<u32>>,
-    /// The most in the reference orders, the most allowed, and the most in `orders`.
+    /// Each block's nodes lie where they do in the graph.
+    order: Vec<u32>,
+    /// The most in the reference orders, the most allowed, and the most in `order`.
     needed: i32,
     limit: i32,
     peak: i32,
@@ -130,17 +159,15 @@ struct Schedule {
 
 impl Schedule {
     /// It stays under `ceiling`, and may take `granted` VGPRs even if that costs waves.
-    fn new(function: &Function, target: &Target, ceiling: i32, granted: i32) -> Schedule {
-        let graph = Dag::new(function, target);
-        let mut tracker = PressureTracker::new(&graph);
-        let comfortable = limit(&function.info, target, [0; 2]);
-        let mut needed = [0; 2];
-        let mut orders = Vec::with_capacity(graph.regions.len());
-        for region in &graph.regions {
-            let (order, pressure) = reference_order(&graph, &mut tracker, region, comfortable);
-            needed = highest(needed, pressure);
-            orders.push(order);
-        }
+    fn new(
+        function: &Function,
+        reference: &Reference,
+        target: &Target,
+        ceiling: i32,
+        granted: i32,
+    ) -> Schedule {
+        let Reference { graph, needed, .. } = reference;
+        let needed = *needed;
         let mut limit = limit(&function.info, target, highest(needed, [granted, 0]));
         // Past the VGPRs, a matrix kernel's sums go to the accumulation registers, which makes room.
         if needed[VECTOR] > limit[VECTOR] && multiplies(function) {
@@ -152,18 +179,22 @@ impl Schedule {
                 .max(limit[VECTOR]);
         }
         limit[VECTOR] = limit[VECTOR].min(ceiling);
-        let mut scheduler = Scheduler::new(&graph, tracker, function.classes.len(), limit);
-        let mut time = 0;
-        for ((region, order), block) in graph.regions.iter().zip(&mut orders).zip(&function.blocks)
-        {
-            let start = scheduler.now;
-            *order = scheduler.run(region, order);
-            barriers::follow_groups(&graph, region, block, order);
+        let mut scheduler = Scheduler::new(graph, function.classes.len(), limit);
+        let (mut order, mut time) = (Vec::with_capacity(graph.nodes.len()), 0);
+        for (region, block) in graph.regions.iter().zip(&function.blocks) {
+            let (start, own) = (scheduler.now, indices(&region.nodes));
+            scheduler.run(
+                region,
+                &reference.order[own.clone()],
+                &reference.live[own.clone()],
+                &mut order,
+            );
+            barriers::follow_groups(graph, region, block, &mut order[own]);
             time += u64::from(scheduler.now - start)
                 * u64::from(egisel_cfg::frequency(block.loop_depth, 2));
         }
         let peak = scheduler.vector_peak;
-        Schedule { graph, orders, needed: needed[VECTOR], limit: limit[VECTOR], peak, time }
+        Schedule { order, needed: needed[VECTOR], limit: limit[VECTOR], peak, time }
     }
 
     fn waves(&self, target: &Target) -> u32 {
@@ -174,25 +205,26 @@ impl Schedule {
         )
     }
 
-    fn apply(&self, function: &mut Function) {
-        for (block, order) in function.blocks.iter_mut().zip(&self.orders) {
+    fn apply(&self, function: &mut Function, graph: &Dag) {
+        for (block, region) in function.blocks.iter_mut().zip(&graph.regions) {
+            let order = &self.order[indices(&region.nodes)];
             if !order.is_sorted() {
-                reorder(&mut block.instructions, &self.graph, order);
+                reorder(&mut block.instructions, graph, order);
             }
         }
     }
 }
 
-/// The source order, unless that takes more than `comfortable` and another takes less. Even where
-/// another block sets the limit, less pressure leaves more room for early loads.
-fn reference_order(
+/// Keeps the source order, unless that takes more than `comfortable` and another takes less. Even
+/// where another block sets the limit, less pressure leaves more room for early loads.
+fn lower_pressure(
     graph: &Dag,
     tracker: &mut PressureTracker,
     region: &Region,
+    (order, live): (&mut [u32], &mut [Pressure]),
     comfortable: Pressure,
-) -> (Vec<u32>, Pressure) {
-    let source: Vec<u32> = region.nodes.clone().collect();
-    let (mut least, mut best) = (tracker.peak(region, &source), source);
+) -> Pressure {
+    let mut least = tracker.profile(region, order, live);
     for is_backward in [false, true] {
         if excess(least, comfortable) > excess(region.entry, comfortable) {
             let other = if is_backward {
@@ -200,13 +232,16 @@ fn reference_order(
             } else {
                 tracker.lazy_order(region)
             };
-            let lower = tracker.peak(region, &other);
+            let mut other_live = live.to_vec();
+            let lower = tracker.profile(region, &other, &mut other_live);
             if excess(lower, comfortable) < excess(least, comfortable) {
-                (best, least) = (other, lower);
+                order.copy_from_slice(&other);
+                live.copy_from_slice(&other_live);
+                least = lower;
             }
         }
     }
-    (best, least)
+    least
 }
 
 /// How far a pressure is over a limit. A wave has about a quarter as many VGPRs to lose as SGPRs.
@@ -244,7 +279,6 @@ fn reorder(instructions: &mut Vec<Instruction>, graph: &Dag, order: &[u32]) {
     };
     for &node in order {
         let run = &mut old[indices(&graph.nodes[node as usize].instructions)];
-        instructions
-            .extend(run.iter_mut().map(|instruction| std::mem::replace(instruction, moved_out())));
+        run.iter_mut().for_each(|it| instructions.push(std::mem::replace(it, moved_out())));
     }
 }

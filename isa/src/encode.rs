@@ -21,12 +21,22 @@ impl Inst {
         let layout =
             layout.filter(|_| def.variant & variant::PSEUDO == 0).ok_or(Illegal::Combination)?;
         let parts = Parts::new(self, target, form);
-        let words = layout
-            .fields_of(def, target)
-            .fold(0, |words, field| words | field.pack(parts.value(field.part, layout)));
+        let mut words = 0;
+        for &group in layout.groups {
+            for field in group {
+                // Most fields hold zero, whether the instruction has them or not.
+                let value = parts.value(field.part, layout);
+                if value != 0 && field.when.is_none_or(|when| when(def, target)) {
+                    words |= field.pack(value);
+                }
+            }
+        }
         let end = out.len() + usize::from(bytes);
-        out.extend_from_slice(&words.to_le_bytes()[..4 * usize::from(layout.dwords)]);
-        match self.further_address(target) {
+        let further = self.further_address(target);
+        let start = out.len();
+        out.extend_from_slice(&words.to_le_bytes());
+        out.truncate(start + 4 * usize::from(layout.dwords));
+        match further {
             [] => out.extend_from_slice(&parts.literal.to_le_bytes()),
             further => out.extend_from_slice(further),
         }
@@ -50,7 +60,9 @@ impl<'a> Parts<'a> {
         let mut parts = Parts { target, inst, codes: [None; Slot::ALL.len()], literal };
         let high_halves =
             if form.is_long() || form == Form::Plain { 0 } else { inst.modifiers.op_sel };
-        for (def, operand) in inst.described() {
+        let (results, sources) = (inst.def().results, inst.def().sources);
+        for (index, &operand) in inst.named().iter().enumerate() {
+            let def = results.get(index).unwrap_or_else(|| &sources[index - results.len()]);
             let mut literal = |dword| {
                 parts.literal = dword;
                 LITERAL_CODE
@@ -81,6 +93,7 @@ impl<'a> Parts<'a> {
         parts
     }
 
+    #[inline(always)]
     fn value(&self, part: Part, layout: &Layout) -> u32 {
         let (def, modifiers) = (self.inst.def(), &self.inst.modifiers);
         let first = |slots: &[Slot]| slots.iter().find_map(|&slot| self.codes[slot as usize]);

@@ -490,12 +490,22 @@ pub static HAZARDS: &[Hazard] = &[
     ),
 ];
 
+/// By cause, a bit for each of its rows.
+static ROWS: [u64; Cause::MatrixReads as usize + 1] = {
+    let (mut rows, mut index) = ([0; _], 0);
+    while index < HAZARDS.len() {
+        rows[HAZARDS[index].cause as usize] |= 1 << index;
+        index += 1;
+    }
+    rows
+};
+
 impl Open {
-    /// A quick way past the commonest case: one plain vector instruction after another.
+    /// A quick way past the commonest case. A written VGPR matters only to what names it.
     fn may_matter(&self, target: &Target, inst: &Inst) -> bool {
         self.cause != Cause::WritesVgpr
-            || inst.modifiers.dpp_ctrl.is_some()
-            || target.has(Feature::MaiInsts)
+            || (inst.modifiers.dpp_ctrl.is_some() || target.has(Feature::MaiInsts))
+                && inst.named().iter().any(|operand| operand.overlaps(self.operand))
     }
 
     /// The most wait states that any hazard needs after this.
@@ -565,8 +575,11 @@ impl Tracker {
     pub fn check(&self, target: &Target, inst: &Inst) -> Option<(&'static Hazard, u8)> {
         let mut worst: Option<(&Hazard, u8)> = None;
         for (open, age) in self.open.iter().filter(|(open, _)| open.may_matter(target, inst)) {
-            let applies = |hazard: &&Hazard| hazard.cause == open.cause && (hazard.applies)(target);
-            for hazard in HAZARDS.iter().filter(applies) {
+            let mut left = ROWS[open.cause as usize];
+            let rows = std::iter::from_fn(|| {
+                HAZARDS.get(left.trailing_zeros() as usize).inspect(|_| left &= left - 1)
+            });
+            for hazard in rows.filter(|hazard| (hazard.applies)(target)) {
                 let missing = (hazard.wait_states)(target, inst, open).saturating_sub(*age);
                 let rank = |(hazard, missing): (&Hazard, u8)| (missing, !hazard.is_precaution);
                 if missing > 0 && Some(rank((hazard, missing))) > worst.map(rank) {
@@ -584,11 +597,15 @@ impl Tracker {
         }
         let (passes, passed) = (passes(target, inst), wait_states_of(inst));
         let hides = hides_writes(target, inst);
-        self.open.retain(|(open, age)| {
-            open.overlooked |= hides;
-            *age += passed;
-            *age < open.lifetime()
-        });
+        let (all, mut kept) = (&mut self.open[..], 0);
+        for index in 0..all.len() {
+            let (open, age) = all[index];
+            if age + passed < open.lifetime() {
+                all[kept] = (Open { overlooked: open.overlooked | hides, ..open }, age + passed);
+                kept += 1;
+            }
+        }
+        self.open.truncate(kept);
         let m = &inst.modifiers;
         let partial = m.dst_sel != Select::Dword
             || (m.op_sel & 8 != 0 && inst.def().format == Format::Vop3)

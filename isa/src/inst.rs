@@ -20,6 +20,7 @@ pub struct Inst {
 impl Inst {
     /// # Panics
     /// If the counts of results and sources are not the opcode's.
+    #[inline]
     pub fn new(
         opcode: Opcode,
         results: &[Operand],
@@ -34,8 +35,11 @@ impl Inst {
             def.sources.len()
         );
         let mut operands = [Operand::Off; MAX_OPERANDS];
-        operands[..results.len()].copy_from_slice(results);
-        operands[results.len()..][..sources.len()].copy_from_slice(sources);
+        operands.iter_mut().zip(results).for_each(|(place, &result)| *place = result);
+        operands[results.len()..]
+            .iter_mut()
+            .zip(sources)
+            .for_each(|(place, &source)| *place = source);
         Inst { opcode, operands, modifiers, origin: Default::default() }
     }
 
@@ -60,6 +64,12 @@ impl Inst {
         &self.operands[def.results.len()..][..def.sources.len()]
     }
 
+    /// The results, and then the sources.
+    #[inline]
+    pub fn named(&self) -> &[Operand] {
+        &self.operands[..self.def().results.len() + self.def().sources.len()]
+    }
+
     /// Each result and source beside its definition.
     pub fn described(&self) -> impl Iterator<Item = (&'static OperandDef, Operand)> + use<> {
         self.def().operands().zip(self.operands)
@@ -77,24 +87,13 @@ impl Inst {
             return self.dual_form(target);
         }
         let mut vcc = true;
-        for (i, (wanted, operand)) in self.described().enumerate() {
-            let tied =
-                wanted.tied.is_none_or(|result| self.operands[usize::from(result)] == operand);
-            let meets = |(def, source): (&OperandDef, &Operand)| {
-                def.tied.is_none() && source.overlaps(operand)
-            };
-            let clobbers =
-                wanted.early_clobber && def.sources.iter().zip(self.sources()).any(meets);
-            if !self.admits(target, wanted, operand, i < def.results.len()) || !tied || clobbers {
-                return Err(Illegal::Operand(wanted.slot));
-            }
-            if wanted.kind == Kind::Mask && self.writes_only_exec(target) {
-                if operand.reg() != Some(Reg::EXEC) {
-                    return Err(Illegal::Operand(wanted.slot));
-                }
-            } else {
-                vcc &= wanted.kind != Kind::Mask || operand.reg() == Some(Reg::VCC);
-            }
+        for (wanted, &operand) in def.results.iter().zip(&self.operands) {
+            vcc &= self.is_plain(target, wanted, operand)
+                || self.check(target, wanted, operand, true)?;
+        }
+        for (wanted, &operand) in def.sources.iter().zip(self.sources()) {
+            vcc &= self.is_plain(target, wanted, operand)
+                || self.check(target, wanted, operand, false)?;
         }
         let mut sources = [Source::Off; MAX_OPERANDS];
         let has_constant = |dword: u32| {
@@ -128,6 +127,48 @@ impl Inst {
         shape.names_halves = !target.has(Feature::Gfx11Insts) || !self.described().any(is_far);
         let form = shape.form(vcc)?;
         Ok((form, shape.bytes(form) + self.further_address(target).len().next_multiple_of(4) as u8))
+    }
+
+    /// The commonest operand: one VGPR, where any will do.
+    #[inline]
+    fn is_plain(&self, target: &Target, wanted: &OperandDef, operand: Operand) -> bool {
+        matches!(operand, Operand::Reg(Reg(number @ 256..512), 1) if u32::from(number - 256) < target.addressable_vgprs)
+            && matches!(
+                *wanted,
+                OperandDef {
+                    kind: Kind::Vgpr | Kind::Any,
+                    bits: 1..=32,
+                    file: File::Vgpr,
+                    tied: None,
+                    early_clobber: false,
+                    ..
+                }
+            )
+            && self.def().unit() == Unit::Valu
+    }
+
+    /// Whether an operand, if it is allowed at all, is one that a short encoding can imply.
+    fn check(
+        &self,
+        target: &Target,
+        wanted: &OperandDef,
+        operand: Operand,
+        written: bool,
+    ) -> Result<bool, Illegal> {
+        let tied = wanted.tied.is_none_or(|result| self.operands[usize::from(result)] == operand);
+        let meets =
+            |(def, source): (&OperandDef, &Operand)| def.tied.is_none() && source.overlaps(operand);
+        let clobbers =
+            wanted.early_clobber && self.def().sources.iter().zip(self.sources()).any(meets);
+        let must_be_exec = wanted.kind == Kind::Mask && self.writes_only_exec(target);
+        if !self.admits(target, wanted, operand, written)
+            || !tied
+            || clobbers
+            || must_be_exec && operand.reg() != Some(Reg::EXEC)
+        {
+            return Err(Illegal::Operand(wanted.slot));
+        }
+        Ok(wanted.kind != Kind::Mask || must_be_exec || operand.reg() == Some(Reg::VCC))
     }
 
     /// The registers of an NSA address after the first, which follow the instruction.

@@ -95,7 +95,7 @@ impl Bits {
     }
 
     pub const fn pack(&self, value: u32) -> u128 {
-        ((value >> self.shift) as u128 & ((1 << self.width()) - 1)) << self.low
+        (((value >> self.shift) as u64 & ((1 << self.width()) - 1)) as u128) << self.low
     }
 
     pub const fn unpack(&self, words: u128) -> u32 {

@@ -76,7 +76,10 @@ pub fn fit(
 ) -> Result<Fit, Illegal> {
     let shape = Encodable::new(target, opcode, sources, modifiers)?;
     let form = shape.form(true)?;
-    let without_vcc = shape.form(!opcode.def().operands().any(|o| o.kind == Kind::Mask));
+    let has_mask = |operands: &[crate::OperandDef]| operands.iter().any(|it| it.kind == Kind::Mask);
+    let def = opcode.def();
+    let without_vcc =
+        if has_mask(def.results) || has_mask(def.sources) { shape.form(false) } else { Ok(form) };
     Ok(Fit {
         form,
         bytes: shape.bytes(form),
@@ -122,6 +125,12 @@ impl<'a> Encodable<'a> {
         let mut vector = [true; 2];
         let mut scalars = 0;
         for (i, (operand, &source)) in def.sources.iter().zip(sources).enumerate() {
+            if source == Source::Vgpr
+                && matches!(operand.kind, Kind::Vgpr | Kind::Any)
+                && def.format != Format::Exp
+            {
+                continue;
+            }
             let allowed = match source {
                 Source::Vgpr => matches!(operand.kind, Kind::Vgpr | Kind::Any),
                 Source::Sgpr(_) | Source::M0 => {
@@ -173,11 +182,13 @@ impl<'a> Encodable<'a> {
                 return Err(Illegal::Operand(operand.slot));
             }
             // No assembler can write these.
-            let has_sign = crate::modifiers::source_bit(operand.slot)
-                .is_some_and(|bit| (modifiers.neg | modifiers.abs) >> bit & 1 != 0);
+            let has_sign = || {
+                crate::modifiers::source_bit(operand.slot)
+                    .is_some_and(|bit| (modifiers.neg | modifiers.abs) >> bit & 1 != 0)
+            };
             if dword.is_some()
                 && (operand.number == crate::Number::Mixed
-                    || (operand.bits == 64 && has_sign)
+                    || (operand.bits == 64 && has_sign())
                     || (operand.is_half
                         && dword > Some(Some(0xffff))
                         && target.has(Feature::Gfx11Insts)))

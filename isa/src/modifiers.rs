@@ -550,29 +550,37 @@ impl Field {
         let up_to = |present: bool, most: i64| (present && most > 0).then_some(0..=most);
         let signed = |bits: i64| Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1);
         let unsigned = |bits: i64| Some(0..=(1 << bits) - 1);
-        let valu = def.unit() == Unit::Valu
-            && def.format != F::Vintrp
-            && !def.has(Flags::SHORT_ONLY.with(Flags::MATRIX));
+        let valu = || {
+            def.unit() == Unit::Valu
+                && def.format != F::Vintrp
+                && !def.has(Flags::SHORT_ONLY.with(Flags::MATRIX))
+        };
         let packed = def.format == F::Vop3p;
-        let mixed = def.sources.first().is_some_and(|source| source.number == Number::Mixed);
-        let result = def.results.first().filter(|result| result.kind == Kind::Vgpr);
+        let mixed = || def.sources.first().is_some_and(|source| source.number == Number::Mixed);
+        let result = || def.results.first().filter(|result| result.kind == Kind::Vgpr);
         let converts = def.conversion.is_some();
-        let float_result = valu && !converts && result.is_some_and(|result| result.is_float());
-        let floats = if valu && def.format != F::Vopd { i64::from(def.float_sources()) } else { 0 };
-        let all = i64::from(def.source_mask(|_| true));
-        let integers = if converts || (floats != 0 && float_result) { 0 } else { all & !floats };
+        let float_result =
+            || valu() && !converts && result().is_some_and(|result| result.is_float());
+        let floats =
+            || if valu() && def.format != F::Vopd { i64::from(def.float_sources()) } else { 0 };
+        let all = || i64::from(def.source_mask(|_| true));
+        let integers =
+            || if converts || (floats() != 0 && float_result()) { 0 } else { all() & !floats() };
         // The carry-out of the long encoding lies where `abs` would.
-        let takes_abs = def.results.len() < 2 && (!packed || mixed) && def.format != F::Vinterp;
+        let takes_abs =
+            || def.results.len() < 2 && (!packed || mixed()) && def.format != F::Vinterp;
         let bit = |mask: i64, first: Field| up_to(mask >> (self as u8 - first as u8) & 1 != 0, 1);
         let (sdwa, dpp) = (|| def.has_sdwa(target), || def.has_dpp(target));
         let has_dim = target.has(Feature::ImageDim);
-        let cached = def.memory.is_some()
-            && def.unit() != Unit::Lds
-            && (def.format != F::Smem || def.memory?.bytes > 0);
+        let cached = || {
+            def.memory.is_some()
+                && def.unit() != Unit::Lds
+                && (def.format != F::Smem || def.memory.is_some_and(|it| it.bytes > 0))
+        };
         let scoped = target.has(Feature::ScopeBits) && def.unit() == Unit::Vmem;
         let image = def.format == F::Mimg;
         let (gfx11, gfx12) = (target.has(Feature::Gfx11Insts), target.has(Feature::Gfx12Insts));
-        let mfma = def.matrix.filter(|matrix| !matrix.is_rdna());
+        let mfma = || def.matrix.filter(|matrix| !matrix.is_rdna());
         match self {
             Offset => match def.format {
                 _ if def.memory.is_none() && def.format != F::Ds || opcode == crate::op::DS_NOP => {
@@ -602,11 +610,11 @@ impl Field {
             Simm16 => {
                 up_to(def.has(Flags::SIMM16), if def.format == F::Sop1 { 0xff } else { 0xffff })
             }
-            Cbsz | Blgp if mfma?.has_formats() => Some(0..=4),
-            Cbsz if mfma?.is_sparse() => Some(0..=3),
+            Cbsz | Blgp if mfma()?.has_formats() => Some(0..=4),
+            Cbsz if mfma()?.is_sparse() => Some(0..=3),
             Cbsz => Some(0..=4),
-            Abid => up_to(!mfma?.has_formats(), if mfma?.is_sparse() { 3 } else { 15 }),
-            Blgp => up_to(!mfma?.is_sparse(), 7),
+            Abid => up_to(!mfma()?.has_formats(), if mfma()?.is_sparse() { 3 } else { 15 }),
+            Blgp => up_to(!mfma()?.is_sparse(), 7),
             Bitop3 => up_to(def.has(Flags::TRUTH_TABLE), 255),
             Dpp8 => up_to(
                 dpp()
@@ -617,7 +625,7 @@ impl Field {
             WaitExp => up_to(def.format == F::Vinterp, 7),
             WaitVaVdst => up_to(def.format == F::Ldsdir, 15),
             WaitVmVsrc => up_to(def.format == F::Ldsdir && gfx12, 1),
-            Scope => up_to(gfx12 && (cached || def.has(Flags::SCOPED)), 3),
+            Scope => up_to(gfx12 && (cached() || def.has(Flags::SCOPED)), 3),
             Fi => up_to(def.swaps_rows(), 1),
             Offset0 if def.has(Flags::PROBES) => Some(0..=if gfx12 { 7 } else { 127 }),
             Offset0 if def.has(Flags::PREFETCHES) => Some(0..=31),
@@ -632,7 +640,7 @@ impl Field {
             Glc if def.has(Flags::SCOPED) => up_to(scoped, 1),
             Sc1 => up_to(scoped, 1),
             Dlc => up_to(
-                cached
+                cached()
                     && target.has(Feature::Dlc)
                     && !(gfx12 && def.format == F::Smem)
                     && def.memory?.access != crate::Access::Atomic,
@@ -640,41 +648,41 @@ impl Field {
             ),
             Dim => up_to(image && has_dim, 7),
             Da => up_to(image && !has_dim, 1),
-            Glc => up_to(cached && def.memory?.access != crate::Access::Atomic, 1),
-            Slc => up_to(cached && (gfx12 || def.format != F::Smem), 1),
+            Glc => up_to(cached() && def.memory?.access != crate::Access::Atomic, 1),
+            Slc => up_to(cached() && (gfx12 || def.format != F::Smem), 1),
             Clamp
-                if float_result
+                if float_result()
                     && def.has(Flags::DOT)
                     && def.sources[0].number == Number::Unsigned =>
             {
                 None
             }
-            Clamp => up_to(float_result || def.has(Flags::SATURATES), 1),
+            Clamp => up_to(float_result() || def.has(Flags::SATURATES), 1),
             Omod => up_to(
-                float_result
+                float_result()
                     && !packed
                     && def.format != F::Vinterp
                     && !def.has(Flags::OP_SEL.with(Flags::INTERPOLATES)),
                 3,
             ),
             Neg if def.has(Flags::SIGNS_IN_NEG) => Some(0..=3),
-            Neg => up_to(true, floats),
-            NegHi => up_to(packed && !mixed, floats),
-            Abs => up_to(takes_abs, floats),
-            Sext => up_to(sdwa(), integers),
-            Neg0 | Neg1 | Neg2 => bit(floats, Neg0),
-            Abs0 | Abs1 | Abs2 => bit(floats, Abs0).filter(|_| takes_abs),
-            Sext0 | Sext1 => bit(integers, Sext0).filter(|_| sdwa()),
+            Neg => up_to(true, floats()),
+            NegHi => up_to(packed && !mixed(), floats()),
+            Abs => up_to(takes_abs(), floats()),
+            Sext => up_to(sdwa(), integers()),
+            Neg0 | Neg1 | Neg2 => bit(floats(), Neg0),
+            Abs0 | Abs1 | Abs2 => bit(floats(), Abs0).filter(|_| takes_abs()),
+            Sext0 | Sext1 => bit(integers(), Sext0).filter(|_| sdwa()),
             OpSel => up_to(true, def.selectors(target).into()),
             OpSelHi if def.format == F::Vop3px => Some(0..=3),
             OpSelHi => up_to(packed && def.matrix.is_none() && def.selectors(target) != 0, 7),
             DstSel | DstUnused if converts => None,
             // What accumulates in place writes the whole register.
             DstSel if def.source_index(Slot::Old).is_some() => sdwa().then_some(6..=6),
-            DstSel => up_to(sdwa() && result.is_some(), 6),
-            DstUnused => up_to(sdwa() && result.is_some(), 2),
+            DstSel => up_to(sdwa() && result().is_some(), 6),
+            DstUnused => up_to(sdwa() && result().is_some(), 2),
             Src0Sel => up_to(sdwa(), 6),
-            Src1Sel => up_to(sdwa() && all & 2 != 0, 6),
+            Src1Sel => up_to(sdwa() && all() & 2 != 0, 6),
             DppCtrl => {
                 up_to(dpp(), if target.has(Feature::Gfx10Insts) { DPP8.into() } else { 0x16f })
             }

@@ -168,14 +168,14 @@ impl Operand {
     }
 
     /// The numbers of the registers that this operand names.
+    #[inline]
     pub fn registers(self) -> impl Iterator<Item = usize> {
-        let indices = match self {
-            Operand::Nsa(nsa) => 0..nsa.count.into(),
-            _ => self.span(),
+        let (indices, nsa) = match self {
+            Operand::Nsa(nsa) => (0..nsa.count.into(), Some(nsa.numbers)),
+            _ => (self.span(), None),
         };
-        indices.map(move |index| match self {
-            Operand::Nsa(nsa) => Reg::vgpr(nsa.numbers[index].into()).0.into(),
-            _ => index,
+        indices.map(move |index| {
+            nsa.as_ref().map_or(index, |numbers| Reg::vgpr(numbers[index].into()).0.into())
         })
     }
 
@@ -200,6 +200,7 @@ impl Operand {
         }
     }
 
+    #[inline]
     pub fn overlaps(self, other: Operand) -> bool {
         let (a, b) = (self.span(), other.span());
         a.start < b.end && b.start < a.end

@@ -88,7 +88,7 @@ pub fn live_out(function: &Function) -> Vec<LiveOut> {
                 if block != home && words & !visit.live_in != 0 {
                     visit.live_in |= words;
                     let predecessors = &function.blocks[block as usize].predecessors;
-                    work.extend(predecessors.iter().map(|from| (from.0, true)));
+                    predecessors.iter().for_each(|from| work.push((from.0, true)));
                 }
             }
         }

@@ -47,7 +47,7 @@ impl Prologue<'_> {
         let pointer = self.program.all_of(pointer);
         let mut loaded: FxHashMap<Reg, usize> = FxHashMap::default();
         for index in 0..self.program.blocks.len() {
-            let mut steps = Vec::new();
+            let mut steps = Vec::with_capacity(self.program.blocks[index].steps.len() + 4);
             for mut step in std::mem::take(&mut self.program.blocks[index].steps) {
                 step.operands
                     .iter_mut()

@@ -28,7 +28,8 @@ pub fn expand(code: &mut Code, context: &Context) {
     });
     for block in std::mem::take(&mut code.blocks) {
         let mut out = Expansion { context, lines: Vec::with_capacity(block.len() * 9 / 8) };
-        for line @ Line { inst, tag } in block {
+        for line in &block {
+            let (inst, tag) = (line.inst, line.tag);
             match tag {
                 Tag::Plain => out.selected(inst),
                 Tag::Access(id) => out.access(inst, &code.accesses[id.0 as usize]),
@@ -36,7 +37,7 @@ pub fn expand(code: &mut Code, context: &Context) {
                 Tag::Address(symbol) => out.address(inst.operands[0], symbol),
                 Tag::Assembly(index) => out.assembly(&code.assembly[index as usize]),
                 Tag::Branch(block) => out.lines.push(Line { inst, tag: Tag::Branch(block + 1) }),
-                _ => out.lines.push(line),
+                _ => out.lines.push(*line),
             }
         }
         blocks.push(out.lines);

@@ -47,6 +47,9 @@ fn is_needed(line: &Line, known: &mut Known, tracked: &std::ops::Range<usize>) -
     };
     let is_move = matches!(inst.opcode, op::V_MOV_B32 | op::S_MOV_B32 | op::S_MOV_B64)
         && !inst.modifiers.is_sdwa();
+    if !is_move && known.is_empty() {
+        return true;
+    }
     let written = match inst.operands {
         [to, ..] if !is_move || !tracked.contains(&to.span().start) => None,
         [to, Operand::Const(bits), ..] => {
@@ -68,6 +71,8 @@ fn is_needed(line: &Line, known: &mut Known, tracked: &std::ops::Range<usize>) -
             });
         }
     }
-    known.extend(written.into_iter().flatten());
+    if let Some(facts) = written {
+        known.extend(facts);
+    }
     true
 }

@@ -10,7 +10,8 @@
 
 use egisel_isa::timing::ISSUE;
 use egisel_isa::{
-    Access, Counter, CounterRow, Events, Flags, Format, Inst, Operand, Reg, Space, Target, Wait, op,
+    Access, Counter, CounterRow, Events, Flags, Format, Inst, Operand, Reg, Space, Target, Unit,
+    Wait, op,
 };
 
 use super::dataflow::{self, Inserter, Walk};
@@ -75,7 +76,7 @@ fn loop_uses(blocks: &[Lines]) -> Vec<Option<Box<RegisterSet>>> {
                 touched.add_all(inner);
                 index = inner_end;
             } else {
-                blocks[index].iter().for_each(|line| touched.add(&line.inst.operands));
+                blocks[index].iter().for_each(|line| touched.add(line.inst.named()));
             }
             index += 1;
         }
@@ -210,13 +211,18 @@ impl Queue {
         }
     }
 
+    #[inline]
     fn last_owner(&self, operands: &[Operand]) -> u32 {
-        operands
-            .iter()
-            .flat_map(|operand| operand.registers())
-            .map(|r| self.owner[r])
-            .max()
-            .unwrap_or(0)
+        let mut last = 0;
+        for &operand in operands {
+            match operand {
+                Operand::Nsa(_) => {
+                    operand.registers().for_each(|it| last = last.max(self.owner[it]))
+                }
+                _ => operand.span().for_each(|it| last = last.max(self.owner[it])),
+            }
+        }
+        last
     }
 
     /// When every load up to `operation` should have arrived.
@@ -306,9 +312,20 @@ impl Waits<'_> {
                 _ if queue.row.writes_in_order && returns_in_order(line) && queue.is_ordered() => {
                     inst.sources()
                 }
-                _ => &inst.operands,
+                _ => inst.named(),
             }))
         })
+    }
+
+    /// A quick way past the commonest line: arithmetic on registers that nothing in flight owns.
+    fn is_free(&self, line: &Line) -> bool {
+        let (def, named) = (line.inst.def(), line.inst.named());
+        line.tag == Tag::Plain
+            && matches!(def.unit(), Unit::Valu | Unit::Salu)
+            && def.format != Format::Vinterp
+            && self.queues.iter().filter(|queue| queue.is_busy()).all(|queue| {
+                !queue.row.counts.meet(Events::EXPORT) && queue.last_owner(named) <= queue.completed
+            })
     }
 
     /// Inserts the waits that meet `needs`, if any is still unmet.
@@ -377,6 +394,9 @@ impl Waits<'_> {
         }
         self.now += u32::from(self.target.cycles(def)).max(self.target.matrix_cycles(def));
         let events = Events::started_by(def, line.tag == Tag::Global);
+        if events == Events::NONE {
+            return;
+        }
         for queue in self.queues.iter_mut().filter(|queue| queue.row.counts.meet(events)) {
             let late = if events == Events::EXPORT { inst.sources() } else { inst.results() };
             queue.issue(
@@ -453,9 +473,10 @@ impl Inserter for Waits<'_> {
             self.take_over();
         }
         // One wait serves a run of optional ones and the instruction after them.
-        let mut deferred = [0; COUNTERS];
+        let (mut deferred, mut is_deferring) = ([0; COUNTERS], false);
         for (position, line) in block.iter().enumerate() {
-            if self.queues.iter().any(Queue::is_busy) {
+            if (is_deferring || !self.is_free(line)) && self.queues.iter().any(Queue::is_busy) {
+                is_deferring = line.tag == Tag::Optional;
                 if line.inst.def().format == Format::Vinterp {
                     self.apply(Wait::of(self.target, &line.inst));
                 }

@@ -7,7 +7,6 @@ use egisel_mir::{Operand, Reg};
 use smallvec::SmallVec;
 
 use super::Pool;
-use super::busy::Set;
 use super::ranges::{Ranges, Segment};
 use crate::lir::{Op, Program};
 
@@ -82,8 +81,14 @@ impl Bundles {
             if var.bank != pool.bank {
                 return Bundle::default();
             }
-            let tracks: SmallVec<[Track; 1]> =
-                (0..var.words).map(|word| ranges.of(Reg(index as u32), word).into()).collect();
+            let track = |word| match *ranges.of(Reg(index as u32), word) {
+                [only] => Track::from_buf([only]),
+                ref segments => Track::from_slice(segments),
+            };
+            let tracks = match var.words {
+                1 => SmallVec::from_buf([track(0)]),
+                words => SmallVec::from_vec((0..words).map(track).collect()),
+            };
             let segments = tracks.iter().map(|track| track.len() as u32).sum();
             Bundle {
                 tracks,
@@ -164,8 +169,10 @@ impl Bundles {
         if growth > 0 {
             b.settle();
         }
-        b.tracks.insert_many(0, (0..growth).map(|_| Track::new()));
-        b.tracks.resize(width as usize, Track::new());
+        if width as usize > b.tracks.len() {
+            b.tracks.resize_with(width as usize, Track::new);
+            b.tracks.rotate_right(growth as usize);
+        }
         b.take((shift + growth) as usize, &a.tracks);
         b.segments += a.segments;
         b.vcc_gain += a.vcc_gain;
@@ -176,21 +183,15 @@ impl Bundles {
 
     /// Gives bundles the places of the fixed variables that they are copied to or from.
     fn pin(&mut self, program: &Program, ranges: &Ranges, pool: &Pool, affinities: &[Affinity]) {
-        let mut held: Vec<Vec<Segment>> = vec![Vec::new(); Set::SIZE.into()];
-        for bundle in &self.all {
-            for (place, track) in bundle
-                .place
-                .into_iter()
-                .flat_map(|place| (usize::from(place)..).zip(&bundle.tracks))
-            {
-                held[place].extend(track);
-            }
+        let mut held: Vec<Track> = Vec::new();
+        for (bundle, first) in self.all.iter().filter_map(|it| Some((it, usize::from(it.place?)))) {
+            held.resize_with(held.len().max(first + bundle.tracks.len()), Track::new);
+            held[first..]
+                .iter_mut()
+                .zip(&bundle.tracks)
+                .for_each(|(into, track)| into.extend_from_slice(track));
         }
-        let sorted = held.into_iter().map(|mut segments| {
-            segments.sort_unstable_by_key(|segment| segment.start);
-            Track::from_vec(segments)
-        });
-        let mut held: Vec<Track> = sorted.collect();
+        held.iter_mut().for_each(|track| track.sort_unstable_by_key(|segment| segment.start));
         for affinity in affinities {
             let (free, place) = match (program[affinity.to].fixed, program[affinity.from].fixed) {
                 (None, Some(from)) => (affinity.to, i32::from(from) + affinity.distance),
@@ -200,6 +201,7 @@ impl Bundles {
             let (root, distance) = self.find(free);
             let bundle = &mut self.all[root];
             let Ok(place) = u16::try_from(place - distance) else { continue };
+            held.resize_with(held.len().max(usize::from(place) + bundle.tracks.len()), Track::new);
             let fits = |(place, track): (u16, &Track)| {
                 let survives = pool.preserved.contains(place) || !crosses(track, &ranges.calls);
                 survives && !clash(track, &held[usize::from(place)])
@@ -303,6 +305,17 @@ fn clash(few: &[Segment], mut many: &[Segment]) -> bool {
 /// Adds segments that do not clash. Only the stretch of `into` that they span is rebuilt.
 fn absorb(into: &mut Track, added: &[Segment]) {
     let (Some(first), Some(last)) = (added.first(), added.last()) else { return };
+    if let ([only], [held]) = (added, &mut into[..])
+        && held.value == only.value
+        && held.start <= only.end
+        && only.start <= held.end
+    {
+        (held.start, held.end) = (held.start.min(only.start), held.end.max(only.end));
+        return;
+    }
+    if into.last().is_none_or(|held| held.end < first.start) && added.len() == 1 {
+        return into.push(*first);
+    }
     let from = into.partition_point(|segment| segment.end < first.start);
     let to = into.partition_point(|segment| segment.start <= last.end);
     let mut merged: SmallVec<[Segment; 8]> = SmallVec::with_capacity(to - from + added.len());
@@ -319,6 +332,9 @@ fn absorb(into: &mut Track, added: &[Segment]) {
     }
     let kept = merged.len().min(to - from);
     into[from..from + kept].copy_from_slice(&merged[..kept]);
-    into.drain(from + kept..to);
-    into.insert_from_slice(from + kept, &merged[kept..]);
+    if merged.len() > kept {
+        into.insert_from_slice(to, &merged[kept..]);
+    } else if from + kept < to {
+        into.drain(from + kept..to);
+    }
 }

@@ -1,208 +1,71 @@
 //! Which registers are taken where.
 
-use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
+use std::ops::Range;
 
-/// A set of the numbers below [`Set::SIZE`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Set([u128; 2]);
+use super::Set;
 
-impl Set {
-    pub const SIZE: u16 = 256;
-    pub const EMPTY: Set = Set([0; 2]);
+const CHUNK: usize = 8;
 
-    pub fn single(member: u16) -> Set {
-        let mut set = Set::EMPTY;
-        set.0[usize::from(member / 128)] = 1 << (member % 128);
-        set
-    }
-
-    /// The numbers that leave `phase` when divided by `step`, which is 1, 2 or 4.
-    pub fn every(step: u8, phase: u8) -> Set {
-        Set([(u128::MAX / ((1 << step) - 1)) << phase; 2])
-    }
-
-    pub fn contains(self, member: u16) -> bool {
-        member < Set::SIZE && self.0[usize::from(member / 128)] >> (member % 128) & 1 != 0
-    }
-
-    pub fn remove(&mut self, member: u16) {
-        *self = *self & !Set::single(member);
-    }
-
-    pub fn first(self) -> Option<u16> {
-        match self.0 {
-            [0, 0] => None,
-            [0, high] => Some(128 + high.trailing_zeros() as u16),
-            [low, _] => Some(low.trailing_zeros() as u16),
-        }
-    }
-
-    pub fn last(self) -> Option<u16> {
-        match self.0 {
-            [0, 0] => None,
-            [low, 0] => Some(low.ilog2() as u16),
-            [_, high] => Some(128 + high.ilog2() as u16),
-        }
-    }
-
-    pub fn len(self) -> u32 {
-        self.0[0].count_ones() + self.0[1].count_ones()
-    }
-
-    /// Each member less `distance`.
-    pub fn lowered(self, distance: usize) -> Set {
-        let [low, high] = self.0;
-        match distance {
-            0 => self,
-            1..128 => Set([low >> distance | high << (128 - distance), high >> distance]),
-            _ => Set([high >> (distance - 128), 0]),
-        }
-    }
-
-    pub fn iter(mut self) -> impl Iterator<Item = u16> {
-        std::iter::from_fn(move || self.first().inspect(|&member| self.remove(member)))
-    }
-}
-
-impl FromIterator<u16> for Set {
-    fn from_iter<I: IntoIterator<Item = u16>>(members: I) -> Set {
-        members.into_iter().fold(Set::EMPTY, |set, member| set | Set::single(member))
-    }
-}
-
-impl BitOr for Set {
-    type Output = Set;
-
-    fn bitor(self, other: Set) -> Set {
-        Set([self.0[0] | other.0[0], self.0[1] | other.0[1]])
-    }
-}
-
-impl BitOrAssign for Set {
-    fn bitor_assign(&mut self, other: Set) {
-        *self = *self | other;
-    }
-}
-
-impl BitAnd for Set {
-    type Output = Set;
-
-    fn bitand(self, other: Set) -> Set {
-        Set([self.0[0] & other.0[0], self.0[1] & other.0[1]])
-    }
-}
-
-impl Not for Set {
-    type Output = Set;
-
-    fn not(self) -> Set {
-        Set([!self.0[0], !self.0[1]])
-    }
-}
-
-const FAN_OUT_BITS: usize = 2;
-const FAN_OUT: usize = 1 << FAN_OUT_BITS;
-
-/// A tree over positions. It gives all the registers that a range meets in logarithmic time.
+/// By position, and by chunk of positions. A range takes time in proportion to its length, but no
+/// position is in more ranges than there are registers.
 #[derive(Clone, Default)]
 pub struct Busy {
-    /// By position: what is taken there and is in no node's `throughout`.
-    leaves: Vec<Set>,
-    /// From the leaves' parents up.
-    levels: Vec<Vec<Interval>>,
+    /// By position: what is taken there, and not throughout its chunk.
+    positions: Vec<Set>,
+    chunks: Vec<Chunk>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Interval {
-    /// Taken over the node's whole range.
+struct Chunk {
     throughout: Set,
-    /// Taken somewhere in it, by a range that ends in it or covers it at this level.
     somewhere: Set,
+}
+
+/// The positions before a range's whole chunks, those chunks, and the positions after them.
+fn parts(start: u32, end: u32) -> [Range<usize>; 3] {
+    let (start, end) = (start as usize, end as usize);
+    let (first, last) = (start.div_ceil(CHUNK), end / CHUNK);
+    if first < last {
+        [start..first * CHUNK, first..last, last * CHUNK..end]
+    } else {
+        [start..end, 0..0, 0..0]
+    }
 }
 
 impl Busy {
     pub fn new(positions: u32) -> Busy {
-        let sizes = std::iter::successors(Some(positions as usize + 1), |&size| {
-            (size > 1).then(|| size.div_ceil(FAN_OUT))
-        });
+        let size = positions as usize + 1;
         Busy {
-            leaves: vec![Set::EMPTY; positions as usize + 1],
-            levels: sizes.skip(1).map(|size| vec![Interval::default(); size]).collect(),
+            positions: vec![Set::EMPTY; size],
+            chunks: vec![Chunk::default(); size.div_ceil(CHUNK)],
         }
     }
 
     pub fn take(&mut self, start: u32, end: u32, set: Set) {
-        let mut span = Climb::new(start, end);
-        span.climb().for_each(|index| self.leaves[index] |= set);
-        for level in &mut self.levels {
-            // What a node has, its ancestors have.
-            if span.is_within_one() && level[span.first].somewhere & set == set {
-                return;
-            }
-            level[span.first].somewhere |= set;
-            level[span.last].somewhere |= set;
-            for index in span.climb() {
-                level[index].throughout |= set;
-                level[index].somewhere |= set;
-            }
+        let [before, whole, after] = parts(start, end);
+        self.positions[before].iter_mut().for_each(|taken| *taken |= set);
+        self.positions[after].iter_mut().for_each(|taken| *taken |= set);
+        for chunk in &mut self.chunks[whole] {
+            *chunk = Chunk { throughout: chunk.throughout | set, somewhere: chunk.somewhere | set };
         }
+        self.chunks[start as usize / CHUNK].somewhere |= set;
+        self.chunks[(end as usize - 1) / CHUNK].somewhere |= set;
     }
 
     pub fn taken(&self, start: u32, end: u32) -> Set {
-        let mut span = Climb::new(start, end);
-        let mut set = span.climb().fold(Set::EMPTY, |set, index| set | self.leaves[index]);
-        for level in &self.levels {
-            set |= level[span.first].throughout;
-            if span.is_within_one() {
-                span.skip();
-            } else {
-                set |= level[span.last].throughout;
-                span.climb().for_each(|index| set |= level[index].somewhere);
+        let [before, whole, after] = parts(start, end);
+        let mut set = self.chunks[start as usize / CHUNK].throughout
+            | self.chunks[(end as usize - 1) / CHUNK].throughout;
+        self.positions[before].iter().for_each(|&taken| set |= taken);
+        self.positions[after].iter().for_each(|&taken| set |= taken);
+        // Spill slots have no limit, and most of many are asked for where none is free.
+        for stretch in self.chunks[whole].chunks(64) {
+            if set == !Set::EMPTY {
+                break;
             }
+            stretch.iter().for_each(|chunk| set |= chunk.somewhere);
         }
         set
-    }
-}
-
-/// A range on its way up the tree.
-struct Climb {
-    /// The nodes that hold its ends.
-    first: usize,
-    last: usize,
-    /// The whole nodes that lower levels have left.
-    start: usize,
-    end: usize,
-}
-
-impl Climb {
-    fn new(start: u32, end: u32) -> Climb {
-        Climb {
-            first: start as usize,
-            last: end as usize - 1,
-            start: start as usize,
-            end: end as usize,
-        }
-    }
-
-    /// Whether all that is left is part of one node.
-    fn is_within_one(&self) -> bool {
-        self.first == self.last && self.start == self.end
-    }
-
-    /// Moves up a level from within one node.
-    fn skip(&mut self) {
-        self.first >>= FAN_OUT_BITS;
-        self.last = self.first;
-    }
-
-    /// Moves up a level, and gives the nodes of this one that no parent covers.
-    fn climb(&mut self) -> impl Iterator<Item = usize> + use<> {
-        let left = self.start..self.start.next_multiple_of(FAN_OUT).min(self.end);
-        let right = (self.end / FAN_OUT * FAN_OUT).max(left.end)..self.end;
-        let end = self.end >> FAN_OUT_BITS;
-        (self.start, self.end) = (self.start.div_ceil(FAN_OUT).min(end), end);
-        (self.first, self.last) = (self.first >> FAN_OUT_BITS, self.last >> FAN_OUT_BITS);
-        left.chain(right)
     }
 }
 
@@ -242,11 +105,5 @@ mod tests {
             busy.take(start, start + length, set);
             positions.iter_mut().for_each(|taken| *taken |= set);
         }
-    }
-
-    #[test]
-    fn lowering_a_set_carries_members_across_its_halves() {
-        let set: Set = [0, 5, 128, 130, 255].into_iter().collect();
-        assert_eq!(set.lowered(3).iter().collect::<Vec<_>>(), [2, 125, 127, 252]);
     }
 }

@@ -34,7 +34,10 @@ pub fn run(program: &mut Program, target: &Target) {
                     program[step.results[0]].shuns_vcc = true;
                     steps.push(step);
                 }
-                Op::Machine(opcode) if opcode.def().operands().any(is_demanding) => {
+                Op::Machine(opcode)
+                    if opcode.def().results.iter().any(is_demanding)
+                        || opcode.def().sources.iter().any(is_demanding) =>
+                {
                     isolate(program, target, opcode, step, &mut steps);
                 }
                 _ => steps.push(step),

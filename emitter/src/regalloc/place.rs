@@ -8,8 +8,9 @@ use egisel_isa::Reg;
 use super::Pool;
 use super::banks::Partners;
 use super::bundle::{Bundle, Bundles};
-use super::busy::{Busy, Set};
+use super::busy::Busy;
 use super::ranges::Ranges;
+use super::set::Set;
 use super::watched::{Traffic, Watched};
 
 /// Where the bundles of one bank went.
@@ -64,10 +65,10 @@ fn shapes(bundles: &Bundles) -> Vec<Footprint> {
             area: 0,
             rank: 0,
         };
-        for segment in bundle.tracks.iter().flatten() {
+        bundle.tracks.iter().flatten().for_each(|segment| {
             (shape.start, shape.end) = (shape.start.min(segment.start), shape.end.max(segment.end));
             shape.area += segment.end - segment.start;
-        }
+        });
         shape
     });
     shapes.collect()

@@ -7,6 +7,7 @@
 //! words that are live in many blocks are taken to be live everywhere between their ends.
 
 use std::cell::OnceCell;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use egisel_isa::{Access, Feature, Target, Unit};
@@ -84,6 +85,7 @@ impl Ranges {
             hold_vectors,
             held_runs: Vec::new(),
             in_flight: vec![None; program.vars.len()],
+            loaded: VecDeque::new(),
         };
         scan.run();
         let Scan { values, events, block_starts, calls, held_runs, .. } = scan;
@@ -164,6 +166,8 @@ struct Scan<'a> {
     held_runs: Vec<Range<u32>>,
     /// By variable: where a load wrote this tuple, until something reads it.
     in_flight: Vec<Option<u32>>,
+    /// The tuples that the block has loaded so far.
+    loaded: VecDeque<Reg>,
 }
 
 impl Scan<'_> {
@@ -196,11 +200,9 @@ impl Scan<'_> {
                 position += 2;
             }
             block.exit_operands.iter().for_each(|&operand| self.read(operand, position));
-            block
-                .steps
-                .iter()
-                .flat_map(|step| &step.results)
-                .for_each(|&reg| self.land(reg, position));
+            while let Some(reg) = self.loaded.pop_front() {
+                self.land(reg, position);
+            }
             position += 2;
         }
         self.block_starts.push(position);
@@ -213,6 +215,7 @@ impl Scan<'_> {
             && (self.hold_vectors || self.program[reg].bank == Bank::Scalar)
         {
             self.in_flight[reg.0 as usize] = Some(position);
+            self.loaded.push_back(reg);
         }
     }
 
@@ -256,7 +259,7 @@ impl Scan<'_> {
     fn note(&mut self, reg: Reg, words: Range<u8>, position: u32, action: Action) {
         if let Some(first) = self.number(reg, 0) {
             let event = Event { position, block: self.block, action };
-            self.events.extend(words.map(|word| (first + u32::from(word), event)));
+            words.for_each(|word| self.events.push((first + u32::from(word), event)));
         }
     }
 
@@ -363,6 +366,15 @@ impl Tracer<'_> {
     fn trace(&mut self, stamp: u32, bank: Bank, value: u32, mut events: &[Event]) {
         let (home, last) = (events[0], events[events.len() - 1]);
         if home.block == last.block && !matches!(home.action, Action::Read) {
+            if events[1..].iter().all(|event| matches!(event.action, Action::Read))
+                && events.len() > 1
+            {
+                let value = if let Action::Take(taken) = home.action { taken } else { value };
+                return self.push(
+                    self.segments.len(),
+                    Segment { start: home.position, end: last.position + 1, value },
+                );
+            }
             let (first, open) = (self.segments.len(), Segment { start: 0, end: 0, value });
             let open = self.follow(first, open, value, &mut events);
             return self.push(first, open);

@@ -20,10 +20,10 @@ const LEAD: usize = 64;
 /// How many of a bank's registers are live at each position.
 pub fn pressure(bundles: &Bundles, ranges: &Ranges) -> Vec<i32> {
     let mut live = vec![0; ranges.positions() as usize + 1];
-    for segment in bundles.all.iter().flat_map(|bundle| bundle.tracks.iter().flatten()) {
+    bundles.all.iter().flat_map(|bundle| bundle.tracks.iter().flatten()).for_each(|segment| {
         live[segment.start as usize] += 1;
         live[segment.end as usize] -= 1;
-    }
+    });
     (1..live.len()).for_each(|position| live[position] += live[position - 1]);
     live
 }

@@ -5,7 +5,7 @@ use egisel_isa::Unit;
 use egisel_mir::Operand;
 
 use super::bundle::Bundles;
-use super::busy::Set;
+use super::set::Set;
 use crate::lir::{Bank, Op, Program};
 
 #[derive(Clone, Copy, Default)]

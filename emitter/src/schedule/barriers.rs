@@ -75,7 +75,7 @@ impl Barriers {
 
 /// Rearranges an order so that the members of a block's groups come in the groups' sequence, as
 /// far as their operands allow.
-pub fn follow_groups(graph: &Dag, region: &Region, block: &Block, order: &mut Vec<u32>) {
+pub fn follow_groups(graph: &Dag, region: &Region, block: &Block, order: &mut [u32]) {
     let first =
         |node: u32| &block.instructions[graph.nodes[node as usize].instructions.start as usize];
     let mut groups: Vec<(u16, u32, u16, u16)> = (region.nodes.clone())
@@ -101,7 +101,8 @@ pub fn follow_groups(graph: &Dag, region: &Region, block: &Block, order: &mut Ve
         };
         members.extend(order.iter().filter(suits).take(size.into()));
     }
-    let (mut is_placed, old) = (vec![false; order.len()], std::mem::take(order));
+    let (mut is_placed, old) = (vec![false; order.len()], order.to_vec());
+    let mut free = order.iter_mut();
     let (mut members, mut stack) = (members.into_iter(), Vec::new());
     for node in old {
         // Each member gives its turn to the next in the sequence.
@@ -120,9 +121,9 @@ pub fn follow_groups(graph: &Dag, region: &Region, block: &Block, order: &mut Ve
             }
             if stack.len() == waiting {
                 stack.pop();
-                order.extend(
-                    (!std::mem::replace(&mut is_placed[place(node)], true)).then_some(node),
-                );
+                if !std::mem::replace(&mut is_placed[place(node)], true) {
+                    *free.next().expect("each node is placed once") = node;
+                }
             }
         }
     }

@@ -82,19 +82,14 @@ pub struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(
-        graph: &'a Dag,
-        tracker: PressureTracker<'a>,
-        registers: usize,
-        limit: Pressure,
-    ) -> Self {
+    pub fn new(graph: &'a Dag, registers: usize, limit: Pressure) -> Self {
         let mut definers = vec![NONE; registers];
         for word in graph.words.iter().filter(|word| word.defined_by != NONE) {
             definers[word.register.0 as usize] = word.defined_by;
         }
         Scheduler {
             graph,
-            tracker,
+            tracker: PressureTracker::new(graph),
             limit,
             vector_peak: 0,
             now: 0,
@@ -113,10 +108,20 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Schedules the next block.
-    pub fn run(&mut self, region: &Region, reference: &[u32]) -> Vec<u32> {
-        self.prepare(region, reference);
-        let mut order = Vec::with_capacity(reference.len());
+    /// Schedules the next block onto `order`. `live` is the pressure after each node of `reference`.
+    pub fn run(
+        &mut self,
+        region: &Region,
+        reference: &[u32],
+        live: &[Pressure],
+        order: &mut Vec<u32>,
+    ) {
+        for (bank, gaps) in self.gaps.iter_mut().enumerate() {
+            gaps.clear();
+            gaps.push(region.entry[bank]);
+            gaps.extend(live.iter().map(|live| live[bank]));
+        }
+        self.prepare(reference);
         let mut head = 0;
         while head < reference.len() {
             let place = self.next();
@@ -142,7 +147,6 @@ impl<'a> Scheduler<'a> {
                 }
             }
         }
-        order
     }
 
     /// Waits until some node can issue, and takes the most urgent.
@@ -166,15 +170,11 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    fn prepare(&mut self, region: &Region, reference: &[u32]) {
+    fn prepare(&mut self, reference: &[u32]) {
         let graph = self.graph;
         self.places.clear();
         self.successors.clear();
         self.reads.clear();
-        self.gaps.iter_mut().for_each(Vec::clear);
-        self.tracker.profile(region, reference, |live| {
-            self.gaps.iter_mut().zip(live).for_each(|(gaps, live)| gaps.push(live));
-        });
         let mut time = 0;
         for (place, &node) in reference.iter().enumerate() {
             self.place_of[node as usize] = place as u32;

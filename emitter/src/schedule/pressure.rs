@@ -49,22 +49,23 @@ impl<'a> PressureTracker<'a> {
         }
     }
 
-    /// Reports the pressure before each node of `order` and after the last.
-    pub fn profile(&mut self, region: &Region, order: &[u32], mut report: impl FnMut(Pressure)) {
-        let mut live = region.entry;
-        report(live);
-        for &node in order {
-            let growth = self.growth(node);
-            live = [live[VECTOR] + growth[VECTOR], live[SCALAR] + growth[SCALAR]];
-            self.place(node);
-            report(live);
+    /// Fills `live` with the pressure after each node of `order`, and gives the highest.
+    pub fn profile(&mut self, region: &Region, order: &[u32], live: &mut [Pressure]) -> Pressure {
+        let (mut now, mut peak) = (region.entry, highest([0; 2], region.entry));
+        for (&node, after) in order.iter().zip(live) {
+            let defined = self.graph.nodes[node as usize].defined;
+            now = [now[VECTOR] + defined[VECTOR], now[SCALAR] + defined[SCALAR]];
+            for &index in self.graph.reads(node) {
+                let (word, unread) =
+                    (&self.graph.words[index as usize], &mut self.unread[index as usize]);
+                *unread -= 1;
+                if *unread == 0 {
+                    *unread = word.readers;
+                    now[usize::from(word.bank)] -= i32::from(!word.live_out);
+                }
+            }
+            (*after, peak) = (now, highest(peak, now));
         }
-        self.take_back(order);
-    }
-
-    pub fn peak(&mut self, region: &Region, order: &[u32]) -> Pressure {
-        let mut peak = [0; 2];
-        self.profile(region, order, |live| peak = highest(peak, live));
         peak
     }
 
