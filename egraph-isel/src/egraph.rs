@@ -76,7 +76,9 @@ impl Analysis<Node> for Knowledge<'_> {
 
     fn merge(&mut self, into: &mut Option<Id>, from: Option<Id>) -> DidMerge {
         let is_union = from.is_some();
-if let Some(id) = from { self.table[usize::from(id)].joined = true; }
+        if let Some(id) = from {
+            self.table[usize::from(id)].joined = true;
+        }
         let from = from.map(|id| self.table[usize::from(id)]).or_else(|| self.prepared.take());
         let (Some(into), Some(mut from)) = (*into, from) else {
             unreachable!("a class has a place, and what is merged into it has been made")
@@ -127,31 +129,31 @@ pub(crate) fn new_classes<'a>(
 /// What is known of the class that an id belongs to.
 pub(crate) trait Known {
     fn data(&self, id: Id) -> &Class;
-/// The same, for a canonical id.
-fn own_data(&self, id: Id) -> &Class;
-fn data_mut(&mut self, id: Id) -> &mut Class;
-/// A node with canonical children.
-fn canonical(&self, node: Node) -> Node;
+    /// The same, for a canonical id.
+    fn own_data(&self, id: Id) -> &Class;
+    fn data_mut(&mut self, id: Id) -> &mut Class;
+    /// A node with canonical children.
+    fn canonical(&self, node: Node) -> Node;
     /// Its nodes, whose children need not be canonical.
     fn e_nodes(&self, id: Id) -> &[Node];
 }
 
 impl Known for Classes<'_> {
-#[inline]
-fn data(&self, id: Id) -> &Class {
-    let own = self.own_data(id);
-    if own.joined { self.own_data(self.find(id)) } else { own }
-}
+    #[inline]
+    fn data(&self, id: Id) -> &Class {
+        let own = self.own_data(id);
+        if own.joined { self.own_data(self.find(id)) } else { own }
+    }
 
-#[inline]
-fn own_data(&self, id: Id) -> &Class {
-    &self.analysis.table[usize::from(id)]
-}
+    #[inline]
+    fn own_data(&self, id: Id) -> &Class {
+        &self.analysis.table[usize::from(id)]
+    }
 
-#[inline]
-fn canonical(&self, node: Node) -> Node {
-    node.map_children(|child| self.find(child))
-}
+    #[inline]
+    fn canonical(&self, node: Node) -> Node {
+        node.map_children(|child| self.find(child))
+    }
 
     fn data_mut(&mut self, id: Id) -> &mut Class {
         let id = self.find(id);

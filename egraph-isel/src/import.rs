@@ -335,8 +335,9 @@ impl Importer<'_, '_> {
                     };
                 }
                 rule.guard.is_none() || {
- let root = egraph::describe(&mut self.graph.classes, &node);
- self.graph.matcher.holds(&self.graph.classes, id, &bindings, &root) }
+                    let root = egraph::describe(&mut self.graph.classes, &node);
+                    self.graph.matcher.holds(&self.graph.classes, id, &bindings, &root)
+                }
             };
             if function.find_match(rules, id, source.flags, &source.args, holds).is_some() {
                 matches.push(Match { rule: id, bindings });

@@ -6,7 +6,10 @@ use egg::{Id, Language};
 use egisel_middle::ssa::Value;
 use egisel_rule_lang::expr::{self, Prim};
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits};
-use egisel_rule_lang::{Candidate, Expr, Flags, Kind, MAX_SLOTS, OpId, Operation, Outline, RuleId, RuleSet, Term, TermId, Trail, Trait};
+use egisel_rule_lang::{
+    Candidate, Expr, Flags, Kind, MAX_SLOTS, OpId, Operation, Outline, RuleId, RuleSet, Term,
+    TermId, Trail, Trait,
+};
 use rustc_hash::FxBuildHasher;
 
 use crate::egraph::{Class, Classes, Knowledge, Known};
@@ -66,7 +69,7 @@ struct Search<'a, 'g> {
     matcher: &'a mut Matcher,
     root: &'a Root,
     rule: RuleId,
-bindings: Bindings,
+    bindings: Bindings,
     found: &'a mut Vec<Match>,
     first: usize,
     steps: u32,
@@ -74,7 +77,12 @@ bindings: Bindings,
 
 /// Visits the rules of some kinds that may match a node, in their order.
 #[inline]
-pub(crate) fn sift(classes: &Classes, node: &Node, kinds: &[Kind], mut visit: impl FnMut(Candidate)) {
+pub(crate) fn sift(
+    classes: &Classes,
+    node: &Node,
+    kinds: &[Kind],
+    mut visit: impl FnMut(Candidate),
+) {
     let rules = classes.analysis.rules;
     let has_rules = |&op: &_| kinds.iter().any(|&kind| !rules.rules_for(op, kind).is_empty());
     let Some(op) = node.op.declared().filter(has_rules) else { return };
@@ -117,40 +125,55 @@ impl Matcher {
         found: &mut Vec<Match>,
     ) {
         let (rules, rule) = (classes.analysis.rules, candidate.rule);
-let (operations, first, bindings) = (rules.operations(rule), found.len(), Bindings::default());
-let mut trail = Trail { operands: root.node.operands(), earlier: None };
-let mut search = Search { classes, rules, matcher: self, root, rule, bindings, found, first, steps: 0 };
-if candidate.as_it_is {
-    search.solve(operations, &trail);
-    // Two bare variables in the other order would give the same code, mirrored.
-    let is_bare = |&term: &TermId| matches!(rules.term(term), Term::Var(_));
-    let are_bare = || rules.operation(rules.rule(rule).pattern).is_some_and(|(.., args)| args.iter().take(2).all(is_bare));
-    if !candidate.mirrored || search.found.len() > first && rules.rule(rule).kind == Kind::Select && are_bare() {
-        return;
+        let (operations, first, bindings) =
+            (rules.operations(rule), found.len(), Bindings::default());
+        let mut trail = Trail { operands: root.node.operands(), earlier: None };
+        let mut search =
+            Search { classes, rules, matcher: self, root, rule, bindings, found, first, steps: 0 };
+        if candidate.as_it_is {
+            search.solve(operations, &trail);
+            // Two bare variables in the other order would give the same code, mirrored.
+            let is_bare = |&term: &TermId| matches!(rules.term(term), Term::Var(_));
+            let are_bare = || {
+                rules
+                    .operation(rules.rule(rule).pattern)
+                    .is_some_and(|(.., args)| args.iter().take(2).all(is_bare))
+            };
+            if !candidate.mirrored
+                || search.found.len() > first && rules.rule(rule).kind == Kind::Select && are_bare()
+            {
+                return;
+            }
+        }
+        search.steps = 0;
+        trail.operands.swap(0, 1);
+        search.solve(operations, &trail);
     }
-}
-search.steps = 0;
-trail.operands.swap(0, 1);
-search.solve(operations, &trail);
-}
 
-/// Whether a rule's guard certainly holds. `root` describes the variable that names the root.
-pub fn holds(&mut self, classes: &Classes, rule: RuleId, bindings: &Bindings, root: &Class) -> bool {
-    let Knowledge { rules, machine, .. } = &classes.analysis;
-    let name = rules.operations(rule)[0].name();
-    let input = |input: &expr::Node| {
-        let slot = input.value as u8;
-        let class = if name == Some(slot) { root } else { classes.own_data(bindings.get(slot)) };
-        let truth = match input.prim {
-            Prim::Uniform => !class.divergent,
-            Prim::Constant => class.known.constant().is_some(),
-            Prim::SingleUse => class.uses <= 1,
-            _ => return class.known,
+    /// Whether a rule's guard certainly holds. `root` describes the variable that names the root.
+    pub fn holds(
+        &mut self,
+        classes: &Classes,
+        rule: RuleId,
+        bindings: &Bindings,
+        root: &Class,
+    ) -> bool {
+        let Knowledge { rules, machine, .. } = &classes.analysis;
+        let name = rules.operations(rule)[0].name();
+        let input = |input: &expr::Node| {
+            let slot = input.value as u8;
+            let class =
+                if name == Some(slot) { root } else { classes.own_data(bindings.get(slot)) };
+            let truth = match input.prim {
+                Prim::Uniform => !class.divergent,
+                Prim::Constant => class.known.constant().is_some(),
+                Prim::SingleUse => class.uses <= 1,
+                _ => return class.known,
+            };
+            KnownBits::exactly(truth.into(), 1)
         };
-        KnownBits::exactly(truth.into(), 1)
-    };
-    self.interpreter.holds(rules, &rules.rule(rule), machine, input)
-}
+        self.interpreter.holds(rules, &rules.rule(rule), machine, input)
+    }
 }
 
 /// The value of an expression over a match's constants.
@@ -236,7 +259,8 @@ impl Search<'_, '_> {
         }
         let bindings = &self.bindings;
         if self.found[self.first..].iter().all(|earlier| earlier.bindings != *bindings)
-            && (self.rules.rule(rule).guard.is_none() || self.matcher.holds(classes, rule, bindings, &root.class))
+            && (self.rules.rule(rule).guard.is_none()
+                || self.matcher.holds(classes, rule, bindings, &root.class))
         {
             self.found.push(Match { rule, bindings: *bindings });
         }

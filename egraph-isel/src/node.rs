@@ -68,10 +68,12 @@ impl Node {
         node
     }
 
-/// Its children, and then anything.
-pub fn operands(&self) -> [Id; MAX_ARITY] { self.places }
+    /// Its children, and then anything.
+    pub fn operands(&self) -> [Id; MAX_ARITY] {
+        self.places
+    }
 
-pub fn payload(&self) -> u64 {
+    pub fn payload(&self) -> u64 {
         self.pair(2)
     }
 

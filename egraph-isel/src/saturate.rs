@@ -224,9 +224,12 @@ impl<'a> Graph<'a> {
                     return id;
                 }
                 let mut children = [Id::default(); MAX_ARITY];
-for (child, &arg) in children.iter_mut().zip(args) {
- *child = match self.rules.term(arg) { Term::Var(slot) => bindings.get(slot), _ => self.build_at(arg, bindings, depth, built) };
-}
+                for (child, &arg) in children.iter_mut().zip(args) {
+                    *child = match self.rules.term(arg) {
+                        Term::Var(slot) => bindings.get(slot),
+                        _ => self.build_at(arg, bindings, depth, built),
+                    };
+                }
                 let id = self.add_at(
                     egraph::operation(&self.classes, op, flags, &children[..args.len()]),
                     None,

@@ -249,7 +249,7 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
         let mut found = Vec::new();
         for &node in classes.e_nodes(class).iter().filter(modifies) {
             let node = classes.canonical(node);
-let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
+            let root = Root { node, class: *classes.data(class), id: Some(classes.find(class)) };
             let wanted = |rule| matches!(result(rule), Term::Modified { .. });
             matcher.search(classes, &root, Kind::Select, wanted, &mut found);
         }
@@ -336,69 +336,72 @@ let root = Root { node, class: *classes.data(class), id: Some(classes.find(class
         let Some(op) = node.op.declared() else { return self.expand_structure(item, node) };
         let &Item { class, bits, divergent, .. } = &self.cover.items[item as usize];
         let node = self.graph.classes.canonical(node);
-let mut root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
-let mut matches = std::mem::take(&mut self.matches);
-let (earlier, is_scalar) = (self.encoded.len(), !divergent || bits <= 1);
-let mut candidates = SmallVec::<[(Candidate, Role); 16]>::new();
-matcher::sift(&self.graph.classes, &node, &[Kind::Refine, Kind::Select], |candidate| {
-    let role = self.roles.of(candidate.rule);
-    if role.place == Place::Anywhere || role.place == Place::Scalar && is_scalar {
-        candidates.push((candidate, role));
-    }
-});
-if let Some(Breadth { each, mut in_all }) = self.breadth {
-    candidates.sort_by_key(|it| std::cmp::Reverse(it.1.gain));
-    let mut left = [each; 2];
-    for &(candidate, role) in &candidates {
-        let left = &mut left[usize::from(role.place == Place::Scalar)];
-        if !role.is_users && (*left == 0 || in_all == 0) {
-            self.graph.refuse(candidate.rule, class, || {
+        let mut root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
+        let mut matches = std::mem::take(&mut self.matches);
+        let (earlier, is_scalar) = (self.encoded.len(), !divergent || bits <= 1);
+        let mut candidates = SmallVec::<[(Candidate, Role); 16]>::new();
+        matcher::sift(&self.graph.classes, &node, &[Kind::Refine, Kind::Select], |candidate| {
+            let role = self.roles.of(candidate.rule);
+            if role.place == Place::Anywhere || role.place == Place::Scalar && is_scalar {
+                candidates.push((candidate, role));
+            }
+        });
+        if let Some(Breadth { each, mut in_all }) = self.breadth {
+            candidates.sort_by_key(|it| std::cmp::Reverse(it.1.gain));
+            let mut left = [each; 2];
+            for &(candidate, role) in &candidates {
+                let left = &mut left[usize::from(role.place == Place::Scalar)];
+                if !role.is_users && (*left == 0 || in_all == 0) {
+                    self.graph.refuse(candidate.rule, class, || {
                 "rules that promise more had matched, and only `--search` tries them all".to_owned()
             });
-            continue;
+                    continue;
+                }
+                self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
+                if matches.is_empty() {
+                    continue;
+                }
+                if self.apply_new(item, earlier, &mut matches) && !role.is_users {
+                    (*left, in_all) = (*left - 1, in_all - 1);
+                }
+                // A right side may have joined some classes.
+                root.node = self.graph.classes.canonical(root.node);
+            }
+        } else {
+            for (candidate, _) in candidates {
+                self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
+            }
+            self.apply_new(item, earlier, &mut matches);
         }
-        self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
-        if matches.is_empty() {
-            continue;
-        }
-        if self.apply_new(item, earlier, &mut matches) && !role.is_users {
-            (*left, in_all) = (*left - 1, in_all - 1);
-        }
-        // A right side may have joined some classes.
-        root.node = self.graph.classes.canonical(root.node);
-    }
-} else {
-    for (candidate, _) in candidates {
-        self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
-    }
-    self.apply_new(item, earlier, &mut matches);
-}
-self.matches = matches;
+        self.matches = matches;
         if self.graph.rules.operator(op).is(Trait::Image) {
             self.lay_out_address(item, node);
         }
     }
 
     /// Applies and removes matches, and says whether any has code. The class's other forms made
-/// `encoded` up to `earlier`.
-fn apply_new(&mut self, item: u32, earlier: usize, matches: &mut Vec<Match>) -> bool {
-    let tiles = self.cover.tiles.len();
-    for found in matches.iter() {
-        let key = (found.rule, found.bindings.fingerprint(self.graph.rules.rule(found.rule).slots));
-        // Another form of the class may have given the same instructions over the same operands.
-        let is_repeat = self.encoded[..earlier].contains(&key);
-        let count = self.encoded.iter().filter(|(rule, _)| *rule == found.rule).count();
-        if is_repeat || count >= MOST_NESTED_MATCHES && self.graph.rules.operations(found.rule).len() > 1 {
-            continue;
+    /// `encoded` up to `earlier`.
+    fn apply_new(&mut self, item: u32, earlier: usize, matches: &mut Vec<Match>) -> bool {
+        let tiles = self.cover.tiles.len();
+        for found in matches.iter() {
+            let key =
+                (found.rule, found.bindings.fingerprint(self.graph.rules.rule(found.rule).slots));
+            // Another form of the class may have given the same instructions over the same operands.
+            let is_repeat = self.encoded[..earlier].contains(&key);
+            let count = self.encoded.iter().filter(|(rule, _)| *rule == found.rule).count();
+            if is_repeat
+                || count >= MOST_NESTED_MATCHES && self.graph.rules.operations(found.rule).len() > 1
+            {
+                continue;
+            }
+            self.encoded.push(key);
+            self.apply(item, found);
         }
-        self.encoded.push(key);
-        self.apply(item, found);
+        matches.clear();
+        self.cover.tiles.len() > tiles
     }
-    matches.clear();
-    self.cover.tiles.len() > tiles
-}
 
-fn apply_flag_readers(&mut self, item: u32, value: Value) {
+    fn apply_flag_readers(&mut self, item: u32, value: Value) {
         for found in self.skeleton.flagged_matches(value) {
             if self.roles.of(found.rule).place != Place::Nowhere {
                 self.apply(item, found);

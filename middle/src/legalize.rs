@@ -241,7 +241,10 @@ impl<'t, 'a> Translator<'t, 'a> {
         Ok(match value {
             ir::Value::Inst(id) => match self.reload(id)? {
                 Some(parts) => parts,
-                None => Values::from_slice(&self.pool[self.frame.results[id.index()].range()]),
+                None => match self.pool[self.frame.results[id.index()].range()] {
+                    [only] => Values::from_buf_and_len([only; 4], 1),
+                    ref parts => Values::from_slice(parts),
+                },
             },
             ir::Value::Arg(index) => self.frame.arguments[index as usize].clone(),
             ir::Value::Const(id) => self.constant(id)?,
@@ -264,6 +267,8 @@ impl<'t, 'a> Translator<'t, 'a> {
         self.frame.tangles = Tangles::find(function, &order);
         self.frame.order = order.clone();
         self.frame.results = vec![Span::default(); function.insts.len()];
+        self.pool.reserve(function.insts.len());
+        self.graph.places.reserve(function.insts.len());
         self.frame.blocks = vec![BlockId::NONE; function.blocks.len()];
         self.frame.blocks[0] = self.block;
         for source in &order[1..] {
@@ -282,7 +287,7 @@ impl<'t, 'a> Translator<'t, 'a> {
                 let parts = self.instruction(inst).or_else(|error| self.stand_in(inst, error))?;
                 self.demote(id, &parts)?;
                 let start = self.pool.len() as u32;
-                self.pool.extend_from_slice(&parts);
+                parts.iter().for_each(|&part| self.pool.push(part));
                 self.frame.results[id.index()] = Span { start, end: self.pool.len() as u32 };
             }
         }

@@ -8,7 +8,7 @@ use crate::ssa::{Function, NONE, Node, Op, Value};
 
 impl Function {
     pub fn place(&mut self) {
-        let placement = Placement::new(self, &self.loops);
+        let placement = Placement::in_order(self, &self.loops);
         let order = source_order(self, &placement);
         self.keep_live_accesses(&order);
         let mut numbers = vec![NONE; self.nodes.len()];
@@ -73,7 +73,7 @@ impl Function {
 fn source_order(graph: &Function, placement: &Placement) -> Vec<Value> {
     let mut times = vec![0; graph.nodes.len()];
     let mut last_effect = vec![0; graph.blocks.len()];
-    for &value in placement.order.iter().filter(|&&value| graph[value].op != Op::Phi) {
+    for &value in placement.order.iter().filter(|&&value| !matches!(graph[value].op, Op::Phi)) {
         let (node, block) = (&graph[value], placement.block(value));
         let near = node.args.iter().filter(|&&arg| placement.block(arg) == block);
         let mut time = near.map(|arg| times[arg.index()]).fold(node.stamp, u32::max);
@@ -87,10 +87,15 @@ fn source_order(graph: &Function, placement: &Placement) -> Vec<Value> {
             _ => time,
         };
     }
-    let mut order = placement.order.clone();
-    order.sort_by_cached_key(|&value| {
-        let time = if graph[value].op == Op::Phi { 0 } else { u64::from(times[value.index()]) + 1 };
-        u64::from(placement.block(value).0) << 33 | time
-    });
-    order
+    let rank = |&value: &Value| {
+        let time = if matches!(graph[value].op, Op::Phi) {
+            0
+        } else {
+            u64::from(times[value.index()]) + 1
+        };
+        (u64::from(placement.block(value).0) << 33 | time, value)
+    };
+    let mut ranked: Vec<_> = placement.order.iter().map(rank).collect();
+    ranked.sort_by_key(|it| it.0);
+    ranked.into_iter().map(|it| it.1).collect()
 }

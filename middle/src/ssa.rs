@@ -23,6 +23,7 @@ mod intern;
 mod matcher;
 mod node;
 mod operators;
+mod replace;
 mod simplify;
 mod stamps;
 mod substitution;

@@ -119,7 +119,7 @@ impl<'a> Compiler<'a> {
         }
         if errors.is_empty() {
             index::by_root(&mut tables.set);
- tables.set.compile_patterns();
+            tables.set.compile_patterns();
             return Ok(tables.set);
         }
         // A template repeats its mistakes, and one report of each is enough.

@@ -243,8 +243,8 @@ fn transfer(node: &Node, a: &KnownBits, b: &KnownBits, c: &KnownBits) -> KnownBi
             return out;
         }
         And if width == 1 => return truth(false, a.maybe & b.maybe == 0),
-Or if width == 1 => return truth(a.ones | b.ones != 0, false),
-And if a.maybe & !b.ones == 0 => return *a,
+        Or if width == 1 => return truth(a.ones | b.ones != 0, false),
+        And if a.maybe & !b.ones == 0 => return *a,
         And if b.maybe & !a.ones == 0 => return *b,
         And => {
             (out.maybe, out.ones) = (a.maybe & b.maybe, a.ones & b.ones);
@@ -386,47 +386,64 @@ impl AbstractInterpreter {
         machine: &Machine,
         input: impl Fn(&Node) -> KnownBits,
     ) -> KnownBits {
-self.run(nodes, machine, 0, input);
-self.values[nodes.len() - 1]
-}
-
-/// Whether a rule's guard certainly holds. `input` is as for [`AbstractInterpreter::evaluate`].
-#[inline]
-pub fn holds(&mut self, rules: &RuleSet, rule: &Rule, machine: &Machine, input: impl Fn(&Node) -> KnownBits) -> bool {
-    rule.guard.map(|guard| rules.nodes(guard)).is_none_or(|nodes| {
-        self.run(nodes, machine, rule.conjuncts, input) && self.values[nodes.len() - 1].ones == 1
-    })
-}
-
-/// Stops, and fails, at the first node among the bits of `conjuncts` that may be false.
-#[inline]
-fn run(&mut self, nodes: &[Node], machine: &Machine, mut conjuncts: u32, input: impl Fn(&Node) -> KnownBits) -> bool {
-    if self.values.len() < nodes.len() {
-        self.values.resize(nodes.len(), KnownBits::default());
+        self.run(nodes, machine, 0, input);
+        self.values[nodes.len() - 1]
     }
-    let values = &mut self.values[..nodes.len()];
-    for (index, node) in nodes.iter().enumerate() {
-        let (earlier, rest) = values.split_at_mut(index);
-        let out = &mut rest[0];
-        match node.prim {
-            Prim::Const => *out = KnownBits::exactly(node.value, node.width),
-            Prim::Input | Prim::Uniform | Prim::Constant | Prim::SingleUse => *out = input(node),
-            Prim::Mode if machine.leaves_open(node) => *out = KnownBits::unknown(node.width),
-            Prim::Feature | Prim::Target | Prim::Mode => *out = KnownBits::exactly(machine.leaf(node), node.width),
-            _ => describe(node, earlier, out),
-        }
-        if conjuncts & 1 != 0 && out.ones != 1 {
-            return false;
-        }
-        conjuncts >>= 1;
-    }
-    true
-}
 
-/// What is known of each node of the last expression, and then leftovers.
-pub fn values(&self) -> &[KnownBits] {
-    &self.values
-}
+    /// Whether a rule's guard certainly holds. `input` is as for [`AbstractInterpreter::evaluate`].
+    #[inline]
+    pub fn holds(
+        &mut self,
+        rules: &RuleSet,
+        rule: &Rule,
+        machine: &Machine,
+        input: impl Fn(&Node) -> KnownBits,
+    ) -> bool {
+        rule.guard.map(|guard| rules.nodes(guard)).is_none_or(|nodes| {
+            self.run(nodes, machine, rule.conjuncts, input)
+                && self.values[nodes.len() - 1].ones == 1
+        })
+    }
+
+    /// Stops, and fails, at the first node among the bits of `conjuncts` that may be false.
+    #[inline]
+    fn run(
+        &mut self,
+        nodes: &[Node],
+        machine: &Machine,
+        mut conjuncts: u32,
+        input: impl Fn(&Node) -> KnownBits,
+    ) -> bool {
+        if self.values.len() < nodes.len() {
+            self.values.resize(nodes.len(), KnownBits::default());
+        }
+        let values = &mut self.values[..nodes.len()];
+        for (index, node) in nodes.iter().enumerate() {
+            let (earlier, rest) = values.split_at_mut(index);
+            let out = &mut rest[0];
+            match node.prim {
+                Prim::Const => *out = KnownBits::exactly(node.value, node.width),
+                Prim::Input | Prim::Uniform | Prim::Constant | Prim::SingleUse => {
+                    *out = input(node)
+                }
+                Prim::Mode if machine.leaves_open(node) => *out = KnownBits::unknown(node.width),
+                Prim::Feature | Prim::Target | Prim::Mode => {
+                    *out = KnownBits::exactly(machine.leaf(node), node.width)
+                }
+                _ => describe(node, earlier, out),
+            }
+            if conjuncts & 1 != 0 && out.ones != 1 {
+                return false;
+            }
+            conjuncts >>= 1;
+        }
+        true
+    }
+
+    /// What is known of each node of the last expression, and then leftovers.
+    pub fn values(&self) -> &[KnownBits] {
+        &self.values
+    }
 
     /// What an operator's meaning says of its result. This is also how constants fold.
     #[inline]

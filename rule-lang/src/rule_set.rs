@@ -171,10 +171,10 @@ pub struct RuleSet {
     pub(crate) by_root: Cow<'static, [RuleId]>,
     pub(crate) tables: Cow<'static, [Table]>,
     pub(crate) columns: Cow<'static, [Column]>,
-/// Sets of a table's rules.
-pub(crate) rule_sets: Cow<'static, [u64]>,
-pub(crate) operations: Cow<'static, [Operation]>,
-pub(crate) operand_tests: Cow<'static, [OperandTest]>,
+    /// Sets of a table's rules.
+    pub(crate) rule_sets: Cow<'static, [u64]>,
+    pub(crate) operations: Cow<'static, [Operation]>,
+    pub(crate) operand_tests: Cow<'static, [OperandTest]>,
     /// Opcodes, each with the cycles that a `cost` form gives it.
     pub(crate) costs: Cow<'static, [[u16; 2]]>,
     /// For each source, its name in `names` and its text in `texts`.
@@ -368,7 +368,8 @@ impl RuleSet {
             is_users: row.kind & RuleRow::USERS != 0,
             given: self.children.get(row.given.range()).unwrap_or_default(),
             pattern: row.pattern,
-            guard: row.guard.present(), conjuncts: row.conjuncts,
+            guard: row.guard.present(),
+            conjuncts: row.conjuncts,
             first_result_term: TermId(row.pattern.0 + 1),
             result: row.result,
             slots: row.slots,
@@ -487,7 +488,10 @@ impl RuleSet {
             cast_slice(&self.rules),
             cast_slice(&self.by_root),
             cast_slice(&self.tables),
-            cast_slice(&self.columns), cast_slice(&self.rule_sets), cast_slice(&self.operations), cast_slice(&self.operand_tests),
+            cast_slice(&self.columns),
+            cast_slice(&self.rule_sets),
+            cast_slice(&self.operations),
+            cast_slice(&self.operand_tests),
             cast_slice(&self.costs),
             cast_slice(&self.files),
             self.names.as_bytes(),

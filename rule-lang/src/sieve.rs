@@ -134,17 +134,18 @@ impl<'a> Sieve<'a> {
             let all = u64::MAX >> (u64::BITS - table.rules.length);
             let mut passing = [all, if node.commutes { all } else { 0 }];
             for column in &self.set.columns[table.columns.range()] {
-    let word = column.word as usize;
-    // A rule asks at most one thing of an operand, and any number of the root.
-    let of_operand = |word| column.indifferent | column.askers(self.set, word);
-    let own = match word {
-        ROOT => !column.askers(self.set, !node.words[ROOT]),
-        _ => of_operand(node.words[word]),
-    };
-    passing[0] &= own;
-    passing[1] &= if word < 2 && node.commutes { of_operand(node.words[1 - word]) } else { own };
-}
-let mut left = passing[0] | passing[1];
+                let word = column.word as usize;
+                // A rule asks at most one thing of an operand, and any number of the root.
+                let of_operand = |word| column.indifferent | column.askers(self.set, word);
+                let own = match word {
+                    ROOT => !column.askers(self.set, !node.words[ROOT]),
+                    _ => of_operand(node.words[word]),
+                };
+                passing[0] &= own;
+                passing[1] &=
+                    if word < 2 && node.commutes { of_operand(node.words[1 - word]) } else { own };
+            }
+            let mut left = passing[0] | passing[1];
             while left != 0 {
                 let index = left.trailing_zeros();
                 left &= left - 1;
@@ -180,16 +181,20 @@ impl RuleSet {
                 *makers.entry(place).or_default() |= 1 << index;
             }
         }
-let makers: Vec<_> = makers.into_iter().collect();
-let column = |group: &[((usize, u32), u64)]| {
-    let sets: Vec<u64> = group.iter().map(|maker| maker.1).collect();
-    Column {
-        asked: group.iter().map(|maker| 1 << maker.0.1).sum(),
-        indifferent: !sets.iter().fold(0, |all, set| all | set),
-        sets: Run::append(&mut self.rule_sets, &sets).start,
-        word: group[0].0.0 as u32,
+        let makers: Vec<_> = makers.into_iter().collect();
+        let column = |group: &[((usize, u32), u64)]| {
+            let sets: Vec<u64> = group.iter().map(|maker| maker.1).collect();
+            Column {
+                asked: group.iter().map(|maker| 1 << maker.0.1).sum(),
+                indifferent: !sets.iter().fold(0, |all, set| all | set),
+                sets: Run::append(&mut self.rule_sets, &sets).start,
+                word: group[0].0.0 as u32,
+            }
+        };
+        let columns: Vec<_> = makers.chunk_by(|a, b| a.0.0 == b.0.0).map(column).collect();
+        Table {
+            rules: Run::append(&mut self.by_root, rules),
+            columns: Run::append(&mut self.columns, &columns),
+        }
     }
-};
-let columns: Vec<_> = makers.chunk_by(|a, b| a.0.0 == b.0.0).map(column).collect();
-Table { rules: Run::append(&mut self.by_root, rules), columns: Run::append(&mut self.columns, &columns) }
-}}
+}

@@ -31,17 +31,22 @@ pub fn bound_phis(graph: &mut Function, loops: &Loops) {
     for block in graph.block_ids().filter(|&block| loops.is_header(block)) {
         graph[block].phis.iter().for_each(|phi| headers[phi.index()] = Some(block));
     }
+    let mut is_better = vec![false; graph.nodes.len()];
     for value in graph.live_nodes() {
+        let before = graph[value].known;
         let known = match (graph[value].op, headers[value.index()]) {
             (_, Some(header)) => known_in_loop(graph, loops.latch(header), header, value),
             (Op::Phi, _) => any_argument(graph, value),
-            (Op::Pure(_) | Op::Intrinsic(_), _) => {
+            (Op::Pure(_) | Op::Intrinsic(_), _)
+                if graph[value].args.iter().any(|arg| is_better[arg.index()]) =>
+            {
                 graph.describe_again(value);
-                continue;
+                None
             }
-            _ => None,
+            _ => continue,
         };
         graph[value].known = known.unwrap_or(graph[value].known);
+        is_better[value.index()] = graph[value].known != before;
     }
     narrow_phis(graph, loops);
 }

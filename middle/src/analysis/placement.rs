@@ -3,59 +3,26 @@
 
 use egisel_cfg::Loops;
 
-use crate::ssa::{BlockId, Function, Op, Value};
+use crate::ssa::{BlockId, Function, Value};
 
 pub struct Placement {
-    /// As [`Function::live_nodes`] gives them.
+    /// The live nodes, each floating one after its arguments.
     pub order: Vec<Value>,
     blocks: Vec<BlockId>,
 }
 
 impl Placement {
     pub fn new(graph: &Function, loops: &Loops) -> Self {
-        let order = graph.live_nodes();
-        let mut earliest = vec![BlockId::ENTRY; graph.nodes.len()];
-        let mut blocks = vec![BlockId::NONE; graph.nodes.len()];
-        let used_in = |blocks: &mut [BlockId], value: Value, block: BlockId| {
-            if graph.floating_args(value).is_some() {
-                let known = &mut blocks[value.index()];
-                *known = if *known == BlockId::NONE {
-                    block
-                } else {
-                    loops.dominators.common(*known, block)
-                };
-            }
-        };
-        for id in graph.block_ids() {
-            let block = &graph[id];
-            for &value in block.phis.iter().chain(&block.body) {
-                (earliest[value.index()], blocks[value.index()]) = (id, id);
-            }
-            for &phi in &block.phis {
-                for (&arg, &from) in graph[phi].args.iter().zip(&block.predecessors) {
-                    used_in(&mut blocks, arg, from);
-                }
-            }
-            block.terminator.values().iter().for_each(|&value| used_in(&mut blocks, value, id));
-        }
-        for &value in &order {
-            if let Some(args) = graph.floating_args(value) {
-                let args = args.iter().map(|arg| earliest[arg.index()]);
-                earliest[value.index()] = args.max().unwrap_or(BlockId::ENTRY);
-            }
-        }
-        for &value in order.iter().rev() {
-            let (args, block) = match graph.floating_args(value) {
-                Some([]) => (&[][..], BlockId::ENTRY),
-                Some(args) => (args, blocks[value.index()]),
-                None if matches!(graph[value].op, Op::Phi) => continue,
-                None => (&graph[value].args[..], blocks[value.index()]),
-            };
-            let block = loops.hoisted(block, earliest[value.index()]);
-            blocks[value.index()] = block;
-            args.iter().for_each(|&arg| used_in(&mut blocks, arg, block));
-        }
+        let blocks = find_blocks(graph, loops);
+        let live = (0..).zip(&blocks).filter(|(_, block)| **block != BlockId::NONE);
+        let mut order = Vec::with_capacity(blocks.len());
+        live.for_each(|(index, _)| order.push(Value(index)));
         Placement { order, blocks }
+    }
+
+    /// The same, in the order of [`Function::live_nodes`].
+    pub fn in_order(graph: &Function, loops: &Loops) -> Self {
+        Placement { order: graph.live_nodes(), blocks: find_blocks(graph, loops) }
     }
 
     /// For those who only ask which loop holds a node, where there is no loop. `order` is empty.
@@ -74,4 +41,54 @@ impl Placement {
         }
         self.blocks[value.index()] = block;
     }
+}
+
+/// By node. A dead one has none.
+fn find_blocks(graph: &Function, loops: &Loops) -> Vec<BlockId> {
+    let mut earliest = vec![BlockId::ENTRY; graph.nodes.len()];
+    let mut blocks = vec![BlockId::NONE; graph.nodes.len()];
+    let used_in = |blocks: &mut [BlockId], value: Value, block: BlockId| {
+        let known = &mut blocks[value.index()];
+        if *known != block {
+            *known = if *known == BlockId::NONE {
+                block
+            } else {
+                loops.dominators.common(*known, block)
+            };
+        }
+    };
+    for (id, block) in graph.block_ids().zip(&graph.blocks) {
+        for &phi in &block.phis {
+            earliest[phi.index()] = id;
+            for (&arg, &from) in graph[phi].args.iter().zip(&block.predecessors) {
+                used_in(&mut blocks, arg, from);
+            }
+        }
+        for &value in &block.body {
+            earliest[value.index()] = id;
+            graph[value].args.iter().for_each(|&arg| used_in(&mut blocks, arg, id));
+        }
+        block.terminator.values().iter().for_each(|&value| used_in(&mut blocks, value, id));
+    }
+    let has_loops = loops.has_loops();
+    for (index, args) in graph.all_floating_args().filter(|_| has_loops) {
+        if let Some(args) = args {
+            earliest[index] =
+                args.iter().fold(BlockId::ENTRY, |most, arg| most.max(earliest[arg.index()]));
+        }
+    }
+    for (index, args) in graph.all_floating_args().rev() {
+        let (Some(args), false) = (args, blocks[index] == BlockId::NONE) else { continue };
+        let block = if args.is_empty() {
+            BlockId::ENTRY
+        } else {
+            loops.hoisted(blocks[index], earliest[index])
+        };
+        blocks[index] = block;
+        args.iter().for_each(|&arg| used_in(&mut blocks, arg, block));
+    }
+    for (id, block) in graph.block_ids().zip(&graph.blocks) {
+        block.phis.iter().chain(&block.body).for_each(|value| blocks[value.index()] = id);
+    }
+    blocks
 }

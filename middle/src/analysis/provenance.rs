@@ -30,7 +30,7 @@ pub fn trace_addresses(graph: &mut Function) {
     let mut to_narrow = Vec::new();
     let mut answers = Vec::new();
     for &value in &live {
-        if graph[value].op == Op::IsPrivate {
+        if matches!(graph[value].op, Op::IsPrivate) {
             let space = origins[graph[value].args[0].index()].and_then(|origin| origin.space);
             answers.extend(space.map(|space| (value, space == Space::Private)));
         }
@@ -68,37 +68,19 @@ pub fn trace_addresses(graph: &mut Function) {
 
 /// `None` is for a value that may be taken to point anywhere that suits: undef, or a cycle of it.
 fn find_origins(graph: &Function, live: &[Value]) -> Vec<Option<Origin>> {
-    // Only a phi can come before its arguments, so with no loop each node is looked at once.
-    let goes_back = |id: BlockId| graph[id].predecessors.iter().any(|&from| from >= id);
-    let users = graph.block_ids().any(goes_back).then(|| Users::new(graph, live));
     let mut origins: Vec<Option<Origin>> = vec![None; graph.nodes.len()];
-    let mut queued = vec![true; graph.nodes.len()];
+    live.iter().for_each(|&value| _ = update(graph, &mut origins, value));
+    // Only a loop's phi comes before its arguments, and few change at a second look.
+    let goes_back = |&id: &BlockId| graph[id].predecessors.iter().any(|&from| from >= id);
+    let phis = graph.block_ids().filter(goes_back).flat_map(|id| &graph[id].phis);
     // In turn, so that a phi of many arguments is not looked at again for each.
-    let mut work: std::collections::VecDeque<Value> = live.iter().copied().collect();
+    let mut work: std::collections::VecDeque<Value> = phis.copied().collect();
+    let (mut queued, mut users) = (vec![false; graph.nodes.len()], None);
+    work.iter().for_each(|phi| queued[phi.index()] = true);
     while let Some(value) = work.pop_front() {
         queued[value.index()] = false;
-        let (node, of) = (&graph[value], |arg: &Value| origins[arg.index()]);
-        let origin = match node.op {
-            Op::Undef => None,
-            Op::Object(id) => {
-                let object = graph.objects[id as usize];
-                Some(Origin {
-                    space: Some(object.space),
-                    class: Some(object.class),
-                    constant: object.constant,
-                })
-            }
-            Op::Flatten(space) => {
-                Some(Origin { space: Some(space), ..of(&node.args[0]).unwrap_or_default() })
-            }
-            Op::Pure(Pure::Add) | Op::Unflatten(_) => of(&node.args[0]),
-            Op::Pure(Pure::Select) => node.args[1..].iter().filter_map(of).reduce(Origin::either),
-            Op::Phi => node.args.iter().filter_map(of).reduce(Origin::either),
-            _ => Some(Origin::default()),
-        };
-        let origin = origin.map(|new| origins[value.index()].map_or(new, |old| old.either(new)));
-        if std::mem::replace(&mut origins[value.index()], origin) != origin {
-            for &user in users.iter().flat_map(|users| users.of(value)) {
+        if update(graph, &mut origins, value) {
+            for &user in users.get_or_insert_with(|| Users::new(graph, live)).of(value) {
                 if let User::Node(user) = user
                     && !std::mem::replace(&mut queued[user.index()], true)
                 {
@@ -108,6 +90,32 @@ fn find_origins(graph: &Function, live: &[Value]) -> Vec<Option<Origin>> {
         }
     }
     origins
+}
+
+/// Says whether a value's origin has changed.
+#[inline]
+fn update(graph: &Function, origins: &mut [Option<Origin>], value: Value) -> bool {
+    let (node, of) = (&graph[value], |arg: &Value| origins[arg.index()]);
+    let origin = match node.op {
+        Op::Undef => None,
+        Op::Object(id) => {
+            let object = graph.objects[id as usize];
+            Some(Origin {
+                space: Some(object.space),
+                class: Some(object.class),
+                constant: object.constant,
+            })
+        }
+        Op::Flatten(space) => {
+            Some(Origin { space: Some(space), ..of(&node.args[0]).unwrap_or_default() })
+        }
+        Op::Pure(Pure::Add) | Op::Unflatten(_) => of(&node.args[0]),
+        Op::Pure(Pure::Select) => node.args[1..].iter().filter_map(of).reduce(Origin::either),
+        Op::Phi => node.args.iter().filter_map(of).reduce(Origin::either),
+        _ => Some(Origin::default()),
+    };
+    let origin = origin.map(|new| origins[value.index()].map_or(new, |old| old.either(new)));
+    std::mem::replace(&mut origins[value.index()], origin) != origin
 }
 
 /// A 32-bit twin for each flat pointer that is known to point into LDS or private memory.

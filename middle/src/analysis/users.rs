@@ -15,24 +15,14 @@ pub struct Users {
 
 impl Users {
     pub fn new(graph: &Function, live: &[Value]) -> Self {
-        let each = |visit: &mut dyn FnMut(Value, User)| {
-            for &user in live {
-                let args = graph.floating_args(user).unwrap_or_else(|| &graph[user].args);
-                args.iter().for_each(|&arg| visit(arg, User::Node(user)));
-            }
-            for block in graph.block_ids() {
-                if let Terminator::Branch { condition, .. } = graph[block].terminator {
-                    visit(condition, User::Branch(block));
-                }
-            }
-        };
         let mut starts = vec![0u32; graph.nodes.len() + 1];
-        each(&mut |value, _| starts[value.index()] += 1);
-        for i in 1..starts.len() {
-            starts[i] += starts[i - 1];
-        }
-        let mut users = vec![User::Branch(BlockId(0)); starts[graph.nodes.len()] as usize];
-        each(&mut |value, user| {
+        each_use(graph, live, |value, _| starts[value.index()] += 1);
+        let total = starts.iter_mut().fold(0, |sum, count| {
+            *count += sum;
+            *count
+        });
+        let mut users = vec![User::Branch(BlockId(0)); total as usize];
+        each_use(graph, live, |value, user| {
             starts[value.index()] -= 1;
             users[starts[value.index()] as usize] = user;
         });
@@ -41,5 +31,17 @@ impl Users {
 
     pub fn of(&self, value: Value) -> &[User] {
         &self.users[self.starts[value.index()] as usize..self.starts[value.index() + 1] as usize]
+    }
+}
+
+fn each_use(graph: &Function, live: &[Value], mut visit: impl FnMut(Value, User)) {
+    for &user in live {
+        let args = graph.floating_args(user).unwrap_or_else(|| &graph[user].args);
+        args.iter().for_each(|&arg| visit(arg, User::Node(user)));
+    }
+    for block in graph.block_ids() {
+        if let Terminator::Branch { condition, .. } = graph[block].terminator {
+            visit(condition, User::Branch(block));
+        }
     }
 }

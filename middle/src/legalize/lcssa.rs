@@ -8,12 +8,10 @@ use crate::analysis::placement::Placement;
 use crate::ssa::{BlockId, Function, Op, Value, Values};
 
 pub fn close_loops(graph: &mut Function, loops: &Loops) -> Placement {
+    let placement = Placement::new(graph, loops);
     if !loops.has_loops() {
-        let mut placement = Placement::outside_loops(graph);
-        placement.order = graph.live_nodes();
         return placement;
     }
-    let placement = Placement::new(graph, loops);
     let (exits, words) = Default::default();
     let mut closer = Closer { graph, loops, placement, exits, words, open: Vec::new() };
     let count = closer.graph.nodes.len();

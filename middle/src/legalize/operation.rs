@@ -22,6 +22,15 @@ impl Translator<'_, '_> {
         for &operand in operands {
             all.push((self.parts(operand)?, self.lanes(self.type_of(operand)).1));
         }
+        if len == 1
+            && let Some(results) = match &all[..] {
+                [(a, 1)] => Some(each(self, &[a])),
+                [(a, 1), (b, 1)] => Some(each(self, &[a, b])),
+                _ => None,
+            }
+        {
+            return results;
+        }
         let mut result = Values::new();
         for i in 0..len {
             let lane = all.iter().map(|(parts, count)| {

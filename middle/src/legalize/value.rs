@@ -60,6 +60,9 @@ impl Translator<'_, '_> {
 
     /// The scalars and vectors that make up a type, in order.
     pub fn members(&self, ty: TypeId) -> Result<SmallVec<[Leaf; 1]>> {
+        if let Type::Int(..=64) | Type::Float(_) | Type::Ptr(_) = self.module.types[ty] {
+            return Ok(SmallVec::from_buf([(ty, 0)]));
+        }
         let mut members = SmallVec::new();
         let mut stack: SmallVec<[Leaf; 4]> = smallvec![(ty, 0)];
         let mut budget = 4 * MOST_PARTS;
@@ -174,7 +177,7 @@ impl Translator<'_, '_> {
 
     pub fn constant(&mut self, id: ConstId) -> Result<Values> {
         if let Some(parts) = self.constants.get(&id) {
-            return Ok(parts.clone());
+            return Ok(Values::from_slice(parts));
         }
         // Operands are made first, so that the cache keeps this from recursing.
         let mut stack: SmallVec<[(ConstId, usize); 4]> = smallvec![(id, 0)];

@@ -25,8 +25,7 @@ pub fn pack(graph: &mut Function) {
         return;
     }
     let uses = graph.sweep();
-    let placement = Placement::new(graph, &graph.loops);
-    let users = Users::new(graph, &placement.order);
+    let placement = Placement::in_order(graph, &graph.loops);
     let pairs = Pairs::find(graph, &placement, &uses, packs);
     let mixes = graph.choose("mixes", &[]);
     let mut packer = Packer {
@@ -36,7 +35,10 @@ pub fn pack(graph: &mut Function) {
         pairs,
     };
     packer.drop_unprofitable();
-    packer.drop_dependent(&placement, &users);
+    if packer.packed().next().is_none() {
+        return;
+    }
+    packer.drop_dependent(&placement, &Users::new(packer.graph, &placement.order));
     packer.drop_unprofitable();
     packer.rewrite(&placement);
 }

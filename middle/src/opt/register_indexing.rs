@@ -26,7 +26,7 @@ pub fn index_registers(graph: &mut Function) -> bool {
     if candidates.count() < 1 << (FEWEST_LEVELS - 1) {
         return false;
     }
-    let placement = Placement::new(graph, &graph.loops);
+    let placement = Placement::in_order(graph, &graph.loops);
     let (times, mut selects) = (times(graph, &placement), placement.order.clone());
     selects.retain(|&value| is_candidate(graph, value));
     let mut is_taken = vec![false; graph.nodes.len()];

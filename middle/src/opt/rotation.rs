@@ -23,7 +23,7 @@ pub fn rotate_loops(graph: &mut Function, loops: &Loops) -> bool {
     if headers.is_empty() {
         return false;
     }
-    let (placement, mut work) = (Placement::new(graph, loops), vec![0; graph.blocks.len()]);
+    let (placement, mut work) = (Placement::in_order(graph, loops), vec![0; graph.blocks.len()]);
     for &value in &placement.order {
         work[placement.block(value).index()] += cost(graph, value);
     }

@@ -39,7 +39,7 @@ fn only_marks(graph: &Function, body: &[Value]) -> bool {
 
 /// Tells whether anything changed, and then leaves the blocks to be simplified.
 pub fn thread_jumps(graph: &mut Function, loops: &Loops) -> bool {
-    let (placement, mut work) = (Placement::new(graph, loops), vec![0; graph.blocks.len()]);
+    let (placement, mut work) = (Placement::in_order(graph, loops), vec![0; graph.blocks.len()]);
     for &value in &placement.order {
         work[placement.block(value).index()] += cost(graph, value);
     }

@@ -120,7 +120,7 @@ fn choose(wish: Unroll, count: Option<u32>, body: &Body) -> Option<Copies> {
 
 /// By header.
 fn measure(graph: &Function, loops: &Loops) -> Vec<Body> {
-    let placement = Placement::new(graph, loops);
+    let placement = Placement::in_order(graph, loops);
     let mut bodies = vec![Body::default(); graph.blocks.len()];
     // By node: whether it comes from counters and constants alone, and the innermost loop whose
     // counter it rests on.

@@ -15,12 +15,12 @@ impl Function {
     }
 
     pub fn is_undef(&self, value: Value) -> bool {
-        self[value].op == Op::Undef
+        matches!(self[value].op, Op::Undef)
     }
 
     /// The first argument of `value`, if it is this operation.
     pub fn operand(&self, value: Value, op: Pure) -> Option<Value> {
-        (self[value].op == Op::Pure(op)).then(|| self[value].args[0])
+        matches!(self[value].op, Op::Pure(own) if own == op).then(|| self[value].args[0])
     }
 
     /// The arguments of `value`, if it is this operation on something and a constant.

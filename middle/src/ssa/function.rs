@@ -1,7 +1,4 @@
 //! A function: a graph of values, and the blocks that hold its effects.
-//!
-//! A pass asks for replacements with [`Function::replace`] and applies them all with
-//! [`Function::refresh`], which simplifies again whatever they touch.
 
 use std::borrow::Cow;
 use std::ops::{Index, IndexMut, Range};
@@ -12,7 +9,8 @@ use egisel_isa::Environment;
 use egisel_llvm_ir::Pos;
 use egisel_mir::info::{Access, AccessId, FunctionInfo, Space};
 use egisel_rule_lang::known_bits::{AbstractInterpreter, KnownBits, described_width};
-use egisel_rule_lang::{Flags, RuleId, RuleSet, Trait};
+use egisel_rule_lang::{Flags, OpId, RuleId, RuleSet, Trait};
+use rustc_hash::FxHashMap;
 
 use super::intern::{Arguments, Shared};
 use super::node::{Block, Memory, NONE, NameId, Node, Op, Value, Values, mask};
@@ -58,12 +56,14 @@ pub struct Function {
     pub(crate) rules: Arc<RuleSet>,
     pub(super) environment: Environment,
     pub(super) operators: Operators,
+    /// The reverse, for the right sides of rules.
+    pub(super) operations: FxHashMap<OpId, Op>,
     pub(super) interpreter: AbstractInterpreter,
     pub(super) floating: Shared,
     /// How many more rules may be applied for the node that is being made, if one is.
     pub(super) fuel: Option<u32>,
-    replacements: Vec<Value>,
-    any_replaced: bool,
+    pub(super) replacements: Vec<Value>,
+    pub(super) any_replaced: bool,
 }
 
 impl Index<Value> for Function {
@@ -121,6 +121,7 @@ impl Function {
             rules,
             environment,
             operators: Operators::default(),
+            operations: FxHashMap::default(),
             interpreter: AbstractInterpreter::default(),
             floating: Shared::with_capacity(expected_nodes),
             fuel: None,
@@ -180,6 +181,7 @@ impl Function {
 
     /// Adds a node that is in no block yet, and is neither simplified nor shared.
     pub fn push(&mut self, op: Op, bits: u16, args: &[Value]) -> Value {
+        let floating = op.floats().then(|| Arguments::new(args));
         self.nodes.push(Node {
             op,
             operator: None,
@@ -191,9 +193,9 @@ impl Function {
             scope: 0,
             stamp: self.stamp,
             known: KnownBits::unknown(described_width(bits)),
-            args: Values::from_slice(args),
+            args: floating.map_or_else(|| Values::from_slice(args), Arguments::into_values),
         });
-        self.floating.push(op.floats().then(|| Arguments::new(args)));
+        self.floating.push(floating);
         self.replacements.push(NONE);
         Value(self.nodes.len() as u32 - 1)
     }
@@ -259,52 +261,10 @@ impl Function {
         args
     }
 
-    /// Asks for every use of `old` to become one of `new`, and for `old` to leave its block.
-    pub fn replace(&mut self, old: Value, new: Value) {
-        if old != new {
-            self.replacements[old.index()] = new;
-            self.any_replaced = true;
-        }
-    }
-
-    pub fn is_replaced(&self, value: Value) -> bool {
-        self.replacements[value.index()] != NONE
-    }
-
-    /// Follows the replacements of `value` itself, but not those of its arguments.
-    pub fn current(&mut self, value: Value) -> Value {
-        let mut last = value;
-        while self.is_replaced(last) {
-            last = self.replacements[last.index()];
-        }
-        let mut step = value;
-        while step != last {
-            step = std::mem::replace(&mut self.replacements[step.index()], last);
-        }
-        last
-    }
-
-    /// Applies the replacements.
-    pub fn refresh(&mut self) {
-        if !std::mem::take(&mut self.any_replaced) {
-            return;
-        }
-        let mut rebuild = Rebuild { done: vec![NONE; self.nodes.len()], stack: Vec::new() };
-        for id in self.block_ids() {
-            let mut block = std::mem::take(&mut self[id]);
-            block.phis.retain(|&mut phi| !self.is_replaced(phi));
-            block.body.retain(|&mut value| !self.is_replaced(value));
-            for &value in block.phis.iter().chain(&block.body) {
-                for i in 0..self[value].args.len() {
-                    self[value].args[i] = rebuild.value(self, self[value].args[i]);
-                }
-            }
-            for value in block.terminator.values_mut() {
-                *value = rebuild.value(self, *value);
-            }
-            self[id] = block;
-        }
-        self.replacements.fill(NONE);
+    /// Each node's index from the oldest on, with [`Function::floating_args`].
+    #[inline]
+    pub fn all_floating_args(&self) -> impl DoubleEndedIterator<Item = (usize, Option<&[Value]>)> {
+        self.floating.all()
     }
 
     /// Whether a node of a block's body matters even if its result is unused.
@@ -332,10 +292,15 @@ impl Function {
         // Nearly all arguments are older than their users, so one pass from the newest node down
         // reads memory in order. It turns aside only for a node that it has passed as dead.
         let mut work = Vec::new();
-        for reached in (0..self.nodes.len()).rev() {
-            if uses[reached] > 0 && !is_root[reached] {
-                work.push(Value(reached as u32));
+        for (reached, args) in self.all_floating_args().rev() {
+            if uses[reached] == 0 {
+                continue;
             }
+            if let Some(args) = args {
+                args.iter().for_each(|arg| uses[arg.index()] += 1);
+                continue;
+            }
+            work.extend((!is_root[reached]).then_some(Value(reached as u32)));
             while let Some(value) = work.pop() {
                 for &arg in self.floating_args(value).unwrap_or_else(|| &self[value].args) {
                     uses[arg.index()] += 1;
@@ -356,23 +321,12 @@ impl Function {
     /// that come by back edges, provided that the blocks are in reverse postorder or the like.
     pub fn live_nodes(&self) -> Vec<Value> {
         let mut order = Vec::with_capacity(self.nodes.len());
-        let mut seen = vec![false; self.nodes.len()];
+        let mut unseen: Vec<bool> =
+            self.all_floating_args().map(|(_, args)| args.is_some()).collect();
         let mut stack = Vec::new();
         let mut visit = |root: Value, order: &mut Vec<Value>| {
-            let mut enter = |value: Value| {
-                let is_new = !std::mem::replace(&mut seen[value.index()], true);
-                Some((value, is_new.then(|| self.floating_args(value))??.iter()))
-            };
-            let Some((mut value, mut args)) = enter(root) else { return };
-            loop {
-                if let Some(inner) = args.find_map(|&arg| enter(arg)) {
-                    stack.push((value, args));
-                    (value, args) = inner;
-                } else {
-                    order.push(value);
-                    let Some(outer) = stack.pop() else { return };
-                    (value, args) = outer;
-                }
+            if unseen[root.index()] {
+                self.visit(root, &mut unseen, &mut stack, order);
             }
         };
         for (block, id) in self.blocks.iter().zip(self.block_ids()) {
@@ -393,57 +347,28 @@ impl Function {
         }
         order
     }
-}
 
-/// Remakes floating nodes whose arguments have been replaced.
-struct Rebuild {
-    done: Vec<Value>,
-    stack: Vec<Value>,
-}
-
-impl Rebuild {
-    #[inline]
-    fn value(&mut self, graph: &mut Function, root: Value) -> Value {
-        match self.done[root.index()] {
-            NONE => self.walk(graph, root),
-            done => done,
-        }
-    }
-
-    fn walk(&mut self, graph: &mut Function, root: Value) -> Value {
-        self.stack.push(root);
-        while let Some(&value) = self.stack.last() {
-            let waiting = self.stack.len();
-            if self.done[value.index()] == NONE {
-                let replacement = graph.replacements[value.index()];
-                let needs = match replacement {
-                    NONE => graph.floating_args(value).unwrap_or_default(),
-                    _ => std::slice::from_ref(&replacement),
-                };
-                for &need in needs.iter().filter(|need| self.done[need.index()] == NONE) {
-                    self.stack.push(need);
+    /// Lists a floating node after the unseen ones that it reaches.
+    fn visit<'a>(
+        &'a self,
+        root: Value,
+        unseen: &mut [bool],
+        stack: &mut Vec<(Value, &'a [Value])>,
+        order: &mut Vec<Value>,
+    ) {
+        unseen[root.index()] = false;
+        let (mut value, mut args) = (root, self.floating_args(root).unwrap_or_default());
+        loop {
+            while let [arg, rest @ ..] = args {
+                args = rest;
+                if std::mem::take(&mut unseen[arg.index()]) {
+                    stack.push((value, rest));
+                    (value, args) = (*arg, self.floating_args(*arg).unwrap_or_default());
                 }
-                if self.stack.len() > waiting {
-                    continue;
-                }
-                self.done[value.index()] = match replacement {
-                    NONE => self.remake(graph, value),
-                    _ => self.done[replacement.index()],
-                };
             }
-            self.stack.pop();
+            order.push(value);
+            let Some(outer) = stack.pop() else { return };
+            (value, args) = outer;
         }
-        self.done[root.index()]
-    }
-
-    fn remake(&self, graph: &mut Function, value: Value) -> Value {
-        let args = graph.floating_args(value).unwrap_or_default();
-        if args.iter().all(|&arg| self.done[arg.index()] == arg) {
-            return value;
-        }
-        let args: Values = args.iter().map(|arg| self.done[arg.index()]).collect();
-        let Node { op, bits, flags, stamp, .. } = graph[value];
-        graph.stamp = stamp;
-        graph.make(op, bits, flags, &args)
     }
 }

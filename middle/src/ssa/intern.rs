@@ -11,19 +11,30 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::{Flags, NONE, Node, Op, Value};
+use super::{Flags, NONE, Node, Op, Value, Values};
 
-/// Those of a floating node, padded with [`NONE`].
+/// Those of a floating node, padded with [`NONE`], and their number.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Arguments([Value; 4]);
-
-/// The count of arguments that stands for a node that does not float.
-const FIXED: u8 = u8::MAX;
+pub struct Arguments([Value; 4], u32);
 
 impl Arguments {
+    /// Stands for those of a node that does not float.
+    const FIXED: Arguments = Arguments([NONE; 4], u32::MAX);
+
+    #[inline]
     pub fn new(values: &[Value]) -> Self {
         assert!(values.len() <= 4);
-        Arguments(std::array::from_fn(|index| values.get(index).copied().unwrap_or(NONE)))
+        let padded = std::array::from_fn(|index| values.get(index).copied().unwrap_or(NONE));
+        Arguments(padded, values.len() as u32)
+    }
+
+    pub fn into_values(self) -> Values {
+        Values::from_buf_and_len(self.0, self.1 as usize)
+    }
+
+    pub fn map(mut self, mut each: impl FnMut(Value) -> Value) -> Self {
+        self.0[..self.1 as usize].iter_mut().for_each(|value| *value = each(*value));
+        self
     }
 
     /// Swaps the first two.
@@ -32,7 +43,9 @@ impl Arguments {
     }
 
     fn newest(&self) -> Option<usize> {
-        self.iter().map(|argument| argument.index()).max()
+        // The padding wraps round to zero.
+        let after = self.0.iter().fold(0, |most, value| value.0.wrapping_add(1).max(most));
+        (after as usize).checked_sub(1)
     }
 }
 
@@ -40,7 +53,7 @@ impl Deref for Arguments {
     type Target = [Value];
 
     fn deref(&self) -> &[Value] {
-        &self.0[..self.0.iter().filter(|&&value| value != NONE).count()]
+        &self.0[..self.1 as usize]
     }
 }
 
@@ -60,7 +73,6 @@ struct Links {
 #[derive(Default)]
 pub struct Shared {
     arguments: Vec<Arguments>,
-    counts: Vec<u8>,
     links: Vec<Links>,
     others: FxHashMap<Key, Value>,
     /// By width and value.
@@ -70,19 +82,34 @@ pub struct Shared {
 impl Shared {
     pub fn with_capacity(nodes: usize) -> Self {
         let (arguments, links) = (Vec::with_capacity(nodes), Vec::with_capacity(nodes));
-        Shared { arguments, counts: Vec::with_capacity(nodes), links, ..Shared::default() }
+        Shared {
+            arguments,
+            links,
+            others: Default::default(),
+            constants: FxHashMap::with_capacity_and_hasher(nodes / 8, Default::default()),
+        }
     }
 
     /// Notes the graph's next node, with its arguments if it floats.
+    #[inline]
     pub fn push(&mut self, arguments: Option<Arguments>) {
-        self.arguments.push(arguments.unwrap_or(Arguments([NONE; 4])));
-        self.counts.push(arguments.map_or(FIXED, |it| it.len() as u8));
+        self.arguments.push(arguments.unwrap_or(Arguments::FIXED));
         self.links.push(Links { last_user: NONE, before: NONE });
     }
 
     #[inline]
     pub fn arguments(&self, value: Value) -> Option<&[Value]> {
-        self.arguments[value.index()].0.get(..self.counts[value.index()].into())
+        let Arguments(values, count) = &self.arguments[value.index()];
+        values.get(..*count as usize)
+    }
+
+    /// Each node, with its arguments if it floats. Those are older than it is.
+    #[inline]
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = (usize, Option<&[Value]>)> {
+        self.arguments
+            .iter()
+            .map(|Arguments(values, count)| values.get(..*count as usize))
+            .enumerate()
     }
 
     fn list(&self, argument: usize) -> impl Iterator<Item = Value> {

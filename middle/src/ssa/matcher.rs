@@ -40,13 +40,22 @@ impl Function {
 
 impl<Accept: FnMut(&Bindings) -> bool> Search<'_, Accept> {
     /// Matches the first operation with a node's arguments, in both orders if they commute.
-    fn enter(&mut self, operations: &[Operation], args: &[Value], earlier: Option<&Trail<Value>>) -> bool {
-        let operands: [Value; MAX_ARGS] = std::array::from_fn(|index| args.get(index).copied().unwrap_or(NONE));
+    fn enter(
+        &mut self,
+        operations: &[Operation],
+        args: &[Value],
+        earlier: Option<&Trail<Value>>,
+    ) -> bool {
+        let operands: [Value; MAX_ARGS] =
+            std::array::from_fn(|index| args.get(index).copied().unwrap_or(NONE));
         let mut trail = Trail { operands, earlier };
         if self.solve(operations, &trail) {
             return true;
         }
-        if !operations[0].commutes() || operands[0] == operands[1] || self.exchanges == MOST_EXCHANGES {
+        if !operations[0].commutes()
+            || operands[0] == operands[1]
+            || self.exchanges == MOST_EXCHANGES
+        {
             return false;
         }
         self.exchanges += 1;
@@ -64,7 +73,8 @@ impl<Accept: FnMut(&Bindings) -> bool> Search<'_, Accept> {
         let Some(next) = operations.get(1) else { return (self.accept)(&self.bindings) };
         let node = &function[next.subject(trail)];
         // Fast-math flags let a node be computed loosely, and then its meaning is not its value.
-        let is_exact = Flags::POISON.contains(node.flags) || matches!(node.op, Op::Pure(Pure::FNeg | Pure::Select));
+        let is_exact = Flags::POISON.contains(node.flags)
+            || matches!(node.op, Op::Pure(Pure::FNeg | Pure::Select));
         node.flags.contains(next.flags())
             && (is_exact || self.rules.rule(self.rule).kind != Kind::Equal)
             && (!next.is_named() || next.flags().contains(node.flags & Flags::LOOSE))

@@ -154,6 +154,7 @@ pub enum Lifetime {
 }
 
 impl Op {
+    #[inline]
     pub fn floats(self) -> bool {
         use Op::*;
         !matches!(
@@ -337,6 +338,18 @@ impl Memory {
             Memory::Atomic(Atomic::FAddBfloats) => "atomic-fadd-bfloats",
             Memory::Atomic(Atomic::FMin) => "atomic-fmin",
             Memory::Atomic(Atomic::FMax) => "atomic-fmax",
+        }
+    }
+
+    /// A different one for each.
+    pub(super) fn number(self) -> u32 {
+        use Memory::*;
+        match self {
+            Atomic(atomic) => 16 + atomic as u32,
+            _ => [Load, LoadU8, LoadU16, LoadPair, Store, Store8, Store16, StorePair]
+                .iter()
+                .take_while(|&&it| it != self)
+                .count() as u32,
         }
     }
 

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use egisel_mir::info::{Access, AccessId, Space};
+use egisel_mir::info::Access;
 use egisel_rule_lang::{OpId, RuleSet};
 use rustc_hash::FxHashMap;
 
 use super::node::Op;
 
-/// An operation, its space if it has one, and the widths of its arguments and of its result.
-type Signature = (Op, Option<Space>, u64, u16);
+/// An operation with its result's width, and the widths of its arguments.
+type Signature = (u64, u64);
 
 /// Remembers the answers for one function.
 #[derive(Default)]
@@ -28,14 +28,18 @@ impl Operators {
         bits: u16,
     ) -> Option<OpId> {
         let args = widths.iter().fold(0, |all, &width| all << u16::BITS | u64::from(width));
-        let key = match op {
-            Op::Memory(kind, id) => {
-                (Op::Memory(kind, AccessId(0)), Some(tables.1[id.0 as usize].space), args, bits)
-            }
-            op => (op, None, args, bits),
+        let (kind, which): (u8, u32) = match op {
+            Op::Pure(pure) => (0, pure as u32),
+            Op::Intrinsic(name) | Op::Pinned(name) => (1, name.0),
+            Op::Memory(kind, id) => (2 + tables.1[id.0 as usize].space as u8, kind.number()),
+            _ => return None,
         };
-        let search = || rules.find_operator(&Self::name(tables, op, bits)?, widths, bits);
-        *self.known.entry(key).or_insert_with(search)
+        let key = (u64::from(which) << 32 | u64::from(bits) << 8 | u64::from(kind), args);
+        if let Some(&known) = self.known.get(&key) {
+            return known;
+        }
+        let found = rules.find_operator(&Self::name(tables, op, bits)?, widths, bits);
+        *self.known.entry(key).or_insert(found)
     }
 
     /// What the rule files call an operation, if they can name it.
@@ -45,7 +49,7 @@ impl Operators {
             Op::Intrinsic(name) | Op::Pinned(name) => tables.0[name.index()].as_str().into(),
             Op::Memory(kind, id) => {
                 let void = if bits == 0 && !kind.is_store() { "-void" } else { "" };
-                format!("{}-{}{void}", kind.name(), tables.1[id.0 as usize].space.name()).into()
+                [kind.name(), "-", tables.1[id.0 as usize].space.name(), void].concat().into()
             }
             _ => return None,
         })

@@ -9,10 +9,12 @@ use egisel_rule_lang::expr::{self, Prim};
 use egisel_rule_lang::known_bits::{KnownBits, described_width};
 use egisel_rule_lang::{Flags, MAX_ARGS, OpId, Outline, Rule, RuleId, Term, TermId, Trait};
 
+use smallvec::SmallVec;
+
 use super::function::Function;
-use super::intern::Arguments;
+use super::intern::{Arguments, Key};
 use super::matcher::Bindings;
-use super::node::{NONE, Op, PRIVATE_LIMIT, Pure, Value, Values};
+use super::node::{NONE, Node, Op, PRIVATE_LIMIT, Pure, Value, Values};
 
 /// The most rules that one node sets off, so that rules which undo each other end too.
 const FUEL: u32 = 32;
@@ -43,9 +45,28 @@ impl Function {
         if let Some(simpler) = operator.and_then(|op| self.rewrite(op, flags, args, &known)) {
             return simpler;
         }
-        let value = self.push(op, bits, args);
-        (self[value].operator, self[value].flags, self[value].known) = (operator, flags, known);
-        self[value].divergent |= self.tells_lanes_apart(&self[value]);
+        self.intern(key, operator, known)
+    }
+
+    /// A node like `old`, with arguments in which no rule can see more than in its own.
+    pub(super) fn copy(&mut self, old: Value, args: Arguments) -> Value {
+        let Node { op, bits, flags, operator, known, .. } = self[old];
+        let key = (op, bits, flags, args);
+        let existing =
+            self.fold_structure(op, bits, &args).or_else(|| self.floating.get(&key, &self.nodes));
+        existing.unwrap_or_else(|| self.intern(key, operator, known))
+    }
+
+    #[inline]
+    fn intern(&mut self, key: Key, operator: Option<OpId>, known: KnownBits) -> Value {
+        let value = self.push(key.0, key.1, &key.3);
+        let tells_apart = operator
+            .map_or(matches!(key.0, Op::Input(input) if input.is_per_lane()), |op| {
+                self.rules.operator(op).is(Trait::PerLane)
+            });
+        let node = &mut self[value];
+        (node.operator, node.flags, node.known) = (operator, key.2, known);
+        node.divergent |= tells_apart;
         self.floating.insert(key, value);
         value
     }
@@ -73,7 +94,8 @@ impl Function {
     /// Works out again what is known of a pure operation, from what now is of its arguments.
     pub(crate) fn describe_again(&mut self, value: Value) {
         let node = &self[value];
-        let (op, operator, bits, args) = (node.op, node.operator, node.bits, node.args.clone());
+        let (op, operator, bits, args) =
+            (node.op, node.operator, node.bits, Arguments::new(&node.args));
         let known = self.describe(op, operator, bits, &args);
         self[value].known.learn(&known, described_width(bits));
     }
@@ -143,7 +165,7 @@ impl Function {
         if self.rewrites.last() != Some(&(id, self.stamp)) {
             self.rewrites.push((id, self.stamp));
         }
-        let result = self.instantiate(self.rules.rule(id).result, &bindings, &mut Vec::new());
+        let result = self.instantiate(self.rules.rule(id).result, &bindings, &mut SmallVec::new());
         self.fuel = outer.and(self.fuel);
         result
     }
@@ -162,7 +184,8 @@ impl Function {
         let mut interpreter = std::mem::take(&mut self.interpreter);
         let (rules, machine) = (&*self.rules, self.environment.machine());
         let found = rules.simplifiers_for(op).find_map(&outline, |candidate| {
-            let holds = |bindings: &Bindings| { let rule = rules.rule(candidate.rule);
+            let holds = |bindings: &Bindings| {
+                let rule = rules.rule(candidate.rule);
                 let input = |input: &expr::Node| {
                     let value = bindings[input.value as usize];
                     match input.prim {
@@ -176,8 +199,7 @@ impl Function {
                         _ => KnownBits::unknown(1),
                     }
                 };
-                interpreter.holds(rules, &rule, &machine, input)
-                    && self.may_copy(&rule, bindings)
+                interpreter.holds(rules, &rule, &machine, input) && self.may_copy(&rule, bindings)
             };
             Some((candidate.rule, self.find_match(rules, candidate.rule, flags, args, holds)?))
         });
@@ -196,7 +218,7 @@ impl Function {
         &mut self,
         term: TermId,
         bindings: &Bindings,
-        built: &mut Vec<(TermId, Value)>,
+        built: &mut SmallVec<[(TermId, Value); 8]>,
     ) -> Option<Value> {
         let bits = self.rules.bits(term);
         let number = match self.rules.term(term) {
@@ -211,7 +233,7 @@ impl Function {
                     return Some(value);
                 }
                 let mut values = Values::new();
-                for arg in smallvec::SmallVec::<[TermId; MAX_ARGS]>::from_slice(args) {
+                for arg in SmallVec::<[TermId; MAX_ARGS]>::from_slice(args) {
                     values.push(self.instantiate(arg, bindings, built)?);
                 }
                 let op = self.operation(op);
@@ -226,12 +248,14 @@ impl Function {
 
     /// The operation that stands for a pure operator of the rule files.
     pub fn operation(&mut self, op: OpId) -> Op {
+        if let Some(&known) = self.operations.get(&op) {
+            return known;
+        }
         let rules = self.rules.clone();
         let name = rules.operator(op).name;
-        match Pure::ALL.into_iter().find(|pure| pure.name() == name) {
-            Some(pure) => Op::Pure(pure),
-            None => Op::Intrinsic(self.name(name)),
-        }
+        let pure = Pure::ALL.into_iter().find(|pure| pure.name() == name);
+        let found = pure.map_or_else(|| Op::Intrinsic(self.name(name)), Op::Pure);
+        *self.operations.entry(op).or_insert(found)
     }
 
     /// Simplifies undefined values, tuples and markers.

@@ -6,7 +6,7 @@
 
 use super::syntax::{RuleSyntax, Tree, TreeKind};
 use super::{Compiler, Tables};
-use crate::expr::{Node, Builder, NodeId, Prim, Value};
+use crate::expr::{Builder, Node, NodeId, Prim, Value};
 use crate::rule_set::RuleRow;
 use crate::sexp::Sexp;
 use crate::table::Run;
@@ -58,9 +58,9 @@ pub(super) fn all(
         };
         match attempt.run(template) {
             Some(row) => {
-let conjuncts = conjuncts(tables.set.nodes(row.guard));
-tables.set.rules.to_mut().push(RuleRow { conjuncts, ..row });
-}
+                let conjuncts = conjuncts(tables.set.nodes(row.guard));
+                tables.set.rules.to_mut().push(RuleRow { conjuncts, ..row });
+            }
             None => {
                 // Of equally good failures, the 32-bit one is the easiest to recognise.
                 let rank =

@@ -70,22 +70,22 @@ pub fn evaluate(nodes: &[Node], inputs: &[u64], machine: &Machine, values: &mut 
 #[inline]
 pub fn value_of(nodes: &[Node], machine: &Machine, input: impl Fn(usize) -> u64) -> u64 {
     let leaf = |node: &Node| match node.prim {
-    Prim::Input => input(node.value as usize),
-    _ => machine.leaf(node),
-};
-if let [only] = nodes {
-    return leaf(only);
-}
-let mut values: SmallVec<[u64; 32]> = smallvec![0; nodes.len()];
-let values = &mut values[..];
-for (index, node) in nodes.iter().enumerate() {
-    let [a, b, c] = node.args;
-    values[index] = match node.prim.arity() {
-        0 => leaf(node),
-        _ => node.apply(values[a as usize], values[b as usize], values[c as usize]),
+        Prim::Input => input(node.value as usize),
+        _ => machine.leaf(node),
     };
-}
-values[nodes.len() - 1]
+    if let [only] = nodes {
+        return leaf(only);
+    }
+    let mut values: SmallVec<[u64; 32]> = smallvec![0; nodes.len()];
+    let values = &mut values[..];
+    for (index, node) in nodes.iter().enumerate() {
+        let [a, b, c] = node.args;
+        values[index] = match node.prim.arity() {
+            0 => leaf(node),
+            _ => node.apply(values[a as usize], values[b as usize], values[c as usize]),
+        };
+    }
+    values[nodes.len() - 1]
 }
 
 /// Evaluates up to 64 lanes at once, and keeps its memory between runs.

@@ -168,8 +168,8 @@ impl Node {
     /// The node's result on the given operands. A leaf gives its `value`.
     #[inline]
     pub fn apply(&self, a: u64, b: u64, c: u64) -> u64 {
-// Guards use little else, and these need none of the others' registers or stack.
-macro_rules! dispatch {
+        // Guards use little else, and these need none of the others' registers or stack.
+        macro_rules! dispatch {
             ($($prim:ident)*) => {
                 match self.prim {
                     $(Prim::$prim => self.apply_as(Prim::$prim, a, b, c),)*
