@@ -26,7 +26,8 @@ struct Choices<'a> {
     placement: &'a Placement,
 }
 
-type Computation = (BlockId, Opcode, SmallVec<[Operand; 4]>, Modifiers);
+type Operands = SmallVec<[Operand; 3]>;
+type Computation = (BlockId, Opcode, Operands, Modifiers);
 
 /// One operand of one of a block's phis.
 #[derive(Clone, Copy)]
@@ -46,8 +47,10 @@ struct Emitter<'a> {
     inputs: Vec<Instruction>,
     /// The condition that SCC holds now.
     scc: Option<(Slot, Operand)>,
-    /// The results of each instruction that gives a value and a carry.
-    twofold: FxHashMap<Computation, SmallVec<[Operand; 2]>>,
+    /// The first result of each instruction that gives a value and a carry.
+    twofold: FxHashMap<Computation, Operand>,
+    /// What [`Emitter::compute`] has yet to do, each with whether its operands are ready.
+    stack: Vec<(Slot, bool)>,
     /// The slots that meet the skeleton's demands, in the order in which it makes them.
     roots: std::iter::Zip<std::slice::Iter<'a, Demand>, std::slice::Iter<'a, Slot>>,
     /// When set, the tile behind each instruction, by block.
@@ -70,7 +73,7 @@ pub(crate) fn emit<'a>(
         loop_header: function.loops.loop_of(id),
         loop_depth: function.loops.depth(id),
         phis: Vec::with_capacity(block.phis.len()),
-        instructions: Vec::with_capacity(block.body.len()),
+        instructions: Vec::with_capacity(block.body.len() + block.body.len() / 4),
         terminator: mir::Terminator::Unreachable,
     };
     let out = mir::Function {
@@ -90,6 +93,7 @@ pub(crate) fn emit<'a>(
         inputs: Vec::new(),
         scc: None,
         twofold: FxHashMap::default(),
+        stack: Vec::new(),
         roots: demands.iter().zip(&plan.extraction.roots),
         sources,
         tile: None,
@@ -152,11 +156,7 @@ impl<'a> Emitter<'a> {
     fn register(&mut self, class: Class) -> (Reg, Operand) {
         let reg = Reg(self.out.classes.len() as u32);
         self.out.classes.push(class);
-        let words = match class {
-            Class::Vector(words) | Class::Scalar(words) => words,
-            Class::Scc => 1,
-        };
-        (reg, Operand::Reg(Slice { reg, first: 0, words }))
+        (reg, Operand::Reg(Slice { reg, first: 0, words: class.words() }))
     }
 
     fn class(&self, slot: Slot) -> Class {
@@ -169,26 +169,40 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Appends an instruction, and gives its results.
+    /// Appends an instruction, and gives its first result.
     fn push(
         &mut self,
         op: mir::Op,
         classes: &[Class],
-        operands: &[Operand],
+        operands: Operands,
         modifiers: Modifiers,
         access: Option<AccessId>,
-    ) -> SmallVec<[Operand; 2]> {
+    ) -> Operand {
         if classes.contains(&Class::Scc) || matches!(op, mir::Op::Call(_) | mir::Op::Special(_)) {
             self.scc = None;
         }
-        let (results, values) = classes.iter().map(|&class| self.register(class)).unzip();
-        let (operands, origin) = (operands.into(), self.origin());
-        let instruction = Instruction { op, results, operands, modifiers, access, origin };
+        let mut results = SmallVec::new();
+        classes.iter().for_each(|&class| results.push(self.register(class).0));
+        let first = results.first().map_or(Operand::Off, |&reg| self.all_of(reg));
+        let instruction =
+            Instruction { op, results, operands, modifiers, access, origin: self.origin() };
         self.out.blocks[self.block.index()].instructions.push(instruction);
         if let Some(sources) = &mut self.sources {
             sources[self.block.index()].push(self.tile);
         }
-        values
+        first
+    }
+
+    fn all_of(&self, reg: Reg) -> Operand {
+        Operand::Reg(Slice { reg, first: 0, words: self.out.classes[reg.index()].words() })
+    }
+
+    /// One of an instruction's results, which have consecutive registers.
+    fn result(&self, first: Operand, index: usize) -> Operand {
+        match first {
+            Operand::Reg(Slice { reg, .. }) if index > 0 => self.all_of(Reg(reg.0 + index as u32)),
+            _ => first,
+        }
     }
 
     /// Where the source first computed what is being emitted. Copies and constants are from nowhere.
@@ -205,7 +219,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn pseudo(&mut self, op: mir::Op, class: Class, operands: &[Operand]) -> Operand {
-        self.push(op, &[class], operands, Modifiers::NONE, None)[0]
+        self.push(op, &[class], Operands::from_slice(operands), Modifiers::NONE, None)
     }
 
     fn phis(&mut self, supplies: &mut [Vec<Supply>]) {
@@ -253,7 +267,7 @@ impl<'a> Emitter<'a> {
                 }
                 ssa::Op::Fence(sync) => {
                     self.tile = None;
-                    self.push(mir::Op::Fence(sync), &[], &[], Modifiers::NONE, None);
+                    self.push(mir::Op::Fence(sync), &[], Operands::new(), Modifiers::NONE, None);
                 }
                 ssa::Op::Call(callee) => {
                     self.call(mir::Op::Call(callee), value, &body[index + 1..])
@@ -271,7 +285,7 @@ impl<'a> Emitter<'a> {
     fn call(&mut self, op: mir::Op, call: Value, after: &[Value]) {
         let function = self.plan.function;
         let node = &function.nodes[call.index()];
-        let mut operands = Vec::new();
+        let mut operands = Operands::new();
         for place in 0..node.args.len() {
             let slot = self.next_root();
             let operand = self.loose(slot);
@@ -304,9 +318,9 @@ impl<'a> Emitter<'a> {
         };
         used.iter().for_each(|&(place, slot)| classes[place] = self.class(slot));
         self.tile = None;
-        let results = self.push(op, &classes, &operands, Modifiers::NONE, None);
+        let first = self.push(op, &classes, operands, Modifiers::NONE, None);
         for (place, slot) in used {
-            self.values[slot.index()] = Some((results[place], self.block));
+            self.values[slot.index()] = Some((self.result(first, place), self.block));
         }
     }
 
@@ -334,27 +348,42 @@ impl<'a> Emitter<'a> {
 
     /// Emits a value that is computed once, after whichever of its operands are still to come.
     fn compute(&mut self, slot: Slot) {
-        let Choices { cover, extraction, .. } = self.plan;
-        let mut stack: SmallVec<[(Slot, bool); 16]> = smallvec![(slot, false)];
-        while let Some((slot, ready)) = stack.pop() {
-            let remade = self.plan.placement.making[slot.index()] != Making::Once;
+        let Choices { cover, extraction, placement, .. } = self.plan;
+        let is_remade = |slot: Slot| placement.making[slot.index()] != Making::Once;
+        let base = self.stack.len();
+        self.stack.push((slot, false));
+        while self.stack.len() > base
+            && let Some((slot, ready)) = self.stack.pop()
+        {
             if ready {
                 self.values[slot.index()] = Some((self.run(slot), self.block));
-            } else if remade || self.values[slot.index()].is_none() {
-                stack.extend((!remade).then_some((slot, true)));
-                stack.extend(cover.leaves(extraction.choice(slot)).rev().map(|leaf| (leaf, false)));
+            } else if is_remade(slot) || self.values[slot.index()].is_none() {
+                if !is_remade(slot) {
+                    self.stack.push((slot, true));
+                }
+                for leaf in cover.leaves(extraction.choice(slot)).rev() {
+                    if is_remade(leaf) || self.values[leaf.index()].is_none() {
+                        self.stack.push((leaf, false));
+                    }
+                }
             }
         }
     }
 
     /// A slot's register, for an instruction that is about to be appended.
+    #[inline]
     fn read(&mut self, slot: Slot) -> Operand {
+        match (self.plan.placement.making[slot.index()], self.values[slot.index()]) {
+            (Making::Once, Some((value, _))) => value,
+            _ => self.make(slot),
+        }
+    }
+
+    fn make(&mut self, slot: Slot) -> Operand {
         let Choices { function, skeleton, cover, placement, .. } = self.plan;
         let making = placement.making[slot.index()];
         if making == Making::Once {
-            if self.values[slot.index()].is_none() {
-                self.compute(slot);
-            }
+            self.compute(slot);
             return self.values[slot.index()].expect("it has just been computed").0;
         }
         if cover.is_scc(slot) {
@@ -450,11 +479,11 @@ impl<'a> Emitter<'a> {
         let scope = absorbed.or(node).map_or(0, |node| node.scope);
         let code = cover.code(tile);
         self.read_ahead_of_carry(code);
-        let mut steps: SmallVec<[SmallVec<[Operand; 2]>; 4]> = SmallVec::new();
+        let mut steps: SmallVec<[Operand; 8]> = SmallVec::new();
         let mut start = 0;
         for (index, &piece) in code.iter().enumerate() {
             let pieces = &code[start..index];
-            let results = match piece {
+            let first = match piece {
                 Piece::Instruction { opcode, modifiers } => {
                     let operands = self.operands(pieces, &steps, Self::read);
                     self.tile = Some(tile);
@@ -465,33 +494,33 @@ impl<'a> Emitter<'a> {
                 Piece::Join { bank, .. } => {
                     let parts = self.operands(pieces, &steps, Self::loose);
                     self.tile = Some(tile);
-                    smallvec![self.join(&parts, bank)]
+                    self.join(&parts, bank)
                 }
                 Piece::Words { first, words } => {
-                    smallvec![match self.operands(pieces, &steps, Self::read)[0] {
+                    match self.operand(pieces[0], &steps, Self::read) {
                         Operand::Reg(whole) => {
                             Operand::Reg(Slice { first: whole.first + first, words, ..whole })
                         }
                         _ => Operand::Undef { words },
-                    }]
+                    }
                 }
                 Piece::Copy => {
-                    let source = self.operands(pieces, &steps, Self::read);
+                    let source = self.operand(pieces[0], &steps, Self::read);
                     self.tile = Some(tile);
-                    smallvec![self.pseudo(mir::Op::Copy, self.class(slot), &source)]
+                    self.pseudo(mir::Op::Copy, self.class(slot), &[source])
                 }
                 Piece::Symbol(symbol) => {
                     let (op, classes) =
                         (mir::Op::SymbolAddress(symbol), [Class::Scalar(2), Class::Scc]);
                     self.tile = Some(tile);
-                    self.push(op, &classes, &[], Modifiers::NONE, None)
+                    self.push(op, &classes, Operands::new(), Modifiers::NONE, None)
                 }
                 _ => continue,
             };
-            steps.push(results);
+            steps.push(first);
             start = index + 1;
         }
-        self.operands(&code[start..], &steps, Self::read).pop().unwrap_or(Operand::Off)
+        code[start..].last().map_or(Operand::Off, |&piece| self.operand(piece, &steps, Self::read))
     }
 
     /// Where SCC passes between a tile's instructions, makes their operands first: one that was
@@ -524,28 +553,44 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    #[inline]
+    fn operand(
+        &mut self,
+        piece: Piece,
+        steps: &[Operand],
+        read: impl Fn(&mut Self, Slot) -> Operand,
+    ) -> Operand {
+        match piece {
+            Piece::Slot(slot) => read(self, slot),
+            Piece::Const { index, words } => {
+                Operand::Const { bits: self.plan.cover.constants[index as usize], words }
+            }
+            Piece::Undef { words } => Operand::Undef { words },
+            Piece::Result { step, index } => self.result(steps[usize::from(step)], index.into()),
+            Piece::Exec => Operand::Exec,
+            _ => Operand::Off,
+        }
+    }
+
+    #[inline]
     fn operands(
         &mut self,
         pieces: &[Piece],
-        steps: &[SmallVec<[Operand; 2]>],
-        read: fn(&mut Self, Slot) -> Operand,
-    ) -> SmallVec<[Operand; 4]> {
-        let cover = self.plan.cover;
-        let mut operands: SmallVec<[Operand; 4]> = smallvec![Operand::Off; pieces.len()];
-        // SCC comes last, so that nothing else can overwrite it.
-        for scc in [false, true] {
-            for (operand, &piece) in operands.iter_mut().zip(pieces) {
-                *operand = match piece {
-                    Piece::Slot(slot) if cover.is_scc(slot) == scc => read(self, slot),
-                    Piece::Const { index, words } => {
-                        Operand::Const { bits: cover.constants[index as usize], words }
-                    }
-                    Piece::Undef { words } => Operand::Undef { words },
-                    Piece::Result { step, index } => steps[usize::from(step)][usize::from(index)],
-                    Piece::Exec => Operand::Exec,
-                    _ => continue,
-                };
+        steps: &[Operand],
+        read: impl Fn(&mut Self, Slot) -> Operand + Copy,
+    ) -> Operands {
+        let (mut operands, mut scc) = (Operands::with_capacity(pieces.len()), None);
+        for &piece in pieces {
+            // SCC comes last, so that nothing else can overwrite it.
+            if matches!(piece, Piece::Slot(slot) if self.plan.cover.is_scc(slot)) {
+                scc = Some(operands.len());
+                operands.push(Operand::Off);
+            } else {
+                operands.push(self.operand(piece, steps, read));
             }
+        }
+        if let Some(place) = scc {
+            operands[place] = self.operand(pieces[place], steps, read);
         }
         operands
     }
@@ -565,16 +610,21 @@ impl<'a> Emitter<'a> {
         &mut self,
         slot: Slot,
         opcode: Opcode,
-        mut operands: SmallVec<[Operand; 4]>,
+        mut operands: Operands,
         modifiers: Modifiers,
         access: Option<AccessId>,
-    ) -> SmallVec<[Operand; 2]> {
+    ) -> Operand {
         let (def, target) = (opcode.def(), self.plan.target);
         for index in 0..operands.len() {
             // The same scalar twice must stay the same, for the constant bus.
             let earlier = operands[index];
-            let aligned = self.aligned(earlier);
-            operands.iter_mut().filter(|operand| **operand == earlier).for_each(|o| *o = aligned);
+            if matches!(earlier, Operand::Reg(Slice { first: 1.., words: 2.., .. })) {
+                let aligned = self.aligned(earlier);
+                operands
+                    .iter_mut()
+                    .filter(|operand| **operand == earlier)
+                    .for_each(|o| *o = aligned);
+            }
         }
         let class = |result: &egisel_isa::OperandDef| match result.kind {
             // An image instruction's result is as long as its modifiers say.
@@ -583,23 +633,24 @@ impl<'a> Emitter<'a> {
             Kind::Scc => Class::Scc,
             _ => Class::Scalar(result.dwords(target)),
         };
-        let classes: SmallVec<[Class; 2]> = def.results.iter().map(class).collect();
+        let classes = &mut [Class::Scc; egisel_isa::MAX_OPERANDS][..def.results.len()];
+        classes.iter_mut().zip(def.results).for_each(|(place, result)| *place = class(result));
         let access = access.filter(|_| def.memory.is_some());
         let op = mir::Op::Machine(opcode);
         if !matches!(def.results, [_, second] if second.kind == Kind::Mask) {
-            return self.push(op, &classes, &operands, modifiers, access);
+            return self.push(op, classes, operands, modifiers, access);
         }
         // Two tiles may want its two results.
-        let mut key = (self.block, opcode, operands.clone(), modifiers);
-        if let Some(results) = self.twofold.get(&key) {
-            return results.clone();
+        let mut key = (self.block, opcode, Operands::from_slice(&operands), modifiers);
+        if let Some(&first) = self.twofold.get(&key) {
+            return first;
         }
-        let results = self.push(op, &classes, &operands, modifiers, access);
-        self.twofold.insert(key.clone(), results.clone());
+        let first = self.push(op, classes, operands, modifiers, access);
+        self.twofold.insert(key.clone(), first);
         if let Some(commuted) = def.commuted {
             key.2.swap(0, 1);
-            self.twofold.insert((key.0, commuted, key.2, modifiers.commuted()), results.clone());
+            self.twofold.insert((key.0, commuted, key.2, modifiers.commuted()), first);
         }
-        results
+        first
     }
 }

@@ -10,18 +10,29 @@ use smallvec::SmallVec;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Given {
     Off,
-    /// The result of an earlier instruction, in that bank.
-    Vector,
-    Scalar,
+    Exec,
+    /// A result of an earlier step of the tile.
+    Result {
+        step: u16,
+        index: u8,
+        vector: bool,
+    },
+    /// As a register would hold it, and the width of the value.
     Const {
         value: u64,
-        condition: bool,
+        bits: u16,
     },
     Item {
         item: u32,
         uniform: bool,
         condition: bool,
     },
+}
+
+impl Given {
+    pub fn is_condition(self) -> bool {
+        matches!(self, Given::Const { bits: 1, .. } | Given::Item { condition: true, .. })
+    }
 }
 
 /// Which operands go on the scalar bus first.
@@ -76,59 +87,70 @@ impl<'a> ConstantBus<'a> {
         Self { target, known, modified: FxHashMap::default() }
     }
 
+    #[inline]
     pub fn assign(
         &mut self,
         opcode: Opcode,
         operands: &[Given],
-        modifiers: &Modifiers,
+        modifiers: Option<&Modifiers>,
         variant: Variant,
     ) -> OperandBanks {
-        let work_out = || assign(self.target, opcode, operands, modifiers, variant);
+        let work_out = || {
+            assign(self.target, opcode, operands, modifiers.unwrap_or(&Modifiers::NONE), variant)
+        };
         if operands.len() > 4 || opcode.def().matrix.is_some() {
             return work_out();
         }
         let key = question(opcode, operands, variant) << 16 | opcode.index() as u64;
-        // The rule's offset has been held against its range, and any other would do as well.
-        if *modifiers == Modifiers::NONE
-            || opcode.def().memory.is_some() && *modifiers == Modifiers::offset(modifiers.offset)
-        {
+        // A rule's offsets have been held against their ranges, and any others would do as well.
+        let Some(&(mut modifiers)) = modifiers else {
             return *self.known.entry(key).or_insert_with(work_out);
+        };
+        if opcode.def().memory.is_some() {
+            modifiers.offset = 0;
+            if opcode.def().has(Flags::PAIR) {
+                (modifiers.offset0, modifiers.offset1) = (0, 0);
+            }
         }
-        if operands.iter().any(|it| matches!(it, Given::Const { value: 1.., .. })) {
-            return work_out();
-        }
-        *self.modified.entry((key, *modifiers)).or_insert_with(work_out)
+        *self.modified.entry((key, modifiers)).or_insert_with(work_out)
     }
 }
 
 /// All that an encoding can tell of some operands: their kinds, and which are the same.
 fn question(opcode: Opcode, operands: &[Given], variant: Variant) -> u64 {
+    const NO_IDENTITY: u64 = u64::MAX;
     let mut question = if let Variant::From(first) = variant { first as u64 + 1 } else { 0 };
-    let mut identities = [u64::MAX; 4];
+    let mut identities = [NO_IDENTITY; 4];
     for (index, (&operand, slot)) in operands.iter().zip(opcode.def().sources).enumerate() {
         let (kind, identity) = match operand {
-            Given::Off => (0, None),
-            Given::Vector => (1, None),
-            Given::Scalar => (2, None),
-            Given::Item { item, uniform, condition } => {
-                (4 | u64::from(uniform) << 1 | u64::from(condition), Some((false, item)))
+            Given::Off => (0, NO_IDENTITY),
+            Given::Result { vector: true, .. } => (1, NO_IDENTITY),
+            Given::Result { .. } | Given::Exec => (2, NO_IDENTITY),
+            Given::Item { uniform: false, condition: false, .. }
+                if matches!(slot.kind, Kind::Any | Kind::Vgpr) =>
+            {
+                (3, NO_IDENTITY)
             }
-            Given::Const { value, condition } => {
-                let literal = slot.literal_for(value).map(|dword| (true, dword));
+            Given::Item { item, uniform, condition } => {
+                (4 | u64::from(uniform) << 1 | u64::from(condition), item.into())
+            }
+            Given::Const { value, bits } => {
                 // Some operands take no inline constant but zero, and some only a 16-bit literal.
                 let class = match value {
                     0 => 3,
                     _ if slot.is_inline(value) => 2,
                     _ => u64::from(slot.is_half && value > 0xffff),
                 };
-                (8 | class << 1 | u64::from(condition), literal)
+                let literal =
+                    slot.literal_for(value).map_or(NO_IDENTITY, |dword| 1 << 32 | u64::from(dword));
+                (8 | class << 1 | u64::from(bits == 1), literal)
             }
         };
-        let first = identity.map_or(0, |(is_literal, number): (bool, u32)| {
-            let identity = u64::from(is_literal) << 32 | u64::from(number);
-            identities[index] = identity;
-            identities.iter().take_while(|&&other| other != identity).count() as u64 + 1
-        });
+        identities[index % 4] = identity;
+        let first = match identity {
+            NO_IDENTITY => 0,
+            _ => identities.iter().take_while(|&&other| other != identity).count() as u64 + 1,
+        };
         question = question << 8 | kind << 4 | first;
     }
     question
@@ -153,8 +175,8 @@ fn assign(
         };
         sources.push(match operand {
             Given::Off => Source::Off,
-            Given::Vector => Source::Vgpr,
-            Given::Scalar => scalar(index, operand),
+            Given::Result { vector: true, .. } => Source::Vgpr,
+            Given::Result { .. } | Given::Exec => scalar(index, operand),
             // DPP moves only a register's value.
             Given::Const { .. } if index == 0 && modifiers.dpp_ctrl.is_some() => Source::Vgpr,
             Given::Const { value, .. }
@@ -163,14 +185,18 @@ fn assign(
             {
                 Source::Const(value)
             }
-            Given::Const { condition, value } => {
-                movable.extend(slot.takes(target, value).then_some(index));
-                plain(condition)
+            Given::Const { bits, value } => {
+                if slot.takes(target, value) {
+                    movable.push(index);
+                }
+                plain(bits == 1)
             }
             Given::Item { uniform, condition, .. } => {
                 if uniform && slot.kind == Kind::Any && !condition {
                     banks.variable = true;
-                    movable.extend((variant != Variant::Constants).then_some(index));
+                    if variant != Variant::Constants {
+                        movable.push(index);
+                    }
                 }
                 plain(condition)
             }
@@ -192,7 +218,7 @@ fn assign(
             _ => None,
         };
         for attempt in literal.into_iter().chain([scalar(index, operands[index])]) {
-            let before = sources.clone();
+            let before = SmallVec::from_slice(&sources);
             sources[index] = attempt;
             if opcode.def().has(Flags::REPEATS_SOURCE) {
                 let repeats = |&other: &usize| operands[other] == operands[index];
@@ -225,7 +251,7 @@ fn best_fit(
             && plain.is_none_or(|f| f.bytes > 4)
     });
     let swapped = commuted.and_then(|commuted| {
-        let mut sources: SmallVec<[Source; 4]> = sources.into();
+        let mut sources: SmallVec<[Source; 4]> = SmallVec::from_slice(sources);
         sources.swap(0, 1);
         fit(target, commuted, &sources, &fields.commuted()).ok()
     });

@@ -169,7 +169,7 @@ impl Cover {
             constants: Vec::with_capacity(4 * nodes),
             modifiers: vec![Modifiers::NONE],
             detours: vec![Detour::default()],
-            order: Vec::new(),
+            order: Vec::with_capacity(2 * nodes),
             mask_words,
         }
     }

@@ -6,7 +6,7 @@
 //! or all give it up, so those are tried in groups.
 
 use crate::cost;
-use crate::cover::{Bank, Cover, Origin, Slot};
+use crate::cover::{Bank, Cover, Origin, Slot, Tile};
 use crate::demand::{Demand, Need};
 
 const NONE: u32 = u32::MAX;
@@ -20,25 +20,40 @@ const MOST_FLOW: f64 = 1e9;
 const WORTHWHILE: f32 = 0.01;
 
 pub(crate) struct Extraction {
-    /// By slot: its tile.
-    choices: Vec<u32>,
-    /// By slot: how many tiles and demands read it.
-    references: Vec<u32>,
+    slots: Vec<Chosen>,
     /// By demand: the slot that meets it.
     pub roots: Vec<Slot>,
 }
 
+/// A slot's tile, with all that a trial needs of it.
+#[derive(Clone, Copy)]
+struct Chosen {
+    tile: u32,
+    /// How many tiles and demands read the slot.
+    references: u32,
+    cost: f32,
+    reads: [u32; 2],
+    /// SCC holds one value at a time, so each user computes it afresh.
+    is_scc: bool,
+}
+
 impl Extraction {
     pub fn choice(&self, slot: Slot) -> u32 {
-        self.choices[slot.index()]
+        self.slots[slot.index()].tile
     }
 
     pub fn readers(&self, slot: Slot) -> u32 {
-        self.references[slot.index()]
+        self.slots[slot.index()].references
     }
 
     pub fn is_needed(&self, slot: Slot) -> bool {
-        self.references[slot.index()] > 0
+        self.readers(slot) > 0
+    }
+
+    fn choose(&mut self, cover: &Cover, tile: u32) {
+        let Tile { slot, weighted, ref reads, .. } = cover.tiles[tile as usize];
+        let chosen = &mut self.slots[slot.index()];
+        (chosen.tile, chosen.cost, chosen.reads) = (tile, weighted, [reads.start, reads.end]);
     }
 }
 
@@ -47,21 +62,19 @@ struct Extractor<'a> {
     chosen: Extraction,
     /// By item: the one bank in which the skeleton's own node may be made.
     homes: Vec<Option<Bank>>,
-    /// The reference counts that the trial in progress raised (`true`) or lowered.
-    journal: Vec<(Slot, bool)>,
-    stack: Vec<Slot>,
+    /// The reference counts that the trial in progress has changed, as they were.
+    journal: Vec<(Slot, u32)>,
     /// How many trials have been kept.
     changes: u32,
 }
 
 /// `passes` is the number of refinements.
 pub(crate) fn extract(cover: &Cover, demands: &[Demand], passes: u32) -> Extraction {
-    let slots = cover.items.len() * 2;
-    let chosen =
-        Extraction { choices: vec![NONE; slots], references: vec![0; slots], roots: Vec::new() };
+    let unchosen = |is_scc| Chosen { tile: NONE, references: 0, cost: 0.0, reads: [0; 2], is_scc };
+    let slots = cover.items.iter().flat_map(|item| [unchosen(false), unchosen(item.bits == 1)]);
+    let chosen = Extraction { slots: slots.collect(), roots: Vec::with_capacity(demands.len()) };
     let homes = vec![None; cover.items.len()];
-    let mut extractor =
-        Extractor { cover, chosen, homes, journal: Vec::new(), stack: Vec::new(), changes: 0 };
+    let mut extractor = Extractor { cover, chosen, homes, journal: Vec::new(), changes: 0 };
     extractor.first_choice(demands);
     extractor.meet(demands);
     for pass in 0..passes {
@@ -168,7 +181,10 @@ impl Extractor<'_> {
                 let (slot, (flow, tile)) = (Slot::new(index, bank), best[bank as usize]);
                 let shares = if cover.is_scc(slot) { 1.0 } else { sharers[index as usize] };
                 flows[slot.index()] = (flow - paid) / f64::from(shares);
-                self.chosen.choices[slot.index()] = tile;
+                match tile {
+                    NONE => self.chosen.slots[slot.index()].tile = NONE,
+                    _ => self.chosen.choose(cover, tile),
+                }
             }
             let tile = best[Bank::Wave as usize].1;
             let inherits = |leaf: Slot| {
@@ -196,10 +212,18 @@ impl Extractor<'_> {
             };
             let slot = Slot::new(demand.item, bank);
             self.chosen.roots.push(slot);
-            if !demand.is_idle(self.cover) {
-                self.stack.push(slot);
-                self.count(true, usize::MAX);
-                self.journal.clear();
+            self.chosen.slots[slot.index()].references += u32::from(!demand.is_idle(self.cover));
+        }
+        for &item in self.cover.order.iter().rev() {
+            let mut slots = [Bank::Lanes, Bank::Wave].map(|bank| Slot::new(item, bank));
+            if self.chosen.is_needed(slots[1]) && self.is_copy(self.chosen.choice(slots[1])) {
+                slots.reverse();
+            }
+            for slot in slots {
+                if self.chosen.is_needed(slot) {
+                    let leaves = self.cover.leaves(self.chosen.choice(slot));
+                    leaves.for_each(|leaf| self.chosen.slots[leaf.index()].references += 1);
+                }
             }
         }
     }
@@ -208,29 +232,25 @@ impl Extractor<'_> {
         self.cover.tiles[tile as usize].weighted
     }
 
-    /// Raises or lowers the counts of the slots on the stack, and of what they start or stop
-    /// reading. Gives the cost of the tiles that came or went, unless the journal passes `limit`.
-    fn count(&mut self, raise: bool, limit: usize) -> Option<f32> {
+    /// Raises or lowers the counts of some reads, and of what they start or stop reading. Gives the cost
+    /// of the tiles that came or went, or infinity if the journal passes `limit`.
+    fn count<const RAISE: bool>(&mut self, [start, end]: [u32; 2], limit: usize) -> f32 {
         let mut cost = 0.0;
-        while let Some(slot) = self.stack.pop() {
+        for &slot in &self.cover.reads[start as usize..end as usize] {
             if self.journal.len() >= limit {
-                self.stack.clear();
-                return None;
+                return f32::INFINITY;
             }
-            self.journal.push((slot, raise));
-            let references = &mut self.chosen.references[slot.index()];
-            *references = if raise { *references + 1 } else { *references - 1 };
-            let crossed = *references == u32::from(raise);
-            let tile = self.chosen.choice(slot);
-            // SCC holds one value at a time, so each user computes it afresh.
-            if crossed || self.cover.is_scc(slot) {
-                cost += self.tile_cost(tile);
-            }
-            if crossed {
-                self.stack.extend(self.cover.leaves(tile));
+            let chosen = &mut self.chosen.slots[slot.index()];
+            self.journal.push((slot, chosen.references));
+            chosen.references = if RAISE { chosen.references + 1 } else { chosen.references - 1 };
+            if chosen.references == u32::from(RAISE) {
+                let Chosen { cost: own, reads, .. } = *chosen;
+                cost += own + self.count::<RAISE>(reads, limit);
+            } else if chosen.is_scc {
+                cost += chosen.cost;
             }
         }
-        Some(cost)
+        cost
     }
 
     fn is_allowed(&self, tile: u32) -> bool {
@@ -246,35 +266,29 @@ impl Extractor<'_> {
     fn attempt(&mut self, tiles: &[u32]) -> bool {
         let mut replaced: smallvec::SmallVec<[u32; 4]> = smallvec::SmallVec::new();
         let limit = TRIAL_STEPS * tiles.len();
-        let mut change = Some(0.0);
+        let mut change = 0.0;
         for &tile in tiles {
             let slot = self.cover.tiles[tile as usize].slot;
-            let old = self.chosen.choice(slot);
             if !self.chosen.is_needed(slot) || !self.is_allowed(tile) {
                 continue;
             }
-            replaced.push(old);
-            self.chosen.choices[slot.index()] = tile;
+            let old = self.chosen.slots[slot.index()];
+            replaced.push(old.tile);
+            self.chosen.choose(self.cover, tile);
+            let new = self.chosen.slots[slot.index()];
             // New before old, so that what both read is never released.
-            self.stack.extend(self.cover.leaves(tile));
-            let added = self.count(true, limit);
-            self.stack.extend(self.cover.leaves(old));
-            let freed = self.count(false, limit);
-            let runs =
-                if self.cover.is_scc(slot) { self.chosen.references[slot.index()] } else { 1 };
-            let own = (self.tile_cost(tile) - self.tile_cost(old)) * runs as f32;
-            change =
-                change.zip(added.zip(freed)).map(|(sum, (added, freed))| sum + own + added - freed);
-            if change.is_none() {
+            let added = self.count::<true>(new.reads, limit);
+            let freed = self.count::<false>(old.reads, limit);
+            let runs = if old.is_scc { self.chosen.readers(slot) } else { 1 };
+            change += (new.cost - old.cost) * runs as f32 + added - freed;
+            if !change.is_finite() {
                 break;
             }
         }
-        let better = change.is_some_and(|change| change < -WORTHWHILE);
+        let better = change.is_finite() && change < -WORTHWHILE;
         if !better {
             self.undo();
-            for &old in replaced.iter().rev() {
-                self.chosen.choices[self.cover.tiles[old as usize].slot.index()] = old;
-            }
+            replaced.iter().rev().for_each(|&old| self.chosen.choose(self.cover, old));
         }
         self.journal.clear();
         self.changes += u32::from(better);
@@ -295,6 +309,11 @@ impl Extractor<'_> {
         let order = &self.cover.order;
         for step in 0..order.len() {
             let item = order[if users_first { order.len() - 1 - step } else { step }];
+            if !self.chosen.is_needed(Slot::new(item, Bank::Lanes))
+                && !self.chosen.is_needed(Slot::new(item, Bank::Wave))
+            {
+                continue;
+            }
             // By bank: the most that giving up the present tile could save.
             let mut savings = [None; 2];
             for tile in self.cover.items[item as usize].tiles.clone() {
@@ -313,69 +332,76 @@ impl Extractor<'_> {
 
     /// The cost of a slot's tile and of all that only it reads, or infinity if that is hard to say.
     fn own_cost(&mut self, slot: Slot) -> f32 {
-        if self.cover.is_scc(slot) {
+        let Chosen { cost, reads, is_scc, .. } = self.chosen.slots[slot.index()];
+        if is_scc {
             return f32::INFINITY;
         }
-        let tile = self.chosen.choice(slot);
-        self.stack.extend(self.cover.leaves(tile));
-        let beneath = self.count(false, TRIAL_STEPS);
+        let beneath = self.count::<false>(reads, TRIAL_STEPS);
         self.undo();
-        self.tile_cost(tile) + beneath.unwrap_or(f32::INFINITY)
+        cost + beneath
+    }
+
+    /// What it takes to compute a slot that is not needed yet, if its operands are there.
+    fn further_cost(&self, slot: Slot) -> f32 {
+        let chosen = &self.chosen.slots[slot.index()];
+        if chosen.references == 0 { chosen.cost } else { 0.0 }
     }
 
     /// No less than this is added by a tile.
     fn least_cost(&self, tile: u32) -> f32 {
-        let new = self.cover.leaves(tile).filter(|&leaf| !self.chosen.is_needed(leaf));
-        let costs = new.map(|leaf| self.tile_cost(self.chosen.choice(leaf)));
-        self.tile_cost(tile) + costs.fold(0.0, f32::max)
+        let costs = self.cover.leaves(tile).map(|leaf| self.further_cost(leaf));
+        self.tile_cost(tile) + costs.fold(0.0, |most, cost| if cost > most { cost } else { most })
     }
 
     /// Takes back the counts that the journal holds.
     fn undo(&mut self) {
-        for (slot, raised) in self.journal.drain(..).rev() {
-            let references = &mut self.chosen.references[slot.index()];
-            *references = if raised { *references - 1 } else { *references + 1 };
+        for &(slot, references) in self.journal.iter().rev() {
+            self.chosen.slots[slot.index()].references = references;
         }
+        self.journal.clear();
     }
 
     /// What a tile would add, if its operands that are not yet computed needed nothing more.
     fn first_cost(&self, tile: u32, free: Slot) -> f32 {
-        let new =
-            self.cover.leaves(tile).filter(|&leaf| leaf != free && !self.chosen.is_needed(leaf));
-        self.tile_cost(tile) + new.map(|leaf| self.tile_cost(self.chosen.choice(leaf))).sum::<f32>()
+        let others = self.cover.leaves(tile).filter(|&leaf| leaf != free);
+        self.tile_cost(tile) + others.map(|leaf| self.further_cost(leaf)).sum::<f32>()
     }
 
     fn refine_groups(&mut self) {
         let cover = self.cover;
         // Each entry is a value to take up or give up, a user, and the user's tile if it does.
-        let mut moves: Vec<(Slot, Slot, u32)> = Vec::new();
+        let mut moves: Vec<(Slot, Slot, u32)> = Vec::with_capacity(cover.items.len());
+        let mut counts = vec![0u32; self.chosen.slots.len()];
         for &item in &cover.order {
             for tile in self.alternatives(item) {
                 let user = cover.tiles[tile as usize].slot;
                 let taken = cover.leaves(tile).filter(|&leaf| !self.chosen.is_needed(leaf));
                 let given = cover.leaves(self.chosen.choice(user)).filter(|&leaf| {
-                    let chosen = self.chosen.choice(leaf);
-                    let is_optional = cover.item(leaf).leaf.is_none() || self.is_copy(chosen);
-                    is_optional
-                        && (2..=GROUP as u32).contains(&self.chosen.references[leaf.index()])
-                        && self.tile_cost(chosen) >= cost::MOVE
+                    let chosen = &self.chosen.slots[leaf.index()];
+                    (2..=GROUP as u32).contains(&chosen.references)
+                        && chosen.cost >= cost::MOVE
+                        && (cover.item(leaf).leaf.is_none() || self.is_copy(chosen.tile))
                         && cover.leaves(tile).all(|other| other != leaf)
                 });
-                moves.extend(taken.chain(given).map(|value| (value, user, tile)));
+                taken.chain(given).for_each(|value| {
+                    moves.push((value, user, tile));
+                    counts[value.index()] += 1;
+                });
             }
         }
+        moves.retain(|&(value, ..)| counts[value.index()] > 1);
         moves.sort_unstable_by_key(|&(value, user, tile)| {
             (value.index() as u128) << 64 | (user.index() as u128) << 32 | u128::from(tile)
         });
         let mut tiles = Vec::new();
-        for group in moves.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
+        for group in moves.chunk_by(|a, b| a.0 == b.0) {
             let value = group[0].0;
             tiles.clear();
             for options in group.chunk_by(|a, b| a.1 == b.1).take(GROUP) {
                 let costs = options.iter().map(|&(.., tile)| (self.first_cost(tile, value), tile));
                 tiles.extend(costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, tile)| tile));
             }
-            let all_leave = tiles.len() >= self.chosen.references[value.index()] as usize;
+            let all_leave = tiles.len() >= self.chosen.readers(value) as usize;
             if tiles.len() > 1 && all_leave {
                 self.attempt(&tiles);
             }

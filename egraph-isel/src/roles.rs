@@ -1,6 +1,6 @@
 //! What a rule can do on one target, whatever it matches. It is worked out when first asked for.
 
-use egisel_isa::{Kind, Opcode, OperandDef, Target, Unit};
+use egisel_isa::{Format, Kind, Opcode, OperandDef, Target, Unit};
 use egisel_rule_lang::expr::{self, Machine, Prim};
 use egisel_rule_lang::{Expr, OpId, RuleId, RuleSet, Term, TermId, Trait};
 
@@ -23,6 +23,15 @@ pub(crate) struct Role {
     pub result: Option<Kind>,
     /// A guess at the quarters of a cycle that it saves, beside one instruction for each operator.
     pub gain: i16,
+    /// If its code is one vector instruction on variables and constants.
+    pub simple: Option<Simple>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Simple {
+    /// A bit for each variable that is an operand.
+    pub reads: u16,
+    pub least_cost: f32,
 }
 
 pub(crate) struct Roles<'a> {
@@ -71,8 +80,28 @@ impl<'a> Roles<'a> {
             is_users: rule.is_users,
             result: deciding.map(|it| it.1.kind),
             gain: (4.0 * gain) as i16,
+            simple: self.simple(rule.result).filter(|_| !rule.is_users),
         };
         *self.known[id.0 as usize].insert(role)
+    }
+
+    fn simple(&self, result: TermId) -> Option<Simple> {
+        let Term::Inst { opcode: index, operands, .. } = self.rules.term(result) else {
+            return None;
+        };
+        let (def, mut reads) = (Opcode::from_index(index.into()).def(), 0);
+        for &operand in operands {
+            match self.rules.term(operand) {
+                Term::Var(slot) => reads |= 1 << slot,
+                Term::Literal(_) | Term::Computed(_) => {}
+                _ => return None,
+            }
+        }
+        let cycles = self.rules.cost(index).unwrap_or(self.target.cycles(def).into());
+        let bytes =
+            if matches!(def.format_on(self.target), Format::Vop3 | Format::Vop3p) { 8 } else { 4 };
+        let is_vector = def.unit() == Unit::Valu && def.results.first()?.kind == Kind::Vgpr;
+        is_vector.then(|| Simple { reads, least_cost: cost::instruction(def, cycles, bytes) })
     }
 
     /// Whether a guard asks only about the target, and is false.

@@ -225,9 +225,9 @@ impl<'a> Graph<'a> {
                 }
                 let mut children = [Id::default(); MAX_ARITY];
                 for (child, &arg) in children.iter_mut().zip(args) {
-                    *child = match self.rules.term(arg) {
-                        Term::Var(slot) => bindings.get(slot),
-                        _ => self.build_at(arg, bindings, depth, built),
+                    *child = match self.rules.variable(arg) {
+                        Some(slot) => bindings.get(slot),
+                        None => self.build_at(arg, bindings, depth, built),
                     };
                 }
                 let id = self.add_at(

@@ -9,7 +9,7 @@ use egisel_isa::Target;
 use egisel_middle::ssa::{self, Function, Value};
 use egisel_mir::info::SymbolId;
 use egisel_rule_lang::expr::Machine;
-use egisel_rule_lang::{Candidate, Kind, RuleId, Term, Trait};
+use egisel_rule_lang::{Candidate, Kind, MAX_SLOTS, RuleId, Term, Trait};
 
 use smallvec::SmallVec;
 
@@ -20,7 +20,7 @@ use crate::egraph::Known;
 use crate::import::Skeleton;
 use crate::matcher::{self, Match, Root};
 use crate::node::{Node, Op};
-use crate::roles::{Place, Role, Roles};
+use crate::roles::{Place, Roles};
 use crate::saturate::Graph;
 
 /// How many tiles a class takes from one rule that looks beneath its root.
@@ -43,6 +43,14 @@ pub(crate) struct Breadth {
     pub in_all: u8,
 }
 
+/// A rule that may match the node in hand.
+struct Prospect {
+    candidate: Candidate,
+    gain: i16,
+    is_scalar: bool,
+    is_users: bool,
+}
+
 pub(crate) struct Tiler<'a, 'g> {
     pub graph: &'a mut Graph<'g>,
     pub target: &'a Target,
@@ -53,6 +61,7 @@ pub(crate) struct Tiler<'a, 'g> {
     /// By item.
     states: Vec<State>,
     matches: Vec<Match>,
+    candidates: Vec<Prospect>,
     /// The rule and the operands of each match that the item in hand has tiles for.
     encoded: Vec<(RuleId, u64)>,
     /// That of the tiles that are being made.
@@ -81,8 +90,9 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
             bus: ConstantBus::new(target),
             function,
             skeleton,
-            states: Vec::new(),
+            states: Vec::with_capacity(2 * graph_size),
             matches: Vec::new(),
+            candidates: Vec::new(),
             encoded: Vec::new(),
             detour: 0,
             roles,
@@ -179,7 +189,9 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
             }
             if is_ready {
                 native |= !is_copy;
-                self.cover.tiles.swap(kept as usize, tile as usize);
+                if kept != tile {
+                    self.cover.tiles.swap(kept as usize, tile as usize);
+                }
                 kept += 1;
             }
         }
@@ -192,6 +204,7 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
     }
 
     /// Makes the pieces from `start` on a tile, unless it reads something that is defined too late.
+    #[inline]
     pub fn finish_tile(&mut self, slot: Slot, origin: Origin, cost: f32, start: usize) {
         let absorbed = self.cover.detours[self.detour as usize].absorbed;
         let anchor = absorbed.map_or(self.cover.item(slot).anchor, |(_, position)| position - 1);
@@ -229,7 +242,7 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
 
     fn tile(&mut self, slot: Slot, origin: Origin, cost: f32, code: &[Piece]) {
         let start = self.cover.pieces.len();
-        self.cover.pieces.extend(code);
+        code.iter().for_each(|&piece| self.cover.pieces.push(piece));
         self.finish_tile(slot, origin, cost, start);
     }
 
@@ -339,19 +352,22 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
         let mut root = Root { node, class: *self.graph.classes.data(class), id: Some(class) };
         let mut matches = std::mem::take(&mut self.matches);
         let (earlier, is_scalar) = (self.encoded.len(), !divergent || bits <= 1);
-        let mut candidates = SmallVec::<[(Candidate, Role); 16]>::new();
+        let mut candidates = std::mem::take(&mut self.candidates);
+        candidates.clear();
         matcher::sift(&self.graph.classes, &node, &[Kind::Refine, Kind::Select], |candidate| {
             let role = self.roles.of(candidate.rule);
             if role.place == Place::Anywhere || role.place == Place::Scalar && is_scalar {
-                candidates.push((candidate, role));
+                let (gain, is_scalar, is_users) =
+                    (role.gain, role.place == Place::Scalar, role.is_users);
+                candidates.push(Prospect { candidate, gain, is_scalar, is_users });
             }
         });
         if let Some(Breadth { each, mut in_all }) = self.breadth {
-            candidates.sort_by_key(|it| std::cmp::Reverse(it.1.gain));
+            candidates.sort_by_key(|it| std::cmp::Reverse(it.gain));
             let mut left = [each; 2];
-            for &(candidate, role) in &candidates {
-                let left = &mut left[usize::from(role.place == Place::Scalar)];
-                if !role.is_users && (*left == 0 || in_all == 0) {
+            for &Prospect { candidate, is_scalar, is_users, .. } in &candidates {
+                let left = &mut left[usize::from(is_scalar)];
+                if !is_users && (*left == 0 || in_all == 0) {
                     self.graph.refuse(candidate.rule, class, || {
                 "rules that promise more had matched, and only `--search` tries them all".to_owned()
             });
@@ -361,19 +377,19 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
                 if matches.is_empty() {
                     continue;
                 }
-                if self.apply_new(item, earlier, &mut matches) && !role.is_users {
+                if self.apply_new(item, earlier, &mut matches) && !is_users {
                     (*left, in_all) = (*left - 1, in_all - 1);
                 }
                 // A right side may have joined some classes.
                 root.node = self.graph.classes.canonical(root.node);
             }
         } else {
-            for (candidate, _) in candidates {
+            for &Prospect { candidate, .. } in &candidates {
                 self.graph.matcher.attempt(&self.graph.classes, &root, candidate, &mut matches);
             }
             self.apply_new(item, earlier, &mut matches);
         }
-        self.matches = matches;
+        (self.matches, self.candidates) = (matches, candidates);
         if self.graph.rules.operator(op).is(Trait::Image) {
             self.lay_out_address(item, node);
         }
@@ -382,7 +398,7 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
     /// Applies and removes matches, and says whether any has code. The class's other forms made
     /// `encoded` up to `earlier`.
     fn apply_new(&mut self, item: u32, earlier: usize, matches: &mut Vec<Match>) -> bool {
-        let tiles = self.cover.tiles.len();
+        let (tiles, mut is_outdone) = (self.cover.tiles.len(), false);
         for found in matches.iter() {
             let key =
                 (found.rule, found.bindings.fingerprint(self.graph.rules.rule(found.rule).slots));
@@ -395,10 +411,42 @@ impl<'a, 'g: 'a> Tiler<'a, 'g> {
                 continue;
             }
             self.encoded.push(key);
-            self.apply(item, found);
+            if self.is_outdone(item, found) {
+                is_outdone = true;
+                self.graph.refuse(found.rule, self.cover.items[item as usize].class, || {
+                    "other code reads no more than it does, and costs no more".to_owned()
+                });
+            } else {
+                self.apply(item, found);
+            }
         }
         matches.clear();
-        self.cover.tiles.len() > tiles
+        is_outdone || self.cover.tiles.len() > tiles
+    }
+
+    /// Whether an item has a tile that is as good as any from this match, whatever else is chosen.
+    fn is_outdone(&mut self, item: u32, found: &Match) -> bool {
+        let (cover, classes) = (&self.cover, &self.graph.classes);
+        let mut tiles = cover.items[item as usize].tiles.start..cover.tiles.len() as u32;
+        let Some(simple) = self.roles.of(found.rule).simple.filter(|_| !tiles.is_empty()) else {
+            return false;
+        };
+        let is_read = |leaf: Slot| {
+            let mut slots = (0..MAX_SLOTS as u8).take_while(|slot| simple.reads >> slot != 0);
+            cover.item(leaf).divergent
+                && slots.any(|slot| {
+                    simple.reads >> slot & 1 != 0
+                        && classes.data(found.bindings.get(slot)).item == Some(leaf.item())
+                })
+        };
+        tiles.any(|index| {
+            let tile = &cover.tiles[index as usize];
+            tile.cost <= simple.least_cost
+                && tile.slot.bank() == Bank::Lanes
+                && tile.detour == 0
+                && found.bindings.absorbed.is_none()
+                && cover.leaves(index).all(is_read)
+        })
     }
 
     fn apply_flag_readers(&mut self, item: u32, value: Value) {

@@ -6,8 +6,8 @@
 //! definition; a variant that cannot is dropped.
 
 use egg::Id;
-use egisel_isa::{Field, Kind, MAX_OPERANDS, Modifiers, Number, Opcode, Source};
-use egisel_rule_lang::{Term, TermId};
+use egisel_isa::{Field, Kind, MAX_OPERANDS, Modifiers, Number, Opcode, OperandDef, Source};
+use egisel_rule_lang::{Modifier, Term, TermId};
 use smallvec::SmallVec;
 
 use crate::constant_bus::{Given, Variant};
@@ -18,22 +18,6 @@ use crate::matcher::{Match, compute};
 use crate::roles::deciding_result;
 use crate::tiling::Tiler;
 
-/// What a term of the right side has become.
-#[derive(Clone, Copy)]
-enum Made {
-    Step { step: u16, index: u8, vector: bool },
-    Other(Piece),
-}
-
-/// One operand of an instruction, before its bank is settled.
-#[derive(Clone, Copy)]
-enum Operand {
-    Item(u32),
-    /// As a register would hold it, and the width of the value.
-    Const(u64, u16),
-    Made(Made),
-}
-
 /// One tile in the making.
 struct Encoder<'t, 'a, 'g> {
     tiler: &'t mut Tiler<'a, 'g>,
@@ -42,7 +26,7 @@ struct Encoder<'t, 'a, 'g> {
     /// The bank of joins and copies that no instruction decides.
     bank: Bank,
     variant: Variant,
-    made: SmallVec<[(TermId, Made); 8]>,
+    made: SmallVec<[(TermId, Given); 4]>,
     steps: u16,
     last_scc_writer: Option<u16>,
     cost: f32,
@@ -117,31 +101,36 @@ impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
         None
     }
 
-    fn step(&mut self, piece: Piece, vector: bool) -> Made {
+    fn step(&mut self, piece: Piece, vector: bool) -> Given {
         self.push(piece);
         self.steps += 1;
-        Made::Step { step: self.steps - 1, index: 0, vector }
+        Given::Result { step: self.steps - 1, index: 0, vector }
     }
 
+    #[inline]
     fn whole(&mut self, result: TermId, slot: Slot) -> Option<()> {
-        let value = self.operand(result)?;
-        if let Operand::Made(Made::Step { step, .. }) = value
-            && self.tiler.cover.is_scc(slot)
-            && self.last_scc_writer != Some(step)
-        {
-            return self.refuse(|| "its code overwrites SCC before that is read".to_owned());
+        let bits = self.tiler.cover.item(slot).bits;
+        let value = match self.tiler.graph.rules.term(result) {
+            Term::Inst { opcode, operands, modifiers } => {
+                self.instruction(opcode, operands, modifiers)?
+            }
+            _ => self.operand(result)?,
+        };
+        if let Given::Result { step, index, .. } = value {
+            if (bits, self.bank) == (1, Bank::Wave) && self.last_scc_writer != Some(step) {
+                return self.refuse(|| "its code overwrites SCC before that is read".to_owned());
+            }
+            if index > 0 && self.bank == Bank::Lanes {
+                self.cost *= cost::SECOND_RESULT;
+            }
         }
-        if matches!(value, Operand::Made(Made::Step { index: 1.., .. })) && self.bank == Bank::Lanes
-        {
-            self.cost *= cost::SECOND_RESULT;
-        }
-        if (self.tiler.cover.item(slot).bits, self.bank) == (1, Bank::Lanes)
+        if (bits, self.bank) == (1, Bank::Lanes)
             && let Some((_, mask)) = deciding_result(self.tiler.graph.rules, result)
             && mask.dwords(self.tiler.target) != self.tiler.target.mask_dwords()
         {
             return self.refuse(|| "its lane mask is for another size of wave".to_owned());
         }
-        if self.tiler.cover.item(slot).bits != 0 {
+        if bits != 0 {
             let piece = self.in_register(value, self.bank)?;
             self.push(piece);
         }
@@ -155,79 +144,60 @@ impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
         }
     }
 
-    fn of_class(&mut self, class: Id) -> Operand {
-        let data = self.tiler.graph.classes.data(class);
-        match data.known.constant() {
-            Some(value) => {
-                Operand::Const(self.tiler.cover.register_value(value, data.bits), data.bits)
-            }
-            None => Operand::Item(data.item.unwrap_or_else(|| self.tiler.item(class))),
-        }
+    fn constant(&self, value: u64, bits: u16) -> Given {
+        Given::Const { value: self.tiler.cover.register_value(value, bits), bits }
     }
 
     #[inline]
-    fn operand(&mut self, term: TermId) -> Option<Operand> {
-        match self.tiler.graph.rules.term(term) {
-            Term::Var(slot) => Some(self.of_class(self.found.bindings.get(slot))),
-            _ => self.compound(term),
+    fn of_class(&mut self, class: Id) -> Given {
+        let data = self.tiler.graph.classes.data(class);
+        if let Some(value) = data.known.constant() {
+            return self.constant(value, data.bits);
+        }
+        let item = data.item.unwrap_or_else(|| self.tiler.item(class));
+        let known = &self.tiler.cover.items[item as usize];
+        Given::Item { item, uniform: !known.divergent, condition: known.bits == 1 }
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, term: TermId) -> Option<Given> {
+        match self.tiler.graph.rules.variable(term) {
+            Some(slot) => Some(self.of_class(self.found.bindings.get(slot))),
+            None => self.compound(term),
         }
     }
 
     #[inline(never)]
-    fn compound(&mut self, term: TermId) -> Option<Operand> {
+    fn compound(&mut self, term: TermId) -> Option<Given> {
         let rules = self.tiler.graph.rules;
-        let bits = rules.bits(term);
         let made = match rules.term(term) {
-            Term::Literal(value) => {
-                return Some(Operand::Const(self.tiler.cover.register_value(value, bits), bits));
-            }
+            Term::Literal(value) => return Some(self.constant(value, rules.bits(term))),
             Term::Computed(expression) => {
                 let value = compute(&self.tiler.graph.classes, expression, &self.found.bindings);
-                return Some(Operand::Const(self.tiler.cover.register_value(value, bits), bits));
+                return Some(self.constant(value, rules.bits(term)));
             }
-            value if !is_code(value) => {
+            Term::Var(_) | Term::Op { .. } => {
                 let class = self.class_of(term);
                 return Some(self.of_class(class));
             }
+            Term::Off => return Some(Given::Off),
+            Term::Exec => return Some(Given::Exec),
             _ if let Some(known) = self.made.iter().find(|known| known.0 == term) => {
-                return Some(Operand::Made(known.1));
+                return Some(known.1);
             }
-            Term::Off => Made::Other(Piece::Off),
-            Term::Exec => Made::Other(Piece::Exec),
             Term::Inst { opcode, operands, modifiers } => {
-                let mut fields = Modifiers::NONE;
-                let opcode = Opcode::from_index(opcode.into());
-                for modifier in modifiers {
-                    let field = Field::ALL[modifier.field as usize];
-                    let classes = &self.tiler.graph.classes;
-                    let value = compute(classes, modifier.value, &self.found.bindings) as i64;
-                    // A field that this target lacks may be left as it is.
-                    if value != Modifiers::NONE.get(field) {
-                        if !field
-                            .range(opcode, self.tiler.target)
-                            .is_some_and(|range| range.contains(&value))
-                        {
-                            return self.refuse(|| {
-                                format!("{value} does not fit `:{}` of `{opcode}`", field.name())
-                            });
-                        }
-                        fields.set(field, value);
-                    }
-                }
-                self.instruction(opcode, operands, fields)?
+                self.instruction(opcode, operands, modifiers)?
             }
             Term::Result(index, inner) => {
-                let Operand::Made(Made::Step { step, .. }) = self.operand(inner)? else {
-                    return None;
-                };
-                let (_, result) = deciding_result(self.tiler.graph.rules, term)?;
-                Made::Step { step, index, vector: result.kind == Kind::Vgpr }
+                let Given::Result { step, .. } = self.operand(inner)? else { return None };
+                let (_, result) = deciding_result(rules, term)?;
+                Given::Result { step, index, vector: result.kind == Kind::Vgpr }
             }
             Term::Join(parts) => self.join(term, parts)?,
             Term::Word(first, inner) => {
                 let whole = self.operand(inner)?;
                 let vector = match whole {
-                    Operand::Made(Made::Step { vector, .. }) => vector,
+                    Given::Result { vector, .. } => vector,
                     _ => self.bank == Bank::Lanes,
                 };
                 let piece = self.in_register(whole, self.bank)?;
@@ -237,10 +207,37 @@ impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
             _ => return None,
         };
         self.made.push((term, made));
-        Some(Operand::Made(made))
+        Some(made)
     }
 
-    fn join(&mut self, term: TermId, parts: &[TermId]) -> Option<Made> {
+    /// The fields that a rule sets, if it changes any.
+    fn fields(
+        &mut self,
+        opcode: Opcode,
+        modifiers: &[Modifier],
+        fields: &mut Option<Modifiers>,
+    ) -> Option<()> {
+        for modifier in modifiers {
+            let field = Field::ALL[modifier.field as usize];
+            let value =
+                compute(&self.tiler.graph.classes, modifier.value, &self.found.bindings) as i64;
+            // A field that this target lacks may be left as it is.
+            if value != Modifiers::NONE.get(field) {
+                if !field
+                    .range(opcode, self.tiler.target)
+                    .is_some_and(|range| range.contains(&value))
+                {
+                    return self.refuse(|| {
+                        format!("{value} does not fit `:{}` of `{opcode}`", field.name())
+                    });
+                }
+                fields.get_or_insert_default().set(field, value);
+            }
+        }
+        Some(())
+    }
+
+    fn join(&mut self, term: TermId, parts: &[TermId]) -> Option<Given> {
         let bank = match deciding_result(self.tiler.graph.rules, term) {
             Some((_, result)) if result.kind == Kind::Vgpr => Bank::Lanes,
             Some(_) => Bank::Wave,
@@ -249,7 +246,7 @@ impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
         let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
         for &part in parts {
             pieces.push(match self.operand(part)? {
-                Operand::Const(value, bits) => {
+                Given::Const { value, bits } => {
                     let words = self.tiler.cover.words(bits);
                     self.cost += cost::MOVE * f32::from(words);
                     self.tiler.cover.constant(value, words)
@@ -260,84 +257,91 @@ impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
                 }
             });
         }
-        self.tiler.cover.pieces.extend(pieces);
+        self.tiler.cover.pieces.extend_from_slice(&pieces);
         Some(self.step(Piece::Join { parts: parts.len() as u8, bank }, bank == Bank::Lanes))
     }
 
     /// An operand as a register; fails for a divergent value in a scalar one.
-    #[inline]
-    fn in_register(&mut self, operand: Operand, bank: Bank) -> Option<Piece> {
-        let item = match operand {
-            Operand::Made(Made::Step { step, index, .. }) => {
-                return Some(Piece::Result { step, index });
+    #[inline(always)]
+    fn in_register(&mut self, operand: Given, bank: Bank) -> Option<Piece> {
+        Some(match operand {
+            Given::Item { item, uniform, .. } if uniform || bank == Bank::Lanes => {
+                Piece::Slot(Slot::new(item, bank))
             }
-            Operand::Made(Made::Other(piece)) => return Some(piece),
-            Operand::Item(item) => item,
-            Operand::Const(value, bits) => {
+            Given::Item { .. } => {
+                return self.refuse(|| {
+                    "an operand differs between lanes, where its code needs a scalar".to_owned()
+                });
+            }
+            Given::Result { step, index, .. } => Piece::Result { step, index },
+            Given::Off => Piece::Off,
+            Given::Exec => Piece::Exec,
+            Given::Const { value, bits } => {
                 let class =
                     self.tiler.graph.constant(if bits == 1 { value & 1 } else { value }, bits);
-                self.tiler.item(class)
+                Piece::Slot(Slot::new(self.tiler.item(class), bank))
             }
-        };
-        let possible = bank == Bank::Lanes || !self.tiler.cover.items[item as usize].divergent;
-        if !possible {
-            return self.refuse(|| {
-                "an operand differs between lanes, where its code needs a scalar".to_owned()
-            });
-        }
-        Some(Piece::Slot(Slot::new(item, bank)))
+        })
     }
 
-    /// A float source, looking through the negation or absolute value that a modifier can do.
+    /// A source that may be a float, looking through the negation or absolute value that a modifier can do.
     fn float_source(
         &mut self,
         opcode: Opcode,
+        index: usize,
         term: TermId,
-        bit: u8,
-        modifiers: &mut Modifiers,
-    ) -> Operand {
+        fields: &mut Option<Modifiers>,
+    ) -> Option<Given> {
+        let (rules, target, source) =
+            (self.tiler.graph.rules, self.tiler.target, &opcode.def().sources[index]);
+        let (known, bit) = (fields.as_ref().unwrap_or(&Modifiers::NONE), 1 << index);
+        // A lane that DPP fills with zero would have that negated too.
+        let is_moved = index == 0 && known.dpp_ctrl.is_some();
+        let is_half = source.number == Number::Mixed && known.op_sel_hi.unwrap_or(0) & bit != 0;
+        if is_moved
+            || is_half
+            || rules.bits(term) != source.bits
+            || known.src_sel != Modifiers::NONE.src_sel
+            || is_code(rules.term(term))
+        {
+            return self.operand(term);
+        }
         let class = self.class_of(term);
-        let target = self.tiler.target;
         let fits = || Field::Abs.range(opcode, target).is_some_and(|it| *it.end() as u8 & bit != 0);
         let Some((inner, neg, abs)) = self.tiler.modified(class, fits) else {
-            return self.of_class(class);
+            return Some(self.of_class(class));
         };
-        if modifiers.abs & bit == 0 {
-            modifiers.neg ^= if neg { bit } else { 0 };
-            modifiers.abs |= if abs { bit } else { 0 };
+        let fields = fields.get_or_insert_default();
+        if fields.abs & bit == 0 {
+            fields.neg ^= if neg { bit } else { 0 };
+            fields.abs |= if abs { bit } else { 0 };
         }
-        self.of_class(inner)
+        Some(self.of_class(inner))
     }
 
     fn instruction(
         &mut self,
-        opcode: Opcode,
+        stated: u16,
         terms: &[TermId],
-        mut fields: Modifiers,
-    ) -> Option<Made> {
-        let (def, target, rules) = (opcode.def(), self.tiler.target, self.tiler.graph.rules);
-        let mut operands = [Operand::Item(0); MAX_OPERANDS];
-        let mut given = [Given::Off; MAX_OPERANDS];
-        for (index, (&term, source)) in terms.iter().zip(def.sources).enumerate() {
-            // A lane that DPP fills with zero would have that negated too.
-            let is_moved = index == 0 && fields.dpp_ctrl.is_some();
-            let is_single =
-                source.number == Number::Mixed && fields.op_sel_hi.unwrap_or(0) >> index & 1 == 0;
-            let may_modify = (source.number == Number::Float || is_single)
-                && !is_moved
-                && rules.bits(term) == source.bits
-                && fields.src_sel == Modifiers::NONE.src_sel
-                && !is_code(rules.term(term));
-            operands[index] = match may_modify {
-                true => self.float_source(opcode, term, 1 << index, &mut fields),
-                false => self.operand(term)?,
+        modifiers: &[Modifier],
+    ) -> Option<Given> {
+        let mut opcode = Opcode::from_index(stated.into());
+        let (def, target, mut fields) = (opcode.def(), self.tiler.target, None);
+        self.fields(opcode, modifiers, &mut fields)?;
+        let operands = &mut [Given::Off; MAX_OPERANDS][..terms.len()];
+        for (index, (operand, (&term, source))) in
+            operands.iter_mut().zip(terms.iter().zip(def.sources)).enumerate()
+        {
+            *operand = match source.number {
+                Number::Float | Number::Mixed => {
+                    self.float_source(opcode, index, term, &mut fields)?
+                }
+                _ => self.operand(term)?,
             };
-            given[index] = self.given(operands[index]);
         }
-        let (operands, given) = (&operands[..terms.len()], &given[..terms.len()]);
-        let banks = self.tiler.bus.assign(opcode, given, &fields, self.variant);
+        let banks = self.tiler.bus.assign(opcode, operands, fields.as_ref(), self.variant);
         self.choices = (self.choices.0.max(banks.choices.into()), self.choices.1 || banks.variable);
-        let Some(encoding) = banks.encoding else {
+        let Some((fit, is_exchanged)) = banks.encoding else {
             return self.refuse(|| {
                 format!(
                     "no encoding of `{opcode}` has these modifiers with these banks and constants"
@@ -346,48 +350,27 @@ impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
         };
         let first = self.tiler.cover.pieces.len();
         for (index, (&operand, slot)) in operands.iter().zip(def.sources).enumerate() {
-            if slot.kind == Kind::Scc {
-                match operand {
-                    Operand::Made(Made::Step { step, .. })
-                        if self.last_scc_writer != Some(step) =>
-                    {
-                        return self
-                            .refuse(|| "its code overwrites SCC before that is read".to_owned());
-                    }
-                    Operand::Made(_) => {}
-                    // The condition is computed just here, over any earlier one.
-                    _ => self.last_scc_writer = None,
-                }
-            }
-            let mask = slot.kind != Kind::Scc && self.width(operand) == Some(1);
-            if mask && slot.dwords(target) != target.mask_dwords() && slot.bits != 1 {
-                return self.refuse(|| "its lane mask is for another size of wave".to_owned());
-            }
-            let piece = match banks.source(index, given[index]) {
-                Source::Const(value) => self.tiler.cover.constant(value, slot.dwords(target)),
+            let piece = match banks.source(index, operand) {
                 Source::Vgpr => self.in_register(operand, Bank::Lanes)?,
-                _ => self.in_register(operand, if mask { Bank::Lanes } else { Bank::Wave })?,
+                source => self.scalar_source(operand, slot, source)?,
             };
             self.push(piece);
         }
-        let stated = opcode;
-        let opcode = match def.commuted {
-            Some(_) if encoding.1 && fields.dpp_ctrl.is_some() => return None,
-            Some(commuted) if encoding.1 => {
-                self.tiler.cover.pieces.swap(first, first + 1);
-                fields = fields.commuted();
-                commuted
+        if let Some(commuted) = def.commuted.filter(|_| is_exchanged) {
+            if fields.is_some_and(|fields| fields.dpp_ctrl.is_some()) {
+                return None;
             }
-            _ => opcode,
-        };
-        let cover = &mut self.tiler.cover;
-        let mut modifiers = 0;
-        if fields != Modifiers::NONE {
-            modifiers = cover.modifiers.len() as u32;
-            cover.modifiers.push(fields);
+            self.tiler.cover.pieces.swap(first, first + 1);
+            (opcode, fields) = (commuted, fields.map(Modifiers::commuted));
         }
-        let cycles = rules.cost(stated.index() as u16).unwrap_or_else(|| target.cycles(def).into());
-        self.cost += cost::instruction(def, cycles, encoding.0.bytes);
+        let all = &mut self.tiler.cover.modifiers;
+        let modifiers = fields.map_or(0, |fields| {
+            all.push(fields);
+            all.len() as u32 - 1
+        });
+        let cycles =
+            self.tiler.graph.rules.cost(stated).unwrap_or_else(|| target.cycles(def).into());
+        self.cost += cost::instruction(def, cycles, fit.bytes);
         if def.results.iter().any(|result| result.kind == Kind::Scc) {
             self.last_scc_writer = Some(self.steps);
         }
@@ -395,24 +378,31 @@ impl<'a, 'g: 'a> Encoder<'_, 'a, 'g> {
         Some(self.step(Piece::Instruction { opcode, modifiers }, vector))
     }
 
-    fn given(&self, operand: Operand) -> Given {
-        match operand {
-            Operand::Made(Made::Other(Piece::Off)) => Given::Off,
-            Operand::Made(Made::Step { vector: true, .. }) => Given::Vector,
-            Operand::Made(_) => Given::Scalar,
-            Operand::Const(value, bits) => Given::Const { value, condition: bits == 1 },
-            Operand::Item(item) => {
-                let known = &self.tiler.cover.items[item as usize];
-                Given::Item { item, uniform: !known.divergent, condition: known.bits == 1 }
+    fn scalar_source(
+        &mut self,
+        operand: Given,
+        slot: &OperandDef,
+        source: Source,
+    ) -> Option<Piece> {
+        let target = self.tiler.target;
+        if slot.kind == Kind::Scc {
+            match operand {
+                Given::Result { step, .. } if self.last_scc_writer != Some(step) => {
+                    return self
+                        .refuse(|| "its code overwrites SCC before that is read".to_owned());
+                }
+                // The condition is computed just here, over any earlier one.
+                Given::Item { .. } | Given::Const { .. } => self.last_scc_writer = None,
+                _ => {}
             }
         }
-    }
-
-    fn width(&self, operand: Operand) -> Option<u16> {
-        match operand {
-            Operand::Item(item) => Some(self.tiler.cover.items[item as usize].bits),
-            Operand::Const(_, bits) => Some(bits),
-            Operand::Made(_) => None,
+        let is_mask = slot.kind != Kind::Scc && operand.is_condition();
+        if is_mask && slot.dwords(target) != target.mask_dwords() && slot.bits != 1 {
+            return self.refuse(|| "its lane mask is for another size of wave".to_owned());
+        }
+        match source {
+            Source::Const(value) => Some(self.tiler.cover.constant(value, slot.dwords(target))),
+            _ => self.in_register(operand, if is_mask { Bank::Lanes } else { Bank::Wave }),
         }
     }
 }

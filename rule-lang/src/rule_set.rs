@@ -410,6 +410,13 @@ impl RuleSet {
         }
     }
 
+    /// The slot of a term that is a [`Term::Var`].
+    #[inline]
+    pub fn variable(&self, term: TermId) -> Option<u8> {
+        let row = &self.terms[term.0 as usize];
+        (row.tag == 0).then_some(row.index)
+    }
+
     /// The inverse of [`RuleSet::term`].
     pub(crate) fn push_term(&mut self, term: Term, bits: u16) -> TermId {
         let mut children = |items| Run::append(&mut self.children, items);
