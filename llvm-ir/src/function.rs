@@ -95,6 +95,14 @@ pub struct CallSite {
     pub fixed_args: Option<u32>,
 }
 
+impl ParamAttrs {
+    pub(crate) fn types_mut(&mut self) -> impl Iterator<Item = &mut TypeId> {
+        [&mut self.byval, &mut self.byref, &mut self.sret, &mut self.elementtype]
+            .into_iter()
+            .flatten()
+    }
+}
+
 impl CallSite {
     pub fn arg(&self, index: usize) -> ParamAttrs {
         self.args.get(index).copied().unwrap_or_default()

@@ -108,6 +108,17 @@ pub enum Op {
 }
 
 impl Op {
+    pub(crate) fn scope_mut(&mut self) -> Option<&mut ScopeId> {
+        match self {
+            Op::Load(access)
+            | Op::Store(access)
+            | Op::AtomicRmw(_, access)
+            | Op::CmpXchg(_, access) => Some(&mut access.scope),
+            Op::Fence(_, scope) => Some(scope),
+            _ => None,
+        }
+    }
+
     pub fn is_terminator(self) -> bool {
         matches!(self, Op::Ret | Op::Br(_) | Op::CondBr(_) | Op::Switch(_) | Op::Unreachable)
     }

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     AsmId, AttrsId, Callee, Const, ConstId, ConstKind, Error, FuncId, Function, Global, GlobalId,
-    InlineAsm, Linkage, LocationId, Module, NotesId, Op, ParamAttrs, Pos, Result, ScopeId, Type,
-    TypeId, Value, Visibility,
+    InlineAsm, Linkage, LocationId, Module, NotesId, Op, ParamAttrs, Pos, Result, ScopeId, TypeId,
+    Value, Visibility,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -279,13 +279,6 @@ impl<'a> Importer<'a> {
     fn op(&mut self, mut op: Op) -> Result<Op> {
         match &mut op {
             Op::Gep { source: ty } | Op::Alloca { allocated: ty, .. } => *ty = self.ty(*ty)?,
-            Op::Load(access)
-            | Op::Store(access)
-            | Op::AtomicRmw(_, access)
-            | Op::CmpXchg(_, access) => {
-                access.scope = self.scope(access.scope);
-            }
-            Op::Fence(_, scope) => *scope = self.scope(*scope),
             Op::Call(Callee::Function(id), _) => {
                 if let Symbol::Function(ours) = self.symbol(Symbol::Function(*id))? {
                     *id = ours;
@@ -296,7 +289,7 @@ impl<'a> Importer<'a> {
                 self.module.asms.push(InlineAsm { pos: self.pos, ..asm });
                 *id = AsmId(self.module.asms.len() as u32 - 1);
             }
-            _ => {}
+            op => op.scope_mut().into_iter().for_each(|scope| *scope = self.scope(*scope)),
         }
         Ok(op)
     }
@@ -309,8 +302,7 @@ impl<'a> Importer<'a> {
     }
 
     fn param_attrs(&mut self, mut attrs: ParamAttrs) -> Result<ParamAttrs> {
-        let types = [&mut attrs.byval, &mut attrs.byref, &mut attrs.sret, &mut attrs.elementtype];
-        for ty in types.into_iter().flatten() {
+        for ty in attrs.types_mut() {
             *ty = self.ty(*ty)?;
         }
         Ok(attrs)
@@ -321,13 +313,7 @@ impl<'a> Importer<'a> {
             return Ok(ours);
         }
         let mut ty = self.library().types[theirs].clone();
-        let parts: Vec<&mut TypeId> = match &mut ty {
-            Type::Vector(element, _) | Type::Array(element, _) => vec![element],
-            Type::Struct { fields, .. } => fields.iter_mut().collect(),
-            Type::Function { result, params, .. } => params.iter_mut().chain([result]).collect(),
-            _ => Vec::new(),
-        };
-        for part in parts {
+        for part in ty.parts_mut() {
             *part = self.ty(*part)?;
         }
         let ours = self.module.types.intern(ty);

@@ -17,6 +17,7 @@ mod items;
 mod lexer;
 mod nodes;
 mod parser;
+mod parts;
 mod resolve;
 mod structure;
 mod tables;
@@ -89,14 +90,20 @@ fn as_text(source: &[u8]) -> Result<&str> {
         .map_err(|error| Error::new(Pos(error.valid_up_to() as u32), "the input is not UTF-8 text"))
 }
 
-/// Fails with the bytes that could be left out to get past the error, if there are such.
-fn read_text(text: &str) -> Result<Module, (Error, Option<std::ops::Range<usize>>)> {
+/// With the bytes that could be left out to get past the error, if there are such.
+type Failure = (Error, Option<std::ops::Range<usize>>);
+
+fn read_whole(text: &str) -> Result<Module, Failure> {
     let mut parser = parser::Parser::new(text);
     if let Err(error) = parser.items() {
         let culprit = parser.culprit(error.pos);
         return Err((error, culprit));
     }
-    let module = parser.link().map_err(|error| (error, None))?;
+    parser.link().map_err(|error| (error, None))
+}
+
+fn read_text(text: &str) -> Result<Module, Failure> {
+    let module = parts::read(text, &parts::cuts(text)).map_or_else(|| read_whole(text), Ok)?;
     match Structors::BOTH.map(|list| list.kernel(&module)).concat() {
         kernels if kernels.is_empty() => Ok(module),
         kernels => read_text(&format!("{text}{kernels}")).map_err(|(error, _)| (error, None)),

@@ -89,6 +89,19 @@ impl Default for Types {
     }
 }
 
+impl Type {
+    /// The types that it is made of.
+    pub(crate) fn parts_mut(&mut self) -> impl Iterator<Item = &mut TypeId> {
+        let (some, last): (&mut [TypeId], _) = match self {
+            Type::Vector(element, _) | Type::Array(element, _) => (&mut [], Some(element)),
+            Type::Struct { fields, .. } => (fields, None),
+            Type::Function { result, params, .. } => (params, Some(result)),
+            _ => (&mut [], None),
+        };
+        some.iter_mut().chain(last)
+    }
+}
+
 impl std::ops::Index<TypeId> for Types {
     type Output = Type;
 

@@ -75,11 +75,12 @@ impl Parser<'_> {
         if !self.at(b',') {
             return false;
         }
-        let next = self.peek();
-        if next.kind != Kind::Meta {
-            self.token = next;
+        let comma = self.bump();
+        if self.token.kind == Kind::Meta {
+            self.token = comma;
+            return false;
         }
-        next.kind != Kind::Meta
+        true
     }
 
     #[inline]
@@ -320,15 +321,19 @@ impl Parser<'_> {
         }
         self.need(b'(')?;
         let name = self.string()?;
+        let Some(scope) = self.scope_named(name) else {
+            return self.fail("too many synchronisation scopes");
+        };
+        self.need(b')').map(|()| scope)
+    }
+
+    pub fn scope_named(&mut self, name: String) -> Option<ScopeId> {
         let scopes = &mut self.module.scopes;
         let index = scopes.iter().position(|known| *known == name).unwrap_or(scopes.len());
         if index == scopes.len() {
             scopes.push(name);
         }
-        if index > u8::MAX.into() {
-            return self.fail("too many synchronisation scopes");
-        }
-        self.need(b')').map(|()| ScopeId(index as u32))
+        u8::try_from(index).ok().map(|index| ScopeId(index.into()))
     }
 
     fn ordering(&mut self, forbidden: &[Ordering]) -> Result<Ordering> {

@@ -19,7 +19,12 @@ struct Prefix {
 
 impl Parser<'_> {
     pub fn items(&mut self) -> Result<()> {
-        loop {
+        self.items_before(u32::MAX)
+    }
+
+    /// Reads those that start before an offset.
+    pub fn items_before(&mut self, end: u32) -> Result<()> {
+        while self.token.start < end {
             match (self.token.kind, self.word()) {
                 (Kind::End, _) => return Ok(()),
                 (Kind::Local, _) => drop(self.type_definition()?),
@@ -62,6 +67,7 @@ impl Parser<'_> {
                 _ => return self.expected("a definition or declaration"),
             }
         }
+        Ok(())
     }
 
     /// Steps over a directive that only matters to LLVM's own memory.
@@ -251,7 +257,7 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    fn function(&mut self) -> Result<()> {
+    pub fn function(&mut self) -> Result<()> {
         let defined = self.word() == "define";
         self.bump();
         let id = FuncId(self.module.functions.len() as u32);

@@ -89,12 +89,19 @@ fn digits(text: &[u8], start: usize) -> (usize, u64) {
 
 /// The end of the string whose opening quote is at `at`.
 fn string_end(text: &[u8], at: usize) -> Option<usize> {
-    let close = skip_while(text, at + 1, |byte| byte != b'"');
-    (close < text.len()).then_some(close + 1)
+    memchr::memchr(b'"', &text[at + 1..]).map(|length| at + length + 2)
 }
 
 /// The first token at or after `at`.
-pub fn token(text: &[u8], mut at: usize) -> Token {
+pub fn token(text: &[u8], at: usize) -> Token {
+    let mut token = Token { kind: Kind::End, start: 0, end: at as u32, number: 0 };
+    advance(text, &mut token);
+    token
+}
+
+/// Replaces a token by the next. To copy one that has just been written would stall the processor.
+pub fn advance(text: &[u8], token: &mut Token) {
+    let mut at = token.end as usize;
     at += usize::from(text.get(at) == Some(&b' '));
     let first = loop {
         match text.get(at) {
@@ -107,7 +114,10 @@ pub fn token(text: &[u8], mut at: usize) -> Token {
                 }
             }
             Some(&byte) => break byte,
-            None => return Token { kind: Kind::End, start: at as u32, end: at as u32, number: 0 },
+            None => {
+                return *token =
+                    Token { kind: Kind::End, start: at as u32, end: at as u32, number: 0 };
+            }
         }
     };
     let (kind, end, number) = match first {
@@ -134,7 +144,7 @@ pub fn token(text: &[u8], mut at: usize) -> Token {
         _ if IN_NAME[first as usize] => word(text, at),
         _ => (Kind::Invalid, skip_while(text, at + 1, |byte| byte & 0xc0 == 0x80), NO_NUMBER),
     };
-    Token { kind, start: at as u32, end: end as u32, number }
+    *token = Token { kind, start: at as u32, end: end as u32, number };
 }
 
 #[inline]
@@ -153,7 +163,18 @@ fn sigil(text: &[u8], at: usize, kind: Kind) -> (Kind, usize, u64) {
     }
 }
 
+#[inline]
 fn numeral(text: &[u8], at: usize) -> (Kind, usize, u64) {
+    match digits(text, at) {
+        (end, number) if end > at && matches!(text.get(end), Some(b',' | b')' | b' ' | b'\n')) => {
+            (Kind::Integer, end, number)
+        }
+        _ => any_numeral(text, at),
+    }
+}
+
+#[inline(never)]
+fn any_numeral(text: &[u8], at: usize) -> (Kind, usize, u64) {
     let signed = !text[at].is_ascii_digit();
     let (end, magnitude) = digits(text, at + usize::from(signed));
     let number = if signed { NO_NUMBER } else { magnitude };
@@ -232,7 +253,7 @@ pub fn unescape(text: &str) -> Vec<u8> {
 /// The text of a name or string, without its quotes and escapes.
 pub fn unquote(text: &str) -> Cow<'_, str> {
     match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inner) if inner.contains(['\\', '\r']) => {
+        Some(inner) if memchr::memchr2(b'\\', b'\r', inner.as_bytes()).is_some() => {
             String::from_utf8_lossy(&unescape(inner)).into_owned().into()
         }
         Some(inner) => inner.into(),

@@ -24,7 +24,12 @@ impl Nodes {
         }
     }
 
-    fn location(&mut self, node: Node) -> LocationId {
+    pub fn notes_id(&mut self, notes: WrittenNotes) -> NotesId {
+        let next = NotesId(self.notes.len() as u32 + 1);
+        *self.notes.entry(notes).or_insert(next)
+    }
+
+    pub fn location(&mut self, node: Node) -> LocationId {
         let next = LocationId(self.locations.len() as u32 + 1);
         *self.locations.entry(node).or_insert(next)
     }
@@ -130,8 +135,7 @@ impl Parser<'_> {
             }
         }
         if notes != WrittenNotes::default() {
-            let next = NotesId(self.nodes.notes.len() as u32 + 1);
-            inst.notes = *self.nodes.notes.entry(notes).or_insert(next);
+            inst.notes = self.nodes.notes_id(notes);
         }
         Ok(())
     }
@@ -139,13 +143,18 @@ impl Parser<'_> {
     /// What follows the type `metadata` in a call.
     pub fn metadata_argument(&mut self) -> Result<ConstId> {
         if matches!(self.token.kind, Kind::Meta | Kind::Punct(b'!')) {
-            let (node, id) = (self.node()?, self.reserve_constant(TypeId::METADATA));
-            self.nodes.arguments.push((id, node));
-            return Ok(id);
+            return self.node().map(|node| self.node_as_argument(node));
         }
         let ty = self.value_type()?;
         self.read_operand(ty)?;
         Ok(self.add_constant(TypeId::METADATA, ConstKind::Metadata("".into())))
+    }
+
+    /// A constant that gets its text once the node can be read.
+    pub fn node_as_argument(&mut self, node: Node) -> ConstId {
+        let id = self.reserve_constant(TypeId::METADATA);
+        self.nodes.arguments.push((id, node));
+        id
     }
 
     fn tree(&mut self, node: Node, depth: u32) -> Result<Metadata> {

@@ -60,10 +60,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Consumes the next token and returns it.
-    #[inline]
+    #[inline(always)]
     pub fn bump(&mut self) -> Token {
-        let next = self.peek();
-        std::mem::replace(&mut self.token, next)
+        let Token { kind, start, end, number } = self.token;
+        lexer::advance(self.source.as_bytes(), &mut self.token);
+        Token { kind, start, end, number }
     }
 
     /// Runs `read` one level deeper, which keeps the stack bounded.
@@ -161,7 +162,9 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.word() == word;
+        let spelling =
+            || self.source.as_bytes().get(self.token.start as usize..self.token.end as usize);
+        let found = self.token.kind == Kind::Word && spelling() == Some(word.as_bytes());
         if found {
             self.bump();
         }

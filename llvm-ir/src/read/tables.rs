@@ -18,7 +18,7 @@ pub enum Name<'a> {
     Text(Cow<'a, str>),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TypeTables<'a> {
     pub extents: Vec<Extent>,
     /// Each named type's definition and, once that has been read, its id.

@@ -88,8 +88,16 @@ impl<'a> Parser<'a> {
         Ok(ty)
     }
 
+    #[inline]
     pub fn any_type(&mut self) -> Result<TypeId> {
-        let mut ty = self.base_type()?;
+        let ty = self.base_type()?;
+        match self.token.kind {
+            Kind::Punct(b'(' | b'*') | Kind::Word => self.type_suffixes(ty),
+            _ => Ok(ty),
+        }
+    }
+
+    fn type_suffixes(&mut self, mut ty: TypeId) -> Result<TypeId> {
         loop {
             ty = match self.token.kind {
                 Kind::Punct(b'(') => self.nested(|p| p.function_type(ty))?,
@@ -121,10 +129,23 @@ impl<'a> Parser<'a> {
             (Kind::IntType, 1) => TypeId::I1,
             (Kind::IntType, 8) => TypeId::I8,
             (Kind::FixedType, id) => TypeId(id as u32),
+            (Kind::IntType, 16) => TypeId::I16,
+            (Kind::Word, _) if let Some(known) = self.known_pointer() => known,
             _ => return self.nested(Self::compound_type),
         };
         self.bump();
         Ok(ty)
+    }
+
+    /// A quick way through `ptr addrspace(1)` as LLVM prints it, up to its last token.
+    #[inline]
+    fn known_pointer(&mut self) -> Option<TypeId> {
+        const START: &[u8] = b"ptr addrspace(";
+        let rest = self.source.as_bytes()[self.token.start as usize..].strip_prefix(START)?;
+        let &[digit @ b'0'..=b'9', b')', ..] = rest else { return None };
+        let known = self.type_state.pointers[usize::from(digit - b'0')]?;
+        self.token.end = self.token.start + START.len() as u32 + 2;
+        Some(known)
     }
 
     fn compound_type(&mut self) -> Result<TypeId> {
