@@ -38,20 +38,33 @@ pub(crate) struct Roles<'a> {
     rules: &'a RuleSet,
     target: &'a Target,
     machine: Machine<'a>,
-    known: Vec<Option<Role>>,
+    /// By rule, its place in `known`, counted from 1. Few rules are ever asked about.
+    places: Vec<u32>,
+    known: Vec<Role>,
 }
 
 impl<'a> Roles<'a> {
     pub fn new(rules: &'a RuleSet, target: &'a Target, machine: Machine<'a>) -> Self {
-        Roles { rules, target, machine, known: vec![None; rules.rule_count()] }
+        Roles {
+            rules,
+            target,
+            machine,
+            places: vec![0; rules.rule_count()],
+            known: Vec::with_capacity(256),
+        }
     }
 
     #[inline]
-    pub fn of(&mut self, rule: RuleId) -> Role {
-        self.known[rule.0 as usize].unwrap_or_else(|| self.work_out(rule))
+    pub fn of(&mut self, rule: RuleId) -> &Role {
+        if self.places[rule.0 as usize] == 0 {
+            self.known.push(self.work_out(rule));
+            self.places[rule.0 as usize] = self.known.len() as u32;
+        }
+        &self.known[self.places[rule.0 as usize] as usize - 1]
     }
 
-    fn work_out(&mut self, id: RuleId) -> Role {
+    #[inline(never)]
+    fn work_out(&self, id: RuleId) -> Role {
         let (rules, rule) = (self.rules, self.rules.rule(id));
         let deciding = deciding_result(rules, rule.result);
         let mut place = match deciding {
@@ -75,14 +88,13 @@ impl<'a> Roles<'a> {
                 _ => {}
             }
         }
-        let role = Role {
+        Role {
             place,
             is_users: rule.is_users,
             result: deciding.map(|it| it.1.kind),
             gain: (4.0 * gain) as i16,
             simple: self.simple(rule.result).filter(|_| !rule.is_users),
-        };
-        *self.known[id.0 as usize].insert(role)
+        }
     }
 
     fn simple(&self, result: TermId) -> Option<Simple> {

@@ -277,7 +277,10 @@ fn write_code(
                 _ => write!(out, "\t{text}")?,
             }
             if with_words {
-                out.push_str(&" ".repeat(WORDS_COLUMN.saturating_sub(out.len() - start)));
+                out.extend(std::iter::repeat_n(
+                    ' ',
+                    WORDS_COLUMN.saturating_sub(out.len() - start),
+                ));
                 out.push_str(" ;");
                 let count = inst.size(&module.target).unwrap_or(0) as usize / 4;
                 words.by_ref().take(count).try_for_each(|word| write!(out, " {word:08X}"))?;

@@ -47,7 +47,7 @@ impl Translator<'_, '_> {
     }
 
     pub fn amdgcn(&mut self, short: &str, inst: &Inst, flags: Flags) -> Result<Values> {
-        let (name, operands) = (&format!("amdgcn.{short}"), self.frame.function.operands(inst));
+        let (name, operands) = (&["amdgcn.", short].concat(), self.frame.function.operands(inst));
         let (to, len) = self.lanes(inst.ty);
         if let Some(input) = input_read_by(short) {
             let value = match (input, operands) {

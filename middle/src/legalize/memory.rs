@@ -153,7 +153,7 @@ impl Translator<'_, '_> {
         } else {
             unit
         };
-        let (mut pieces, mut at) = (Vec::new(), 0);
+        let (mut pieces, mut at) = (Vec::with_capacity(bytes.div_ceil(unit) as usize), 0);
         while at < bytes {
             let mut piece = self.advanced(place, at.into());
             let mut size =

@@ -303,7 +303,9 @@ impl Translator<'_, '_> {
     /// The intrinsics `raw.*` and `struct.*`.
     pub fn buffer(&mut self, name: &str, inst: &Inst) -> Result<Values> {
         let unknown = |t: &Self| t.unknown(&format!("amdgcn.{name}"));
-        let says = |word: &str| name.split('.').any(|part| part == word);
+        let parts: smallvec::SmallVec<[&[u8]; 8]> =
+            name.as_bytes().split(|&byte| byte == b'.').collect();
+        let says = |word: &str| parts.contains(&word.as_bytes());
         let operands = self.frame.function.operands(inst);
         let update = name.split_once(".buffer.atomic.").map(|halves| halves.1);
         let (is_indexed, is_typed) = (says("struct"), says("tbuffer"));
