@@ -132,6 +132,9 @@ struct Job<'a> {
 /// One way to compile a function: the optional passes that it leaves out, and how it selects.
 type Strategy = (&'static [&'static str], Selection);
 
+/// What `-O1` leaves out.
+const NOT_WORTH_THEIR_TIME: &[&str] = &["induction", "reduce-strength", "pack"];
+
 /// What is tried where the usual way spills around a loop.
 const SPARING: Strategy = (&[], Selection { spares_registers: true, ..Selection::at(3) });
 
@@ -141,7 +144,7 @@ const SEARCHED: [Strategy; 4] = [
     (&[], Selection::at(Selection::EXHAUSTIVE)),
     (&["pack"], Selection::at(2)),
     (&["reduce-strength"], Selection::at(Selection::EXHAUSTIVE)),
-    (&["expose-offsets", "reduce-strength"], Selection::at(1)),
+    (&["expose-offsets", "reduce-strength"], Selection::at(2)),
 ];
 
 impl Job<'_> {
@@ -150,7 +153,8 @@ impl Job<'_> {
         times: &mut Times,
         refusals: &mut Vec<egisel_llvm_ir::Error>,
     ) -> Result<Function, Error> {
-        let usual: Strategy = (&[], Selection::at(self.options.level.min(3)));
+        let left_out = if self.options.level == 1 { NOT_WORTH_THEIR_TIME } else { &[] };
+        let usual: Strategy = (left_out, Selection::at(self.options.level.min(3)));
         if let Some(number) = self.options.strategy {
             let strategy = *SEARCHED.get(usize::from(number).wrapping_sub(1)).unwrap_or(&SPARING);
             return self.run(strategy, true, times, refusals);
