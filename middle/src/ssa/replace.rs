@@ -135,11 +135,10 @@ impl Rebuild {
             (&graph[value], graph.nodes.len());
         let (op, bits, flags, is_copy) = (*op, *bits, *flags, is_copy && operator.is_some());
         graph.stamp = *stamp;
-        let new =
-            if is_copy { graph.copy(value, args) } else { graph.make(op, bits, flags, &args) };
-        let is_alike = new.index() == first_new
-            && graph[new].op == op
-            && graph[new].known == graph[value].known;
-        (new, is_alike)
+        if !is_copy {
+            return (graph.make(op, bits, flags, &args), false);
+        }
+        let new = graph.copy(value, args);
+        (new, new.index() == first_new && graph[new].op == op)
     }
 }
