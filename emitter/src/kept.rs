@@ -11,27 +11,38 @@ use crate::regalloc::Set;
 pub struct Kept {
     pub(crate) scalars: Set,
     pub(crate) vectors: Set,
+    /// The VGPRs in which the lanes that do not make the call may have something.
+    pub(crate) occupied: Set,
 }
 
 impl Kept {
     /// What an unknown caller may need.
     pub fn all() -> Kept {
-        Kept { scalars: !Set::EMPTY, vectors: !Set::EMPTY }
+        Kept { scalars: !Set::EMPTY, vectors: !Set::EMPTY, occupied: !Set::EMPTY }
     }
 
     pub(crate) fn by(calling: Calling) -> Kept {
         Kept {
             scalars: (0..Set::SIZE).filter(|&index| calling.preserves_sgpr(index)).collect(),
             vectors: (0..Set::SIZE).filter(|&index| preserves_vgpr(index)).collect(),
+            occupied: !Set::EMPTY,
         }
     }
 
     pub(crate) fn within(self, other: Kept) -> Kept {
-        Kept { scalars: self.scalars & other.scalars, vectors: self.vectors & other.vectors }
+        Kept {
+            scalars: self.scalars & other.scalars,
+            vectors: self.vectors & other.vectors,
+            occupied: self.occupied & other.occupied,
+        }
     }
 
     #[must_use]
     pub fn union(self, other: Kept) -> Kept {
-        Kept { scalars: self.scalars | other.scalars, vectors: self.vectors | other.vectors }
+        Kept {
+            scalars: self.scalars | other.scalars,
+            vectors: self.vectors | other.vectors,
+            occupied: self.occupied | other.occupied,
+        }
     }
 }

@@ -114,7 +114,7 @@ impl Allocation {
         if calls.is_empty() {
             return Kept::default();
         }
-        let Kept { mut scalars, mut vectors } = boundary.owed;
+        let Kept { mut scalars, mut vectors, mut occupied } = boundary.owed;
         scalars = scalars & !self.saved_scalars
             | (boundary.descriptor..boundary.descriptor + 4).collect();
         let window = self.lanes.paged.map(|paged| paged.window);
@@ -126,6 +126,10 @@ impl Allocation {
                 Bank::Vector | Bank::Whole => &mut vectors,
                 _ => continue,
             };
+            if var.bank != Bank::Scalar {
+                let first = self.places[index] as u16;
+                occupied |= Set::range(first..first + u16::from(var.words));
+            }
             for word in 0..var.words {
                 let holds_call = |segment: &ranges::Segment| {
                     calls
@@ -137,7 +141,7 @@ impl Allocation {
                 }
             }
         }
-        Kept { scalars, vectors }
+        Kept { scalars, vectors, occupied: occupied | vectors }
     }
 
     /// The words of the frame that hold spills of either kind.
@@ -351,7 +355,10 @@ impl Allocator<'_> {
         }
         let is_elsewhere =
             |var: &Var| matches!(var.bank, Bank::Stack | Bank::Incoming | Bank::Accumulator);
-        if self.program.vars.iter().any(is_elsewhere) || !self.vectors_fit(&pool) {
+        let fits = !self.program.vars.iter().any(is_elsewhere) && self.vectors_fit(&pool);
+        if fits {
+            self.avoid(&pool, boundary.owed.vectors);
+        } else {
             // A copy from memory to memory goes through a register. So does one between gfx908's
             // accumulation registers, where a second register breaks a cycle.
             for _ in 0..1 + u8::from(!is_unified && self.program.uses(Bank::Accumulator)) {
@@ -389,7 +396,7 @@ impl Allocator<'_> {
             lanes: Lanes { registers: lane_registers, paged, spare: scalars.saved.len() },
             slots: slots + u32::from(slots > 0),
             slot_accumulators,
-            whole_registers: if boundary.saves_registers { whole } else { Set::EMPTY },
+            whole_registers: whole & boundary.owed.occupied,
             spare_pair: scalars.spare_pair,
             spill_base: scalars.spill_base,
             saved_scalars: scalars.saved,
@@ -485,6 +492,7 @@ impl Allocator<'_> {
         let mut pages = false;
         let (used, saved, lane_words) = loop {
             self.spill_to_fit(&pool)?;
+            self.avoid(&pool, boundary.owed.scalars);
             let (used, lanes) = (self.used(Bank::Scalar), self.slots(Bank::Lane));
             // A callee of the other convention overwrites some that this one's preserves.
             let mut saved = (used | overwritten) & boundary.owed.scalars;
@@ -620,6 +628,23 @@ impl Allocator<'_> {
         }
         self.record(pool.bank, bundles, &placement);
         true
+    }
+
+    /// Places a bank again without the registers that would have to be saved, if that costs no wave.
+    fn avoid(&mut self, pool: &Pool, owed: Set) {
+        if owed == Set::EMPTY {
+            return;
+        }
+        let used = self.used(pool.bank) & pool.allowed;
+        let Some(last) = used.last().filter(|_| used & owed != Set::EMPTY) else { return };
+        let (bundles, placement) =
+            self.attempt(&Pool { allowed: pool.allowed & !owed, ..*pool }, true);
+        let waves = |count| self.waves(pool.bank, count);
+        if let Some(placement) =
+            placement.filter(|it| waves(it.count) >= waves(u32::from(last) + 1))
+        {
+            self.record(pool.bank, bundles, &placement);
+        }
     }
 
     /// The count of vectors that would be better than this placement, if any would.
