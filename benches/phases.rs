@@ -63,17 +63,8 @@ fn measure(criterion: &mut Criterion, name: &str, source: &str) {
         egisel_emitter::schedule(&mut mir, &target);
         mir
     };
-    let allocate = |mir| {
-        egisel_emitter::allocate(
-            mir,
-            &target,
-            egisel_emitter::Kept::all(),
-            3,
-            false,
-            Default::default(),
-        )
-        .unwrap()
-    };
+    let allocate =
+        |mir| egisel_emitter::allocate(mir, &target, 3, false, Default::default()).unwrap();
     let finish = |code| egisel_emitter::finish(code, &context, Default::default()).unwrap();
     let selected = select();
     let scheduled = schedule(selected.clone());

@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use egisel_egraph_isel::Options as Selection;
-use egisel_emitter::{Context, Function, Kept};
+use egisel_emitter::{Context, Function};
 use egisel_llvm_ir::{FuncId, Module};
 use egisel_middle::Lowering;
+use egisel_mir::Kept;
 use egisel_mir::text::Dump;
 use rayon::prelude::*;
 
@@ -228,15 +229,15 @@ impl Job<'_> {
         }
         drop(ssa);
         dump.after("select", || mir.text());
+        mir.info.kept = wanted;
 
         let schedule =
             || (options.level > 0).then(|| egisel_emitter::schedule(&mut mir, target))?;
         let retreat = times.measure(Stage::Schedule, schedule).filter(|_| options.level > 1);
         dump.after("schedule", || mir.text());
 
-        let allocate = |mir| {
-            egisel_emitter::allocate(mir, target, wanted, options.level, options.check_passes, dump)
-        };
+        let allocate =
+            |mir| egisel_emitter::allocate(mir, target, options.level, options.check_passes, dump);
         let code = times.measure(Stage::Allocate, || match retreat {
             Some(retreat) => retreat.improve(allocate(mir)?, target, allocate),
             None => allocate(mir),

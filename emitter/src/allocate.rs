@@ -9,7 +9,6 @@ use egisel_mir::text::Dump;
 use crate::code::Code;
 use crate::error::Error;
 use crate::exec::{self, modes};
-use crate::kept::Kept;
 use crate::lir::{Bank, Program};
 use crate::post::{lds_limit, redundant_moves};
 use crate::regalloc::{self, Room, checker, constraints, nsa};
@@ -76,11 +75,10 @@ fn room(
 }
 
 /// Gives a function exec masks, registers and a frame. With `check`, it validates the machine IR
-/// and checks the allocation, as debug builds always do. `wanted` is what its callers need kept.
+/// and checks the allocation, as debug builds always do.
 pub fn allocate(
     mut function: mir::Function,
     target: &Target,
-    wanted: Kept,
     level: u8,
     check: bool,
     dump: Dump,
@@ -94,7 +92,7 @@ pub fn allocate(
     let (mut program, inputs) = exec::linearise(&mut function, target);
     dump.after("exec", || program.to_string());
     let mir::Function { info, accesses, .. } = function;
-    let mut boundary = convention::apply(&mut program, &info, &inputs, target, wanted)?;
+    let mut boundary = convention::apply(&mut program, &info, &inputs, target)?;
     dump.after("convention", || program.to_string());
     modes::run(&mut program);
     dump.after("modes", || program.to_string());

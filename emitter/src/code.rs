@@ -29,7 +29,7 @@ pub struct Code {
     /// inline assembly can clobber one, and an input can go unread.
     pub(crate) named: crate::post::Registers,
     /// What it needs its callees to keep.
-    pub kept: crate::Kept,
+    pub kept: egisel_mir::Kept,
     /// The first of two aligned SGPRs that hold nothing between blocks.
     pub spare_pair: Reg,
     /// What the hardware must set up. It is empty for a callable function.

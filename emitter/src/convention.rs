@@ -6,11 +6,10 @@ pub mod preload;
 use egisel_isa::abi::Calling;
 use egisel_isa::{self as isa, Feature, Modifiers, Target, op};
 use egisel_mir::info::{Convention, FunctionInfo, Input, Shader};
-use egisel_mir::{Operand, Reg, Slice};
+use egisel_mir::{Kept, Operand, Reg, Slice};
 
 use crate::code::Entry;
 use crate::error::Error;
-use crate::kept::Kept;
 use crate::lir::{Bank, Op, Program, Step};
 use crate::post::Registers;
 use crate::stage::{self, PixelInputs};
@@ -105,7 +104,6 @@ pub fn apply(
     info: &FunctionInfo,
     inputs: &[(Input, Reg)],
     target: &Target,
-    wanted: Kept,
 ) -> Result<Boundary, Error> {
     let is_call = |step: &Step| matches!(step.op, Op::Call(_));
     let calls_by = |calling| {
@@ -124,7 +122,7 @@ pub fn apply(
         saves_registers: is_callable && !info.ends_wave,
         calling: info.calling,
         owed: if is_callable && !info.ends_wave {
-            wanted.within(Kept::by(info.calling))
+            info.kept.within(Kept::by(info.calling))
         } else {
             Kept::default()
         },

@@ -40,7 +40,7 @@ pub struct Function {
     pub callees: Vec<Option<SymbolId>>,
     pub(crate) registers: Registers,
     /// What it needs its callees to keep.
-    pub kept: crate::Kept,
+    pub kept: egisel_mir::Kept,
     pub(crate) blocks: Vec<Lines>,
     pub(crate) bytes: Vec<u8>,
     /// Their offsets are from the function's start.

@@ -12,7 +12,6 @@ pub mod constraints;
 pub mod nsa;
 mod place;
 mod ranges;
-mod set;
 mod spill;
 mod watched;
 
@@ -20,17 +19,15 @@ use std::cell::OnceCell;
 
 use egisel_isa::abi::Calling;
 use egisel_isa::{self as isa, Budget, Target};
-use egisel_mir::Reg;
+use egisel_mir::{Kept, Reg, Set};
 
 use crate::convention::{self, Boundary};
 use crate::error::Error;
-use crate::kept::Kept;
 use crate::lir::{Bank, Program, Var};
 use bundle::{Bundle, Bundles};
 use busy::Busy;
 use place::Placement;
 pub use ranges::Ranges;
-pub use set::Set;
 use spill::Victims;
 
 /// Where every variable is, and what is left for the emitter's own use.
@@ -221,7 +218,7 @@ impl Pool {
     }
 
     fn capacity(&self) -> u32 {
-        self.allowed.len()
+        self.allowed.count()
     }
 
     /// Where a bundle could start if nothing else were there.
@@ -339,7 +336,7 @@ impl Allocator<'_> {
         (pool.allowed, volatile, for_lanes) =
             (pool.allowed & !whole, volatile & !whole, for_lanes & !whole);
         // Spilt scalars may take a quarter of the VGPRs, if so many are left. Paging needs one.
-        let most_lane_registers = (self.room.budget.vgprs / 4).min(for_lanes.len()).max(1);
+        let most_lane_registers = (self.room.budget.vgprs / 4).min(for_lanes.count()).max(1);
         let scalars = self.scalars(boundary, most_lane_registers)?;
         let lane_count = match scalars.paging_mask {
             Some(_) => most_lane_registers,
@@ -393,7 +390,7 @@ impl Allocator<'_> {
             places: std::mem::take(&mut self.places),
             scalars: File { busy: OnceCell::new(), volatile: scalars.volatile },
             vectors: File { busy: OnceCell::new(), volatile },
-            lanes: Lanes { registers: lane_registers, paged, spare: scalars.saved.len() },
+            lanes: Lanes { registers: lane_registers, paged, spare: scalars.saved.count() },
             slots: slots + u32::from(slots > 0),
             slot_accumulators,
             whole_registers: whole & boundary.owed.occupied,
@@ -500,7 +497,7 @@ impl Allocator<'_> {
                 saved |= Set::single(FRAME_POINTER);
             }
             let words =
-                (saved.len() + u32::from(lanes > 0) + lanes).div_ceil(self.target.wave_size);
+                (saved.count() + u32::from(lanes > 0) + lanes).div_ceil(self.target.wave_size);
             let is_crowded = words > most_lane_registers;
             if !is_crowded || std::mem::replace(&mut pages, true) {
                 pages = is_crowded;

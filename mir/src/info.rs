@@ -145,6 +145,8 @@ pub struct FunctionInfo {
     pub calling: Calling,
     /// Nothing runs after it returns, so it need preserve no register.
     pub ends_wave: bool,
+    /// What its callers need kept.
+    pub kept: crate::Kept,
     /// If it has loads to LDS: whether all are asynchronous, so that only their marks wait for them.
     pub fills_async: Option<bool>,
 }
@@ -174,6 +176,7 @@ impl Default for FunctionInfo {
             assembly: Vec::new(),
             calling: Calling::Usual,
             ends_wave: false,
+            kept: crate::Kept::all(),
             fills_async: None,
         }
     }

@@ -13,8 +13,10 @@
 //!   active at its definition; the other bits are arbitrary.
 
 pub mod info;
+mod kept;
 pub mod liveness;
 mod parse;
+mod set;
 mod special;
 pub mod text;
 mod validate;
@@ -25,6 +27,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use info::{Access, AccessId, FunctionInfo, Input, SymbolId, Sync};
+pub use kept::Kept;
+pub use set::Set;
 pub use special::{Assembly, Constraint, Special};
 
 pub use egisel_cfg::BlockId;

@@ -92,7 +92,7 @@ fn on_machine_ir(wanted: &str, input: &Input, target: &Target) -> Result<String,
     };
     let (dump, linkage) = (Dump(Some(&listener)), external_symbols(&function));
     let context = Context { target, platform: &Platform::default(), linkage: &linkage };
-    egisel_emitter::allocate(function, target, egisel_emitter::Kept::all(), 3, true, dump)
+    egisel_emitter::allocate(function, target, 3, true, dump)
         .inspect(|code| dump.after("allocate", || code.listing(target)))
         .and_then(|code| egisel_emitter::finish(code, &context, dump))
         .map_err(|error| input.failure(egisel::Error::from_emitter(error, &input.name, 0)))?;

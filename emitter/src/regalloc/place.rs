@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use egisel_isa::Reg;
+use egisel_mir::Set;
 
 use super::Pool;
 use super::banks::Partners;
 use super::bundle::{Bundle, Bundles};
 use super::busy::Busy;
 use super::ranges::Ranges;
-use super::set::Set;
 use super::watched::{Traffic, Watched};
 
 /// Where the bundles of one bank went.

@@ -115,7 +115,7 @@ pub fn plan(
 ) -> Option<SpillChoice> {
     let mut over = pressure(bundles, ranges);
     let (limit, across_calls) =
-        (pool.capacity() as i32, (pool.allowed & pool.preserved).len() as i32);
+        (pool.capacity() as i32, (pool.allowed & pool.preserved).count() as i32);
     over.iter_mut().for_each(|live| *live -= limit - slack as i32);
     for &call in &ranges.calls {
         over[call as usize] += limit - across_calls;

@@ -2,10 +2,9 @@
 //! to that pair must be waited for. So what it reads is kept apart from what it does not.
 
 use egisel_isa::Unit;
-use egisel_mir::Operand;
+use egisel_mir::{Operand, Set};
 
 use super::bundle::Bundles;
-use super::set::Set;
 use crate::lir::{Bank, Op, Program};
 
 #[derive(Clone, Copy, Default)]

@@ -35,8 +35,8 @@ impl Frame {
         let first_spill = boundary.incoming_words;
         let first_page = first_spill + allocation.vector_words();
         let first_save = first_spill + allocation.spill_words();
-        let lanes = if boundary.is_callable { allocation.whole_registers.len() } else { 0 };
-        let own = 4 * (first_save + allocation.saved_vectors.len() + lanes);
+        let lanes = if boundary.is_callable { allocation.whole_registers.count() } else { 0 };
+        let own = 4 * (first_save + allocation.saved_vectors.count() + lanes);
         let alloca_align = info.frame_align.max(1);
         let (base, allocas, end) = if boundary.is_callable {
             let allocas = own.next_multiple_of(alloca_align.min(STACK_ALIGN));
@@ -234,7 +234,7 @@ impl Writer<'_> {
     }
 
     fn saves_registers(&self) -> bool {
-        self.allocation.saved_vectors.len() > 0 || self.allocation.whole_registers.len() > 0
+        self.allocation.saved_vectors.count() > 0 || self.allocation.whole_registers.count() > 0
     }
 
     /// Saves, or restores, what belongs to the caller.

@@ -2,8 +2,11 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not, Range};
 
+use serde::{Deserialize, Serialize};
+
 /// A set of the numbers below [`Set::SIZE`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Vec<u8>", into = "Vec<u8>")]
 #[repr(align(16))]
 pub struct Set([u64; 4]);
 
@@ -50,7 +53,7 @@ impl Set {
         Some(64 * index as u16 + self.0[index].ilog2() as u16)
     }
 
-    pub fn len(self) -> u32 {
+    pub fn count(self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
 
@@ -79,6 +82,18 @@ impl FromIterator<u16> for Set {
             .into_iter()
             .for_each(|member| set.0[usize::from(member / 64)] |= 1 << (member % 64));
         set
+    }
+}
+
+impl From<Vec<u8>> for Set {
+    fn from(members: Vec<u8>) -> Set {
+        members.into_iter().map(u16::from).collect()
+    }
+}
+
+impl From<Set> for Vec<u8> {
+    fn from(set: Set) -> Vec<u8> {
+        set.iter().map(|member| member as u8).collect()
     }
 }
 

@@ -4,15 +4,16 @@
 //! registers that they have something in.
 
 use egisel_isa::abi::{Calling, preserves_vgpr};
+use serde::{Deserialize, Serialize};
 
-use crate::regalloc::Set;
+use crate::Set;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kept {
-    pub(crate) scalars: Set,
-    pub(crate) vectors: Set,
+    pub scalars: Set,
+    pub vectors: Set,
     /// The VGPRs in which the lanes that do not make the call may have something.
-    pub(crate) occupied: Set,
+    pub occupied: Set,
 }
 
 impl Kept {
@@ -21,7 +22,8 @@ impl Kept {
         Kept { scalars: !Set::EMPTY, vectors: !Set::EMPTY, occupied: !Set::EMPTY }
     }
 
-    pub(crate) fn by(calling: Calling) -> Kept {
+    /// What a convention preserves.
+    pub fn by(calling: Calling) -> Kept {
         Kept {
             scalars: (0..Set::SIZE).filter(|&index| calling.preserves_sgpr(index)).collect(),
             vectors: (0..Set::SIZE).filter(|&index| preserves_vgpr(index)).collect(),
@@ -29,7 +31,8 @@ impl Kept {
         }
     }
 
-    pub(crate) fn within(self, other: Kept) -> Kept {
+    #[must_use]
+    pub fn within(self, other: Kept) -> Kept {
         Kept {
             scalars: self.scalars & other.scalars,
             vectors: self.vectors & other.vectors,
