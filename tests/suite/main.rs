@@ -48,6 +48,7 @@ mod scheduling;
 mod selection;
 mod services;
 mod shaders;
+mod shuffles;
 mod spills;
 mod support;
 mod tangles;

@@ -14,6 +14,7 @@ mod operation;
 mod poison;
 mod rearrange;
 mod request;
+mod shuffle;
 mod wide;
 
 use egisel_isa::{Feature, Features, Field, Opcode, Property, Target};

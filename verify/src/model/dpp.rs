@@ -1,7 +1,7 @@
 //! DPP, which gives an instruction another lane's value as its first source.
 //!
-//! Which lane is not modelled. Both sides must move the same value by the same control, and then
-//! get the same unknown value, or both none.
+//! Where the pattern has DPP too, which lane is not modelled. Both sides must move the same value
+//! by the same control, and then get the same unknown value, or both none.
 
 use egisel_isa::{Def, Field, Modifiers};
 use egisel_rule_lang::expr::{NodeId, Prim};
@@ -63,15 +63,13 @@ impl Model<'_> {
             ([asked.source, made.source], "the value that moves"),
             ([asked.control, made.control], "`dpp_ctrl`"),
         ] {
-            let same = self.op(Prim::Eq, pair);
-            self.check(
-                same,
-                &format!("the two sides differ in {what}"),
-                None,
-                ["left side", "right side"],
-                pair,
-            );
+            self.require_same_across_lanes(pair, what);
         }
+    }
+
+    pub(super) fn require_same_across_lanes(&mut self, pair: [NodeId; 2], what: &str) {
+        let (same, failure) = (self.op(Prim::Eq, pair), format!("the two sides differ in {what}"));
+        self.check(same, &failure, None, ["left side", "right side"], pair);
     }
 
     /// Moves an instruction's first source, if it has a DPP control. Gives whether its result then
@@ -90,6 +88,10 @@ impl Model<'_> {
         });
         if self.width(source) != 32 {
             self.refuse(format!("DPP moves one register, and `{}` reads another size", def.name));
+        }
+        if self.moves.is_empty() && self.asks_for_shuffle() {
+            *source = self.shuffled_by_dpp(source, given);
+            return None;
         }
         let made = Move { source: self.slice(source, 0, 32), control };
         self.require_same_move(made);

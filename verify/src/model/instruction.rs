@@ -63,6 +63,13 @@ impl Model<'_> {
         if self.is_request(def) {
             return self.make_request(&Issued { opcode, sources, fields, memory: Wide::new() });
         }
+        if self.asks_for_shuffle() {
+            let (sources, fields) = (sources.clone(), fields.clone());
+            let issued = Issued { opcode, sources, fields, memory: Wide::new() };
+            if let Some(result) = self.shuffle_instruction(&issued) {
+                return vec![result];
+            }
+        }
         if def.name == "v_readfirstlane_b32" {
             let holds = self.is_uniform(&sources[0]);
             self.require(holds, "`v_readfirstlane_b32` reads one lane, and nothing says that its operand is uniform");

@@ -157,6 +157,27 @@ impl<'a> Model<'a> {
         self.requests.iter().any(|asked| asked.names(request_name(def)) || is_unit_work)
     }
 
+    pub(super) fn asks_for(&self, mnemonic: &str) -> bool {
+        self.requests.iter().any(|asked| asked.names(mnemonic))
+    }
+
+    /// Counts a request of the left side as made by other means. Gives some parts, and its answer.
+    pub(super) fn take_request<const N: usize>(
+        &mut self,
+        mnemonic: &str,
+        names: [&str; N],
+    ) -> ([Wide; N], Wide) {
+        let candidates = self.requests.iter_mut().filter(|asked| asked.names(mnemonic));
+        let asked = candidates.min_by_key(|asked| asked.made).expect("the caller has looked");
+        asked.made += 1;
+        let parts = names.map(|name| find(&asked.parts, name).unwrap_or_default());
+        let (answer, has_others) = (asked.answer.clone(), asked.parts.len() != N);
+        if has_others || parts.iter().any(Vec::is_empty) {
+            self.refuse(format!("the left side asks more of `{mnemonic}` than the right does"));
+        }
+        (parts, answer)
+    }
+
     fn refuse_other_request(&mut self, right: &str) {
         self.refuse(match self.requests.last() {
             Some(left) => format!(

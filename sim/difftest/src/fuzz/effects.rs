@@ -495,6 +495,13 @@ impl Generator {
                     [old, value, low, high, fetch, zero],
                 )
             }
+            4 if self.chance(50) => {
+                let number = |value: i32| Expr::number(I32, value);
+                let low = amdgcn(I32, "mbcnt.lo", [number(-1), number(0)]);
+                let lane = amdgcn(I32, "mbcnt.hi", [number(-1), low]);
+                let partner = lane.with_number("xor", self.rng.u8(..32));
+                amdgcn(I32, "ds.bpermute", [partner.with_number("shl", 2), value])
+            }
             4 => amdgcn(I32, "ds.bpermute", [self.expr(I32, 1).with_number("and", 0x7c), value]),
             5 => amdgcn(I32, "ds.swizzle", [value, Expr::number(I32, self.rng.u32(..0x8100))]),
             _ => Expr::op(
