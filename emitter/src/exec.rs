@@ -148,11 +148,12 @@ impl Lineariser<'_> {
         match node.role {
             Role::Block(block) => {
                 self.read_phis(index, block);
-                let instructions = std::mem::take(&mut self.blocks[block].instructions);
-                self.steps.reserve(instructions.len() + 4);
-                instructions
-                    .into_iter()
-                    .for_each(|instruction| self.instruction(index, instruction));
+                let mut rest = std::mem::take(&mut self.blocks[block].instructions).into_iter();
+                self.steps.reserve(rest.len() + 4);
+                while let Some(mut instruction) = rest.next() {
+                    self.drop_idle_masking(index, block, &mut instruction, rest.as_slice());
+                    self.instruction(index, instruction);
+                }
                 self.leave(index, block);
             }
             Role::Latch(header) => {

@@ -2,7 +2,7 @@
 
 use egisel_isa::{Kind, Opcode, Unit, op};
 use egisel_mir::info::Convention;
-use egisel_mir::{self as mir, Instruction, Operand, Reg};
+use egisel_mir::{self as mir, Instruction, Operand, Reg, Terminator};
 
 use super::Lineariser;
 use crate::lir::{Bank, MaskOps, Mode, Op, Step};
@@ -36,6 +36,31 @@ impl Lineariser<'_> {
             self.exact_for[exact.0 as usize] = self.routes[index].lanes;
         }
         self.steps.push(step);
+    }
+
+    /// A ballot of a mask that is zero in the inactive lanes is that mask, unless something of the
+    /// `rest` of the block reads its SCC.
+    pub(super) fn drop_idle_masking(
+        &self,
+        index: usize,
+        block: usize,
+        ballot: &mut Instruction,
+        rest: &[Instruction],
+    ) {
+        if ballot.op != mir::Op::Machine(self.ops.and) || self.program.modes.live.is_some() {
+            return;
+        }
+        let ([mask, Operand::Exec] | [Operand::Exec, mask]) = ballot.operands[..] else { return };
+        let is_its_scc = |operand: &Operand| matches!(operand, Operand::Reg(slice) if slice.reg == ballot.results[1]);
+        let mut until_overwritten =
+            rest.split_inclusive(|next| next.results.iter().any(|&reg| self.program.is_scc(reg)));
+        let readers = until_overwritten.next().unwrap_or_default();
+        let is_read = readers.iter().any(|next| next.operands.iter().any(is_its_scc))
+            || matches!(&self.blocks[block].terminator, Terminator::Branch { condition, .. } if is_its_scc(condition));
+        if !is_read && self.is_exact(mask, index) {
+            (ballot.op, ballot.operands) = (mir::Op::Copy, [mask].into_iter().collect());
+            ballot.results.truncate(1);
+        }
     }
 
     /// The lane that is written may be waiting elsewhere, with a value of its own in every ordinary
