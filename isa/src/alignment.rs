@@ -13,6 +13,12 @@ impl Target {
             // Buffer instructions see each lane's words lie apart in scratch memory.
             Space::Scratch if bytes > 4 && !self.has(Feature::ScratchInsts) => None,
             Space::Global if self.has(Feature::UnalignedAccess) => Some(1),
+            // As in LLVM 22. It allows this in LDS too, but does not rate that as fast.
+            Space::Flat | Space::Scratch
+                if self.has(Feature::UnalignedAccess) && self.has(Feature::Gfx9Insts) =>
+            {
+                Some(1)
+            }
             _ => Some(bytes.min(4)),
         }
     }

@@ -19,7 +19,11 @@ impl Translator<'_, '_> {
         let (x, y) = (self.graph[a].known, self.graph[b].known);
         // An unsigned word is divided in 32 bits whatever its divisor.
         let wide = if divide == Pure::UDiv { x.maybe } else { x.maybe | y.maybe };
-        let is_open = wide > mask(32u32) && (x.ones | y.ones) <= mask(32u32);
+        // So are two signed ones.
+        let is_word = |(least, most)| least >= i64::from(i32::MIN) && most <= i64::from(i32::MAX);
+        let is_open = wide > mask(32u32)
+            && (x.ones | y.ones) <= mask(32u32)
+            && !(divide == Pure::SDiv && is_word(x.signed) && is_word(y.signed));
         let may_branch = self.lowering.optimize && self.source.may_optimise();
         if !may_branch
             || !is_open

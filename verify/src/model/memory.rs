@@ -75,11 +75,13 @@ impl Model<'_> {
     fn is_aligned(&mut self, touch: &Touch, space: Space) -> NodeId {
         use Feature::*;
         let (space, features): (_, &[Feature]) = match space {
-            Space::Flat => (isa::Space::Flat, &[MultiDwordFlatScratch, LdsMisalignedBug]),
+            Space::Flat => {
+                (isa::Space::Flat, &[MultiDwordFlatScratch, LdsMisalignedBug, UnalignedAccess])
+            }
             Space::Global => (isa::Space::Global, &[UnalignedAccess]),
             Space::Constant => (isa::Space::Constant, &[]),
             Space::Local => (isa::Space::Lds, &[]),
-            Space::Private => (isa::Space::Scratch, &[ScratchInsts]),
+            Space::Private => (isa::Space::Scratch, &[ScratchInsts, UnalignedAccess]),
         };
         features.iter().for_each(|&feature| _ = self.has(feature));
         let bytes = u32::from(touch.bytes);
