@@ -30,6 +30,9 @@ use place::Placement;
 pub use ranges::Ranges;
 use spill::Victims;
 
+/// A wave beyond so many hides less than is lost by waiting for loads in order to reuse their registers.
+const WAVES_WORTH_WAITS: u32 = 8;
+
 /// Where every variable is, and what is left for the emitter's own use.
 pub struct Allocation {
     pub ranges: Ranges,
@@ -567,8 +570,9 @@ impl Allocator<'_> {
     /// their addresses, and constants are rematerialised where they are read.
     fn vectors_fit(&mut self, pool: &Pool) -> bool {
         let (mut bundles, mut placement) = self.attempt(pool, true);
-        if let Some(goal) =
-            self.next_goal(pool, &placement).filter(|_| !self.ranges.held_runs.is_empty())
+        if let Some(goal) = self.next_goal(pool, &placement)
+            && !self.ranges.held_runs.is_empty()
+            && (placement.is_none() || self.waves(pool.bank, goal) <= WAVES_WORTH_WAITS)
         {
             let mut pressure = spill::pressure(&bundles, &self.ranges);
             self.ranges
